@@ -1,0 +1,119 @@
+# Builds the engine's four WebAssembly flavours. Run it through `npm run build`, which sets up Emscripten.
+cmake_minimum_required(VERSION 3.20)
+project(convlet LANGUAGES CXX)
+
+if(NOT EMSCRIPTEN)
+  message(FATAL_ERROR "The engine is compiled with Emscripten: run `npm run build`.")
+endif()
+
+option(CONVLET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Sources
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
+file(GLOB_RECURSE shaders CONFIGURE_DEPENDS shaders/*.glsl)
+list(REMOVE_ITEM core_sources ${simd_sources})
+
+# The list is a file of its own so that removing a shader also regenerates the source.
+set(shader_list ${PROJECT_BINARY_DIR}/generated/shaders.txt)
+set(shader_source ${PROJECT_BINARY_DIR}/generated/shader_source.cpp)
+file(CONFIGURE OUTPUT ${shader_list} CONTENT "${shaders}")
+list(GET CMAKE_CROSSCOMPILING_EMULATOR 0 node)
+add_custom_command(
+  OUTPUT ${shader_source}
+  COMMAND ${node} ${PROJECT_SOURCE_DIR}/tools/build/embed-shaders.js ${PROJECT_SOURCE_DIR}/shaders ${shader_source}
+  DEPENDS ${shaders} ${shader_list} tools/build/embed-shaders.js tools/build/shader-text.js
+  COMMENT "Embedding shaders"
+  VERBATIM)
+add_custom_target(embedded-shaders DEPENDS ${shader_source})
+
+# Compiling
+
+include_directories(src)
+include_directories(SYSTEM node_modules/protozero/include)
+# Without contraction, a multiply and an add fuse only where a kernel asks for it.
+add_compile_options(-msimd128 -fwasm-exceptions -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers)
+
+if(CONVLET_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+  set(size_level -O1)
+  set(speed_level -O1)
+else()
+  add_compile_definitions(NDEBUG)
+  set(size_level -Os)
+  set(speed_level -O3)
+  # Batch assembly runs over every pixel at every step; the rest of the core runs once for each compiled plan.
+  set(per_pixel_sources ${core_sources})
+  list(FILTER per_pixel_sources INCLUDE REGEX "/src/train/(batch|augment|image_)[^/]*\\.cpp$")
+  set_source_files_properties(${per_pixel_sources} PROPERTIES COMPILE_OPTIONS -O2)
+endif()
+
+# Only the SIMD back end differs between plain and relaxed SIMD, so the core is compiled twice, not four times.
+foreach(core core core-threads)
+  add_library(${core} OBJECT EXCLUDE_FROM_ALL ${core_sources} ${shader_source})
+  add_dependencies(${core} embedded-shaders)
+  target_compile_options(${core} PRIVATE ${size_level})
+endforeach()
+target_compile_options(core-threads PRIVATE -pthread)
+
+# Linking
+
+add_link_options(
+  --no-entry -lembind -msimd128 -fwasm-exceptions -Wno-version-check
+  -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker,node -sFILESYSTEM=0 -sWASM_BIGINT
+  -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT
+  -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2 -sGL_ENABLE_GET_PROC_ADDRESS=0
+  -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB
+  -sEXPORT_EXCEPTION_HANDLING_HELPERS)
+
+# The pool starts its threads lazily and never waits for them, so Emscripten need not hold workers ready.
+set(thread_link_options
+  -pthread -Wno-pthreads-mem-growth -sPTHREAD_POOL_SIZE=0 -sPTHREAD_POOL_SIZE_STRICT=0
+  -sDEFAULT_PTHREAD_STACK_SIZE=256KB)
+
+# V8 swaps a function for its optimised code only between calls, so a micro-kernel must stay a function of its own.
+# Binaryen would inline any function with one caller, whatever its attributes say.
+set(release_link_options -O3 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=20)
+# Below -O2 Emscripten does not run Binaryen's optimiser, which is most of a link's time.
+set(dev_link_options -O1 --profiling-funcs)
+
+# Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files.
+foreach(flavour simd simd-threads relaxed relaxed-threads)
+  set(core core)
+  set(compile_options ${speed_level})
+  set(link_options)
+  set(runtime_methods specialHTMLTargets,HEAPU8,getExceptionMessage,decrementExceptionRefcount)
+  if(flavour MATCHES relaxed)
+    list(APPEND compile_options -mrelaxed-simd)
+    list(APPEND link_options -mrelaxed-simd)
+  endif()
+  if(flavour MATCHES threads)
+    set(core core-threads)
+    list(APPEND compile_options -pthread)
+    list(APPEND link_options ${thread_link_options})
+    string(APPEND runtime_methods ,PThread)
+  endif()
+
+  set(objects $<TARGET_OBJECTS:${core}>)
+  if(simd_sources)
+    add_library(kernels-${flavour} OBJECT EXCLUDE_FROM_ALL ${simd_sources})
+    target_compile_options(kernels-${flavour} PRIVATE ${compile_options})
+    list(APPEND objects $<TARGET_OBJECTS:kernels-${flavour}>)
+  endif()
+
+  foreach(link release dev)
+    add_executable(${flavour}-${link} EXCLUDE_FROM_ALL ${objects})
+    target_link_options(${flavour}-${link} PRIVATE
+      ${link_options} ${${link}_link_options} -sEXPORTED_RUNTIME_METHODS=${runtime_methods})
+    set_target_properties(${flavour}-${link} PROPERTIES
+      OUTPUT_NAME ${flavour}.engine RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${link})
+  endforeach()
+endforeach()

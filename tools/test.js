@@ -1,0 +1,37 @@
+// npm test [-- PATHS] [--sanitize]: sets up, builds, and runs the test files under PATHS or all of them.
+import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join, resolve, sep } from 'node:path';
+import { parseArgs } from 'node:util';
+import { buildPackage } from './build/package.js';
+import { ensureChromium } from './setup/chromium.js';
+import { main, run, ToolError } from './setup/commands.js';
+import { listFiles, root } from './setup/files.js';
+
+/** The engine's tests that run under Node and are quick enough for an instrumented build. */
+const SANITIZED = /^(backend|passes|formats|train)\/.*(?<!\.browser|\.slow)\.test\.js$/;
+
+function selectTests(paths, sanitize) {
+  const scopes = paths.map((path) => resolve(process.env.INIT_CWD ?? '.', path));
+  const missing = scopes.find((scope) => !existsSync(scope));
+  if (missing) throw new ToolError(`${missing} does not exist.`);
+  const files = listFiles(join(root, 'tests'), sanitize ? SANITIZED : /\.test\.js$/)
+    .map((path) => join(root, 'tests', path))
+    .filter((file) => scopes.length === 0 || scopes.some((scope) => (file + sep).startsWith(scope + sep)));
+  if (files.length === 0) throw new ToolError('No test files match.');
+  return files;
+}
+
+await main(async () => {
+  const { values, positionals } = parseArgs({ options: { sanitize: { type: 'boolean' } }, allowPositionals: true });
+  const files = selectTests(positionals, values.sanitize);
+  const dist = await buildPackage(values);
+  if (files.some((file) => file.endsWith('.browser.test.js'))) ensureChromium();
+
+  const options = [
+    `--test-concurrency=${Math.min(availableParallelism(), 4)}`,
+    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
+    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
+  ];
+  run(process.execPath, ['--test', ...options, ...files], { env: { ...process.env, CONVLET_DIST: dist } });
+});
