@@ -1,0 +1,11 @@
+// The definition of every primitive: plain loops in double precision.
+#pragma once
+
+#include "graph/array.h"
+
+namespace convlet::reference {
+
+// An Evaluator. `op` is neither an Input nor a Variable.
+std::vector<Array> evaluate(const Op& op, const std::vector<const Array*>& inputs);
+
+}  // namespace convlet::reference

@@ -1,0 +1,88 @@
+// Writes graphs as ordinary arithmetic. Operators, gradients, losses and optimisers are all composed from these.
+// Steps that change nothing add no node, and an empty result is a constant, so no kernel ever sees an empty tensor.
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace convlet {
+
+// A handle to a value of a graph under construction. The graph must not move while handles to it are in use.
+struct Value {
+    Graph* graph = nullptr;
+    ValueId id = -1;
+
+    explicit operator bool() const { return graph != nullptr; }
+    // A copy, since adding a node moves the graph's own.
+    Shape shape() const { return graph->shape(id); }
+    int rank() const { return convlet::rank(graph->shape(id)); }
+    // A negative axis counts from the end.
+    int size(int axis) const { return graph->shape(id)[axis < 0 ? axis + rank() : axis]; }
+};
+
+Value emit(Graph& graph, Op op, const std::vector<Value>& inputs);
+
+Value input(Graph& graph, const Shape& shape, bool bytes = false);
+Value variable(Graph& graph, const Shape& shape, int index);
+Value constant(Graph& graph, const Shape& shape, std::vector<float> values);
+Value scalar(Graph& graph, float value);
+Value filled(Graph& graph, const Shape& shape, float value);
+// The constant [0, 1, ..., count - 1].
+Value iota(Graph& graph, int count);
+
+// An operand of element-wise arithmetic: a value or a plain number. At least one of each call's operands is a value.
+struct Term {
+    Value value;
+    float number = 0;
+
+    Term(Value value) : value(value) {}                          // NOLINT(google-explicit-constructor)
+    Term(double number) : number(static_cast<float>(number)) {}  // NOLINT(google-explicit-constructor)
+};
+
+Value apply(Scalar op, const std::vector<Term>& operands);
+Value operator-(Value a);
+Value operator+(Term a, Term b);
+Value operator-(Term a, Term b);
+Value operator*(Term a, Term b);
+Value operator/(Term a, Term b);
+Value minimum(Term a, Term b);
+Value maximum(Term a, Term b);
+Value power(Term a, Term b);
+Value less(Term a, Term b);
+Value equal(Term a, Term b);
+Value select(Term condition, Term if_true, Term if_false);
+Value clamp(Term a, Term low, Term high);
+Value abs(Value a);
+Value floor(Value a);
+Value sqrt(Value a);
+Value exp(Value a);
+Value log(Value a);
+Value sigmoid(Value a);
+Value tanh(Value a);
+Value erf(Value a);
+Value detach(Value a);
+Value broadcast(Value a, const Shape& shape);
+
+// Reductions keep their axes, with size 1. Axes are not negative.
+Value reduce(op::Reduction reduction, Value a, std::vector<int> axes);
+Value sum(Value a, const std::vector<int>& axes);
+Value mean(Value a, const std::vector<int>& axes);
+// The axes in [first, last).
+std::vector<int> axis_range(int first, int last);
+// Undoes a broadcast from `shape` by summing.
+Value sum_to(Value a, const Shape& shape);
+
+Value softmax(Value a, int axis);
+Value log_softmax(Value a, int axis);
+
+// Operands have rank 2, or rank 3 with the same batch.
+Value matmul(Value a, Value b, bool transpose_a = false, bool transpose_b = false);
+
+Value reshape(Value a, const Shape& shape);
+Value transpose(Value a, const std::vector<int>& permutation);
+Value slice(Value a, int axis, int start, int count, int step = 1);
+Value concat(const std::vector<Value>& parts, int axis);
+Value resample(Value a, int axis, Taps taps);
+
+}  // namespace convlet
