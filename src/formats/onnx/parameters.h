@@ -1,0 +1,31 @@
+// Finds the weights of a model, and moves them between the file's layout and the engine's.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/onnx/model.h"
+
+namespace convlet::onnx {
+
+struct Parameter {
+    std::string tensor;  // an initializer, or the output of a Constant node
+    std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
+    // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; unique within the layer.
+    std::string role;
+    // In the engine's layout, which is Keras's: a filter is [height, width, in, out], a dense kernel [in, out].
+    Shape shape;
+    // Axis i of the engine's layout is axis permutation[i] of the file's.
+    std::vector<int> permutation;
+
+    bool is_statistic() const { return role == "movingMean" || role == "movingVariance"; }
+};
+
+// In the order of the nodes. A tensor that several nodes share appears once.
+std::vector<Parameter> find_parameters(const Model& model);
+
+std::vector<float> read_parameter(const Model& model, const Parameter& parameter);
+void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values);
+
+}  // namespace convlet::onnx

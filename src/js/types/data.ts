@@ -1,0 +1,57 @@
+// Tensors, images and data sets, as they cross the API.
+
+/** Row-major values. Float16 tensors cross as `Float32Array`, booleans as `Uint8Array`. */
+export interface Tensor {
+  data: Float32Array | Uint8Array | Uint8ClampedArray | Int32Array | BigInt64Array;
+  shape: number[];
+}
+
+export interface FloatTensor extends Tensor {
+  data: Float32Array;
+}
+
+/** RGBA bytes, row by row, not premultiplied. An `ImageData` is one. */
+export interface Pixels {
+  data: Uint8Array | Uint8ClampedArray;
+  width: number;
+  height: number;
+}
+
+/** A canvas, image, bitmap, video or video frame; pixels; or an encoded file as a Blob, bytes, a URL or a path. */
+export type ImageSource = CanvasImageSource | Pixels | Blob | Uint8Array | ArrayBuffer | URL | string;
+
+/**
+ * Class indices or label names, one for each sample; or a tensor whose first axis counts the samples: class indices
+ * for each pixel, or the values that a regression should give.
+ */
+export type Targets = ArrayLike<number> | BigInt64Array | readonly string[] | Tensor;
+
+export interface Dataset {
+  /**
+   * A tensor of shape `[count, ...model input]`, or images. Bytes are pixels and pass through the model's
+   * preprocessing; floats are used as they are. Images are resized to the model's input.
+   */
+  inputs: Tensor | readonly ImageSource[];
+  targets: Targets;
+  /** The names of the classes that `targets` counts. They are matched by name to the model's labels, if it has any. */
+  labels?: readonly string[];
+}
+
+/**
+ * Data in memory, or in pieces of any size for data that does not fit. The pieces are read once an epoch, so give a
+ * function that starts them anew unless the iterable can be read again.
+ */
+export type DataSource = Dataset | AsyncIterable<Dataset> | (() => AsyncIterable<Dataset>);
+
+/** How RGB or grey bytes become the model's input: `(pixel * scale - mean) / std`, in `channelOrder`. */
+export interface Preprocessing {
+  scale: number;
+  /** One number, or one for each channel in the model's order. Default 0. */
+  mean?: number | number[];
+  /** One number, or one for each channel in the model's order. Default 1. */
+  std?: number | number[];
+  /** Default `'rgb'`. */
+  channelOrder?: 'rgb' | 'bgr';
+  /** Needed only where the input's shape leaves the channel axis in doubt. */
+  layout?: 'nhwc' | 'nchw';
+}

@@ -1,0 +1,145 @@
+// A model, and what it tells about itself.
+import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from './data.js';
+import type { HeadDescription } from './layers.js';
+import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
+
+export type BackendName = 'wasm' | 'webgl';
+
+export interface ModelOptions {
+  /** Default `'auto'`. A named back end that cannot start is an error. */
+  backend?: 'auto' | BackendName;
+  /** The most wasm threads to use. Default: one for each core, up to 8. */
+  threads?: number;
+  /** `'float16'` stores WebGL's activations as half floats during inference. Default `'float32'`. */
+  precision?: 'float32' | 'float16';
+}
+
+export interface TensorInfo {
+  name: string;
+  /** A free dimension is `null`. */
+  shape: (number | null)[];
+}
+
+export interface Prediction {
+  /** The class's index as text, if the model has no labels. */
+  label: string;
+  index: number;
+  probability: number;
+}
+
+export interface BackendChoice {
+  backend: BackendName;
+  /** In plain words. */
+  reason: string;
+  /** Measured with upload and read-back. Null for a back end that was not timed; `reason` says why. */
+  imagesPerSecond: Record<BackendName, number | null>;
+}
+
+export interface BenchmarkOptions {
+  /** Default 32. */
+  batchSize?: number;
+  optimizer?: Optimizer;
+}
+
+export interface LayerSummary {
+  name: string;
+  /** The layer's type, or an imported node's operator. */
+  type: string;
+  /** Without the batch for layers built here; an imported node's is as in its file. */
+  outputShape: number[];
+  /** Running statistics included. */
+  parameters: number;
+  trainable: boolean;
+  /** Of convolutions and matrix products, for one sample, at two for each multiply-add. */
+  flops: number;
+  /** Of its output for one sample. */
+  activationBytes: number;
+}
+
+export interface SummaryOptions {
+  /** For `trainingBytes`. Default 32. */
+  batchSize?: number;
+  /** Whole shapes by input name, for a model with free sizes beside the batch. */
+  inputShapes?: Record<string, number[]>;
+}
+
+export interface Summary {
+  layers: LayerSummary[];
+  parameters: number;
+  trainableParameters: number;
+  flops: number;
+  weightBytes: number;
+  /** The working memory on wasm for one sample. */
+  inferenceBytes: number;
+  /** The working memory and optimiser state of a training step on wasm; null if the model cannot be trained as it is. */
+  trainingBytes: number | null;
+}
+
+export interface SaveOptions {
+  /** `false` leaves out the optimiser's state, the schedule and the counts of steps and epochs. */
+  trainingState?: boolean;
+  /** The application's own notes; `model.metadata` has them after `load`. Default: the present ones. */
+  metadata?: Record<string, string>;
+  /** Under Node, also writes the file here. A crash leaves the old file or the new one, never a part. */
+  path?: string;
+}
+
+/** Calls run in order. During `fit`, all but `fit` and `setWeights` run between two steps. */
+export interface Model extends EventTarget {
+  readonly inputs: TensorInfo[];
+  readonly outputs: TensorInfo[];
+  readonly labels: string[] | null;
+  readonly preprocessing: Preprocessing | null;
+  readonly metadata: Record<string, string>;
+  readonly seed: number;
+  /** Whole epochs and steps over the model's life. */
+  readonly trained: { epochs: number; steps: number };
+  /** Where the latest job ran. A change fires `'backendchange'`. */
+  readonly backend: BackendName;
+  /** Each back end's share of that job's FLOPs. */
+  readonly placement: Record<BackendName, number>;
+  /** The wasm threads in use. */
+  readonly threads: number;
+  /** The latest comparison of the back ends, if there was one. */
+  readonly choice: BackendChoice | null;
+
+  fit(data: DataSource, options?: FitOptions): Promise<History>;
+  evaluate(data: DataSource, options?: EvaluateOptions): Promise<Evaluation>;
+  /** The graph's outputs, with no preprocessing and no added softmax. */
+  run(inputs: Record<string, Tensor>): Promise<Record<string, Tensor>>;
+  /** Every class, best first. A tensor holds one sample, with or without the batch axis. */
+  classify(image: ImageSource | Tensor): Promise<Prediction[]>;
+  /** The outputs of the named layers or ONNX tensors, by default of all layers. The input is treated as in `fit`. */
+  activations(input: ImageSource | Tensor, names?: readonly string[]): Promise<Record<string, FloatTensor>>;
+
+  summary(options?: SummaryOptions): Promise<Summary>;
+  /** By `layer/role`, as in `conv2d_0/kernel`, in Keras's layouts. */
+  getWeights(): Promise<Record<string, FloatTensor>>;
+  /** Sets the weights that are named; if one does not fit, none is set. */
+  setWeights(weights: Record<string, Tensor>): Promise<void>;
+  /** Freezes or thaws the named layers, by default all. */
+  setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void>;
+  /** A new model: this one up to a tensor, then new layers. This one is unchanged. */
+  withHead(head: HeadDescription): Promise<Model>;
+
+  /** Times a training step on each back end. Weights, random state and the back end in use stay as they are. */
+  benchmark(options?: BenchmarkOptions): Promise<BackendChoice>;
+  /** Later work runs there, also that of a `fit` under way, with weights and optimiser state intact. */
+  setBackend(backend: 'auto' | BackendName): Promise<void>;
+  /** Frees the memory and textures that are kept between runs. A model that stays idle does so by itself. */
+  releaseMemory(): Promise<void>;
+
+  /** An ONNX file. */
+  save(options?: SaveOptions): Promise<Uint8Array>;
+  dispose(): Promise<void>;
+}
+
+export interface LoadOptions extends ModelOptions {
+  /** Needed before pixels or images go into a model that was not saved with any. */
+  preprocessing?: Preprocessing;
+  labels?: readonly string[];
+  /** For shuffling and dropout, in a model that was not saved with a seed. */
+  seed?: number;
+  /** Reads the file as plain ONNX: its checksum, labels and training state are ignored. */
+  plain?: boolean;
+}
