@@ -1,0 +1,137 @@
+// A correlation as a matrix product whose rows are windows, read straight from a patch. It serves every shape. Without
+// groups or dilation, a row of taps is one run of floats, which keeps the loops long with 1 or 3 input channels.
+// Depthwise filters, and those with up to three outputs, have micro-kernels of their own.
+#include "backend/simd/correlation.h"
+
+namespace convlet::simd {
+namespace {
+
+// Fewer blocks than this are also split by output channel, so that threads can share a small image.
+constexpr int kEnoughTasks = 8;
+
+class DirectMethod final : public Method {
+ public:
+  explicit DirectMethod(const Correlation& problem)
+      : problem_(problem),
+        taps_(problem.window.y.size * problem.window.x.size),
+        depth_(taps_ * problem.inputs),
+        depthwise_(problem.groups > 1 && problem.inputs == 1 && problem.outputs == 1),
+        patches_(problem.window, problem.batch, problem.groups * problem.inputs,
+                 block_pixels(pixels(), problem.groups * problem.inputs, channels(), int64_t{depth_} * channels()),
+                 depthwise_ && problem.groups % 4 != 0),
+        runs_(patches_.runs(problem.groups == 1)),
+        run_length_(runs_.empty() ? 0 : depth_ / static_cast<int>(runs_.size())),
+        narrow_(problem.outputs <= 3 && run_length_ >= 8),
+        panel_width_(narrow_ ? 1 : kPanel) {
+    if (depthwise_) {
+      problem_.outputs = problem.groups;
+      problem_.groups = problem_.filter.output_step = 1;
+    }
+    group_panels_ = divide_up(problem_.outputs, panel_width_);
+    const int64_t work = int64_t{patches_.max_pixels()} * depth_ * channels();
+    const int parts = static_cast<int>(
+        std::min<int64_t>(patches_.count() < kEnoughTasks ? kEnoughTasks : 1, work / (32 * kTaskFloats) + 1));
+    task_panels_ = round_up(divide_up(panels(), parts), 2);  // two panels fill a cache line of the output
+    whole_pixels = task_panels_ >= panels();
+    packed_size = int64_t{panels()} * panel_step();
+    local_size = 2 * table_size() + patches_.size();
+  }
+
+  void pack(const float* filter, float* packed, const Crew& crew) const override {
+    const FilterView& view = problem_.filter;
+    const int across = problem_.window.x.size;
+    crew.ranges(panels(), round_up(kTaskFloats / std::max(panel_step(), 1) + 1, 2), [&](int begin, int end, float*) {
+      for_each_group(begin, end, [&](int panel, int group, int column, int columns) {
+        for (int tap = 0; tap < taps_; ++tap) {
+          const float* from = filter + (view.origin + tap / across * view.y_step + tap % across * view.x_step +
+                                        group * view.group_step + column * view.output_step);
+          float* to = packed + panel * panel_step() + tap * problem_.inputs * panel_width_;
+          if (!narrow_) {
+            pack_panels(to, panel_step(), from, view.input_step, view.output_step, problem_.inputs, columns);
+            continue;
+          }
+          for (int j = 0; j < columns; ++j) {
+            for (int k = 0; k < problem_.inputs; ++k) {
+              to[j * depth_ + k] = from[j * view.output_step + k * view.input_step];
+            }
+          }
+        }
+      });
+    });
+  }
+
+  void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
+           const Crew& crew) const override {
+    const int parts = divide_up(panels(), task_panels_);
+    const auto method = depthwise_ ? multiply_depthwise : narrow_ ? multiply_narrow : multiply;
+    crew.each(patches_.count() * parts, [&](int task, float* local) {
+      const Block block = patches_.block(task / parts);
+      int* a_rows = reinterpret_cast<int*>(local);
+      int* c_rows = a_rows + table_size();
+      const float* patch = patches_.stage(input, block, local + 2 * table_size(), a_rows);
+      const PixelGrid& grid = problem_.output;
+      grid.list(block, c_rows);
+      const int begin = task % parts * task_panels_;
+      for_each_group(begin, std::min(panels(), begin + task_panels_),
+                     [&](int panel, int group, int column, int columns) {
+                       const int channel = group * problem_.outputs + column;
+                       method({.rows = block.pixels(),
+                               .columns = columns,
+                               .a = patch + (depthwise_ ? column : group * problem_.inputs),
+                               .a_rows = a_rows,
+                               .runs = runs_.data(),
+                               .run_count = static_cast<int>(runs_.size()),
+                               .run_length = run_length_,
+                               .b = packed + panel * panel_step(),
+                               .panel_step = panel_step(),
+                               .c = output + channel,
+                               .c_rows = c_rows,
+                               .finish = epilogue.finish().from_column(channel)});
+                     });
+      if (with_rest) {
+        // A block of several images holds each of them whole, so its rows are evenly spaced.
+        epilogue.apply_rest(grid.at(block.image, block.y, block.x), block.columns * channels(),
+                            block.images * block.rows, problem_.window.x.output * channels(), local);
+      }
+    });
+  }
+
+ private:
+  int pixels() const { return problem_.batch * problem_.window.y.output * problem_.window.x.output; }
+  int channels() const { return problem_.groups * problem_.outputs; }
+  int panels() const { return problem_.groups * group_panels_; }
+  int panel_step() const { return depth_ * panel_width_; }
+  int table_size() const { return round_up(patches_.max_pixels(), 16); }
+
+  // Calls visit(first panel, group, first column in the group, columns) for each group's part of some panels.
+  template <class Visit>
+  void for_each_group(int begin, int end, const Visit& visit) const {
+    while (begin < end) {
+      const int group = begin / group_panels_;
+      const int stop = std::min(end, (group + 1) * group_panels_);
+      const int column = begin % group_panels_ * panel_width_;
+      visit(begin, group, column, std::min((stop - begin) * panel_width_, problem_.outputs - column));
+      begin = stop;
+    }
+  }
+
+  Correlation problem_;  // a depthwise one as a single group
+  int taps_;
+  int depth_;
+  bool depthwise_;
+  Patches patches_;
+  std::vector<int> runs_;
+  int run_length_;
+  bool narrow_;
+  int panel_width_;
+  int group_panels_ = 0;
+  int task_panels_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> make_direct_method(const Correlation& correlation) {
+  return std::make_unique<DirectMethod>(correlation);
+}
+
+}  // namespace convlet::simd

@@ -1,0 +1,85 @@
+#include "backend/simd/epilogue.h"
+
+namespace convlet::simd {
+namespace {
+
+bool is_product(const Instruction& instruction) { return instruction.op == Scalar::Input && instruction.input == 0; }
+
+// The only instruction that uses the one at `head`, and only once, or -1.
+int sole_user(const Expression& expression, int head) {
+  int user = -1;
+  int uses = expression.results[0] == head ? 1 : 0;
+  for (size_t at = 0; at < expression.code.size(); ++at) {
+    for (int i = 0; i < operand_count(expression.code[at].op); ++i) {
+      if (expression.code[at].operands[i] != head) continue;
+      user = static_cast<int>(at);
+      ++uses;
+    }
+  }
+  return uses == 1 ? user : -1;
+}
+
+}  // namespace
+
+Epilogue::Epilogue(Expression expression, const Operands& operands)
+    : output_(operands.out[0].address), output_size_(element_count(operands.out[0].shape)) {
+  if (expression.empty()) return;
+  std::vector<Instruction>& code = expression.code;
+  if (std::ranges::count_if(code, is_product) == 1) {
+    int head = static_cast<int>(std::ranges::find_if(code, is_product) - code.begin());
+    for (int next = sole_user(expression, head); next >= 0 && absorb(expression, code[next], head, operands);
+         next = sole_user(expression, head)) {
+      code[next] = code[head];
+      head = next;
+    }
+    if (expression.results[0] == head) return;
+  }
+  std::vector<Operand> inputs(operands.in.begin() + 1, operands.in.end());
+  inputs[0] = operands.out[0];
+  rest_.emplace(expression, operands.out[0].shape, inputs);
+}
+
+// Takes `next` into the store, which adds the bias, then raises to the low bound, then lowers to the high one.
+bool Epilogue::absorb(const Expression& expression, const Instruction& next, int head, const Operands& operands) {
+  if (operand_count(next.op) < 2 || high_ != kInfinity) return false;
+  const bool leads = next.operands[0] == head;
+  const Instruction& other = expression.code[next.operands[leads ? 1 : 0]];
+  const bool unbounded = low_ == -kInfinity;
+  if (next.op == Scalar::Add && other.op == Scalar::Input && !bias_ && unbounded) {
+    const Operand& bias = operands.in[other.input + 1];
+    const int channels = operands.out[0].shape.back();
+    if (element_count(bias.shape) != channels || (channels > 1 && bias.shape.back() != channels)) return false;
+    bias_ = bias.address;
+    return true;
+  }
+  if (!leads || other.op != Scalar::Literal) return false;
+  if (next.op == Scalar::Min) {
+    high_ = other.literal;
+  } else if (next.op == Scalar::Max && unbounded) {
+    low_ = other.literal;
+  } else if (next.op == Scalar::Clamp && unbounded && expression.code[next.operands[2]].op == Scalar::Literal) {
+    low_ = other.literal;
+    high_ = expression.code[next.operands[2]].literal;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Epilogue::apply_rest(int begin, int length, int count, int step, float* local) const {
+  if (!rest_) return;
+  if (length == step) {
+    length *= count;
+    count = 1;
+  }
+  Interpreter::Cursor cursor(*rest_, local);
+  for (int i = 0; i < count; ++i) cursor.store(begin + i * step, begin + i * step + length, &output_);
+}
+
+void Epilogue::apply_rest(const Crew& crew) const {
+  if (!rest_) return;
+  crew.ranges(output_size_, round_up(kTaskFloats, rest_->block()),
+              [&](int begin, int end, float* local) { apply_rest(begin, end - begin, 1, 0, local); });
+}
+
+}  // namespace convlet::simd

@@ -1,0 +1,36 @@
+// Splits a product's epilogue in two. A leading per-channel bias and clamp are applied as a tile is stored. Whatever
+// follows goes to the interpreter, which rewrites the output in place.
+#pragma once
+
+#include <optional>
+
+#include "backend/simd/interpreter.h"
+#include "backend/simd/tiles.h"
+
+namespace convlet::simd {
+
+class Epilogue {
+ public:
+  Epilogue(Expression expression, const Operands& operands);
+
+  Finish finish() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
+
+  bool has_rest() const { return rest_.has_value(); }
+  int local_size() const { return rest_ ? rest_->local_size() : 0; }
+  // Applies the rest to `count` runs of `length` elements of the output, which start `step` apart.
+  void apply_rest(int begin, int length, int count, int step, float* local) const;
+  // Applies the rest to the whole output.
+  void apply_rest(const Crew& crew) const;
+
+ private:
+  bool absorb(const Expression& expression, const Instruction& next, int head, const Operands& operands);
+
+  Address output_;
+  int output_size_;
+  Address bias_ = nullptr;
+  float low_ = -kInfinity;
+  float high_ = kInfinity;
+  std::optional<Interpreter> rest_;
+};
+
+}  // namespace convlet::simd

@@ -1,0 +1,294 @@
+#include "backend/simd/interpreter.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "backend/simd/vector_math.h"
+#include "graph/error.h"
+
+namespace convlet::simd {
+namespace {
+
+// Loops take this many floats at a time, and a Uniform value is held as this many copies.
+constexpr int kStride = 16;
+// A dozen registers of the usual length fill half of a 32 KB L1.
+constexpr int kUsualBlock = 384;
+constexpr int kLongestBlock = 1024;
+
+struct Loop {
+  float* to;
+  int count;
+  std::array<const float*, 3> from;
+  std::array<int, 3> steps;  // kStride, or 0 for a Uniform operand
+};
+
+template <Vec (*kFunction)(Vec, Vec, Vec)>
+void light(const Loop& loop) {
+  auto [a, b, c] = loop.from;
+  const auto [a_step, b_step, c_step] = loop.steps;
+  for (float *to = loop.to, *end = to + loop.count; to < end; to = opaque(to + kStride)) {
+#pragma unroll
+    for (int i = 0; i < kStride; i += 4) store(to + i, kFunction(load(a + i), load(b + i), load(c + i)));
+    a += a_step;
+    b += b_step;
+    c += c_step;
+  }
+}
+
+template <Vec (*kFunction)(Vec)>
+void heavy(const Loop& loop) {
+  const float* from = loop.from[0];
+  for (float *to = loop.to, *end = to + loop.count; to < end; to += 4, from += 4) store(to, kFunction(load(from)));
+}
+
+void power(const Loop& loop) {
+  for (int i = 0; i < loop.count; ++i) {
+    const double base = loop.from[0][loop.steps[0] == 0 ? 0 : i];
+    const double exponent = loop.from[1][loop.steps[1] == 0 ? 0 : i];
+    loop.to[i] = static_cast<float>(std::pow(base, exponent));
+  }
+}
+
+using LoopFunction = void (*)(const Loop&);
+
+LoopFunction loop_of(Scalar op) {
+  switch (op) {
+    case Scalar::Neg:
+      return light<+[](Vec a, Vec, Vec) { return -a; }>;
+    case Scalar::Abs:
+      return heavy<magnitude>;
+    case Scalar::Floor:
+      return heavy<+[](Vec a) { return from_bits(wasm_f32x4_floor(bits(a))); }>;
+    case Scalar::Sqrt:
+      return heavy<+[](Vec a) { return from_bits(wasm_f32x4_sqrt(bits(a))); }>;
+    case Scalar::Exp:
+      return heavy<exponential>;
+    case Scalar::Log:
+      return heavy<logarithm>;
+    case Scalar::Sigmoid:
+      return heavy<sigmoid>;
+    case Scalar::Tanh:
+      return heavy<hyperbolic_tangent>;
+    case Scalar::Erf:
+      return heavy<error_function>;
+    case Scalar::Add:
+      return light<+[](Vec a, Vec b, Vec) { return a + b; }>;
+    case Scalar::Sub:
+      return light<+[](Vec a, Vec b, Vec) { return a - b; }>;
+    case Scalar::Mul:
+      return light<+[](Vec a, Vec b, Vec) { return a * b; }>;
+    case Scalar::Div:
+      return light<+[](Vec a, Vec b, Vec) { return a / b; }>;
+    case Scalar::Min:
+      return light<+[](Vec a, Vec b, Vec) { return lesser(a, b); }>;
+    case Scalar::Max:
+      return light<+[](Vec a, Vec b, Vec) { return greater(a, b); }>;
+    case Scalar::Pow:
+      return power;
+    case Scalar::Less:
+      return light<+[](Vec a, Vec b, Vec) { return keep(a < b, splat(1)); }>;
+    case Scalar::Equal:
+      return light<+[](Vec a, Vec b, Vec) { return keep(a == b, splat(1)); }>;
+    case Scalar::Select:
+      return light<+[](Vec a, Vec b, Vec c) { return choose(a != Vec{}, b, c); }>;
+    case Scalar::Clamp:
+      return light<clamp>;
+    case Scalar::Input:
+    case Scalar::Literal:
+    case Scalar::Detach:
+      break;
+  }
+  return heavy<+[](Vec a) { return a; }>;
+}
+
+// The least common multiple of `period` and kStride, if a block can be that long, or 0.
+int block_unit(int64_t period) {
+  const int64_t unit = std::lcm<int64_t>(period, kStride);
+  return unit <= kLongestBlock ? static_cast<int>(unit) : 0;
+}
+
+}  // namespace
+
+Interpreter::Source::Source(const Operand& input, const Shape& domain) : address(input.address) {
+  const std::vector<int> steps = broadcast_strides(input.shape, domain);
+  for (int axis = convlet::rank(domain) - 1; axis >= 0; --axis) {
+    if (domain[axis] == 1) continue;
+    if (rank > 0 && steps[axis] == strides[rank - 1] * sizes[rank - 1]) {
+      sizes[rank - 1] *= domain[axis];
+    } else {
+      sizes[rank] = domain[axis];
+      strides[rank++] = steps[axis];
+    }
+  }
+}
+
+void Interpreter::Source::gather(float* to, int begin, int count) const {
+  std::array<int, kMaxRank> index;
+  int offset = 0;
+  for (int axis = 0; axis < rank; ++axis) {
+    index[axis] = begin % sizes[axis];
+    begin /= sizes[axis];
+    offset += index[axis] * strides[axis];
+  }
+  const float* from = *address;
+  for (int skipped = index[0]; count > 0; skipped = 0) {
+    const int length = std::min(count, sizes[0] - skipped);
+    if (strides[0] == 0) {
+      const Vec value = load_splat(from + offset);
+      for (int i = 0; i < length; i += 4) simd::store(to + i, value);
+    } else {
+      copy_floats(to, from + offset, length);
+      offset -= skipped;
+    }
+    to += length;
+    count -= length;
+    for (int axis = 1; axis < rank; ++axis) {
+      offset += strides[axis];
+      if (++index[axis] < sizes[axis]) break;
+      offset -= strides[axis] * sizes[axis];
+      index[axis] = 0;
+    }
+  }
+}
+
+Interpreter::Interpreter(const Expression& expression, const Shape& domain, std::span<const Operand> inputs, int period)
+    : period_(block_unit(period) != 0 ? period : 1) {
+  const std::vector<Instruction>& code = expression.code;
+  expect(code.size() <= kMaxExpressionLength, "fusion keeps expressions short");
+  std::array<bool, kMaxExpressionLength> needed{};
+  for (const int result : expression.results) needed[result] = true;
+  for (int at = static_cast<int>(code.size()) - 1; at >= 0; --at) {
+    for (int i = 0; needed[at] && i < operand_count(code[at].op); ++i) needed[code[at].operands[i]] = true;
+  }
+
+  std::array<int, kMaxExpressionLength> step_of{};
+  for (size_t at = 0; at < code.size(); ++at) {
+    if (!needed[at]) continue;
+    Step step{code[at]};
+    auto& [op, operands, input, literal] = step.instruction;
+    if (op == Scalar::Pow && code[operands[1]].op == Scalar::Literal && code[operands[1]].literal == 2) {
+      op = Scalar::Mul;
+      operands[1] = operands[0];
+    }
+    for (int i = 0; i < operand_count(op); ++i) {
+      operands[i] = step_of[operands[i]];
+      step.pace = std::max(step.pace, steps_[operands[i]].pace);
+    }
+    if (op == Scalar::Input) step.source = Source(inputs[input], domain);
+    if (op == Scalar::Input && element_count(inputs[input].shape) > 1) {
+      const Source& source = step.source;
+      const bool repeats = source.rank == 2 && source.strides[0] == 1;
+      const int64_t joint = repeats ? std::lcm<int64_t>(period_, source.sizes[0]) : 0;
+      step.pace = repeats && block_unit(joint) != 0 ? Pace::Periodic : Pace::Varying;
+      if (step.pace == Pace::Periodic) period_ = static_cast<int>(joint);
+    }
+    step_of[at] = static_cast<int>(steps_.size());
+    steps_.push_back(step);
+  }
+  for (const int result : expression.results) {
+    steps_[step_of[result]].output = static_cast<int>(results_.size());
+    results_.push_back(step_of[result]);
+  }
+  block_ = std::max(kUsualBlock / block_unit(period_), 1) * block_unit(period_);
+  assign_registers();
+}
+
+// A Varying value's register is free again after its last use. All others must outlast the block.
+void Interpreter::assign_registers() {
+  const int count = static_cast<int>(steps_.size());
+  std::array<int, kMaxExpressionLength> last_use{};
+  for (int at = 0; at < count; ++at) {
+    const Instruction& instruction = steps_[at].instruction;
+    for (int i = 0; i < operand_count(instruction.op); ++i) last_use[instruction.operands[i]] = at;
+  }
+  for (const int result : results_) last_use[result] = count;
+  std::array<int, kMaxExpressionLength> busy_until{};
+  for (int at = 0; at < count; ++at) {
+    const bool varies = steps_[at].pace == Pace::Varying;
+    int home = varies ? 0 : register_count_;
+    while (home < register_count_ && busy_until[home] > at) ++home;
+    register_count_ = std::max(register_count_, home + 1);
+    busy_until[home] = varies ? last_use[at] : count;
+    steps_[at].home = home;
+  }
+}
+
+Interpreter::Cursor::Cursor(const Interpreter& interpreter, float* local) : plan_(interpreter), registers_(local) {
+  for (size_t at = 0; at < plan_.steps_.size(); ++at) {
+    if (plan_.steps_[at].pace == Pace::Uniform) execute(static_cast<int>(at), 0, kStride, nullptr);
+  }
+}
+
+// Computes one step into `target`, or else into its register. Loops run on to a multiple of kStride, so tensors are
+// used in place only where `count` is one.
+void Interpreter::Cursor::execute(int index, int begin, int count, float* target) {
+  const Step& step = plan_.steps_[index];
+  const Instruction& instruction = step.instruction;
+  float* to = target ? target : registers_ + step.home * plan_.register_size();
+  values_[index] = to;
+  if (instruction.op == Scalar::Literal) {
+    fill_floats(to, instruction.literal, count);
+  } else if (instruction.op != Scalar::Input) {
+    Loop loop{to, count, {to, to, to}, {}};
+    for (int i = 0; i < operand_count(instruction.op); ++i) {
+      loop.from[i] = values_[instruction.operands[i]];
+      loop.steps[i] = plan_.steps_[instruction.operands[i]].pace == Pace::Uniform ? 0 : kStride;
+    }
+    loop_of(instruction.op)(loop);
+  } else if (step.pace == Pace::Uniform) {
+    fill_floats(to, **step.source.address, count);
+  } else if (step.source.whole() && count % kStride == 0) {
+    values_[index] = *step.source.address + begin;
+  } else {
+    step.source.gather(to, begin, count);
+  }
+}
+
+void Interpreter::Cursor::compute(int begin, int count, const Address* outputs) {
+  const int phase = begin % plan_.period_;
+  const bool stale = phase != phase_ || count > phase_count_;
+  if (stale) {
+    phase_ = phase;
+    phase_count_ = count;
+  }
+  const bool in_place = outputs != nullptr && count % kStride == 0;
+  const int steps = static_cast<int>(plan_.steps_.size());
+  for (int at = 0; at < steps; ++at) {
+    const Step& step = plan_.steps_[at];
+    if (step.pace == Pace::Varying) {
+      const bool direct = in_place && step.output >= 0 && step.instruction.op != Scalar::Input;
+      execute(at, begin, count, direct ? *outputs[step.output] + begin : nullptr);
+    } else if (step.pace == Pace::Periodic && stale) {
+      execute(at, begin, count, nullptr);
+    }
+  }
+}
+
+void Interpreter::Cursor::store(int begin, int end, const Address* outputs) {
+  for (; begin < end; begin += plan_.block_) {
+    const int count = std::min(plan_.block_, end - begin);
+    compute(begin, count, outputs);
+    for (size_t i = 0; i < plan_.results_.size(); ++i) {
+      const int result = plan_.results_[i];
+      float* to = *outputs[i] + begin;
+      if (plan_.steps_[result].pace == Pace::Uniform) {
+        fill_floats(to, *values_[result], count);
+      } else if (values_[result] != to) {
+        copy_floats(to, values_[result], count);
+      }
+    }
+  }
+}
+
+const float* Interpreter::Cursor::evaluate(int begin, int count) {
+  const int result = plan_.results_[0];
+  const Step& step = plan_.steps_[result];
+  if (step.source.whole()) return *step.source.address + begin;
+  compute(begin, count, nullptr);
+  if (step.pace == Pace::Uniform) {
+    fill_floats(registers_ + step.home * plan_.register_size(), *values_[result], count);
+  }
+  return values_[result];
+}
+
+}  // namespace convlet::simd

@@ -1,0 +1,87 @@
+// A kernel is one node, planned for its shapes. Planning decides everything that could change a result: the method, the
+// blocks and the order of sums. A run only computes, and its tasks may go to any thread.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "backend/simd/thread_pool.h"
+#include "backend/simd/vector.h"
+#include "graph/ops.h"
+
+namespace convlet::simd {
+
+// Where a program keeps a tensor's address, which changes between runs as the arena moves and variables swap copies.
+using Address = float* const*;
+
+struct Operand {
+  Shape shape;
+  Address address = nullptr;
+  const float* constant = nullptr;  // the values, if they are known while planning
+};
+
+struct Operands {
+  std::vector<Operand> in;
+  std::vector<Operand> out;
+};
+
+// Light work on this many floats takes a few microseconds: enough to be worth handing to another thread.
+inline constexpr int kTaskFloats = 8192;
+
+// The threads and scratch memory of a run. Scratch starts on a cache line, and holds nothing from node to node.
+struct Crew {
+  int threads = 1;
+  float* shared = nullptr;
+  float* locals = nullptr;
+  int local_size = 0;
+
+  // Calls body(task, local scratch) for each task in [0, count).
+  template <class Body>
+  void each(int count, const Body& body) const {
+    const auto task = [&](int index, int thread) { body(index, locals + thread * local_size); };
+    const auto call = [](const void* context, int index, int thread) {
+      (*static_cast<decltype(&task)>(context))(index, thread);
+    };
+    run_tasks(count, threads, call, &task);
+  }
+
+  // Calls body(begin, end, local scratch) for ranges of `grain` items that cover [0, count).
+  template <class Body>
+  void ranges(int count, int grain, const Body& body) const {
+    grain = std::max(grain, 1);
+    each(divide_up(count, grain),
+         [&](int task, float* local) { body(task * grain, std::min(count, (task + 1) * grain), local); });
+  }
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual void run(const Crew& crew) = 0;
+
+  // Floats of scratch: for all threads together, and for each.
+  int64_t shared_size = 0;
+  int64_t local_size = 0;
+  // Input 1 is a constant of which the kernel holds a packed copy, so the program need not keep the original.
+  bool holds_filter = false;
+};
+
+using KernelPtr = std::unique_ptr<Kernel>;
+
+KernelPtr make_kernel(const op::Map& op, const Operands& operands);
+KernelPtr make_kernel(const op::Conv& op, const Operands& operands);
+KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands);
+KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands);
+KernelPtr make_kernel(const op::MatMul& op, const Operands& operands);
+KernelPtr make_kernel(const op::MaxPool& op, const Operands& operands);
+KernelPtr make_kernel(const op::MaxPoolGradient& op, const Operands& operands);
+KernelPtr make_kernel(const op::Reduce& op, const Operands& operands);
+KernelPtr make_kernel(const op::Resample& op, const Operands& operands);
+KernelPtr make_kernel(const op::Slice& op, const Operands& operands);
+KernelPtr make_kernel(const op::Concat& op, const Operands& operands);
+KernelPtr make_kernel(const op::Transpose& op, const Operands& operands);
+KernelPtr make_kernel(const op::Gather& op, const Operands& operands);
+KernelPtr make_kernel(const op::Random& op, const Operands& operands);
+
+}  // namespace convlet::simd

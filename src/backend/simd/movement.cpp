@@ -1,0 +1,196 @@
+// Slice, Transpose, Concat and Gather: nodes that only move floats. Slices and transposes are one strided copy, which
+// moves whole runs where the last axis stays contiguous, and 4x4 blocks where another axis takes its place.
+#include <array>
+
+#include "backend/simd/kernel.h"
+
+namespace convlet::simd {
+namespace {
+
+// Copies `rows` runs of `length` floats. Short runs are the usual case: the channels of a pixel.
+void copy_runs(float* to, int to_step, const float* from, int from_step, int rows, int length) {
+  for (int row = 0; row < rows; ++row) {
+    if (length <= 4) {
+      store_some(to + row * to_step, load_some(from + row * from_step, length), length);
+    } else {
+      copy_floats(to + row * to_step, from + row * from_step, length);
+    }
+  }
+}
+
+// Fills a dense output from an input that is walked with any strides. Two axes make up a plane, which is cut into
+// rectangles; the others are counted through.
+class StridedCopyKernel final : public Kernel {
+ public:
+  StridedCopyKernel(const Operands& operands, int origin, const std::vector<int>& strides)
+      : input_(operands.in[0].address), output_(operands.out[0].address), origin_(origin) {
+    const Shape& shape = operands.out[0].shape;
+    int size = 1;
+    for (int i = rank(shape) - 1; i >= 0; size *= shape[i--]) {
+      if (shape[i] == 1) continue;
+      if (rank_ > 0 && strides[i] == axes_[rank_ - 1].from_step * axes_[rank_ - 1].size) {
+        axes_[rank_ - 1].size *= shape[i];
+      } else {
+        axes_[rank_++] = {shape[i], strides[i], size};
+      }
+    }
+    for (int i = 2; i < rank_ && axes_[0].from_step != 1; ++i) {
+      if (axes_[i].from_step == 1) std::swap(axes_[1], axes_[i]);
+    }
+    transposes_ = axes_[0].from_step != 1 && axes_[1].from_step == 1 && rank_ > 1;
+    // A transposed rectangle is kept near square, so that it uses all of each cache line on both sides.
+    width_ = std::min(axes_[0].size, transposes_ ? std::max(64, 1024 / axes_[1].size / 4 * 4) : kTaskFloats);
+    height_ = std::min(axes_[1].size, round_up(kTaskFloats / 2 / width_ + 1, 4));
+    planes_ = size / (axes_[0].size * axes_[1].size);
+  }
+
+  void run(const Crew& crew) override {
+    const int across = divide_up(axes_[0].size, width_);
+    const int down = divide_up(axes_[1].size, height_);
+    crew.ranges(planes_ * down * across, kTaskFloats / (width_ * height_), [&](int begin, int end, float*) {
+      for (int item = begin; item < end; ++item) {
+        copy_rectangle(item / across / down, item / across % down * height_, item % across * width_);
+      }
+    });
+  }
+
+ private:
+  struct Axis {
+    int size = 1;
+    int from_step = 1;
+    int to_step = 1;
+  };
+
+  void copy_rectangle(int plane, int row, int column) const {
+    const Axis x = axes_[0];
+    const Axis y = axes_[1];
+    int source = origin_ + row * y.from_step + column * x.from_step;
+    float* to = *output_ + row * y.to_step + column;
+    for (int i = 2; i < rank_; plane /= axes_[i++].size) {
+      source += plane % axes_[i].size * axes_[i].from_step;
+      to += plane % axes_[i].size * axes_[i].to_step;
+    }
+    const float* from = *input_ + source;
+    const int width = std::min(width_, x.size - column);
+    const int height = std::min(height_, y.size - row);
+    if (x.from_step == 1) {
+      copy_runs(to, y.to_step, from, y.from_step, height, width);
+    } else if (transposes_) {
+      transpose_floats(to, y.to_step, from, x.from_step, width, height);
+    } else {
+      for (int i = 0; i < height; ++i) copy_runs(to + i * y.to_step, 1, from + i * y.from_step, x.from_step, width, 1);
+    }
+  }
+
+  Address input_;
+  Address output_;
+  int origin_;
+  std::array<Axis, kMaxRank> axes_;  // the output's last axis, the plane's other one, then the rest
+  int rank_ = 0;
+  bool transposes_;
+  int width_;
+  int height_;
+  int planes_;
+};
+
+class ConcatKernel final : public Kernel {
+ public:
+  ConcatKernel(const op::Concat& op, const Operands& operands)
+      : output_(operands.out[0].address), outer_(element_count(operands.out[0].shape, 0, op.axis)) {
+    for (const Operand& input : operands.in) {
+      parts_.push_back({input.address, length_, element_count(input.shape) / outer_});
+      length_ += parts_.back().length;
+    }
+  }
+
+  // A task writes a rectangle of the output: several whole lines, or a piece of a long one.
+  void run(const Crew& crew) override {
+    const int height = std::max(kTaskFloats / length_, 1);
+    const int across = divide_up(length_, kTaskFloats);
+    crew.each(divide_up(outer_, height) * across, [&](int task, float* /*local*/) {
+      const int row = task / across * height;
+      const int column = task % across * kTaskFloats;
+      for (const Part& part : parts_) {
+        const int begin = std::max(column, part.start);
+        const int end = std::min(column + kTaskFloats, part.start + part.length);
+        if (begin >= end) continue;
+        copy_runs(*output_ + row * length_ + begin, length_, *part.address + row * part.length + (begin - part.start),
+                  part.length, std::min(height, outer_ - row), end - begin);
+      }
+    });
+  }
+
+ private:
+  struct Part {
+    Address address;
+    int start;  // in a line of the output
+    int length;
+  };
+
+  Address output_;
+  int outer_;
+  int length_ = 0;
+  std::vector<Part> parts_;
+};
+
+class GatherKernel final : public Kernel {
+ public:
+  GatherKernel(const op::Gather& op, const Operands& operands)
+      : input_(operands.in[0].address), indices_(operands.in[1].address), output_(operands.out[0].address) {
+    const Shape& shape = operands.in[0].shape;
+    outer_ = element_count(shape, 0, op.axis);
+    length_ = shape[op.axis];
+    inner_ = element_count(shape, op.axis + 1, rank(shape));
+    count_ = operands.in[1].shape[0];
+  }
+
+  void run(const Crew& crew) override {
+    crew.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
+      for (int line = begin; line < end; ++line) {
+        double index = (*indices_)[line % count_];
+        if (index < 0) index += length_;
+        float* to = *output_ + line * inner_;
+        if (index >= 0 && index < length_) {
+          copy_floats(to, *input_ + (line / count_ * length_ + static_cast<int>(index)) * inner_, inner_);
+        } else {
+          fill_floats(to, kNaN, inner_);
+        }
+      }
+    });
+  }
+
+ private:
+  Address input_;
+  Address indices_;
+  Address output_;
+  int outer_;
+  int length_;
+  int inner_;
+  int count_;
+};
+
+std::vector<int> dense_strides(const Shape& shape) { return broadcast_strides(shape, shape); }
+
+}  // namespace
+
+KernelPtr make_kernel(const op::Slice& op, const Operands& operands) {
+  std::vector<int> strides = dense_strides(operands.in[0].shape);
+  const int origin = op.start * strides[op.axis];
+  if (op.count > 1) strides[op.axis] *= op.step;
+  return std::make_unique<StridedCopyKernel>(operands, origin, strides);
+}
+
+KernelPtr make_kernel(const op::Transpose& op, const Operands& operands) {
+  return std::make_unique<StridedCopyKernel>(operands, 0,
+                                             permuted(dense_strides(operands.in[0].shape), op.permutation));
+}
+
+KernelPtr make_kernel(const op::Concat& op, const Operands& operands) {
+  return std::make_unique<ConcatKernel>(op, operands);
+}
+
+KernelPtr make_kernel(const op::Gather& op, const Operands& operands) {
+  return std::make_unique<GatherKernel>(op, operands);
+}
+
+}  // namespace convlet::simd

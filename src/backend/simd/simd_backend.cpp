@@ -1,0 +1,243 @@
+// Buffers, programs and their memory. A program is a list of kernels and a table of its tensors' addresses.
+#include "backend/simd/simd_backend.h"
+
+#include <utility>
+
+#include "backend/host_readback.h"
+#include "backend/simd/kernel.h"
+#include "backend/simd/memory.h"
+#include "graph/error.h"
+
+namespace convlet::simd {
+namespace {
+
+class HostBuffer : public Buffer {
+ public:
+  explicit HostBuffer(int size) : size_(size) {}
+
+  void write(std::span<const float> values) override { copy_floats(destination(values.size()), values.data(), size_); }
+
+  void write_bytes(std::span<const uint8_t> values) override {
+    float* to = destination(values.size());
+    int i = 0;
+    for (; i + 4 <= size_; i += 4) {
+      const v128_t shorts = wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(&values[i]));
+      store(to + i, __builtin_convertvector(wasm_u32x4_extend_low_u16x8(shorts), Vec));
+    }
+    for (; i < size_; ++i) to[i] = values[i];
+  }
+
+  void read(Readback& into) override { static_cast<HostReadback&>(into).assign(std::span<const float>(data(), size_)); }
+
+  virtual float* data() = 0;
+  int size() const { return size_; }
+
+ private:
+  float* destination(size_t count) {
+    expect(count == static_cast<size_t>(size_), "a write fills the whole tensor");
+    return data();
+  }
+
+  int size_;
+};
+
+// A run reads one copy and writes the other, and then they swap. Only a variable that is updated has the second.
+class VariableBuffer final : public HostBuffer {
+ public:
+  explicit VariableBuffer(int size) : HostBuffer(size), current_(size) {}
+
+  float* data() override { return current_.data(); }
+  float* spare() const { return spare_.data(); }
+  void swap() { std::swap(current_, spare_); }
+  void add_spare() {
+    if (spare_.size() == 0) spare_ = Memory(size());
+  }
+
+ private:
+  Memory current_;
+  Memory spare_;
+};
+
+void poison(float* data, int64_t size) { std::fill_n(data, size, kNaN); }
+
+class SimdProgram final : public Program {
+ public:
+  SimdProgram(const Plan& plan, std::span<Buffer* const> variables, const BackendOptions& options, Memory& workspace)
+      : workspace_(workspace),
+        threads_(std::clamp(options.threads, 1, kMaxThreads)),
+        poisons_(options.poison),
+        arena_size_(whole_lines(plan.arena_size)),
+        placements_(plan.placements),
+        addresses_(placements_.size()) {
+    const Graph& graph = plan.graph;
+    for (const Node& node : graph.nodes()) {
+      if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
+        reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
+      }
+      add_kernel(graph, node);
+    }
+    for (const Update& update : graph.updates) {
+      updates_.push_back({update.value, static_cast<VariableBuffer*>(variables[update.variable])});
+      updates_.back().variable->add_spare();
+    }
+    for (const ValueId value : graph.inputs) inputs_.emplace_back(*this, graph, value);
+    for (const ValueId value : graph.outputs) {
+      outputs_.emplace_back(*this, graph, value);
+      hold_if_constant(graph, value);
+    }
+  }
+
+  bool ready() override { return true; }
+  Buffer& input(int index) override { return inputs_[index]; }
+  Buffer& output(int index) override { return outputs_[index]; }
+  int64_t working_bytes() const override { return working_size() * static_cast<int64_t>(sizeof(float)); }
+
+  void run() override {
+    take_workspace();
+    for (const Binding& read : reads_) addresses_[read.value] = read.variable->data();
+    for (const Binding& update : updates_) addresses_[update.value] = update.variable->spare();
+    float* scratch = arena_ + arena_size_;
+    const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
+    if (poisons_) poison_tensors();
+    for (const KernelPtr& kernel : kernels_) {
+      if (poisons_) poison(scratch, working_size() - arena_size_);
+      kernel->run(crew);
+    }
+    for (const Binding& update : updates_) update.variable->swap();
+  }
+
+ private:
+  class Port final : public HostBuffer {
+   public:
+    Port(SimdProgram& program, const Graph& graph, ValueId value)
+        : HostBuffer(element_count(graph.shape(value))), program_(&program), address_(program.address(value)) {}
+
+    float* data() override {
+      program_->take_workspace();
+      return *address_;
+    }
+
+   private:
+    SimdProgram* program_;
+    Address address_;
+  };
+
+  struct Binding {
+    ValueId value;
+    VariableBuffer* variable;
+  };
+
+  static int64_t whole_lines(int64_t floats) { return (floats + 15) / 16 * 16; }
+  int64_t working_size() const { return arena_size_ + shared_size_ + threads_ * local_size_; }
+  Address address(ValueId value) const { return &addresses_[placements_[value].storage]; }
+
+  Operand operand(const Graph& graph, ValueId value) const {
+    const auto* constant = graph.made_by<op::Constant>(placements_[value].storage);
+    return {graph.shape(value), address(value), constant ? constant->values->data() : nullptr};
+  }
+
+  void hold_if_constant(const Graph& graph, ValueId value) {
+    const ValueId storage = placements_[value].storage;
+    if (const auto* constant = graph.made_by<op::Constant>(storage)) {
+      constants_.push_back(constant->values);
+      addresses_[storage] = const_cast<float*>(constant->values->data());
+    }
+  }
+
+  void add_kernel(const Graph& graph, const Node& node) {
+    Operands operands;
+    for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
+    for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
+    KernelPtr kernel = std::visit(
+        [&]<class T>(const T& op) -> KernelPtr {
+          if constexpr (std::is_same_v<T, op::Input> || std::is_same_v<T, op::Constant> ||
+                        std::is_same_v<T, op::Variable> || std::is_same_v<T, op::Reshape>) {
+            return nullptr;
+          } else {
+            return make_kernel(op, operands);
+          }
+        },
+        node.op);
+    if (!kernel) return;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (i != 1 || !kernel->holds_filter) hold_if_constant(graph, node.inputs[i]);
+    }
+    shared_size_ = std::max(shared_size_, whole_lines(kernel->shared_size));
+    local_size_ = std::max(local_size_, whole_lines(kernel->local_size));
+    kernels_.push_back(std::move(kernel));
+  }
+
+  // The workspace is the arena, then shared scratch, then each thread's own.
+  void take_workspace() {
+    if (workspace_.size() < working_size()) {
+      workspace_ = {};  // first, so that the two are never held together
+      workspace_ = Memory(working_size());
+    }
+    if (arena_ == workspace_.data()) return;
+    arena_ = workspace_.data();
+    for (size_t value = 0; value < placements_.size(); ++value) {
+      const int64_t offset = placements_[value].offset;
+      if (offset != Placement::kOutside) addresses_[value] = arena_ + offset;
+    }
+  }
+
+  void poison_tensors() {
+    for (const Binding& update : updates_) poison(update.variable->spare(), update.variable->size());
+    // Each gap runs up to the nearest input that lies ahead.
+    for (float* gap = arena_; gap < arena_ + arena_size_;) {
+      float* end = arena_ + arena_size_;
+      int skipped = 0;
+      for (Port& input : inputs_) {
+        if (input.data() < gap || input.data() >= end) continue;
+        end = input.data();
+        skipped = input.size();
+      }
+      poison(gap, end - gap);
+      gap = end + skipped;
+    }
+  }
+
+  Memory& workspace_;
+  int threads_;
+  bool poisons_;
+  int64_t arena_size_;
+  int64_t shared_size_ = 0;
+  int64_t local_size_ = 0;
+  float* arena_ = nullptr;
+  std::vector<Placement> placements_;
+  std::vector<float*> addresses_;  // by value
+  std::vector<Floats> constants_;
+  std::vector<Binding> reads_;
+  std::vector<Binding> updates_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::vector<KernelPtr> kernels_;
+};
+
+class SimdBackend final : public Backend {
+ public:
+  explicit SimdBackend(const BackendOptions& options) : options_(options) {}
+
+  std::string_view name() const override { return "wasm"; }
+  bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
+  std::unique_ptr<Readback> make_readback() override { return std::make_unique<HostReadback>(); }
+  void release_working_memory() override { workspace_ = {}; }
+
+  std::unique_ptr<Buffer> allocate(const Shape& shape) override {
+    return std::make_unique<VariableBuffer>(element_count(shape));
+  }
+
+  std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) override {
+    return std::make_unique<SimdProgram>(plan, variables, options_, workspace_);
+  }
+
+ private:
+  BackendOptions options_;
+  Memory workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const BackendOptions& options) { return std::make_unique<SimdBackend>(options); }
+
+}  // namespace convlet::simd

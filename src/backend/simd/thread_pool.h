@@ -1,0 +1,18 @@
+// The one pool of threads, and the parallel loop that runs on it.
+#pragma once
+
+namespace convlet::simd {
+
+#ifdef __EMSCRIPTEN_PTHREADS__
+inline constexpr int kMaxThreads = 64;
+#else
+inline constexpr int kMaxThreads = 1;
+#endif
+
+using TaskFunction = void (*)(const void* context, int task, int thread);
+
+// Calls `function` once for each task in [0, count), on threads numbered below `threads`, of which the caller is 0.
+// Tasks do not throw, allocate or start loops of their own. Only one thread ever calls this.
+void run_tasks(int count, int threads, TaskFunction function, const void* context);
+
+}  // namespace convlet::simd

@@ -1,0 +1,245 @@
+#include "backend/simd/tiles.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace convlet::simd {
+namespace {
+
+enum class Form : uint8_t { Plain, Transposed, Depthwise };
+
+// The part of a product that one panel gives.
+struct Strip {
+  const float* a;
+  const float* b;
+  float* c;
+  int width;
+  float bias[kPanel];
+};
+
+// The slow way out of a tile, for a last panel that ends within a vector.
+[[gnu::noinline]] void store_ragged(const Product& product, const Strip& strip, const float* sums, int row, int rows) {
+  const Vec low = splat(product.finish.low);
+  const Vec high = splat(product.finish.high);
+  for (int r = 0; r < rows; ++r) {
+    float* to = strip.c + product.c_rows[row + r];
+    for (int column = 0; column < strip.width; column += 4) {
+      Vec sum = load(sums + r * kPanel + column);
+      if (product.accumulate) sum += load_some(to + column, strip.width - column);
+      store_some(to + column, clamp(sum, low, high), strip.width - column);
+    }
+  }
+}
+
+template <int kRows, int kVectors>
+struct Tile {
+  Vec sums[kRows][kVectors];
+
+  CONVLET_INLINE explicit Tile(const Strip& strip) {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = load(strip.bias + 4 * v);
+    }
+  }
+
+  // Adds the outer product of a row of B and a column of A, which is read by a(row, vector).
+  template <class Read>
+  CONVLET_INLINE void add(const float* b, const Read& a) {
+    Vec weights[kVectors];
+#pragma unroll
+    for (int v = 0; v < kVectors; ++v) weights[v] = load(b + 4 * v);
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(a(r, v), weights[v], sums[r][v]);
+    }
+  }
+
+  CONVLET_INLINE void store_at(const Product& product, const Strip& strip, int row) {
+    if (strip.width != 4 * kVectors) {
+      float spilled[kRows * kPanel];
+#pragma unroll
+      for (int i = 0; i < kRows * kVectors; ++i) {
+        store(spilled + i / kVectors * kPanel + i % kVectors * 4, sums[i / kVectors][i % kVectors]);
+      }
+      store_ragged(product, strip, spilled, row, kRows);
+      return;
+    }
+    float* c = strip.c;
+    const int* c_rows = opaque(product.c_rows + row);
+    if (product.accumulate) {
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+        for (int v = 0; v < kVectors; ++v) sums[r][v] += load(c + c_rows[r] + 4 * v);
+      }
+    }
+    const Vec low = load_splat(&product.finish.low);
+    const Vec high = load_splat(&product.finish.high);
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      float* to = opaque(c + c_rows[r]);
+#pragma unroll
+      for (int v = 0; v < kVectors; ++v) store(to + 4 * v, clamp(sums[r][v], low, high));
+    }
+  }
+};
+
+// Computes the rows in [row, end) of a strip; their number is a multiple of kRows.
+template <Form kForm, int kRows, int kVectors>
+void run_tiles(const Product& product, const Strip& strip, int row, int end) {
+  for (; row < end; row += kRows) {
+    Tile<kRows, kVectors> tile(strip);
+    const float* b = strip.b;
+    const int* run = product.runs;
+    const int* const last_run = run + product.run_count;
+    if constexpr (kForm == Form::Transposed) {
+      const float* corner = strip.a + row;
+      for (; run != last_run; ++run, b = opaque(b + kPanel)) {
+        const float* a = opaque(corner + *run);
+        tile.add(b, [&](int r, int /*v*/) { return load_splat(a + r); });
+      }
+    } else {
+      const float* a[kRows];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) a[r] = strip.a + product.a_rows[row + r];
+      const auto advance = [&](int floats) {
+#pragma unroll
+        for (int r = 0; r < kRows; ++r) a[r] = opaque(a[r] + floats);
+      };
+      for (int position = 0; run != last_run; ++run) {
+        advance(*run - position);
+        position = *run;
+        if constexpr (kForm == Form::Depthwise) {
+          tile.add(b, [&](int r, int v) { return load(a[r] + 4 * v); });
+          b = opaque(b + kPanel);
+        } else {
+          const int length = product.run_length;
+          position += length;
+          for (const float* stop = b + (length & ~3) * kPanel; b != stop; b = opaque(b + 4 * kPanel)) {
+#pragma unroll
+            for (int k = 0; k < 4; ++k) {
+              tile.add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); });
+            }
+            advance(4);
+          }
+          for (const float* stop = b + (length & 3) * kPanel; b != stop; b = opaque(b + kPanel)) {
+            tile.add(b, [&](int r, int /*v*/) { return load_splat(a[r]); });
+            advance(1);
+          }
+        }
+      }
+    }
+    tile.store_at(product, strip, row);
+  }
+}
+
+using TileFunction = void (*)(const Product&, const Strip&, int, int);
+
+// By the number of rows less one, then of vectors less one.
+template <Form kForm, int... kIndex>
+constexpr auto tile_table(std::integer_sequence<int, kIndex...> /*rows*/) {
+  return std::array{std::array<TileFunction, 2>{run_tiles<kForm, kIndex + 1, 1>, run_tiles<kForm, kIndex + 1, 2>}...};
+}
+
+template <Form kForm, int kRows>
+void run_strips(const Product& product) {
+  static constexpr auto kTiles = tile_table<kForm>(std::make_integer_sequence<int, kRows>());
+  // A short tile has too few sums to hide the latency of a multiply-add, so tiles differ by one row at most.
+  const int tiles = divide_up(product.rows, kRows);
+  const int height = product.rows / tiles;
+  const int split = product.rows % tiles * (height + 1);
+  for (int column = 0; column < product.columns; column += kPanel) {
+    Strip strip{product.a + (kForm == Form::Depthwise ? column : 0),
+                product.b + column / kPanel * product.panel_step,
+                product.c + column,
+                std::min(kPanel, product.columns - column),
+                {}};
+    if (product.finish.bias) copy_floats(strip.bias, product.finish.bias + column, strip.width);
+    const int wide = strip.width > 4 ? 1 : 0;
+    if (split > 0) kTiles[height][wide](product, strip, 0, split);
+    kTiles[height - 1][wide](product, strip, split, product.rows);
+  }
+}
+
+constexpr int kNarrowRows = 6;
+
+[[gnu::noinline]] void run_narrow_tile(const Product& product, int row, int column) {
+  const int rows = std::min(kNarrowRows, product.rows - row);
+  const int length = product.run_length;
+  const float* starts[kNarrowRows];
+#pragma unroll
+  for (int r = 0; r < kNarrowRows; ++r) starts[r] = product.a + product.a_rows[row + std::min(r, rows - 1)];
+  Vec sums[kNarrowRows] = {};
+  const float* b = product.b + column * product.panel_step;
+  for (int run = 0; run < product.run_count; ++run) {
+    int at = product.runs[run];
+    for (const float* stop = b + (length & ~3); b != stop; b += 4, at += 4) {
+      const Vec weights = load(b);
+#pragma unroll
+      for (int r = 0; r < kNarrowRows; ++r) sums[r] = multiply_add(load(starts[r] + at), weights, sums[r]);
+    }
+    for (const float* stop = b + (length & 3); b != stop; ++b, ++at) {
+      const Vec weight = load_some(b, 1);
+#pragma unroll
+      for (int r = 0; r < kNarrowRows; ++r) sums[r] = multiply_add(load_some(starts[r] + at, 1), weight, sums[r]);
+    }
+  }
+  const Finish& finish = product.finish;
+  const float bias = finish.bias ? finish.bias[column] : 0;
+#pragma unroll
+  for (int r = 0; r < kNarrowRows; ++r) {
+    if (r >= rows) break;
+    const Vec sum = splat(sum_lanes(sums[r]) + bias);
+    product.c[product.c_rows[row + r] + column] = clamp(sum, splat(finish.low), splat(finish.high))[0];
+  }
+}
+
+}  // namespace
+
+void multiply(const Product& product) { run_strips<Form::Plain, kTileRows>(product); }
+void multiply_transposed(const Product& product) { run_strips<Form::Transposed, kTileRows>(product); }
+void multiply_depthwise(const Product& product) { run_strips<Form::Depthwise, 4>(product); }
+
+void multiply_narrow(const Product& product) {
+  for (int row = 0; row < product.rows; row += kNarrowRows) {
+    for (int column = 0; column < product.columns; ++column) run_narrow_tile(product, row, column);
+  }
+}
+
+void pack_panels(float* to, int panel_step, const float* from, int row_step, int column_step, int rows, int columns) {
+  for (int column = 0; column < columns; column += kPanel) {
+    const int width = std::min(kPanel, columns - column);
+    float* panel = to + column / kPanel * panel_step;
+    const float* source = from + column * column_step;
+    if (column_step != 1) {
+      if (width < kPanel) fill_floats(panel, 0, rows * kPanel);
+      transpose_floats(panel, kPanel, source, column_step, width, rows);
+    } else if (width == kPanel) {
+      for (int k = 0; k < rows; ++k) {
+        const float* line = opaque(source + k * row_step);
+        float* packed = opaque(panel + k * kPanel);
+        store(packed, load(line));
+        store(packed + 4, load(line + 4));
+      }
+    } else {
+      for (int k = 0; k < rows; ++k) {
+        store(panel + k * kPanel, load_some(source + k * row_step, width));
+        store(panel + k * kPanel + 4, width > 4 ? load_some(source + k * row_step + 4, width - 4) : Vec{});
+      }
+    }
+  }
+}
+
+void list_offsets(int* to, int count, int first, int step) {
+  int i = 0;
+  if (count >= 4) {
+    Ints offsets = Ints{0, 1, 2, 3} * step + first;
+    for (; i + 4 <= count; i += 4, offsets += 4 * step) wasm_v128_store(to + i, offsets);
+  }
+  for (; i < count; ++i) to[i] = first + i * step;
+}
+
+}  // namespace convlet::simd

@@ -1,0 +1,57 @@
+#include "backend/simd/vector.h"
+
+#include <algorithm>
+
+namespace convlet::simd {
+
+void copy_floats(float* to, const float* from, int count) {
+  for (; count >= 16; count -= 16, to = opaque(to + 16), from = opaque(from + 16)) {
+#pragma unroll
+    for (int i = 0; i < 16; i += 4) store(to + i, load(from + i));
+  }
+  for (; count > 0; count -= 4, to += 4, from += 4) store_some(to, load_some(from, count), count);
+}
+
+void fill_floats(float* to, float value, int count) {
+  const Vec lanes = splat(value);
+  for (; count >= 16; count -= 16, to = opaque(to + 16)) {
+#pragma unroll
+    for (int i = 0; i < 16; i += 4) store(to + i, lanes);
+  }
+  for (; count > 0; count -= 4, to += 4) store_some(to, lanes, count);
+}
+
+void add_floats(float* to, const float* from, int count) {
+  for (; count >= 16; count -= 16, to = opaque(to + 16), from = opaque(from + 16)) {
+#pragma unroll
+    for (int i = 0; i < 16; i += 4) store(to + i, load(to + i) + load(from + i));
+  }
+  for (; count > 0; count -= 4, to += 4, from += 4)
+    store_some(to, load_some(to, count) + load_some(from, count), count);
+}
+
+void transpose_floats(float* to, int to_step, const float* from, int from_step, int rows, int columns) {
+  for (int row = 0; row < rows; row += 4) {
+    const int height = rows - row;
+    // Past the last row, that row is read again and not stored.
+    const float* from0 = from + row * from_step;
+    const float* from1 = from0 + std::min(1, height - 1) * from_step;
+    const float* from2 = from0 + std::min(2, height - 1) * from_step;
+    const float* from3 = from0 + std::min(3, height - 1) * from_step;
+    for (int column = 0; column < columns; column += 4) {
+      const int width = columns - column;
+      Vec a = load_some(from0 + column, width);
+      Vec b = load_some(from1 + column, width);
+      Vec c = load_some(from2 + column, width);
+      Vec d = load_some(from3 + column, width);
+      transpose(a, b, c, d);
+      float* corner = to + column * to_step + row;
+      store_some(corner, a, height);
+      if (width > 1) store_some(corner + to_step, b, height);
+      if (width > 2) store_some(corner + 2 * to_step, c, height);
+      if (width > 3) store_some(corner + 3 * to_step, d, height);
+    }
+  }
+}
+
+}  // namespace convlet::simd
