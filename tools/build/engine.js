@@ -1,0 +1,58 @@
+// Drives CMake, and copies the engine flavours that it links into a dist folder.
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { capture, run, which } from '../setup/commands.js';
+import { ensureEmscripten } from '../setup/emscripten.js';
+import { root, writeIfChanged } from '../setup/files.js';
+
+export const FLAVOURS = ['simd', 'simd-threads', 'relaxed', 'relaxed-threads'];
+
+const CCACHE_SETTINGS = {
+  CCACHE_COMPILERTYPE: 'clang',
+  // Paths are hashed relative to the checkout, so that clones in different folders share their results.
+  CCACHE_BASEDIR: root,
+  CCACHE_NOHASHDIR: '1',
+  // Spares a miss a second start of em++, for the preprocessor.
+  CCACHE_DEPEND: '1',
+};
+
+/** Configures the CMake tree if that has not been done with the same toolchain and options. */
+export async function configureEngine({ sanitize = false } = {}) {
+  const toolchain = await ensureEmscripten();
+  const env = { ...CCACHE_SETTINGS, ...toolchain.env };
+  const tree = join(root, sanitize ? 'build/sanitize/engine' : 'build/engine');
+  const args = [
+    toolchain.tool('cmake'),
+    ...['-S', root, '-B', tree, '-G', 'Ninja'],
+    `-DCMAKE_MAKE_PROGRAM=${toolchain.tool('ninja')}`,
+    `-DCMAKE_CXX_COMPILER_LAUNCHER=${which('ccache') ?? ''}`,
+    `-DCONVLET_SANITIZE=${sanitize ? 'ON' : 'OFF'}`,
+  ];
+  const stamp = join(tree, 'configured.json');
+  const settings = JSON.stringify([toolchain.tool('em++'), ...args]);
+  if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== settings) {
+    rmSync(tree, { recursive: true, force: true });
+    capture(toolchain.tool('emcmake'), args, { env });
+    writeIfChanged(stamp, settings);
+  }
+  return { tree, env, tool: toolchain.tool };
+}
+
+/** `link` is 'release' or 'dev'. Other flavours are removed from `dist`, where they would be out of date. */
+export async function buildEngine({ dist, flavours, link, sanitize }) {
+  const { tree, env, tool } = await configureEngine({ sanitize });
+  const targets = flavours.map((flavour) => `${flavour}-${link}`);
+  run(tool('ninja'), ['-C', tree, '-j', String(availableParallelism()), ...targets], { env, stdio: ['ignore', 2, 2] });
+
+  for (const flavour of FLAVOURS) {
+    for (const name of [`${flavour}.engine.js`, `${flavour}.engine.wasm`]) {
+      if (flavours.includes(flavour)) writeIfChanged(join(dist, name), readFileSync(join(tree, link, name)));
+      else rmSync(join(dist, name), { force: true });
+    }
+  }
+}
+
+export function flavoursIn(dist) {
+  return FLAVOURS.filter((flavour) => existsSync(join(dist, `${flavour}.engine.wasm`)));
+}
