@@ -1,0 +1,15 @@
+// The one place that names every back end.
+#pragma once
+
+#include <emscripten/val.h>
+
+#include "backend/backend.h"
+
+namespace convlet::bindings {
+
+// `options` is BackendOptions with camelCase names; each is optional.
+BackendOptions backend_options_from_js(const emscripten::val& options);
+
+std::unique_ptr<Backend> make_backend(std::string_view name, const BackendOptions& options);
+
+}  // namespace convlet::bindings

@@ -1,0 +1,50 @@
+// Copies between JavaScript values and the engine's. Nothing returned is a view of wasm memory, which may move.
+#pragma once
+
+#include <emscripten/val.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/shape.h"
+
+namespace convlet::bindings {
+
+using emscripten::val;
+
+// Copies an array or typed array of the same length into `target`.
+template <class T>
+void copy_from_js(const val& array, std::span<T> target) {
+    val(emscripten::typed_memory_view(target.size(), target.data())).call<void>("set", array);
+}
+
+template <class T>
+std::vector<T> vector_from_js(const val& array) {
+    std::vector<T> values(array["length"].as<size_t>());
+    copy_from_js<T>(array, values);
+    return values;
+}
+
+// A typed array of its own.
+template <class T>
+val typed_array(std::span<const T> values) {
+    return val(emscripten::typed_memory_view(values.size(), values.data())).call<val>("slice");
+}
+
+// A plain array.
+template <class Range>
+val array_to_js(const Range& values) {
+    val array = val::array();
+    for (const auto& value : values) array.call<void>("push", value);
+    return array;
+}
+
+// { data: Float32Array, shape }
+val tensor_to_js(const Shape& shape, std::span<const float> values);
+
+std::vector<val> elements(const val& array);
+std::vector<std::string> strings_from_js(const val& array);
+std::vector<std::string> keys(const val& object);
+
+}  // namespace convlet::bindings

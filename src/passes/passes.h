@@ -1,0 +1,53 @@
+// The passes, in the order in which they run. Each is a plain function from graph to graph that keeps the order of
+// inputs, outputs and updates.
+#pragma once
+
+#include <functional>
+
+#include "graph/array.h"
+#include "graph/builder.h"
+#include "graph/plan.h"
+
+namespace convlet {
+
+// Sinks transposes until they cancel, so that an NCHW model runs channels-last between its borders.
+Graph assign_layouts(const Graph& graph);
+
+// Moves constant scales and shifts, such as a batch norm at inference, into the convolution before them.
+Graph fold_scales(const Graph& graph);
+
+// Computes what depends on constants alone.
+Graph fold_constants(const Graph& graph, Evaluator evaluate);
+
+// Before differentiation: max pools record their winners, and move ahead of biases and ReLUs.
+Graph prepare_pools(const Graph& graph);
+
+// Appends the gradient of the sum of `objective` with respect to each of `sources`. Where the objective does not depend
+// on a source, the result is an empty Value. Needs prepare_pools, and a graph that is not yet fused.
+std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vector<ValueId>& sources);
+
+// Merges chains of element-wise nodes, and moves them into the convolution before or the reduction after them.
+Graph fuse(const Graph& graph);
+
+// A part of a graph that runs on one back end. Values cross between stages through host memory.
+struct Stage {
+    bool is_fallback = false;
+    Graph graph;
+    // For each input and output of `graph`, the value of the whole graph that it stands for.
+    std::vector<ValueId> inputs;
+    std::vector<ValueId> outputs;
+};
+
+// Splits a graph into as few stages as its dependencies allow. Variables and updates stay with the main back end.
+// Outputs that are constant or empty belong to no stage.
+std::vector<Stage> partition(const Graph& graph, const std::function<bool(const Node&)>& is_supported);
+
+// Gives each value a place in one arena, shared with values whose lives it does not overlap.
+Plan plan_memory(const Graph& graph);
+
+// The passes that come before differentiation.
+inline Graph simplify(const Graph& graph, Evaluator evaluate) {
+    return fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate);
+}
+
+}  // namespace convlet

@@ -1,0 +1,200 @@
+// The table of primitive cases that every back end must pass. It runs in pages too.
+// A case is { name, build(graph), smooth? }. `build` returns the outputs. In a `smooth` case the first output can be
+// differentiated with respect to every input, and the gradient check uses it too.
+import { slidingWindow, TestGraph } from '../support/graph.js';
+
+export const cases = [];
+const add = (name, build) => cases.push({ name, build });
+const addSmooth = (name, build) => cases.push({ name, build, smooth: true });
+
+export function graphOf({ build }) {
+  const graph = new TestGraph();
+  return graph.output(...[build(graph)].flat());
+}
+
+// Distinct values a twentieth apart, so that a small step changes no maximum.
+function spread(graph, shape) {
+  const count = shape.reduce((a, b) => a * b);
+  return graph.input(shape, { values: Array.from({ length: count }, (_, i) => ((i * 7919) % count) / 20 - count / 40 + 0.02) });
+}
+
+const convolutions = [
+  { size: [5, 7], ci: 3, co: 5, kernel: 3, pad: 1 },
+  { size: [7, 5], ci: 1, co: 17, kernel: 5, pad: 2 },
+  { size: [3, 2], ci: 17, co: 2, kernel: 1 },
+  { size: [7, 6], ci: 5, co: 7, kernel: 3, stride: 2, pad: 0, padEnd: 1 },
+  { size: [7, 8], ci: 2, co: 3, kernel: [2, 3], dilation: 2, pad: [1, 2] },
+  { size: [9, 8], ci: 7, co: 1, kernel: 3, stride: 2, dilation: 2, pad: 3 },
+  { size: [3, 3], ci: 3, co: 1, kernel: [2, 1], stride: [5, 2] },
+  { size: [5, 5], ci: 6, co: 9, groups: 3, kernel: 3, pad: 1 },
+  { size: [5, 4], ci: 8, co: 16, groups: 2, kernel: 2, stride: 2 },
+  { size: [6, 5], ci: 7, co: 7, groups: 7, kernel: 3, stride: 2, pad: 1 },
+  { size: [4, 5], ci: 5, co: 10, groups: 5, kernel: 3, dilation: 2, pad: 2 },
+];
+for (const options of convolutions) {
+  const { size, ci, co, groups = 1 } = options;
+  const window = slidingWindow(size, options);
+  const [x, y, filter] = [[2, ...size, ci], [2, ...window.output, co], [...window.kernel, ci / groups, co]];
+  const name = JSON.stringify(options);
+  for (const [op, a, b] of [['conv', x, filter], ['convInputGradient', y, filter], ['convFilterGradient', x, y]]) {
+    addSmooth(`${op} ${name}`, (g) => g.node(op, [g.input(a), g.input(b)], { window, groups }));
+  }
+  add(`conv, constant filter, bias and ReLU ${name}`, (g) =>
+    g.apply('max', g.apply('add', g.node('conv', [g.input(x), g.constant(filter)], { window, groups }), g.constant([co])), 0),
+  );
+  add(`conv, variable filter, residual and SiLU ${name}`, (g) => {
+    const sum = g.apply('add', g.node('conv', [g.input(x), g.variable(filter)], { window, groups }), g.input(y));
+    return g.apply('mul', sum, g.apply('sigmoid', sum));
+  });
+  add(`masked input gradient ${name}`, (g) => {
+    const gradient = g.node('convInputGradient', [g.input(y), g.constant(filter)], { window, groups });
+    return g.apply('select', g.apply('less', 0, g.input(x)), gradient, 0);
+  });
+}
+
+for (const [batch, m, k, n] of [[[], 1, 1, 1], [[], 5, 17, 7], [[3], 2, 5, 9], [[], 3, 130, 10]]) {
+  for (const transposeA of [false, true]) {
+    for (const transposeB of [false, true]) {
+      const a = [...batch, ...(transposeA ? [k, m] : [m, k])];
+      const b = [...batch, ...(transposeB ? [n, k] : [k, n])];
+      addSmooth(`matMul [${a}]${transposeA ? "'" : ''} [${b}]${transposeB ? "'" : ''} with bias`, (g) =>
+        g.apply('add', g.node('matMul', [g.input(a), g.input(b)], { transposeA, transposeB }), g.input([n])),
+      );
+    }
+  }
+}
+
+const pools = [
+  { size: [4, 6], c: 8, kernel: 2, stride: 2 },
+  { size: [5, 7], c: 3, kernel: 2, stride: 2 },
+  { size: [5, 5], c: 5, kernel: 3, stride: 2, pad: 1, padEnd: 2 },
+  { size: [6, 4], c: 1, kernel: [3, 2], dilation: [2, 1], pad: 1 },
+];
+for (const options of pools) {
+  const window = slidingWindow(options.size, options);
+  const shape = [2, ...options.size, options.c];
+  addSmooth(`maxPool ${JSON.stringify(options)}`, (g) => g.node('maxPool', [spread(g, shape)], { window }));
+  add(`maxPool with ties, and its gradient ${JSON.stringify(options)}`, (g) => {
+    const pooled = g.node('maxPool', [g.apply('floor', g.input(shape, { low: -2, high: 2 }))], { window, winners: true });
+    const winners = g.node('winners', [pooled]);
+    return [pooled, winners, g.node('maxPoolGradient', [g.input([2, ...window.output, options.c]), winners], { window })];
+  });
+}
+
+const positive = { low: 0.5, high: 2 };
+for (const name of ['neg', 'sqrt', 'exp', 'log', 'sigmoid', 'tanh', 'erf']) {
+  addSmooth(name, (g) => g.apply(name, g.input([3, 7], ['sqrt', 'log'].includes(name) ? positive : { low: -3, high: 3 })));
+}
+addSmooth('abs', (g) => g.apply('abs', spread(g, [3, 7])));
+addSmooth('clamp', (g) => g.apply('clamp', spread(g, [3, 7]), g.input([], { values: [-0.22] }), g.input([1], { values: [0.32] })));
+addSmooth('select', (g) => g.apply('select', g.apply('less', g.constant([3, 1]), g.constant([7])), g.input([3, 7]), g.input([7])));
+for (const name of ['min', 'max']) addSmooth(name, (g) => g.apply(name, spread(g, [3, 7]), g.input([], { values: [0.12] })));
+const broadcasts = [
+  [[2, 3, 5, 7], [7]],
+  [[2, 1, 5, 1], [3, 1, 2]],
+  [[5, 17], [5, 1]],
+  [[], [3]],
+  [[2, 3, 3, 5], [2, 1, 1, 5]],
+  [[2, 1, 2, 1, 2, 1, 2, 1], [2, 1, 2, 1, 2, 1, 3]],
+];
+for (const [a, b] of broadcasts) {
+  for (const name of ['add', 'sub', 'mul', 'div', 'pow']) {
+    addSmooth(`${name} [${a}] [${b}]`, (g) => g.apply(name, g.input(a, positive), g.input(b, positive)));
+  }
+}
+addSmooth('broadcast', (g) => g.node('broadcast', [g.input([3, 1])], { shape: [2, 3, 5] }));
+add('a fill with no inputs', (g) => g.node('broadcast', [g.constant([])], { shape: [70, 71] }));
+add('floor and equal', (g) => g.apply('equal', g.apply('floor', g.input([5, 9], { low: -3, high: 3 })), -2));
+add('bytes', (g) => [1, 3, 4, 5].map((c) => g.apply('mul', g.bytes([2, 3, 5, c]), 1 / 255)));
+add('powers of negative numbers and zero', (g) =>
+  g.apply('pow', g.input([6], { values: [-2, -2, -2, 0, 0, -2] }), g.input([6], { values: [2, 3, -1, 0, 2, 0.5] })),
+);
+add('saturating functions far from zero', (g) => {
+  const x = g.input([8], { values: [-Infinity, -1e30, -1000, -90, 90, 1000, 1e30, Infinity] });
+  return [...['sigmoid', 'tanh', 'erf'].map((name) => g.apply(name, x)), g.apply('exp', g.apply('min', x, 0))];
+});
+add('NaN passes through ReLU and clamp', (g) => {
+  const x = g.input([5], { values: [NaN, -1, 7, NaN, 2] });
+  return [g.apply('max', x, 0), g.apply('clamp', x, 0, 6)];
+});
+add('float32 is not half precision', (g) => {
+  const x = g.input([1], { values: [3.3] });
+  return [g.apply('mul', x, x), g.apply('sub', g.input([2], { values: [2049, 70000] }), g.constant([2], { values: [2048, 69999] }))];
+});
+
+const reductions = [
+  [[7], [0]],
+  [[5, 10], [1]],
+  [[5, 10], [0]],
+  [[2, 3, 5, 7], [0, 1, 2]],
+  [[2, 3, 5, 2], [1, 2]],
+  [[2, 3, 5, 3], [0, 1, 2, 3]],
+  [[2, 3, 4, 5], [0, 2]],
+  [[3, 1, 5], [1]],
+];
+for (const [shape, axes] of reductions) {
+  addSmooth(`max of [${shape}] over [${axes}]`, (g) => g.node('max', [spread(g, shape)], { axes }));
+  addSmooth(`sum of products of [${shape}] over [${axes}]`, (g) =>
+    g.node('sum', [g.apply('mul', g.input(shape, positive), g.input(shape.slice(-1), positive))], { axes }),
+  );
+}
+add('a long sum', (g) => g.node('sum', [g.input([300007], positive)], { axes: [0] }));
+add('a long sum for each channel', (g) => g.node('sum', [g.input([9, 100, 101, 3], positive)], { axes: [0, 1, 2] }));
+
+for (const axis of [0, 1, 2]) {
+  const shape = [5, 6, 7];
+  const rows = [[[0, 1]], [], [[4, 0.25], [1, 0.75]], [[2, 1], [3, -2], [2, 0.5]], [[4, 1]], [[4, 1]]];
+  addSmooth(`resample axis ${axis}`, (g) => g.resample(g.input(shape), axis, rows));
+  for (const [start, step, count] of [[1, 1, 3], [4, 1, 1], [0, 2, 3], [4, -1, 5]]) {
+    addSmooth(`slice axis ${axis} from ${start} by ${step}`, (g) => g.node('slice', [g.input(shape)], { axis, start, step, count }));
+  }
+  for (const sizes of [[4, 8], [1, 3, 5], [1, 2, 1, 2, 1, 2, 1, 2, 1, 2]]) {
+    addSmooth(`concat axis ${axis} of [${sizes}]`, (g) =>
+      g.node('concat', sizes.map((size) => g.input([2, 3, 2].with(axis, size))), { axis }),
+    );
+  }
+  add(`gather axis ${axis}`, (g) => {
+    const picked = g.node('gather', [g.apply('neg', g.input(shape)), g.input([4], { values: [3, -1, 0, 3] })], { axis });
+    return g.apply('exp', picked);
+  });
+  addSmooth(`gather axis ${axis} by constant indices`, (g) =>
+    g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3] })], { axis }),
+  );
+}
+for (const [from, shape] of [[[2, 3, 3, 5], [2, 45]], [[2, 3, 4], [6, 4]], [[3, 8], [2, 2, 6]], [[1, 1], []], [[7, 3], [21, 1]]]) {
+  addSmooth(`reshape [${from}] to [${shape}]`, (g) => g.apply('exp', g.node('reshape', [g.input(from)], { shape })));
+}
+const transposes = [
+  [[5, 7], [1, 0]],
+  [[2, 3, 5, 7], [0, 2, 3, 1]],
+  [[2, 5, 6, 9], [0, 3, 1, 2]],
+  [[3, 2, 5], [1, 0, 2]],
+  [[1, 2, 3, 3, 4, 5], [0, 1, 4, 2, 5, 3]],
+];
+for (const [shape, permutation] of transposes) {
+  addSmooth(`transpose [${shape}] by [${permutation}]`, (g) => g.node('transpose', [g.input(shape)], { permutation }));
+}
+add('random', (g) => g.node('random', [g.input([2], { values: [54321, 65535] })], { shape: [3, 5, 7], stream: 9 }));
+
+add('sources as outputs', (g) => {
+  const x = g.input([3, 5]);
+  return [x, x, g.constant([2]), g.variable([7]), g.input([0, 3]), g.node('reshape', [g.variable([6])], { shape: [2, 3] })];
+});
+add('variables are read before they are updated', (g) => {
+  const [a, b, c] = [g.variable([3, 5]), g.variable([3, 5]), g.variable([3, 3, 2, 5])];
+  g.update(a, b);
+  g.update(b, g.apply('add', a, b));
+  g.update(c, g.apply('mul', c, 0.5));
+  const window = slidingWindow([4, 4], { kernel: 3 });
+  return [g.apply('sub', a, b), g.node('conv', [g.input([1, 4, 4, 2]), c], { window, groups: 1 })];
+});
+add('an update with three results', (g) => {
+  const [weight, first, second] = [g.variable([5, 7]), g.variable([5, 7]), g.variable([5, 7], positive)];
+  const gradient = g.input([5, 7]);
+  const mean = g.apply('add', g.apply('mul', first, 0.9), gradient);
+  const square = g.apply('add', g.apply('mul', second, 0.99), g.apply('mul', gradient, gradient));
+  g.update(first, mean);
+  g.update(second, square);
+  g.update(weight, g.apply('sub', weight, g.apply('div', g.apply('mul', mean, g.input([])), g.apply('sqrt', square))));
+  return [weight, first, second];
+});

@@ -1,0 +1,78 @@
+// The passes keep a graph's results, and leave the nodes that they are meant to.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { cases, graphOf } from '../backend/cases.js';
+import { loadEngine } from '../support/engine.js';
+import { assertMatchesReference, slidingWindow, TestGraph, withProbe } from '../support/graph.js';
+
+const engine = await loadEngine();
+const reference = { backend: 'reference', runs: 2 };
+
+async function describe(graph) {
+  await assertMatchesReference(engine, graph, reference);
+  return withProbe(engine, graph, reference, (_, probe) => probe.describe());
+}
+
+// A 3x3 convolution of a 6x6 NCHW image, as an importer writes it.
+function planarConv(g, x, ci, co) {
+  const image = g.node('transpose', [x], { permutation: [0, 2, 3, 1] });
+  const window = slidingWindow([6, 6], { kernel: 3, pad: 1 });
+  const result = g.node('conv', [image, g.constant([3, 3, ci, co])], { window, groups: 1 });
+  return g.node('transpose', [result], { permutation: [0, 3, 1, 2] });
+}
+
+test('every primitive case gives the same results after the passes', async () => {
+  for (const item of cases) await assertMatchesReference(engine, graphOf(item), reference);
+});
+
+test('a branching NCHW graph keeps transposes only at its borders', async () => {
+  const g = new TestGraph();
+  const x = g.input([2, 3, 6, 6]);
+  const a = g.apply('max', planarConv(g, x, 3, 5), 0);
+  const gate = g.apply('sigmoid', g.node('sum', [a], { axes: [2, 3] }));
+  const joined = g.node('concat', [g.apply('mul', a, gate), planarConv(g, x, 3, 2)], { axis: 1 });
+  const sliced = g.node('slice', [joined], { axis: 1, start: 1, step: 2, count: 3 });
+  const { ops } = await describe(g.output(g.apply('add', planarConv(g, sliced, 3, 3), x)));
+  assert.deepEqual([ops[0], ops.at(-1)], ['transpose', 'transpose']);
+  assert.equal(ops.filter((op) => op === 'transpose').length, 2);
+});
+
+test('a constant scale, a shift and a ReLU all end up in the convolution', async () => {
+  const g = new TestGraph();
+  const scaled = g.apply('mul', g.apply('add', planarConv(g, g.input([1, 3, 6, 6]), 3, 5), g.constant([5, 1, 1])), g.constant([5, 1, 1]));
+  const { ops } = await describe(g.output(g.apply('max', g.apply('add', scaled, g.constant([5, 1, 1])), 0)));
+  assert.deepEqual(ops, ['transpose', 'conv', 'transpose']);
+});
+
+test('a chain too long for one node is cut into several', async () => {
+  const g = new TestGraph();
+  let sum = g.input([3, 5]);
+  for (let i = 0; i < 20; i++) sum = g.apply('add', g.apply('tanh', sum), g.input([5]));
+  assert.deepEqual((await describe(g.output(sum))).ops, ['map', 'map', 'map']);
+});
+
+test('a chain of layers needs the memory of two', async () => {
+  const g = new TestGraph();
+  let x = g.input([32, 32]);
+  for (let i = 0; i < 6; i++) x = g.node('matMul', [x, g.constant([32, 32])]);
+  assert.equal((await describe(g.output(x))).peakLiveBytes, 2 * 32 * 32 * 4);
+});
+
+test('a transpose sinks through any reshape without changing the result', async () => {
+  const layouts = fc.array(fc.integer({ min: 1, max: 3 }), { minLength: 2, maxLength: 6 }).chain((factors) => {
+    const cuts = fc.array(fc.boolean(), { minLength: factors.length, maxLength: factors.length });
+    return fc.tuple(fc.constant(factors), cuts, cuts, fc.array(fc.nat(), { minLength: 6, maxLength: 6 }));
+  });
+  const merge = (factors, cuts) =>
+    factors.reduce((shape, size, i) => (i === 0 || cuts[i] ? [...shape, size] : shape.with(-1, shape.at(-1) * size)), []);
+  const property = fc.asyncProperty(layouts, async ([factors, fromCuts, toCuts, keys]) => {
+    const from = merge(factors, fromCuts);
+    const permutation = from.map((_, axis) => axis).sort((a, b) => keys[a] - keys[b]);
+    const g = new TestGraph();
+    const x = g.input(from.map((_, axis) => from[permutation.indexOf(axis)]));
+    g.output(g.node('reshape', [g.node('transpose', [x], { permutation })], { shape: merge(factors, toCuts) }));
+    await assertMatchesReference(engine, g, reference);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});
