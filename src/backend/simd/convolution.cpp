@@ -4,10 +4,16 @@
 #include <numeric>
 
 #include "backend/simd/correlation.h"
+#include "backend/simd/filter_gradient.h"
 #include "backend/simd/memory.h"
+#include "backend/simd/winograd_tiles.h"
 
 namespace convlet::simd {
 namespace {
+
+std::unique_ptr<Method> make_method(const Correlation& c) {
+ return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c) : make_direct_method(c);
+}
 
 class ConvolutionKernel final : public Kernel {
  public:
@@ -19,7 +25,7 @@ class ConvolutionKernel final : public Kernel {
     int64_t packed_size = 0;
     local_size = epilogue_.local_size();
     for (const Correlation& correlation : correlations) {
-      methods_.push_back(make_direct_method(correlation));
+      methods_.push_back(make_method(correlation));
       packed_size += methods_.back()->packed_size;
       local_size = std::max(local_size, methods_.back()->local_size);
     }
@@ -117,6 +123,11 @@ KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands)
     correlations[phase] = {{y.window, x.window}, batch, op.groups, inputs, filter[2], flipped, pixels};
   }
   return std::make_unique<ConvolutionKernel>(correlations, op.epilogue, operands);
+}
+
+KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
+  const Shape& filter = operands.out[0].shape;
+  return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3]) ? make_winograd_filter_gradient(op.window, operands) : make_direct_filter_gradient(op, operands);
 }
 
 }  // namespace convlet::simd

@@ -43,5 +43,6 @@ class Method {
 };
 
 std::unique_ptr<Method> make_direct_method(const Correlation& correlation);
+std::unique_ptr<Method> make_winograd_method(const Correlation& correlation);
 
 }  // namespace convlet::simd

@@ -1,6 +1,7 @@
 // The direct filter gradient, for every shape: the product of the transposed windows and dy, one block of pixels at a
 // time. Each run of a window gives adjacent rows of the result, so the patch is read as it lies. Tasks are shards of
 // the blocks and, for a large filter, ranges of its output channels.
+#include "backend/simd/filter_gradient.h"
 #include "backend/simd/patches.h"
 #include "backend/simd/shards.h"
 #include "backend/simd/tiles.h"
@@ -112,7 +113,7 @@ class FilterGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
+KernelPtr make_direct_filter_gradient(const op::ConvFilterGradient& op, const Operands& operands) {
   Window window = op.window;
   int batch = operands.in[0].shape[0];
   flatten_pointwise(window, batch);

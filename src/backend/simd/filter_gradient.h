@@ -1,0 +1,11 @@
+// The ways to compute a filter gradient. convolution.cpp chooses between them.
+#pragma once
+
+#include "backend/simd/kernel.h"
+
+namespace convlet::simd {
+
+KernelPtr make_direct_filter_gradient(const op::ConvFilterGradient& op, const Operands& operands);
+KernelPtr make_winograd_filter_gradient(const Window& window, const Operands& operands);
+
+}  // namespace convlet::simd
