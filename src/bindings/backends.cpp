@@ -1,6 +1,7 @@
 #include "bindings/backends.h"
 
 #include "backend/reference/reference_backend.h"
+#include "backend/simd/simd_backend.h"
 #include "graph/error.h"
 
 namespace convlet::bindings {
@@ -16,8 +17,9 @@ BackendOptions backend_options_from_js(const emscripten::val& options) {
             .poison = options["poison"].isTrue()};
 }
 
-std::unique_ptr<Backend> make_backend(std::string_view name, [[maybe_unused]] const BackendOptions& options) {
+std::unique_ptr<Backend> make_backend(std::string_view name, const BackendOptions& options) {
     if (name == "reference") return reference::make_backend();
+    if (name == "wasm") return simd::make_backend(options);
     fail("BACKEND_UNAVAILABLE", "There is no back end named ", name, ".");
 }
 

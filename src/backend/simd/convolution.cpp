@@ -12,7 +12,8 @@ namespace convlet::simd {
 namespace {
 
 std::unique_ptr<Method> make_method(const Correlation& c) {
- return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c) : make_direct_method(c);
+  return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c)
+                                                                         : make_direct_method(c);
 }
 
 class ConvolutionKernel final : public Kernel {
@@ -127,7 +128,9 @@ KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands)
 
 KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
   const Shape& filter = operands.out[0].shape;
-  return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3]) ? make_winograd_filter_gradient(op.window, operands) : make_direct_filter_gradient(op, operands);
+  return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3])
+             ? make_winograd_filter_gradient(op.window, operands)
+             : make_direct_filter_gradient(op, operands);
 }
 
 }  // namespace convlet::simd

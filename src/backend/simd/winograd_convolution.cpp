@@ -1,5 +1,6 @@
-// A correlation by Winograd's method, chosen for 3x3 and 5x5 filters at stride 1 where winograd_pays(). A task transforms
-// as many tiles as stay in L2, multiplies them by the transformed filter at each of the 36 points, and transforms back.
+// A correlation by Winograd's method, chosen for 3x3 and 5x5 filters at stride 1 where winograd_pays(). A task
+// transforms as many tiles as stay in L2, multiplies them by the transformed filter at each of the 36 points, and
+// transforms back.
 #include "backend/simd/correlation.h"
 #include "backend/simd/winograd_tiles.h"
 
@@ -15,109 +16,111 @@ constexpr int kMostColumns = 64;
 constexpr int kEnoughTasks = 4;
 
 class WinogradMethod final : public Method {
-public:
-    explicit WinogradMethod(const Correlation& problem)
-        : problem_(problem), tiling_(problem.window, problem.batch), columns_(even_part(problem.outputs, kMostColumns, 8)) {
-        // A last part needs a whole vector of channels.
-        while ((problem.outputs - 1) % columns_ < 3) columns_ += kPanel;
-        const int cached = kTaskBudget / (input_pitch() + output_pitch());
-        const int most = std::clamp(std::min(cached, tiling_.count() / 16), kFewestTiles, kMostTiles) / 12 * 12;
-        task_tiles_ = even_part(tiling_.count(), most, kTileRows);
-        // With few tiles, tasks take a part of the channels each, and all transform the same input.
-        task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks ? columns_ : problem.outputs;
-        list_offsets(a_rows_.data(), task_tiles_, 0, input_pitch());
-        list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
-        whole_pixels = false;
-        packed_size = int64_t{kWinogradPoints} * point_step();
-        local_size = task_tiles_ * (input_pitch() + output_pitch()) + std::max(problem.inputs, columns_);
-    }
+ public:
+  explicit WinogradMethod(const Correlation& problem)
+      : problem_(problem),
+        tiling_(problem.window, problem.batch),
+        columns_(even_part(problem.outputs, kMostColumns, 8)) {
+    // A last part needs a whole vector of channels.
+    while ((problem.outputs - 1) % columns_ < 3) columns_ += kPanel;
+    const int cached = kTaskBudget / (input_pitch() + output_pitch());
+    const int most = std::clamp(std::min(cached, tiling_.count() / 16), kFewestTiles, kMostTiles) / 12 * 12;
+    task_tiles_ = even_part(tiling_.count(), most, kTileRows);
+    // With few tiles, tasks take a part of the channels each, and all transform the same input.
+    task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks ? columns_ : problem.outputs;
+    list_offsets(a_rows_.data(), task_tiles_, 0, input_pitch());
+    list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
+    whole_pixels = false;
+    packed_size = int64_t{kWinogradPoints} * point_step();
+    local_size = task_tiles_ * (input_pitch() + output_pitch()) + std::max(problem.inputs, columns_);
+  }
 
-    void pack(const float* filter, float* packed, const Crew& crew) const override {
-        constexpr int kRows = 16;
-        const FilterView& view = problem_.filter;
-        const int taps = tiling_.taps();
-        crew.each(divide_up(problem_.outputs, kPanel), [&](int panel, float* /*local*/) {
-            float plain[25 * kRows * kPanel];
-            for (int row = 0; row < problem_.inputs; row += kRows) {
-                const int rows = std::min(kRows, problem_.inputs - row);
-                const int corner = view.origin + row * view.input_step + panel * kPanel * view.output_step;
-                for (int tap = 0; tap < taps * taps; ++tap) {
-                    pack_panels(plain + tap * kRows * kPanel, 0,
-                                filter + (corner + tap / taps * view.y_step + tap % taps * view.x_step), view.input_step,
-                                view.output_step, rows, std::min(kPanel, problem_.outputs - panel * kPanel));
-                }
-                transform_filters(taps, plain, kRows * kPanel, rows * kPanel,
-                                  packed + (panel * problem_.inputs + row) * kPanel, point_step());
-            }
-        });
-    }
-
-    void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool /*with_rest*/,
-             const Crew& crew) const override {
-        const int parts = divide_up(problem_.outputs, task_columns_);
-        crew.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
-            const int first = task / parts * task_tiles_;
-            const int tiles = std::min(task_tiles_, tiling_.count() - first);
-            float* products = local + task_tiles_ * input_pitch();
-            // Zeros for the inputs past an edge, and then a place to drop such outputs.
-            float* outside = products + task_tiles_ * output_pitch();
-            fill_floats(outside, 0, problem_.inputs);
-            const PixelGrid grid = PixelGrid::dense(problem_.window.y.input, problem_.window.x.input, problem_.inputs);
-            TilePixels pixels;
-            for (int i = 0; i < tiles; ++i) {
-                tiling_.find_inputs(first + i, input, grid, outside, pixels);
-                transform_input(pixels, problem_.inputs, local + a_rows_[i], problem_.inputs);
-            }
-            const int begin = task % parts * task_columns_;
-            for (int column = begin; column < std::min(problem_.outputs, begin + task_columns_); column += columns_) {
-                const int columns = std::min(columns_, problem_.outputs - column);
-                multiply_points(local, packed + column * problem_.inputs, products, tiles, columns);
-                for (int i = 0; i < tiles; ++i) {
-                    tiling_.find_outputs(first + i, output + column, problem_.output, outside, pixels);
-                    transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
-                                     epilogue.finish().from_column(column), pixels);
-                }
-            }
-        });
-    }
-
-private:
-    // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
-    int input_pitch() const { return kWinogradPoints * problem_.inputs + 16; }
-    int output_pitch() const { return kWinogradPoints * columns_ + 16; }
-    int point_step() const { return round_up(problem_.outputs, kPanel) * problem_.inputs + 16; }
-
-    void multiply_points(const float* inputs, const float* filters, float* products, int tiles, int columns) const {
-        static constexpr int kWholeRow = 0;
-        Product product{.rows = tiles,
-                        .columns = round_up(columns, 4),
-                        .a_rows = a_rows_.data(),
-                        .runs = &kWholeRow,
-                        .run_count = 1,
-                        .run_length = problem_.inputs,
-                        .panel_step = problem_.inputs * kPanel,
-                        .c_rows = c_rows_.data()};
-        for (int point = 0; point < kWinogradPoints; ++point) {
-            product.a = inputs + point * problem_.inputs;
-            product.b = filters + point * point_step();
-            product.c = products + point * columns_;
-            multiply(product);
+  void pack(const float* filter, float* packed, const Crew& crew) const override {
+    constexpr int kRows = 16;
+    const FilterView& view = problem_.filter;
+    const int taps = tiling_.taps();
+    crew.each(divide_up(problem_.outputs, kPanel), [&](int panel, float* /*local*/) {
+      float plain[25 * kRows * kPanel];
+      for (int row = 0; row < problem_.inputs; row += kRows) {
+        const int rows = std::min(kRows, problem_.inputs - row);
+        const int corner = view.origin + row * view.input_step + panel * kPanel * view.output_step;
+        for (int tap = 0; tap < taps * taps; ++tap) {
+          pack_panels(plain + tap * kRows * kPanel, 0,
+                      filter + (corner + tap / taps * view.y_step + tap % taps * view.x_step), view.input_step,
+                      view.output_step, rows, std::min(kPanel, problem_.outputs - panel * kPanel));
         }
-    }
+        transform_filters(taps, plain, kRows * kPanel, rows * kPanel, packed + (panel * problem_.inputs + row) * kPanel,
+                          point_step());
+      }
+    });
+  }
 
-    Correlation problem_;
-    WinogradTiling tiling_;
-    int columns_;
-    int task_tiles_;
-    int task_columns_;
-    std::array<int, kMostTiles> a_rows_{};
-    std::array<int, kMostTiles> c_rows_{};
+  void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool /*with_rest*/,
+           const Crew& crew) const override {
+    const int parts = divide_up(problem_.outputs, task_columns_);
+    crew.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
+      const int first = task / parts * task_tiles_;
+      const int tiles = std::min(task_tiles_, tiling_.count() - first);
+      float* products = local + task_tiles_ * input_pitch();
+      // Zeros for the inputs past an edge, and then a place to drop such outputs.
+      float* outside = products + task_tiles_ * output_pitch();
+      fill_floats(outside, 0, problem_.inputs);
+      const PixelGrid grid = PixelGrid::dense(problem_.window.y.input, problem_.window.x.input, problem_.inputs);
+      TilePixels pixels;
+      for (int i = 0; i < tiles; ++i) {
+        tiling_.find_inputs(first + i, input, grid, outside, pixels);
+        transform_input(pixels, problem_.inputs, local + a_rows_[i], problem_.inputs);
+      }
+      const int begin = task % parts * task_columns_;
+      for (int column = begin; column < std::min(problem_.outputs, begin + task_columns_); column += columns_) {
+        const int columns = std::min(columns_, problem_.outputs - column);
+        multiply_points(local, packed + column * problem_.inputs, products, tiles, columns);
+        for (int i = 0; i < tiles; ++i) {
+          tiling_.find_outputs(first + i, output + column, problem_.output, outside, pixels);
+          transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
+                           epilogue.finish().from_column(column), pixels);
+        }
+      }
+    });
+  }
+
+ private:
+  // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
+  int input_pitch() const { return kWinogradPoints * problem_.inputs + 16; }
+  int output_pitch() const { return kWinogradPoints * columns_ + 16; }
+  int point_step() const { return round_up(problem_.outputs, kPanel) * problem_.inputs + 16; }
+
+  void multiply_points(const float* inputs, const float* filters, float* products, int tiles, int columns) const {
+    static constexpr int kWholeRow = 0;
+    Product product{.rows = tiles,
+                    .columns = round_up(columns, 4),
+                    .a_rows = a_rows_.data(),
+                    .runs = &kWholeRow,
+                    .run_count = 1,
+                    .run_length = problem_.inputs,
+                    .panel_step = problem_.inputs * kPanel,
+                    .c_rows = c_rows_.data()};
+    for (int point = 0; point < kWinogradPoints; ++point) {
+      product.a = inputs + point * problem_.inputs;
+      product.b = filters + point * point_step();
+      product.c = products + point * columns_;
+      multiply(product);
+    }
+  }
+
+  Correlation problem_;
+  WinogradTiling tiling_;
+  int columns_;
+  int task_tiles_;
+  int task_columns_;
+  std::array<int, kMostTiles> a_rows_{};
+  std::array<int, kMostTiles> c_rows_{};
 };
 
 }  // namespace
 
 std::unique_ptr<Method> make_winograd_method(const Correlation& correlation) {
-    return std::make_unique<WinogradMethod>(correlation);
+  return std::make_unique<WinogradMethod>(correlation);
 }
 
 }  // namespace convlet::simd

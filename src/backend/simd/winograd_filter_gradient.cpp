@@ -1,6 +1,6 @@
 // The filter gradient by Winograd's method, chosen where winograd_pays(). At each of the 36 points it is the product of
-// the transformed inputs, transposed, and the transformed dy, summed over tiles. A task takes one shard of the tiles and
-// one rectangle of the channels, whose sums stay in its own scratch until it transforms them back.
+// the transformed inputs, transposed, and the transformed dy, summed over tiles. A task takes one shard of the tiles
+// and one rectangle of the channels, whose sums stay in its own scratch until it transforms them back.
 #include <array>
 
 #include "backend/simd/filter_gradient.h"
@@ -16,111 +16,110 @@ constexpr int kEnoughTasks = 8;
 
 // Cuts channels into even parts, of which the last also fills a vector.
 int part_size(int channels) {
-    int size = even_part(channels, kMostChannels, 4);
-    while ((channels - 1) % size < 3) size += 4;
-    return size;
+  int size = even_part(channels, kMostChannels, 4);
+  while ((channels - 1) % size < 3) size += 4;
+  return size;
 }
 
 class WinogradFilterGradientKernel final : public Kernel {
-public:
-    WinogradFilterGradientKernel(const Window& window, const Operands& operands)
-        : x_(operands.in[0].address),
-          dy_(operands.in[1].address),
-          result_(operands.out[0].address),
-          size_(element_count(operands.out[0].shape)),
-          inputs_(operands.out[0].shape[2]),
-          outputs_(operands.out[0].shape[3]),
-          x_grid_(PixelGrid::dense(window.y.input, window.x.input, inputs_)),
-          dy_grid_(PixelGrid::dense(window.y.output, window.x.output, outputs_)),
-          tiling_(window, operands.in[0].shape[0]),
-          rows_(part_size(inputs_)),
-          columns_(part_size(outputs_)),
-          rectangles_(divide_up(inputs_, rows_) * divide_up(outputs_, columns_)),
-          shards_(std::clamp(tiling_.count() / kMostTiles, 1, divide_up(kEnoughTasks, rectangles_))),
-          block_(even_part(divide_up(tiling_.count(), shards_), kMostTiles)),
-          c_rows_(rows_) {
-        list_offsets(tile_offsets_.data(), block_, 0, input_pitch());
-        list_offsets(c_rows_.data(), rows_, 0, columns_);
-        shared_size = int64_t{shards_ - 1} * size_;
-        local_size = block_ * input_pitch() + kWinogradPoints * (gradient_step() + sum_step()) + rows_ + columns_;
+ public:
+  WinogradFilterGradientKernel(const Window& window, const Operands& operands)
+      : x_(operands.in[0].address),
+        dy_(operands.in[1].address),
+        result_(operands.out[0].address),
+        size_(element_count(operands.out[0].shape)),
+        inputs_(operands.out[0].shape[2]),
+        outputs_(operands.out[0].shape[3]),
+        x_grid_(PixelGrid::dense(window.y.input, window.x.input, inputs_)),
+        dy_grid_(PixelGrid::dense(window.y.output, window.x.output, outputs_)),
+        tiling_(window, operands.in[0].shape[0]),
+        rows_(part_size(inputs_)),
+        columns_(part_size(outputs_)),
+        rectangles_(divide_up(inputs_, rows_) * divide_up(outputs_, columns_)),
+        shards_(std::clamp(tiling_.count() / kMostTiles, 1, divide_up(kEnoughTasks, rectangles_))),
+        block_(even_part(divide_up(tiling_.count(), shards_), kMostTiles)),
+        c_rows_(rows_) {
+    list_offsets(tile_offsets_.data(), block_, 0, input_pitch());
+    list_offsets(c_rows_.data(), rows_, 0, columns_);
+    shared_size = int64_t{shards_ - 1} * size_;
+    local_size = block_ * input_pitch() + kWinogradPoints * (gradient_step() + sum_step()) + rows_ + columns_;
+  }
+
+  void run(const Crew& crew) override {
+    crew.each(shards_ * rectangles_, [&](int task, float* local) {
+      const int shard = task / rectangles_;
+      const int across = divide_up(outputs_, columns_);
+      compute(shard == 0 ? *result_ : crew.shared + (shard - 1) * size_, tiling_.count() * shard / shards_,
+              tiling_.count() * (shard + 1) / shards_, task % rectangles_ / across * rows_, task % across * columns_,
+              local);
+    });
+    add_shards(*result_, crew.shared, shards_ - 1, size_, crew);
+  }
+
+ private:
+  // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
+  int input_pitch() const { return kWinogradPoints * rows_ + 16; }
+  int gradient_step() const { return block_ * round_up(columns_, kPanel) + 16; }
+  int sum_step() const { return rows_ * columns_ + 16; }
+
+  void compute(float* result, int begin, int end, int row, int column, float* local) const {
+    const int rows = std::min(rows_, inputs_ - row);
+    const int columns = std::min(columns_, outputs_ - column);
+    float* gradients = local + block_ * input_pitch();
+    float* sums = gradients + kWinogradPoints * gradient_step();
+    float* zeros = sums + kWinogradPoints * sum_step();
+    fill_floats(zeros, 0, std::max(rows, columns));
+    TilePixels pixels;
+    for (int first = begin; first < end; first += block_) {
+      const int tiles = std::min(block_, end - first);
+      for (int i = 0; i < tiles; ++i) {
+        tiling_.find_inputs(first + i, *x_ + row, x_grid_, zeros, pixels);
+        transform_input(pixels, rows, local + tile_offsets_[i], rows_);
+        tiling_.find_outputs(first + i, *dy_ + column, dy_grid_, zeros, pixels);
+        transform_gradient(tiling_.taps(), pixels, columns, gradients + i * kPanel, gradient_step(), block_ * kPanel);
+      }
+      Product product{.rows = rows,
+                      .columns = round_up(columns, 4),
+                      .runs = tile_offsets_.data(),
+                      .run_count = tiles,
+                      .panel_step = block_ * kPanel,
+                      .c_rows = c_rows_.data(),
+                      .accumulate = first > begin};
+      for (int point = 0; point < kWinogradPoints; ++point) {
+        product.a = local + point * rows_;
+        product.b = gradients + point * gradient_step();
+        product.c = sums + point * sum_step();
+        multiply_transposed(product);
+      }
     }
-
-    void run(const Crew& crew) override {
-        crew.each(shards_ * rectangles_, [&](int task, float* local) {
-            const int shard = task / rectangles_;
-            const int across = divide_up(outputs_, columns_);
-            compute(shard == 0 ? *result_ : crew.shared + (shard - 1) * size_, tiling_.count() * shard / shards_,
-                    tiling_.count() * (shard + 1) / shards_, task % rectangles_ / across * rows_,
-                    task % across * columns_, local);
-        });
-        add_shards(*result_, crew.shared, shards_ - 1, size_, crew);
+    for (int i = 0; i < rows; ++i) {
+      restore_filters(tiling_.taps(), sums + c_rows_[i], sum_step(), columns, result + (row + i) * outputs_ + column,
+                      inputs_ * outputs_);
     }
+  }
 
-private:
-    // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
-    int input_pitch() const { return kWinogradPoints * rows_ + 16; }
-    int gradient_step() const { return block_ * round_up(columns_, kPanel) + 16; }
-    int sum_step() const { return rows_ * columns_ + 16; }
-
-    void compute(float* result, int begin, int end, int row, int column, float* local) const {
-        const int rows = std::min(rows_, inputs_ - row);
-        const int columns = std::min(columns_, outputs_ - column);
-        float* gradients = local + block_ * input_pitch();
-        float* sums = gradients + kWinogradPoints * gradient_step();
-        float* zeros = sums + kWinogradPoints * sum_step();
-        fill_floats(zeros, 0, std::max(rows, columns));
-        TilePixels pixels;
-        for (int first = begin; first < end; first += block_) {
-            const int tiles = std::min(block_, end - first);
-            for (int i = 0; i < tiles; ++i) {
-                tiling_.find_inputs(first + i, *x_ + row, x_grid_, zeros, pixels);
-                transform_input(pixels, rows, local + tile_offsets_[i], rows_);
-                tiling_.find_outputs(first + i, *dy_ + column, dy_grid_, zeros, pixels);
-                transform_gradient(tiling_.taps(), pixels, columns, gradients + i * kPanel, gradient_step(),
-                                   block_ * kPanel);
-            }
-            Product product{.rows = rows,
-                            .columns = round_up(columns, 4),
-                            .runs = tile_offsets_.data(),
-                            .run_count = tiles,
-                            .panel_step = block_ * kPanel,
-                            .c_rows = c_rows_.data(),
-                            .accumulate = first > begin};
-            for (int point = 0; point < kWinogradPoints; ++point) {
-                product.a = local + point * rows_;
-                product.b = gradients + point * gradient_step();
-                product.c = sums + point * sum_step();
-                multiply_transposed(product);
-            }
-        }
-        for (int i = 0; i < rows; ++i) {
-            restore_filters(tiling_.taps(), sums + c_rows_[i], sum_step(), columns, result + (row + i) * outputs_ + column,
-                            inputs_ * outputs_);
-        }
-    }
-
-    Address x_;
-    Address dy_;
-    Address result_;
-    int size_;
-    int inputs_;
-    int outputs_;
-    PixelGrid x_grid_;
-    PixelGrid dy_grid_;
-    WinogradTiling tiling_;
-    int rows_;     // input channels in a rectangle
-    int columns_;  // output channels in it
-    int rectangles_;
-    int shards_;
-    int block_;
-    std::array<int, kMostTiles> tile_offsets_{};
-    std::vector<int> c_rows_;
+  Address x_;
+  Address dy_;
+  Address result_;
+  int size_;
+  int inputs_;
+  int outputs_;
+  PixelGrid x_grid_;
+  PixelGrid dy_grid_;
+  WinogradTiling tiling_;
+  int rows_;     // input channels in a rectangle
+  int columns_;  // output channels in it
+  int rectangles_;
+  int shards_;
+  int block_;
+  std::array<int, kMostTiles> tile_offsets_{};
+  std::vector<int> c_rows_;
 };
 
 }  // namespace
 
 KernelPtr make_winograd_filter_gradient(const Window& window, const Operands& operands) {
-    return std::make_unique<WinogradFilterGradientKernel>(window, operands);
+  return std::make_unique<WinogradFilterGradientKernel>(window, operands);
 }
 
 }  // namespace convlet::simd

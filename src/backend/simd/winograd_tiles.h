@@ -16,35 +16,35 @@ inline constexpr int kWinogradPoints = 36;
 
 // The pixels of one tile, each as the address of its first channel.
 struct TilePixels {
-    static constexpr int kPitch = 8;
-    alignas(16) float* at[6 * kPitch];
+  static constexpr int kPitch = 8;
+  alignas(16) float* at[6 * kPitch];
 };
 
 // The tiles that cover a stride-1 window's output. With dilation d, a tile's pixels are d apart, and tiles interleave.
 class WinogradTiling {
-public:
-    WinogradTiling(const Window& window, int batch);
+ public:
+  WinogradTiling(const Window& window, int batch);
 
-    int count() const { return batch_ * static_cast<int>(tops_.size() * lefts_.size()); }
-    int taps() const { return window_.x.size; }
+  int count() const { return batch_ * static_cast<int>(tops_.size() * lefts_.size()); }
+  int taps() const { return window_.x.size; }
 
-    // Pixels past an edge get the address `outside`.
-    void find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside, TilePixels& pixels) const;
-    void find_outputs(int tile, const float* image, const PixelGrid& grid, const float* outside,
-                      TilePixels& pixels) const;
+  // Pixels past an edge get the address `outside`.
+  void find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside, TilePixels& pixels) const;
+  void find_outputs(int tile, const float* image, const PixelGrid& grid, const float* outside,
+                    TilePixels& pixels) const;
 
-private:
-    void find(int tile, bool inputs, const float* image, const PixelGrid& grid, const float* outside,
-              TilePixels& pixels) const;
+ private:
+  void find(int tile, bool inputs, const float* image, const PixelGrid& grid, const float* outside,
+            TilePixels& pixels) const;
 
-    Window window_;
-    int batch_;
-    std::vector<int> tops_;
-    std::vector<int> lefts_;
+  Window window_;
+  int batch_;
+  std::vector<int> tops_;
+  std::vector<int> lefts_;
 };
 
-// Below, a tile's 36 points lie `step` floats apart, and `taps` is 3 or 5. Where channels are adjacent floats, there are
-// at least four.
+// Below, a tile's 36 points lie `step` floats apart, and `taps` is 3 or 5. Where channels are adjacent floats, there
+// are at least four.
 
 // B x B'
 void transform_input(const TilePixels& pixels, int channels, float* points, int step);

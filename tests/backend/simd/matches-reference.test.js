@@ -1,0 +1,14 @@
+import { after, test } from 'node:test';
+import { loadEngine } from '../../support/engine.js';
+import { cases } from '../cases.js';
+import { checkCases, startThreads } from './check.js';
+import { sweeps } from './sweeps.js';
+
+const engine = await loadEngine();
+await startThreads(engine, 2);
+after(() => engine.stopThreads());
+
+for (const [family, members] of Object.entries({ 'the table of all back ends': cases, ...sweeps })) {
+  test(`wasm matches the reference, with the same bits on one thread and two: ${family}`, () =>
+    checkCases(engine, members, 2));
+}
