@@ -17,36 +17,36 @@ namespace convlet::onnx {
 
 // An ONNX tensor during lowering: known now, or computed by the graph. The graph holds every type as float32.
 struct Operand {
-    ElementType type = ElementType::Float;
-    Value value;  // may be empty if `known` is set
-    std::shared_ptr<const Tensor> known;
-    // Set for integers that may pass 2^24, where float32 has gaps: an element is then high * kHighUnit + value.
-    Value high;
+  ElementType type = ElementType::Float;
+  Value value;  // may be empty if `known` is set
+  std::shared_ptr<const Tensor> known;
+  // Set for integers that may pass 2^24, where float32 has gaps: an element is then high * kHighUnit + value.
+  Value high;
 
-    static constexpr int kHighUnit = 4096;
-    Shape shape() const { return known ? known->shape : value.shape(); }
+  static constexpr int kHighUnit = 4096;
+  Shape shape() const { return known ? known->shape : value.shape(); }
 };
 
 struct LowerOptions {
-    Evaluator evaluate = nullptr;
-    std::span<const Parameter> parameters;
-    // Gives a parameter's value in the engine's layout, as a variable or a constant. Called once for each one used.
-    std::function<Value(int parameter)> parameter_value;
-    // The names of the BatchNormalization and Dropout nodes that behave as in training.
-    std::set<std::string> training_nodes;
-    // The input of op::Random; needed if a Dropout trains.
-    Value random_key;
+  Evaluator evaluate = nullptr;
+  std::span<const Parameter> parameters;
+  // Gives a parameter's value in the engine's layout, as a variable or a constant. Called once for each one used.
+  std::function<Value(int parameter)> parameter_value;
+  // The names of the BatchNormalization and Dropout nodes that behave as in training.
+  std::set<std::string> training_nodes;
+  // The input of op::Random; needed if a Dropout trains.
+  Value random_key;
 };
 
 struct Lowered {
-    // Every tensor that was given or lowered on the way to the wanted ones.
-    std::map<std::string, Operand> tensors;
-    // New running statistics, by parameter.
-    std::map<int, Value> statistics;
+  // Every tensor that was given or lowered on the way to the wanted ones.
+  std::map<std::string, Operand> tensors;
+  // New running statistics, by parameter.
+  std::map<int, Value> statistics;
 };
 
-// Lowers the nodes that lead from `given`, which may name inner tensors too, to `wanted`. A wanted floating-point tensor
-// always has its `value`. Each primitive's origin is the name of its ONNX node, and errors name that node.
+// Lowers the nodes that lead from `given`, which may name inner tensors too, to `wanted`. A wanted floating-point
+// tensor always has its `value`. Each primitive's origin is the name of its ONNX node, and errors name that node.
 Lowered lower(Graph& graph, const Model& model, std::map<std::string, Operand> given,
               const std::vector<std::string>& wanted, const LowerOptions& options);
 

@@ -18,39 +18,43 @@ namespace convlet::onnx {
 
 // The numbers are those of TensorProto.DataType.
 enum class ElementType : uint8_t {
-    Undefined = 0,
-    Float = 1,
-    Uint8 = 2,
-    Int8 = 3,
-    Uint16 = 4,
-    Int16 = 5,
-    Int32 = 6,
-    Int64 = 7,
-    String = 8,
-    Bool = 9,
-    Float16 = 10,
-    Double = 11,
-    Uint32 = 12,
-    Uint64 = 13,
+  Undefined = 0,
+  Float = 1,
+  Uint8 = 2,
+  Int8 = 3,
+  Uint16 = 4,
+  Int16 = 5,
+  Int32 = 6,
+  Int64 = 7,
+  String = 8,
+  Bool = 9,
+  Float16 = 10,
+  Double = 11,
+  Uint32 = 12,
+  Uint64 = 13,
 };
 
 // As in NumPy: "float32", "int64", "bool".
 std::string type_name(ElementType type);
 bool is_floating(ElementType type);
+// In bytes; 0 for the types that Convlet cannot compute with, such as strings and 8-bit floats.
+int element_size(ElementType type);
 
 struct Tensor {
-    std::string name;
-    ElementType type = ElementType::Float;
-    Shape shape;
-    std::vector<uint8_t> bytes;  // little-endian, as in raw_data
+  std::string name;
+  ElementType type = ElementType::Float;
+  Shape shape;
+  std::vector<uint8_t> bytes;  // little-endian, as in raw_data
 
-    // These convert between `type` and the numbers given or asked for.
-    static Tensor from_floats(std::string name, Shape shape, std::span<const float> values,
-                              ElementType type = ElementType::Float);
-    static Tensor from_integers(std::string name, Shape shape, std::span<const int64_t> values,
-                                ElementType type = ElementType::Int64);
-    std::vector<float> floats() const;
-    std::vector<int64_t> integers() const;
+  // These convert between `type` and the numbers given or asked for.
+  static Tensor from_floats(std::string name, Shape shape, std::span<const float> values,
+                            ElementType type = ElementType::Float);
+  static Tensor from_integers(std::string name, Shape shape, std::span<const int64_t> values,
+                              ElementType type = ElementType::Int64);
+  static Tensor from_doubles(std::string name, Shape shape, std::span<const double> values, ElementType type);
+  std::vector<float> floats() const;
+  std::vector<double> doubles() const;
+  std::vector<int64_t> integers() const;
 };
 
 // An attribute of a kind that no supported operator has, such as a subgraph.
@@ -60,37 +64,37 @@ using Attribute =
     std::variant<OtherAttribute, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor>;
 
 struct Node {
-    std::string name;  // unique and not empty: the reader makes it so
-    std::string op_type;
-    std::vector<std::string> inputs;  // an empty name is an omitted optional input
-    std::vector<std::string> outputs;
-    std::map<std::string, Attribute> attributes;
-    std::string domain;
+  std::string name;  // unique and not empty: the reader makes it so
+  std::string op_type;
+  std::vector<std::string> inputs;  // an empty name is an omitted optional input
+  std::vector<std::string> outputs;
+  std::map<std::string, Attribute> attributes;
+  std::string domain;
 };
 
 struct Dimension {
-    static constexpr int kFree = -1;
-    int size = kFree;
-    std::string symbol;
+  static constexpr int kFree = -1;
+  int size = kFree;
+  std::string symbol;
 };
 
 struct ValueInfo {
-    std::string name;
-    ElementType type = ElementType::Float;
-    std::optional<std::vector<Dimension>> shape;
+  std::string name;
+  ElementType type = ElementType::Float;
+  std::optional<std::vector<Dimension>> shape;
 };
 
 struct Model {
-    int64_t ir_version = 8;
-    int opset = 17;
-    std::string graph_name = "convlet";
-    std::vector<Node> nodes;  // producers first
-    std::vector<Tensor> initializers;
-    std::vector<ValueInfo> inputs;  // without those that have an initializer
-    std::vector<ValueInfo> outputs;
-    std::map<std::string, std::string> metadata;
-    // Stored in training_info, where other runtimes ignore it.
-    std::vector<Tensor> training_state;
+  int64_t ir_version = 8;
+  int opset = 17;
+  std::string graph_name = "convlet";
+  std::vector<Node> nodes;  // producers first
+  std::vector<Tensor> initializers;
+  std::vector<ValueInfo> inputs;  // without those that have an initializer
+  std::vector<ValueInfo> outputs;
+  std::map<std::string, std::string> metadata;
+  // Stored in training_info, where other runtimes ignore it.
+  std::vector<Tensor> training_state;
 };
 
 }  // namespace convlet::onnx

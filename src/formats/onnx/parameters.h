@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/onnx/model.h"
@@ -10,17 +11,20 @@
 namespace convlet::onnx {
 
 struct Parameter {
-    std::string tensor;  // an initializer, or the output of a Constant node
-    std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
-    // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; unique within the layer.
-    std::string role;
-    // In the engine's layout, which is Keras's: a filter is [height, width, in, out], a dense kernel [in, out].
-    Shape shape;
-    // Axis i of the engine's layout is axis permutation[i] of the file's.
-    std::vector<int> permutation;
+  std::string tensor;  // an initializer, or the output of a Constant node
+  std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
+  // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; unique within the layer.
+  std::string role;
+  // In the engine's layout, which is Keras's: a filter is [height, width, in, out], a dense kernel [in, out].
+  Shape shape;
+  // Axis i of the engine's layout is axis permutation[i] of the file's.
+  std::vector<int> permutation;
 
-    bool is_statistic() const { return role == "movingMean" || role == "movingVariance"; }
+  bool is_statistic() const { return role == "movingMean" || role == "movingVariance"; }
 };
+
+// The role that a stored tensor would have as this input of the node; empty if it would have none.
+std::string_view parameter_role(const Node& node, int input);
 
 // In the order of the nodes. A tensor that several nodes share appears once.
 std::vector<Parameter> find_parameters(const Model& model);

@@ -1,0 +1,94 @@
+#include "formats/onnx/cut.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "formats/onnx/dataflow.h"
+#include "graph/error.h"
+
+namespace convlet::onnx {
+namespace {
+
+// The fewest edits that turn `wanted` into some part of `name`, or into all of it if `whole`.
+int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
+  std::vector<int> row(name.size() + 1);
+  for (size_t j = 0; whole && j < row.size(); ++j) row[j] = static_cast<int>(j);
+  for (const char letter : wanted) {
+    int diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const int replaced = diagonal + (letter == name[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return whole ? row.back() : *std::min_element(row.begin(), row.end());
+}
+
+[[noreturn]] void refuse_unknown(const Model& model, const std::string& tensor) {
+  constexpr size_t kLongestCompared = 200;
+  const std::string_view wanted = std::string_view(tensor).substr(0, kLongestCompared);
+  std::array<std::pair<int, std::string_view>, 3> nearest;
+  nearest.fill({kMaxElements, {}});
+  for (const Node& node : model.nodes) {
+    for (const std::string& name : node.outputs) {
+      const std::string_view start = std::string_view(name).substr(0, kLongestCompared);
+      const int distance = 4 * edit_distance(wanted, start, false) + edit_distance(wanted, start, true);
+      // The name of a node is easily taken for that of its output.
+      std::pair<int, std::string_view> candidate{node.name == tensor ? 0 : distance, name};
+      for (auto& kept : nearest) {
+        if (!name.empty() && candidate.first < kept.first) std::swap(candidate, kept);
+      }
+    }
+  }
+  std::string names;
+  for (const auto& [distance, name] : nearest) {
+    if (!name.empty()) names += text(names.empty() ? " The nearest names are \"" : ", \"", name, "\"");
+  }
+  fail("INVALID_OPTION", "No node of the model computes a tensor named \"", tensor, "\".", names,
+       names.empty() ? "" : ".");
+}
+
+// Features have the type of the model's input, or of the last cast on the way from it.
+ElementType feature_type(const Model& model, std::string name) {
+  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
+    if (node->inputs.empty() || std::find(node->outputs.begin(), node->outputs.end(), name) == node->outputs.end())
+      continue;
+    const auto to = node->attributes.find("to");
+    if (to != node->attributes.end() && std::holds_alternative<int64_t>(to->second)) {
+      return static_cast<ElementType>(std::get<int64_t>(to->second));
+    }
+    name = node->op_type == "Where" || node->op_type == "CastLike" ? node->inputs.back() : node->inputs[0];
+  }
+  for (const ValueInfo& input : model.inputs) {
+    if (input.name == name) return input.type;
+  }
+  for (const Tensor& tensor : model.initializers) {
+    if (tensor.name == name) return tensor.type;
+  }
+  return ElementType::Float;
+}
+
+}  // namespace
+
+Model cut(const Model& model, const std::string& tensor) {
+  if (!find_producers(model).contains(tensor)) refuse_unknown(model, tensor);
+  const std::set<std::string> kept = find_ancestors(model, {tensor});
+  Model part{
+      .ir_version = model.ir_version, .opset = model.opset, .graph_name = model.graph_name, .metadata = model.metadata};
+  for (const Node& node : model.nodes) {
+    if (produces_any(node, kept)) part.nodes.push_back(node);
+  }
+  for (const Tensor& initializer : model.initializers) {
+    if (kept.contains(initializer.name)) part.initializers.push_back(initializer);
+  }
+  for (const ValueInfo& input : model.inputs) {
+    if (kept.contains(input.name)) part.inputs.push_back(input);
+  }
+  part.outputs.push_back({tensor, feature_type(part, tensor)});
+  for (const ValueInfo& output : model.outputs) {
+    if (output.name == tensor) part.outputs[0] = output;
+  }
+  return part;
+}
+
+}  // namespace convlet::onnx

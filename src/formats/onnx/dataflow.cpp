@@ -1,0 +1,52 @@
+#include "formats/onnx/dataflow.h"
+
+#include <algorithm>
+
+#include "formats/onnx/operator.h"
+
+namespace convlet::onnx {
+
+std::map<std::string, int> find_producers(const Model& model) {
+  std::map<std::string, int> producers;
+  for (int position = 0; position < static_cast<int>(model.nodes.size()); ++position) {
+    for (const std::string& name : model.nodes[position].outputs) {
+      if (!name.empty()) producers[name] = position;
+    }
+  }
+  return producers;
+}
+
+std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,
+                                     const std::set<std::string>& given) {
+  std::set<std::string> ancestors;
+  for (const std::string& name : wanted) ancestors.insert(name);
+  const auto is_open = [&](const std::string& name) { return ancestors.contains(name) && !given.contains(name); };
+  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
+    if (std::none_of(node->outputs.begin(), node->outputs.end(), is_open)) continue;
+    for (const std::string& name : node->inputs) {
+      if (!name.empty()) ancestors.insert(name);
+    }
+  }
+  return ancestors;
+}
+
+std::set<std::string> find_deciding_tensors(const Model& model) {
+  std::set<std::string> deciding;
+  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
+    const Operator* op = find_operator(*node);
+    if (op == nullptr) continue;
+    const bool decides = produces_any(*node, deciding);
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (node->inputs[i].empty() || op->use(i) == Use::Shape) continue;
+      if (decides || op->use(i) == Use::Known) deciding.insert(node->inputs[i]);
+    }
+  }
+  return deciding;
+}
+
+bool produces_any(const Node& node, const std::set<std::string>& tensors) {
+  return std::any_of(node.outputs.begin(), node.outputs.end(),
+                     [&](const std::string& name) { return tensors.contains(name); });
+}
+
+}  // namespace convlet::onnx

@@ -1,0 +1,56 @@
+// The table of supported operators. Each file in operators/ holds one family's lowerings and rows.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/onnx/model.h"
+
+namespace convlet::onnx {
+
+class NodeContext;
+
+inline constexpr int kOldestOpset = 7;
+inline constexpr int kNewestOpset = 26;
+
+// How an operator uses an input.
+enum class Use : char {
+  Value = 'v',  // computes with its elements
+  Moved = 'm',  // only copies its elements, so integers of any size pass through
+  Known = 'k',  // needs its elements while lowering
+  Shape = 's',  // needs only its shape and type
+};
+
+struct Operator {
+  std::string_view name;
+  void (*lower)(NodeContext& node);
+  // A letter of `Use` for each input. A final '+' repeats the one before it.
+  std::string_view inputs = "v";
+  // Those of all versions, separated by spaces. "mode=a|b" also limits the values.
+  std::string_view attributes;
+  // Any other reason, seen without shapes, why a node cannot run; empty if there is none.
+  std::string (*obstacle)(const Node& node) = nullptr;
+
+  Use use(size_t input) const;
+};
+
+// Null if the node's operator is not supported.
+const Operator* find_operator(const Node& node);
+
+// Why the node cannot run, as far as that shows without shapes; empty if it can.
+std::string find_obstacle(const Node& node);
+
+std::span<const Operator> activation_operators();
+std::span<const Operator> arithmetic_operators();
+std::span<const Operator> constant_operators();
+std::span<const Operator> convolution_operators();
+std::span<const Operator> indexing_operators();
+std::span<const Operator> layout_operators();
+std::span<const Operator> matrix_operators();
+std::span<const Operator> normalization_operators();
+std::span<const Operator> pooling_operators();
+std::span<const Operator> reduction_operators();
+std::span<const Operator> resize_operators();
+
+}  // namespace convlet::onnx

@@ -1,0 +1,87 @@
+// Pooling, over a sliding window or over the whole image.
+#include <array>
+#include <utility>
+
+#include "formats/onnx/operators/taps.h"
+#include "formats/onnx/operators/window.h"
+
+namespace convlet::onnx {
+namespace {
+
+std::vector<PaddedAxis> read_pool(NodeContext& node) {
+  return read_window(node, node.integers("kernel_shape"), node.flag("ceil_mode"));
+}
+
+// Turns the winning taps, [n, h, w, c], into positions in the flattened input.
+Value winner_positions(Value taps, const Window& window, bool column_major) {
+  Graph& graph = *taps.graph;
+  const auto position = [&](const WindowAxis& axis, Value tap, const Shape& along) {
+    return reshape(iota(graph, axis.output), along) * axis.stride + tap * axis.dilation - axis.pad;
+  };
+  const Value tap_y = floor((taps + 0.5) / window.x.size);
+  const Value y = position(window.y, tap_y, {window.y.output, 1, 1});
+  const Value x = position(window.x, taps - tap_y * window.x.size, {window.x.output, 1});
+  const Value plane = reshape(iota(graph, taps.size(0) * taps.size(3)), {taps.size(0), 1, 1, taps.size(3)});
+  return plane * (window.y.input * window.x.input) + (column_major ? x * window.y.input + y : y * window.x.input + x);
+}
+
+void lower_max_pool(NodeContext& node) {
+  const Window window = planar_window(read_pool(node));
+  const bool column_major = node.flag("storage_order");
+  const Value x = node.input(0);
+  const Value largest = emit(node.graph, op::MaxPool{window, node.has_output(1)}, {to_image(x)});
+  node.output(from_image(largest, x.rank()));
+  if (!node.has_output(1)) return;
+  const int count = element_count(x.shape());
+  if (count == 0 || element_count(largest.shape()) == 0 || count > kLargestExactInteger) {
+    fail("UNSUPPORTED", "The indices are supported for inputs of 1 to ", kLargestExactInteger, " elements.");
+  }
+  const Value taps = detach({&node.graph, largest.id + 1});
+  node.output(from_image(winner_positions(taps, window, column_major), x.rank()), ElementType::Int64);
+}
+
+Taps averaging_taps(const PaddedAxis& padded, bool counts_padding) {
+  const WindowAxis& axis = padded.window;
+  check_tap_count(static_cast<double>(axis.output) * axis.size);
+  Taps taps;
+  for (int output = 0; output < axis.output; ++output) {
+    int count = 0;
+    for (int tap = 0; tap < axis.size; ++tap) {
+      const int position = output * axis.stride + tap * axis.dilation - axis.pad;
+      const bool inside = position >= 0 && position < axis.input;
+      if (inside) taps.sources.push_back(position);
+      // What ceil_mode adds past the padding never counts.
+      if (inside || (counts_padding && position < axis.input + padded.trailing_pad)) ++count;
+    }
+    if (count > 0) taps.weights.resize(taps.sources.size(), 1.0F / static_cast<float>(count));
+    taps.end_row();
+  }
+  return taps;
+}
+
+// The mean over a box is the mean along each of its axes in turn.
+void lower_average_pool(NodeContext& node) {
+  const bool counts_padding = node.flag("count_include_pad");
+  Value x = node.input(0);
+  int axis = 2;
+  for (const PaddedAxis& padded : read_pool(node)) x = resample(x, axis++, averaging_taps(padded, counts_padding));
+  node.output(x);
+}
+
+std::vector<int> spatial_axes(const NodeContext& node) { return axis_range(2, rank(node.shape(0))); }
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"AveragePool", lower_average_pool, "v",
+     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode count_include_pad dilations kernel_shape pads strides"},
+    {"GlobalAveragePool", [](NodeContext& n) { n.output(mean(n.input(0), spatial_axes(n))); }},
+    {"GlobalMaxPool", [](NodeContext& n) { n.output(reduce(op::Reduction::Max, n.input(0), spatial_axes(n))); }},
+    {"MaxPool", lower_max_pool, "v",
+     "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode dilations kernel_shape pads storage_order strides",
+     planar_obstacle},
+});
+
+}  // namespace
+
+std::span<const Operator> pooling_operators() { return kOperators; }
+
+}  // namespace convlet::onnx

@@ -1,0 +1,132 @@
+// Reductions, and the search for the largest or smallest element.
+#include <algorithm>
+#include <array>
+
+#include "formats/onnx/node_context.h"
+#include "graph/error.h"
+
+namespace convlet::onnx {
+namespace {
+
+using Axes = std::vector<int>;
+
+Value largest(Value x, const Axes& axes) { return reduce(op::Reduction::Max, x, axes); }
+Value smallest(Value x, const Axes& axes) { return -largest(-x, axes); }
+Value sum_of_squares(Value x, const Axes& axes) { return sum(x * x, axes); }
+Value l1_norm(Value x, const Axes& axes) { return sum(abs(x), axes); }
+Value l2_norm(Value x, const Axes& axes) { return sqrt(sum(x * x, axes)); }
+Value log_sum(Value x, const Axes& axes) { return log(sum(x, axes)); }
+
+Value log_sum_exp(Value x, const Axes& axes) {
+  // An infinite shift would turn into NaN.
+  const Value shift = clamp(detach(largest(x, axes)), -3e38, 3e38);
+  return log(sum(exp(x - shift), axes)) + shift;
+}
+
+// There is no primitive for it, so each axis is halved until one element is left.
+Value product(Value x, const Axes& axes) {
+  for (const int axis : axes) {
+    Shape shape = x.shape();
+    shape[axis] = 1;
+    if (x.size(axis) == 0) x = filled(*x.graph, shape, 1);
+    while (x.size(axis) > 1) {
+      const int half = x.size(axis) / 2;
+      const Value pairs = slice(x, axis, 0, half) * slice(x, axis, half, half);
+      x = concat({pairs, slice(x, axis, 2 * half, x.size(axis) % 2)}, axis);
+    }
+  }
+  return x;
+}
+
+// The shape without the reduced axes, unless the node keeps them.
+Shape reduced_shape(NodeContext& node, const Axes& axes) {
+  const bool keeps = node.flag("keepdims", true);
+  const Shape input = node.shape(0);
+  Shape shape;
+  for (int axis = 0; axis < rank(input); ++axis) {
+    const bool reduced = std::find(axes.begin(), axes.end(), axis) != axes.end();
+    if (keeps || !reduced) shape.push_back(reduced ? 1 : input[axis]);
+  }
+  return shape;
+}
+
+void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&)) {
+  const Value x = node.input(0);
+  Axes axes = checked_axes(node.integers("axes", 1), x.rank());
+  if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
+  Value y = rule(x, axes);
+  if (!is_floating(node.type(0)) && rule != sum && rule != product && rule != sum_of_squares && rule != l1_norm) {
+    const bool extreme = rule == largest || rule == smallest;
+    // These would need rounding, or a type's own limits in place of infinity.
+    if (!extreme || (node.type(0) != ElementType::Bool && element_count(x.shape()) < element_count(y.shape()))) {
+      fail("UNSUPPORTED", "This reduction is not supported on ", type_name(node.type(0)), " of shape ", x.shape(), ".");
+    }
+    if (node.type(0) == ElementType::Bool) y = clamp(y, 0, 1);
+  }
+  node.output(reshape(y, reduced_shape(node, axes)));
+}
+
+// 0, 1, 2, ... along one axis of `like`.
+Value positions(Value like, int axis) {
+  Shape shape(like.rank() - axis, 1);
+  shape[0] = like.size(axis);
+  return reshape(iota(*like.graph, shape[0]), shape);
+}
+
+// The first or last position along an axis at which `hits` is not 0.
+Value find_hit(Value hits, int axis, bool last) {
+  const Value position = positions(hits, axis);
+  return last ? largest(select(hits, position, 0), {axis}) : smallest(select(hits, position, hits.size(axis)), {axis});
+}
+
+// Positions along a longer axis are found in two steps, so that they stay exact and need no long table.
+constexpr int kLongestDirectSearch = 1 << 16;
+
+void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) {
+  const Value x = detach(node.input(0));
+  const int axis = node.axis(x.rank(), 0);
+  const int size = x.size(axis);
+  require(size > 0, "The axis must not be empty");
+  const bool last = node.flag("select_last_index");
+  const Shape shape = reduced_shape(node, {axis});
+  // As in NumPy, a NaN wins.
+  const Value hits = select(equal(x, x), equal(x, extreme(x, {axis})), 1);
+  if (size <= kLongestDirectSearch) return node.output(reshape(find_hit(hits, axis, last), shape), ElementType::Int64);
+
+  constexpr int kUnit = Operand::kHighUnit;
+  const int rows = (size + kUnit - 1) / kUnit;
+  Shape filler = x.shape();
+  filler[axis] = rows * kUnit - size;
+  const Value grid = reshape(concat({hits, filled(node.graph, filler, 0)}, axis),
+                             {element_count(filler, 0, axis), rows, kUnit, element_count(filler, axis + 1, x.rank())});
+  const Value row = find_hit(largest(grid, {2}), 1, last);
+  const Value column = sum(find_hit(grid, 2, last) * equal(positions(grid, 1), row), {1});
+  if (size <= kLargestExactInteger) return node.output(reshape(row * kUnit + column, shape), ElementType::Int64);
+  node.output(reshape(column, shape), ElementType::Int64, reshape(row, shape));
+}
+
+template <Value (*kRule)(Value, const Axes&)>
+constexpr Operator reduction(std::string_view name) {
+  return {name, [](NodeContext& n) { reduce_with(n, kRule); }, "vk", "axes keepdims noop_with_empty_axes"};
+}
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"ArgMax", [](NodeContext& n) { lower_arg_extreme(n, largest); }, "v", "axis keepdims select_last_index"},
+    {"ArgMin", [](NodeContext& n) { lower_arg_extreme(n, smallest); }, "v", "axis keepdims select_last_index"},
+    reduction<l1_norm>("ReduceL1"),
+    reduction<l2_norm>("ReduceL2"),
+    reduction<log_sum>("ReduceLogSum"),
+    reduction<log_sum_exp>("ReduceLogSumExp"),
+    reduction<largest>("ReduceMax"),
+    reduction<mean>("ReduceMean"),
+    reduction<smallest>("ReduceMin"),
+    reduction<product>("ReduceProd"),
+    reduction<sum>("ReduceSum"),
+    reduction<sum_of_squares>("ReduceSumSquare"),
+});
+
+}  // namespace
+
+std::span<const Operator> reduction_operators() { return kOperators; }
+
+}  // namespace convlet::onnx

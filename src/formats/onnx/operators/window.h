@@ -1,0 +1,33 @@
+// The sliding window that convolution and pooling describe with the same attributes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/onnx/node_context.h"
+
+namespace convlet::onnx {
+
+struct PaddedAxis {
+  WindowAxis window;
+  int trailing_pad = 0;
+};
+
+// Reads strides, dilations and pads, for each axis after the batch and the channels of input 0. `input` is that axis's
+// size; `output` is left to the caller, and so is auto_pad.
+std::vector<PaddedAxis> read_window_steps(NodeContext& node, const Integers& kernel);
+
+// The same, with auto_pad applied and `output` set.
+std::vector<PaddedAxis> read_window(NodeContext& node, const Integers& kernel, bool ceil_mode = false);
+
+// The distance from the first tap to just past the last.
+inline int64_t extent(const WindowAxis& axis) { return int64_t{axis.size - 1} * axis.dilation + 1; }
+
+// The primitives are 2-D: one axis counts as an image of height 1, and more than two are refused.
+Window planar_window(const std::vector<PaddedAxis>& axes);
+std::string planar_obstacle(const Node& node);
+// [n, c, h, w] or [n, c, w] to [n, h, w, c], and back.
+Value to_image(Value x);
+Value from_image(Value image, int rank);
+
+}  // namespace convlet::onnx

@@ -1,0 +1,133 @@
+#include "formats/onnx/writer.h"
+
+#include <algorithm>
+#include <protozero/pbf_writer.hpp>
+
+#include "formats/onnx/schema.h"
+#include "graph/error.h"
+
+namespace convlet::onnx {
+namespace {
+
+using protozero::pbf_writer;
+
+// Older versions lack training_info, and want every initializer listed as an input.
+constexpr int64_t kOldestWrittenIrVersion = 8;
+
+// protozero drops a nested message that stays empty, but an empty shape or dimension has a meaning. The parts of a
+// ValueInfoProto are therefore built as strings.
+std::string shape_message(const std::vector<Dimension>& shape) {
+  std::string message;
+  for (const Dimension& dimension : shape) {
+    std::string axis;
+    if (dimension.size != Dimension::kFree) {
+      pbf_writer(axis).add_int64(schema::dimension::kValue, dimension.size);
+    } else if (!dimension.symbol.empty()) {
+      pbf_writer(axis).add_string(schema::dimension::kSymbol, dimension.symbol);
+    }
+    pbf_writer(message).add_message(schema::shape::kDimension, axis);
+  }
+  return message;
+}
+
+void write_value_info(pbf_writer& graph, int field, const ValueInfo& info) {
+  pbf_writer out(graph, field);
+  out.add_string(schema::value_info::kName, info.name);
+  pbf_writer type(out, schema::value_info::kType);
+  pbf_writer tensor(type, schema::type::kTensorType);
+  tensor.add_int64(schema::tensor_type::kElementType, static_cast<int>(info.type));
+  if (info.shape) tensor.add_message(schema::tensor_type::kShape, shape_message(*info.shape));
+}
+
+void write_tensor(pbf_writer& parent, int field, const Tensor& tensor) {
+  using namespace schema::tensor;
+  pbf_writer out(parent, field);
+  for (const int size : tensor.shape) out.add_int64(kDims, size);
+  out.add_int64(kDataType, static_cast<int>(tensor.type));
+  out.add_string(kName, tensor.name);
+  out.add_bytes(kRawData, reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size());
+}
+
+// Returns the field that holds the value.
+int write_value(pbf_writer& out, const Attribute& attribute) {
+  using namespace schema::attribute;
+  if (const auto* integer = std::get_if<int64_t>(&attribute)) {
+    out.add_int64(kInt, *integer);
+    return kInt;
+  }
+  if (const auto* number = std::get_if<float>(&attribute)) {
+    out.add_float(kFloat, *number);
+    return kFloat;
+  }
+  if (const auto* word = std::get_if<std::string>(&attribute)) {
+    out.add_string(kString, *word);
+    return kString;
+  }
+  if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
+    write_tensor(out, kTensor, *tensor);
+    return kTensor;
+  }
+  if (const auto* integers = std::get_if<std::vector<int64_t>>(&attribute)) {
+    for (const int64_t integer : *integers) out.add_int64(kInts, integer);
+    return kInts;
+  }
+  const auto* numbers = std::get_if<std::vector<float>>(&attribute);
+  if (numbers == nullptr) fail("UNSUPPORTED", "A model with subgraphs or lists of strings cannot be saved.");
+  for (const float number : *numbers) out.add_float(kFloats, number);
+  return kFloats;
+}
+
+void write_node(pbf_writer& graph, const Node& node) {
+  using namespace schema::node;
+  pbf_writer out(graph, schema::graph::kNode);
+  for (const std::string& name : node.inputs) out.add_string(kInput, name);
+  for (const std::string& name : node.outputs) out.add_string(kOutput, name);
+  out.add_string(kName, node.name);
+  out.add_string(kOpType, node.op_type);
+  for (const auto& [name, value] : node.attributes) {
+    pbf_writer attribute(out, kAttribute);
+    attribute.add_string(schema::attribute::kName, name);
+    const int field = write_value(attribute, value);
+    attribute.add_int64(schema::attribute::kType, schema::attribute::type_of(field));
+  }
+  if (!node.domain.empty()) out.add_string(kDomain, node.domain);
+}
+
+void write_graph(pbf_writer& file, const Model& model) {
+  using namespace schema::graph;
+  pbf_writer graph(file, schema::model::kGraph);
+  for (const Node& node : model.nodes) write_node(graph, node);
+  graph.add_string(kName, model.graph_name);
+  for (const Tensor& tensor : model.initializers) write_tensor(graph, kInitializer, tensor);
+  for (const ValueInfo& input : model.inputs) write_value_info(graph, kInput, input);
+  for (const ValueInfo& output : model.outputs) write_value_info(graph, kOutput, output);
+}
+
+void write_training_state(pbf_writer& file, const Model& model) {
+  pbf_writer info(file, schema::model::kTrainingInfo);
+  pbf_writer graph(info, schema::training::kAlgorithm);
+  graph.add_string(schema::graph::kName, schema::kTrainingStateGraph.data(), schema::kTrainingStateGraph.size());
+  for (const Tensor& tensor : model.training_state) write_tensor(graph, schema::graph::kInitializer, tensor);
+}
+
+}  // namespace
+
+std::vector<uint8_t> write_model(const Model& model) {
+  std::string bytes;
+  pbf_writer file(bytes);
+  file.add_int64(schema::model::kIrVersion, std::max(model.ir_version, kOldestWrittenIrVersion));
+  file.add_string(schema::model::kProducerName, "convlet");
+  pbf_writer(file, schema::model::kOpsetImport).add_int64(schema::opset::kVersion, model.opset);
+  for (const auto& [key, value] : model.metadata) {
+    pbf_writer entry(file, schema::model::kMetadata);
+    entry.add_string(schema::entry::kKey, key);
+    entry.add_string(schema::entry::kValue, value);
+  }
+  if (!model.training_state.empty()) write_training_state(file, model);
+  // The graph comes last, so that a file which is cut short anywhere cannot pass for a whole one without metadata.
+  write_graph(file, model);
+  const auto* first = reinterpret_cast<const uint8_t*>(bytes.data());
+  return {first, first + bytes.size()};
+}
+
+}  // namespace convlet::onnx
