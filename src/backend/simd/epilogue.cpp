@@ -21,11 +21,11 @@ int sole_user(const Expression& expression, int head) {
 
 }  // namespace
 
-Epilogue::Epilogue(Expression expression, const Operands& operands)
+Epilogue::Epilogue(Expression expression, const Operands& operands, bool can_finish)
     : output_(operands.out[0].address), output_size_(element_count(operands.out[0].shape)) {
   if (expression.empty()) return;
   std::vector<Instruction>& code = expression.code;
-  if (std::ranges::count_if(code, is_product) == 1) {
+  if (can_finish && std::ranges::count_if(code, is_product) == 1) {
     int head = static_cast<int>(std::ranges::find_if(code, is_product) - code.begin());
     for (int next = sole_user(expression, head); next >= 0 && absorb(expression, code[next], head, operands);
          next = sole_user(expression, head)) {

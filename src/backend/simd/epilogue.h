@@ -11,11 +11,11 @@ namespace convlet::simd {
 
 class Epilogue {
  public:
-  Epilogue(Expression expression, const Operands& operands);
+  // For a kernel that cannot apply a Finish, all of it is the rest.
+  Epilogue(Expression expression, const Operands& operands, bool can_finish = true);
 
   Finish finish() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
 
-  bool has_rest() const { return rest_.has_value(); }
   int local_size() const { return rest_ ? rest_->local_size() : 0; }
   // Applies the rest to `count` runs of `length` elements of the output, which start `step` apart.
   void apply_rest(int begin, int length, int count, int step, float* local) const;

@@ -41,14 +41,15 @@ bool flatten_pointwise(Window& window, int& batch);
 
 class Patches {
  public:
-  // The window's pads may be negative, and its sizes zero. With `spare`, a vector can be read at any float of a patch.
+  // The window's pads may be negative, and its sizes zero. With `spare`, two vectors can be read at any float of a
+  // patch.
   Patches(const Window& window, int batch, int channels, int max_pixels, bool spare);
 
   int count() const { return divide_up(batch_, images_) * y_.blocks() * x_.blocks(); }
   Block block(int index) const;
   int max_pixels() const { return images_ * y_.block * x_.block; }
   // Floats of scratch that stage() needs.
-  int64_t size() const { return copies_ ? int64_t{images_} * y_.extent * x_.extent * channels_ + 4 : 0; }
+  int64_t size() const { return copies_ ? int64_t{images_} * y_.extent * x_.extent * channels_ + 8 : 0; }
 
   // Returns the patch, and lists the offset in it of each pixel's window.
   const float* stage(const float* input, const Block& block, float* scratch, int* corners) const;

@@ -6,6 +6,7 @@
 #include "backend/host_readback.h"
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
+#include "backend/simd/pooled_gradient.h"
 #include "graph/error.h"
 
 namespace convlet::simd {
@@ -60,6 +61,29 @@ class VariableBuffer final : public HostBuffer {
 
 void poison(float* data, int64_t size) { std::fill_n(data, size, kNaN); }
 
+// Null for a node that computes nothing.
+KernelPtr choose_kernel(const Graph& graph, const Node& node, const Operands& operands,
+                        const std::vector<bool>& compact) {
+  const auto pool_behind = [&](int input) { return graph.made_by<op::MaxPoolGradient>(node.inputs[input])->window; };
+  if (compact[node.outputs[0]]) return make_compact_pool_gradient(operands);
+  if (const auto* op = std::get_if<op::ConvFilterGradient>(&node.op); op && compact[node.inputs[1]]) {
+    return make_pooled_filter_gradient(op->window, pool_behind(1), operands);
+  }
+  if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op); op && compact[node.inputs[0]]) {
+    return make_pooled_input_gradient(*op, pool_behind(0), operands);
+  }
+  return std::visit(
+      [&]<class T>(const T& op) -> KernelPtr {
+        if constexpr (std::is_same_v<T, op::Input> || std::is_same_v<T, op::Constant> ||
+                      std::is_same_v<T, op::Variable> || std::is_same_v<T, op::Reshape>) {
+          return nullptr;
+        } else {
+          return make_kernel(op, operands);
+        }
+      },
+      node.op);
+}
+
 class SimdProgram final : public Program {
  public:
   SimdProgram(const Plan& plan, std::span<Buffer* const> variables, const BackendOptions& options, Memory& workspace)
@@ -70,11 +94,12 @@ class SimdProgram final : public Program {
         placements_(plan.placements),
         addresses_(placements_.size()) {
     const Graph& graph = plan.graph;
+    const std::vector<bool> compact = find_compact_gradients(graph);
     for (const Node& node : graph.nodes()) {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
         reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
       }
-      add_kernel(graph, node);
+      add_kernel(graph, node, compact);
     }
     for (const Update& update : graph.updates) {
       updates_.push_back({update.value, static_cast<VariableBuffer*>(variables[update.variable])});
@@ -144,20 +169,11 @@ class SimdProgram final : public Program {
     }
   }
 
-  void add_kernel(const Graph& graph, const Node& node) {
+  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact) {
     Operands operands;
     for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
     for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
-    KernelPtr kernel = std::visit(
-        [&]<class T>(const T& op) -> KernelPtr {
-          if constexpr (std::is_same_v<T, op::Input> || std::is_same_v<T, op::Constant> ||
-                        std::is_same_v<T, op::Variable> || std::is_same_v<T, op::Reshape>) {
-            return nullptr;
-          } else {
-            return make_kernel(op, operands);
-          }
-        },
-        node.op);
+    KernelPtr kernel = choose_kernel(graph, node, operands, compact);
     if (!kernel) return;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (i != 1 || !kernel->holds_filter) hold_if_constant(graph, node.inputs[i]);

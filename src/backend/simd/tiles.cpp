@@ -15,6 +15,7 @@ struct Strip {
   const float* b;
   float* c;
   int width;
+  bool clamps;
   float bias[kPanel];
 };
 
@@ -76,13 +77,20 @@ struct Tile {
         for (int v = 0; v < kVectors; ++v) sums[r][v] += load(c + c_rows[r] + 4 * v);
       }
     }
-    const Vec low = load_splat(&product.finish.low);
-    const Vec high = load_splat(&product.finish.high);
+    if (strip.clamps) {
+      const Vec low = load_splat(&product.finish.low);
+      const Vec high = load_splat(&product.finish.high);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = clamp(sums[r][v], low, high);
+      }
+    }
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       float* to = opaque(c + c_rows[r]);
 #pragma unroll
-      for (int v = 0; v < kVectors; ++v) store(to + 4 * v, clamp(sums[r][v], low, high));
+      for (int v = 0; v < kVectors; ++v) store(to + 4 * v, sums[r][v]);
     }
   }
 };
@@ -102,6 +110,7 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
         tile.add(b, [&](int r, int /*v*/) { return load_splat(a + r); });
       }
     } else {
+      const int length = product.run_length;
       const float* a[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) a[r] = strip.a + product.a_rows[row + r];
@@ -116,19 +125,22 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
           tile.add(b, [&](int r, int v) { return load(a[r] + 4 * v); });
           b = opaque(b + kPanel);
         } else {
-          const int length = product.run_length;
-          position += length;
-          for (const float* stop = b + (length & ~3) * kPanel; b != stop; b = opaque(b + 4 * kPanel)) {
-#pragma unroll
-            for (int k = 0; k < 4; ++k) {
-              tile.add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); });
-            }
-            advance(4);
+          const auto step = [&](int k) {
+            tile.add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); });
+          };
+          // The exits also keep the steps apart. In one block, LLVM and Binaryen interleave them, and the sums spill.
+          for (int left = length;; left -= 4, b = opaque(b + 4 * kPanel), advance(4)) {
+            step(0);
+            if (left == 1) break;
+            step(1);
+            if (left == 2) break;
+            step(2);
+            if (left == 3) break;
+            step(3);
+            if (left == 4) break;
           }
-          for (const float* stop = b + (length & 3) * kPanel; b != stop; b = opaque(b + kPanel)) {
-            tile.add(b, [&](int r, int /*v*/) { return load_splat(a[r]); });
-            advance(1);
-          }
+          position += (length - 1) & ~3;
+          b = opaque(b + (((length - 1) & 3) + 1) * kPanel);
         }
       }
     }
@@ -156,6 +168,7 @@ void run_strips(const Product& product) {
                 product.b + column / kPanel * product.panel_step,
                 product.c + column,
                 std::min(kPanel, product.columns - column),
+                product.finish.low != -kInfinity || product.finish.high != kInfinity,
                 {}};
     if (product.finish.bias) copy_floats(strip.bias, product.finish.bias + column, strip.width);
     const int wide = strip.width > 4 ? 1 : 0;

@@ -1,0 +1,138 @@
+// The filter gradient from a compact dy, chosen by find_compact_gradients(). One output channel's filter is the sum of
+// the input's windows at that channel's winners, each times its gradient. The convolution and the pool together make
+// one larger window, whose patches hold all that the winners can touch.
+#include <array>
+
+#include "backend/simd/patches.h"
+#include "backend/simd/pooled_gradient.h"
+#include "backend/simd/shards.h"
+#include "backend/simd/tiles.h"
+
+namespace convlet::simd {
+namespace {
+
+// Floats of input under a block: each channel's winners go over all of it, so it should stay in L1.
+constexpr int kPatchBudget = 5 << 10;
+constexpr int kEnoughTasks = 8;
+
+WindowAxis compose(const WindowAxis& axis, const WindowAxis& pool) {
+  return {(pool.size - 1) * axis.stride + axis.size, pool.stride * axis.stride, 1, axis.pad, axis.input, pool.output};
+}
+
+class PooledFilterGradientKernel final : public Kernel {
+ public:
+  PooledFilterGradientKernel(const Window& window, const Window& pool, const Operands& operands)
+      : x_(operands.in[0].address),
+        dy_(operands.in[1].address),
+        result_(operands.out[0].address),
+        outputs_(operands.out[0].shape[3]),
+        rows_(window.y.size),
+        run_length_(window.x.size * operands.out[0].shape[2]),
+        units_(rows_ * divide_up(run_length_, kUnit)),
+        grid_(PixelGrid::dense(pool.y.output, pool.x.output, outputs_)),
+        count_(operands.in[0].shape[0] * grid_.image_step),
+        patches_({compose(window.y, pool.y), compose(window.x, pool.x)}, operands.in[0].shape[0],
+                 operands.in[0].shape[3],
+                 std::clamp(kPatchBudget / (pool.y.size * pool.x.size * operands.in[0].shape[3]), 64, 256), true),
+        shards_(patches_.count(), sum_size()),
+        task_outputs_(divide_up(outputs_, divide_up(kEnoughTasks, shards_.count()))) {
+    const std::vector<int> taps = patches_.runs(false);
+    const int pitch = compose(window.x, pool.x).size;
+    for (int tap = 0; tap < pool.y.size * pool.x.size; ++tap) {
+      winner_offsets_[tap] = taps[tap / pool.x.size * window.y.stride * pitch + tap % pool.x.size * window.x.stride];
+    }
+    const int across = units_.size() / rows_;
+    for (int row = 0; row < rows_; ++row) list_offsets(&units_[row * across], across, taps[row * pitch], kUnit);
+    const int units = across * rows_;
+    const int at_once = even_part(units, kMostUnits);
+    for (int unit = 0; unit < units; unit += at_once) {
+      const int count = std::min(at_once, units - unit);
+      passes_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
+    }
+    shared_size = shards_.count() * sum_size();
+    local_size = 4 * table_size() + patches_.size();
+  }
+
+  void run(const Crew& crew) override {
+    const int size = static_cast<int>(sum_size());
+    const int parts = divide_up(outputs_, task_outputs_);
+    crew.each(shards_.count() * parts, [&](int task, float* local) {
+      const int shard = task / parts;
+      const int first = task % parts * task_outputs_;
+      const int last = std::min(outputs_, first + task_outputs_);
+      float* sums = crew.shared + shard * size;
+      fill_floats(sums + first * filter_size(), 0, (last - first) * filter_size());
+      for (int index = shards_.begin(shard); index < shards_.begin(shard + 1); ++index) {
+        add_block(sums, patches_.block(index), first, last, local);
+      }
+    });
+    add_shards(crew.shared, crew.shared + size, shards_.count() - 1, size, crew);
+    crew.ranges(rows_, kTaskFloats / (run_length_ * outputs_), [&](int begin, int end, float* /*local*/) {
+      for (int row = begin; row < end; ++row) {
+        transpose_floats(*result_ + row * run_length_ * outputs_, outputs_, crew.shared + row * filter_size() / rows_,
+                         filter_size(), outputs_, run_length_);
+      }
+    });
+  }
+
+ private:
+  struct Pass {
+    int unit;
+    SparseSum add;
+  };
+
+  // Sums are kept as [output channel][row of taps][whole units].
+  int filter_size() const { return static_cast<int>(units_.size()) * kUnit; }
+  int64_t sum_size() const { return int64_t{outputs_} * filter_size(); }
+  int table_size() const { return round_up(patches_.max_pixels(), 16); }
+
+  void add_block(float* sums, const Block& block, int first, int last, float* local) const {
+    int* corners = reinterpret_cast<int*>(local);
+    int* pixels = corners + table_size();
+    auto* terms = reinterpret_cast<SparseTerm*>(pixels + table_size());
+    const float* patch = patches_.stage(*x_, block, local + 4 * table_size(), corners);
+    grid_.list(block, pixels);
+    for (int channel = first; channel < last; ++channel) {
+      const SparseTerm* end = list_terms(terms, channel, corners, pixels, block.pixels());
+      for (const Pass& pass : passes_) {
+        pass.add(terms, end, patch, &units_[pass.unit], sums + channel * filter_size() + pass.unit * kUnit);
+      }
+    }
+  }
+
+  // Without a branch: whether a gradient is zero cannot be predicted.
+  [[gnu::noinline]] SparseTerm* list_terms(SparseTerm* term, int channel, const int* corners, const int* pixels,
+                                           int count) const {
+    const CompactGradient dy(*dy_, count_);
+    for (int i = 0; i < count; ++i) {
+      const int at = pixels[i] + channel;
+      const uint8_t tap = dy.taps[at];
+      *term = {(corners[i] + winner_offsets_[tap]) * static_cast<int>(sizeof(float)), dy.values[at]};
+      term += tap != CompactGradient::kNoWinner ? 1 : 0;
+    }
+    return term;
+  }
+
+  Address x_;
+  Address dy_;
+  Address result_;
+  int outputs_;
+  int rows_;
+  int run_length_;
+  std::vector<int> units_;  // their offsets in a window
+  PixelGrid grid_;          // of the pool's dy
+  int count_;
+  Patches patches_;
+  Shards shards_;
+  int task_outputs_;
+  std::vector<Pass> passes_;
+  std::array<int, 256> winner_offsets_{};
+};
+
+}  // namespace
+
+KernelPtr make_pooled_filter_gradient(const Window& window, const Window& pool, const Operands& operands) {
+  return std::make_unique<PooledFilterGradientKernel>(window, pool, operands);
+}
+
+}  // namespace convlet::simd

@@ -1,0 +1,148 @@
+// The input gradient from a compact dy, chosen by find_compact_gradients(). Each winner adds its channel's filter,
+// times its gradient, to the window that it came from. Winners are listed column by column, from the top down, so all
+// that a column adds to one row of dx is a single stretch of the list, and is summed in registers.
+#include "backend/simd/epilogue.h"
+#include "backend/simd/pooled_gradient.h"
+
+namespace convlet::simd {
+namespace {
+
+// Floats of dx that a task builds up.
+constexpr int kBandBudget = 8 << 10;
+
+class PooledInputGradientKernel final : public Kernel {
+ public:
+  PooledInputGradientKernel(const op::ConvInputGradient& op, const Window& pool, const Operands& operands)
+      : dy_(operands.in[0].address),
+        filter_(operands.in[1].address),
+        dx_(operands.out[0].address),
+        epilogue_(op.epilogue, operands, false),
+        y_(op.window.y),
+        x_(op.window.x),
+        pool_(pool),
+        batch_(operands.in[0].shape[0]),
+        inputs_(operands.in[1].shape[2]),
+        outputs_(operands.in[1].shape[3]),
+        width_(even_part(x_.size * inputs_, kMostUnits * kUnit, kUnit)),
+        passes_(divide_up(x_.size * inputs_, width_)),
+        pitch_(round_up(std::max((x_.output - 1) * inputs_ + passes_ * width_, (x_.pad + x_.input) * inputs_), 16)),
+        band_(even_part(y_.input, std::max(kBandBudget / pitch_, 4))) {
+    shared_size = int64_t{passes_} * slab_size();
+    const int64_t most_terms = int64_t{(source_rows() - 1) / pool.y.size + 2} * pool.x.output * outputs_;
+    local_size = std::max<int64_t>(epilogue_.local_size(), int64_t{band_} * pitch_ + table_size() + 2 * most_terms);
+  }
+
+  void run(const Crew& crew) override {
+    crew.ranges(passes_ * y_.size, kTaskFloats / (width_ * outputs_), [&](int begin, int end, float* /*local*/) {
+      for (int i = begin; i < end; ++i) pack(crew.shared, i / y_.size, i % y_.size);
+    });
+    const int bands = divide_up(y_.input, band_);
+    crew.each(batch_ * bands,
+              [&](int task, float* local) { compute(task / bands, task % bands * band_, crew.shared, local); });
+  }
+
+ private:
+  // A row of taps is taken `width_` floats a pass. A pass's slab of the filter is [output channel][row of
+  // taps][width_].
+  int slab_size() const { return outputs_ * y_.size * width_; }
+  int source_rows() const { return band_ + y_.size - 1; }
+  int table_size() const { return x_.output * source_rows() + 1; }
+
+  void pack(float* slabs, int pass, int row) const {
+    const int run_length = x_.size * inputs_;
+    const int length = std::min(width_, run_length - pass * width_);
+    float* to = slabs + pass * slab_size() + row * width_;
+    transpose_floats(to, y_.size * width_, *filter_ + (row * run_length + pass * width_) * outputs_, outputs_, length,
+                     outputs_);
+    for (int channel = 0; channel < outputs_ && length < width_; ++channel) {
+      fill_floats(to + channel * y_.size * width_ + length, 0, width_ - length);
+    }
+  }
+
+  // Lists the winners in `rows` rows of column x, from row `top`, and where each pixel's begin.
+  [[gnu::noinline]] int list_column(int image, int x, int top, int rows, SparseTerm* terms, int count,
+                                    int* starts) const {
+    const int channels = outputs_;
+    const int row_bytes = width_ * static_cast<int>(sizeof(float));
+    const int channel_bytes = y_.size * row_bytes;
+    const CompactGradient dy(*dy_, batch_ * pool_.y.output * pool_.x.output * channels);
+    const int end = x / pool_.x.size < pool_.x.output ? std::min(y_.output, pool_.y.output * pool_.y.size) : 0;
+    for (int row = 0; row < rows; ++row) {
+      starts[row] = count;
+      const int y = top + row;
+      if (y < 0 || y >= end) continue;
+      const int pixel = ((image * pool_.y.output + y / pool_.y.size) * pool_.x.output + x / pool_.x.size) * channels;
+      const v128_t tap = wasm_u8x16_splat(y % pool_.y.size * pool_.x.size + x % pool_.x.size);
+      for (int first = 0; first < channels; first += 32) {
+        const auto matches = [&](int at) {
+          return wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(dy.taps + pixel + at), tap));
+        };
+        const int left = channels - first;
+        uint32_t won = matches(first) | (left > 16 ? matches(first + 16) << 16 : 0);
+        if (left < 32) won &= (1U << left) - 1;
+        for (; won != 0; won &= won - 1) {
+          const int channel = first + __builtin_ctz(won);
+          terms[count++] = {channel * channel_bytes - row * row_bytes, dy.values[pixel + channel]};
+        }
+      }
+    }
+    return count;
+  }
+
+  void compute(int image, int top, const float* slabs, float* local) const {
+    const int rows = std::min(band_, y_.input - top);
+    const int sources = rows + y_.size - 1;
+    int* starts = reinterpret_cast<int*>(local + band_ * pitch_);
+    auto* terms = reinterpret_cast<SparseTerm*>(starts + table_size());
+    int count = 0;
+    for (int x = 0; x < x_.output; ++x) {
+      count = list_column(image, x, top + y_.pad - (y_.size - 1), sources, terms, count, starts + x * sources);
+    }
+    starts[x_.output * sources] = count;
+
+    fill_floats(local, 0, rows * pitch_);
+    const SparseSum add = sparse_sum(width_ / kUnit, true);
+    for (int pass = 0; pass < passes_; ++pass) {
+      const float* slab = slabs + pass * slab_size();
+      for (int x = 0; x < x_.output; ++x) {
+        const int* start = starts + x * sources;
+        float* sums = local + x * inputs_ + pass * width_;
+        for (int row = 0; row < rows; ++row) {
+          // The offset of a term takes its own row away again.
+          const int taps = (row + y_.size - 1) * width_;
+          add(terms + start[row], terms + start[row + y_.size], slab, &taps, sums + row * pitch_);
+        }
+      }
+    }
+
+    const int length = x_.input * inputs_;
+    const int begin = (image * y_.input + top) * length;
+    for (int row = 0; row < rows; ++row) {
+      copy_floats(*dx_ + begin + row * length, local + row * pitch_ + x_.pad * inputs_, length);
+    }
+    epilogue_.apply_rest(begin, length, rows, length, local);
+  }
+
+  Address dy_;
+  Address filter_;
+  Address dx_;
+  Epilogue epilogue_;
+  WindowAxis y_;
+  WindowAxis x_;
+  Window pool_;
+  int batch_;
+  int inputs_;
+  int outputs_;
+  int width_;
+  int passes_;
+  int pitch_;  // floats in a row of the band, which includes the padding
+  int band_;   // rows
+};
+
+}  // namespace
+
+KernelPtr make_pooled_input_gradient(const op::ConvInputGradient& op, const Window& pool, const Operands& operands) {
+  return std::make_unique<PooledInputGradientKernel>(op, pool, operands);
+}
+
+}  // namespace convlet::simd
