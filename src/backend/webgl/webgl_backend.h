@@ -17,10 +17,10 @@ std::unique_ptr<Backend> make_backend(const BackendOptions& options);
 std::string renderer();
 
 struct Usage {
-    int textures = 0;  // alive now
-    int64_t texture_bytes = 0;
-    int shaders_compiled = 0;  // since the engine started
-    int64_t draws = 0;
+  int textures = 0;  // alive now
+  int64_t texture_bytes = 0;
+  int shaders_compiled = 0;  // since the engine started
+  int64_t draws = 0;
 };
 
 Usage usage();

@@ -1,0 +1,74 @@
+// Convolution, and its input gradient at stride 1, which is a convolution with the filter flipped and transposed.
+// A fragment computes one slice of TARGETS consecutive pixels, so that each fetch of a weight serves them all. Where
+// those pixels are known to lie side by side, they also share their fetches from the image.
+//
+// RUN   pixels that lie side by side in one line of the image; it divides TARGETS
+// TAPS  taps of a filter row that are handled together: the whole row if RUN > 1, or else 1
+// SPAN  image pixels under a run and those taps
+// RUNS  TARGETS / RUN
+
+#include "include/texels.glsl"
+#include "include/window.glsl"
+#include "include/conv_products.glsl"
+#include "include/expression.glsl"
+
+void main() {
+    int row, slice;
+    find_target(row, slice);
+    find_group(slice);
+
+    int image[RUNS];
+    ivec2 corner[RUNS];
+#pragma unroll
+    for (int run = 0; run < RUNS; ++run) {
+        image[run] = row + run * RUN;
+        corner[run] = peel_pixel(image[run]) * window.zw - spacing.zw;
+    }
+    vec4 sums[TARGETS];
+#pragma unroll
+    for (int i = 0; i < TARGETS; ++i) {
+        sums[i] = ZERO;
+    }
+
+    int taps = window.x * window.y;
+    ivec2 offset = ivec2(0);
+    for (int tap = 0; tap < taps; tap += TAPS) {
+        bool inside[RUNS * SPAN];
+        ivec2 starts[RUNS * SPAN];
+#pragma unroll
+        for (int run = 0; run < RUNS; ++run) {
+#pragma unroll
+            for (int i = 0; i < SPAN; ++i) {
+                ivec2 at = corner[run] + offset + ivec2(i, 0);
+                inside[run * SPAN + i] = is_inside(at);
+                starts[run * SPAN + i] = ROW_START(0, max(pixel_row(image[run], at), 0));
+            }
+        }
+        for (int k = 0; k < grouping.x; ++k) {
+            vec4 texels[RUNS * SPAN];
+#pragma unroll
+            for (int run = 0; run < RUNS; ++run) {
+#pragma unroll
+                for (int i = 0; i < SPAN; ++i) {
+                    texels[run * SPAN + i] = only_if(inside[run * SPAN + i], load_image(starts[run * SPAN + i], k));
+                }
+            }
+#pragma unroll
+            for (int t = 0; t < TAPS; ++t) {
+                load_weights(TRANSPOSED == 1 ? taps - 1 - tap - t : tap + t, k);
+#pragma unroll
+                for (int i = 0; i < TARGETS; ++i) {
+                    accumulate(sums[i], texels[i / RUN * SPAN + i % RUN + t]);
+                }
+            }
+        }
+        offset.x += TAPS * spacing.x;
+        if (offset.x == window.x * spacing.x) offset = ivec2(0, offset.y + spacing.y);
+    }
+
+#pragma unroll
+    for (int i = 0; i < TARGETS; ++i) {
+        evaluate(row + i, slice, sums[i]);
+        targets[i] = trimmed(results[0], slice);
+    }
+}

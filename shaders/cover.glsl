@@ -1,0 +1,5 @@
+// The one vertex shader: a triangle that covers the viewport. Two triangles would shade their diagonal twice.
+
+void main() {
+    gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0);
+}

@@ -1,0 +1,74 @@
+// Reads and writes tensors; every fragment shader starts with this. src/backend/webgl/layout.h defines the layout.
+//
+// SOURCES  textures read
+// TARGETS  textures or layers written
+// PAGED    whether any source needs more than one layer for a plane
+
+precision highp float;
+precision highp int;
+precision highp sampler2DArray;  // iOS otherwise returns half floats
+
+const ivec4 LANE = ivec4(0, 1, 2, 3);
+
+// Element k of a list that is packed four to a vector.
+#define ITEM(list, k) list[(k) / 4][(k) % 4]
+
+// Returns index % size and leaves index / size.
+int peel(inout int index, int size) {
+    int quotient = int(uint(index) / uint(size));
+    int remainder = index - quotient * size;
+    index = quotient;
+    return remainder;
+}
+
+// A select, because a product with zero would let NaN through.
+vec4 only_if(bool keep, vec4 value) { return mix(vec4(0.0), value, bvec4(keep)); }
+
+float lane_of(vec4 texel, int channel) {
+    vec2 pair = mix(texel.xy, texel.zw, bvec2((channel & 2) != 0));
+    return (channel & 1) != 0 ? pair.y : pair.x;
+}
+
+#if SOURCES > 0
+uniform sampler2DArray sources[SOURCES];
+uniform ivec4 shifts[SOURCES];  // log2 of: texels in a line, planes, texels in a page
+uniform ivec4 masks[SOURCES];   // each of those counts less one; then the slices in a row
+
+// (position of the row's first slice, plane)
+ivec2 row_start(ivec4 shift, ivec4 mask, int row) { return ivec2((row >> shift.y) * mask.w, row & mask.y); }
+
+ivec3 locate(ivec4 shift, ivec4 mask, int position, int plane) {
+#if PAGED
+    return ivec3(position & mask.x, (position & mask.z) >> shift.x, (position >> shift.z << shift.y) + plane);
+#else
+    return ivec3(position & mask.x, position >> shift.x, plane);
+#endif
+}
+
+ivec3 locate(ivec4 shift, ivec4 mask, ivec2 start, int slice) { return locate(shift, mask, start.x + slice, start.y); }
+
+// Macros, because a sampler's index must be a constant.
+#define SLICES(i) masks[i].w
+#define ROW_START(i, row) row_start(shifts[i], masks[i], row)
+#define FETCH_FROM(i, start, slice) texelFetch(sources[i], locate(shifts[i], masks[i], start, slice), 0)
+#define FETCH(i, row, slice) FETCH_FROM(i, ROW_START(i, row), slice)
+#define FETCH_ELEMENT(i, row, channel) lane_of(FETCH(i, row, (channel) >> 2), channel)
+// For a tensor of one plane, where the position is row * slices + slice.
+#define FETCH_FLAT(i, position) texelFetch(sources[i], locate(shifts[i], masks[i], position, 0), 0)
+#endif
+
+uniform ivec4 target;  // texels in a line, planes, slices in a row, channels
+uniform ivec4 layer;   // the position at which this layer starts, its plane
+layout(location = 0) out vec4 targets[TARGETS];
+
+// The texel that this fragment computes. A tiled shader also computes the same slice of the next TARGETS - 1 rows.
+// Fragments past the end of the tensor compute something too, which nothing reads.
+void find_target(out int row, out int slice) {
+    ivec2 fragment = ivec2(gl_FragCoord.xy);
+    row = layer.x + fragment.y * target.x + fragment.x;
+    slice = peel(row, target.z);
+    row = row * target.y + layer.y;
+}
+
+// Lanes past the last channel are stored as zero, so that products may run over whole texels.
+vec4 trimmed(vec4 value, int slice) { return mix(vec4(0.0), value, lessThan(4 * slice + LANE, ivec4(target.w))); }

@@ -1,0 +1,44 @@
+// Reduces an expression over one chunk of the reduced axes; map.glsl combines the chunks.
+//
+// ACROSS  the reduced axes include the channels: the domain is [outer, count] in texels, and the result has one channel.
+//         Otherwise it is [outer, count, inner] in rows, and channels stay apart.
+
+#include "include/texels.glsl"
+#include "include/expression.glsl"
+#include "include/reduction.glsl"
+
+uniform ivec4 sizes;     // outer, count, inner, the domain's channels
+uniform ivec4 chunking;  // steps in a chunk
+
+void main() {
+    int chunk, slice;
+    find_target(chunk, slice);
+    int inner = peel(chunk, sizes.z);
+    int outer = peel(chunk, sizes.x);
+    int begin = chunk * chunking.x;
+    int steps = min(chunking.x, sizes.y - begin);
+
+    vec4 total = NEUTRAL;
+#if ACROSS
+    int slices = (sizes.w + 3) >> 2;
+    int row = outer * sizes.y + begin;
+    int at = peel(row, slices);
+    for (int i = 0; i < steps; ++i) {
+        evaluate(row, at, ZERO);
+        total = combine(total, mix(NEUTRAL, results[0], lessThan(4 * at + LANE, ivec4(sizes.w))));
+        if (++at == slices) {
+            at = 0;
+            ++row;
+        }
+    }
+    total = combine(total, total.zwxy);
+    total = combine(total, total.yxwz);
+#else
+    int row = (outer * sizes.y + begin) * sizes.z + inner;
+    for (int i = 0; i < steps; ++i) {
+        evaluate(row + i * sizes.z, slice, ZERO);
+        total = combine(total, results[0]);
+    }
+#endif
+    targets[0] = trimmed(total, slice);
+}

@@ -1,0 +1,257 @@
+// Walks a graph, and keeps track of where each value is.
+#include "backend/webgl/lowering.h"
+
+#include <cmath>
+#include <utility>
+
+#include "graph/error.h"
+
+namespace convlet::webgl {
+namespace {
+
+// These follow from how GPUs work, and are not tuned to a driver.
+constexpr int kEnoughFragments = 1 << 15;  // to keep a large GPU busy
+constexpr int kShortSum = 32;              // not worth a second pass
+constexpr int kLongestChunk = 1 << 14;     // within kMaxIterations, and of a small rounding error
+constexpr int kLargeTensor = 1 << 17;      // texels, at which a few more draws cost nothing
+
+// Statistics and other vectors cost no memory to speak of, and overflow a half float most easily.
+bool is_activation(const Shape& shape) { return rank(shape) > 2 && element_count(shape, 1, rank(shape) - 1) > 1; }
+
+}  // namespace
+
+// More than the square root would make the second pass longer than the first.
+int chunk_count(int steps, int64_t fragments) {
+  if (steps <= kShortSum) return 1;
+  const int wanted = std::min<int64_t>(divide_up<int64_t>(kEnoughFragments, fragments), std::sqrt(steps));
+  const int chunks = std::max(wanted, divide_up(steps, kLongestChunk));
+  return divide_up(steps, divide_up(steps, chunks));
+}
+
+void Pass::set(const char* name, std::vector<int> values) {
+  values.resize(divide_up<size_t>(values.size(), kLanes) * kLanes);
+  uniforms.push_back({name, std::move(values)});
+}
+
+Layout own_layout(Matrix matrix, int planes, const Limits& limits) {
+  const std::optional<Layout> layout = choose_layout(matrix, planes, limits);
+  if (!layout) {
+    fail("OUT_OF_MEMORY", "A tensor of ", int64_t{matrix.rows} * matrix.channels,
+         " values does not fit in this GPU's textures. Use a smaller batch or image, or the wasm back end.");
+  }
+  return *layout;
+}
+
+bool can_lower(const Graph& graph, const Node& node, const Limits& limits) {
+  for (const auto* values : {&node.inputs, &node.outputs}) {
+    for (const ValueId value : *values) {
+      if (!choose_layout(matrix_of(graph.shape(value)), 1, limits)) return false;
+    }
+  }
+  if (const auto* resample = std::get_if<op::Resample>(&node.op)) {
+    return resample_iterations(*resample, graph.shape(node.inputs[0])) <= kMaxIterations;
+  }
+  return !std::holds_alternative<op::Gather>(node.op) && window_iterations(graph, node) <= kMaxIterations;
+}
+
+Schedule lower(const Graph& graph, const Limits& limits, bool half_precision) {
+  return Lowering(graph, limits, half_precision).run();
+}
+
+Lowering::Lowering(const Graph& graph, const Limits& limits, bool half_precision)
+    : graph_(graph),
+      limits_(limits),
+      half_precision_(half_precision && graph.updates.empty()),
+      tensors_(graph.value_count()),
+      partials_(graph.value_count()),
+      uses_(graph.use_counts()),
+      updated_(graph.value_count(), -1) {
+  for (const Update& update : graph.updates) updated_[update.value] = update.variable;
+}
+
+Schedule Lowering::run() && {
+  for (const Node& node : graph_.nodes()) lower_node(node);
+  for (const ValueId value : graph_.outputs) {
+    schedule_.outputs.push_back(read(value));
+    schedule_.storages[schedule_.outputs.back().storage].format = Format::Float;
+  }
+  finish_updates();
+  find_lifetimes();
+  if (graph_.updates.empty()) spread_large_tensors();
+  for (Pass& pass : schedule_.passes) define_texel_access(pass);
+  return std::move(schedule_);
+}
+
+void Lowering::lower_node(const Node& node) {
+  const ValueId value = node.outputs[0];
+  const Matrix matrix = matrix_of(shape(value));
+  std::visit(
+      [&]<class T>(const T& op) {
+        if constexpr (std::is_same_v<T, op::Input>) {
+          const Format format = op.bytes ? byte_format(matrix.channels) : Format::Float;
+          tensors_[value] = add_storage({.matrix = matrix, .format = format});
+          schedule_.inputs.push_back(tensors_[value]);
+        } else if constexpr (std::is_same_v<T, op::Constant>) {
+          tensors_[value] = constant(matrix, op.values);
+        } else if constexpr (std::is_same_v<T, op::Variable>) {
+          tensors_[value] = add_storage({.kind = Storage::Kind::Variable, .matrix = matrix, .variable = op.index});
+        } else if constexpr (std::is_same_v<T, op::Reshape>) {
+          lower_reshape(node.inputs[0], value);
+        } else if constexpr (std::is_same_v<T, op::Gather>) {
+          expect(false, "only supported nodes are compiled");
+        } else {
+          lower_op(*this, node, op);
+        }
+      },
+      node.op);
+}
+
+// A reshape is free if it keeps the rows, or if it regroups whole texels within a single plane.
+void Lowering::lower_reshape(ValueId from, ValueId to) {
+  const Matrix before = matrix_of(shape(from));
+  const Matrix after = matrix_of(shape(to));
+  // A vector's length may be the batch size, which would then decide whether there is anything to copy.
+  const bool has_vector = rank(shape(from)) < 2 || rank(shape(to)) < 2;
+  if (has_vector) reserve(reshape_pass({}, {}, false));
+  if (before == after) {
+    partials_[to] = take_partials(from);
+    if (!partials_[to]) tensors_[to] = read_operand(from);
+    return;
+  }
+  const bool whole = before.channels % kLanes == 0 && after.channels % kLanes == 0;
+  const Tensor source = read(from);
+  if (whole && storage(source).planes == 1) {
+    schedule_.storages[source.storage].flat = true;
+    tensors_[to] = {source.storage, after};
+    // With other sizes the source may be partial sums in several planes.
+    if (!has_vector && graph_.made_by<op::MatMul>(from)) reserve(reshape_pass({}, {}, true));
+  } else {
+    add(reshape_pass(source, write(to), whole && !has_vector));
+  }
+}
+
+Tensor Lowering::read_operand(ValueId value) {
+  if (const std::optional<Partials> partials = std::exchange(partials_[value], std::nullopt)) {
+    const Matrix matrix = matrix_of(shape(value));
+    Pass pass = map_pass(partials, matrix);
+    attach_expression(*this, pass, Expression::identity(), shape(value), {}, 0);
+    if (partials->chunks == 1 && (partials->padding == 0 || partials->section == matrix.rows)) {
+      tensors_[value] = {partials->tensor.storage, matrix};
+      pass.targets.emplace_back();
+      reserve(std::move(pass));
+    } else {
+      pass.targets = {write(value)};
+      add(std::move(pass));
+    }
+  }
+  return tensors_[value];
+}
+
+Tensor Lowering::read(ValueId value) {
+  if (holds_bytes(storage(read_operand(value)).format)) {
+    Pass pass = map_pass(std::nullopt, {});
+    attach_expression(*this, pass, Expression::identity(), shape(value), {&value, 1});
+    pass.targets = {write(value)};
+    add(std::move(pass));
+  }
+  return tensors_[value];
+}
+
+Tensor Lowering::read_flat(ValueId value) {
+  const Tensor tensor = read(value);
+  if (storage(tensor).planes > 1) add(reshape_pass(tensor, tensors_[value] = scratch(tensor.matrix), true));
+  schedule_.storages[tensors_[value].storage].flat = true;
+  return tensors_[value];
+}
+
+Tensor Lowering::write(ValueId value, int planes) {
+  const Matrix matrix = matrix_of(shape(value));
+  if (is_update(value) && planes == 1) return tensors_[value] = next_variable(updated_[value], matrix);
+  const Format format = half_precision_ && is_activation(shape(value)) ? Format::Half : Format::Float;
+  return tensors_[value] = add_storage({.matrix = matrix, .format = format, .planes = planes});
+}
+
+Tensor Lowering::scratch(Matrix matrix, int planes) { return add_storage({.matrix = matrix, .planes = planes}); }
+
+Tensor Lowering::constant(Matrix matrix, Floats values) {
+  return add_storage({.kind = Storage::Kind::Constant, .matrix = matrix, .values = std::move(values)});
+}
+
+Tensor Lowering::next_variable(int index, Matrix matrix) {
+  return add_storage({.kind = Storage::Kind::NextVariable, .matrix = matrix, .variable = index});
+}
+
+Tensor Lowering::add_storage(Storage storage) {
+  schedule_.storages.push_back(std::move(storage));
+  return {static_cast<int>(schedule_.storages.size()) - 1, schedule_.storages.back().matrix};
+}
+
+void Lowering::add(Pass pass) {
+  if (pass.targets.size() > 1) {
+    for (const Tensor& target : pass.targets) schedule_.storages[target.storage].exact = true;
+  }
+  schedule_.passes.push_back(std::move(pass));
+}
+
+void Lowering::reserve(Pass pass) {
+  pass.define("SOURCES", static_cast<int>(pass.sources.size()));
+  pass.define("TARGETS", 1);
+  pass.define("PAGED", 0);
+  schedule_.reserve_shaders.push_back(std::move(pass.shader));
+}
+
+void Lowering::define_texel_access(Pass& pass) const {
+  const bool paged = std::ranges::any_of(pass.sources, [&](const Tensor& source) {
+    return own_layout(storage(source).matrix, storage(source).planes, limits_).paged();
+  });
+  pass.define("SOURCES", static_cast<int>(pass.sources.size()));
+  pass.define("TARGETS", pass.tiled ? storage(pass.targets[0]).planes : static_cast<int>(pass.targets.size()));
+  pass.define("PAGED", paged);
+}
+
+void Lowering::defer(ValueId value, const Partials& partials) { partials_[value] = partials; }
+
+std::optional<Partials> Lowering::take_partials(ValueId value) {
+  return uses_[value] == 1 ? std::exchange(partials_[value], std::nullopt) : std::nullopt;
+}
+
+// Copies the updates that could not be written in place.
+void Lowering::finish_updates() {
+  for (const Update& update : graph_.updates) {
+    const Tensor tensor = read(update.value);
+    Pass copy = reshape_pass(tensor, {}, true);
+    if (storage(tensor).kind == Storage::Kind::NextVariable && storage(tensor).variable == update.variable) {
+      const Op& op = graph_.producer(update.value).op;
+      if (!std::holds_alternative<op::Map>(op)) reserve(std::move(copy));
+    } else {
+      copy.targets = {next_variable(update.variable, tensor.matrix)};
+      add(std::move(copy));
+    }
+  }
+}
+
+// The plan's own lifetimes know nothing of partial sums, nor of which reshapes copy.
+void Lowering::find_lifetimes() {
+  auto& [storages, passes, inputs, outputs, reserve_shaders] = schedule_;
+  const int count = static_cast<int>(passes.size());
+  for (const Tensor& input : inputs) storages[input.storage].first = storages[input.storage].last = -1;
+  for (int at = 0; at < count; ++at) {
+    for (const Tensor& target : passes[at].targets) storages[target.storage].first = storages[target.storage].last = at;
+    for (const Tensor& source : passes[at].sources) storages[source.storage].last = at;
+  }
+  for (const Tensor& output : outputs) storages[output.storage].last = count;
+}
+
+// Gives large tensors as many planes as a convolution's output has, so that the two can take turns in one texture.
+// Their passes then draw each plane on its own. Training keeps most tensors to the end, and would gain little.
+void Lowering::spread_large_tensors() {
+  for (Storage& storage : schedule_.storages) {
+    if (storage.kind == Storage::Kind::Working && !storage.flat && !storage.exact && !holds_bytes(storage.format) &&
+        storage.planes == 1 && storage.matrix.positions(1) >= kLargeTensor && storage.matrix.rows >= 16 * targets() &&
+        choose_layout(storage.matrix, targets(), limits_)) {
+      storage.planes = targets();
+    }
+  }
+}
+
+}  // namespace convlet::webgl

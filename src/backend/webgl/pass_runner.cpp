@@ -1,0 +1,93 @@
+#include "backend/webgl/pass_runner.h"
+
+#include <bit>
+
+namespace convlet::webgl {
+namespace {
+
+// Windows resets a GPU that is busy for 2 s. At a slow GPU's billion fetches a second, a draw takes under 70 ms.
+constexpr int64_t kMaxFetchesInDraw = 1 << 26;
+constexpr int kMaxSources = 16;
+
+}  // namespace
+
+PassRunner::PassRunner(const Context& context, const Pass& pass, const Shader& shader)
+    : context_(context),
+      pass_(pass),
+      program_(shader.id()),
+      shifts_(shader.location("shifts")),
+      masks_(shader.location("masks")),
+      target_(shader.location("target")),
+      layer_(shader.location("layer")),
+      literals_(shader.location("literals")) {
+  for (const Uniform& uniform : pass.uniforms) locations_.push_back(shader.location(uniform.name));
+}
+
+void PassRunner::run(std::span<const Image> images) {
+  glUseProgram(program_);
+  bind_sources(images);
+  for (size_t i = 0; i < locations_.size(); ++i) {
+    const std::vector<int>& values = pass_.uniforms[i].values;
+    if (locations_[i] >= 0) glUniform4iv(locations_[i], values.size() / kLanes, values.data());
+  }
+  if (literals_ >= 0) glUniform4fv(literals_, pass_.literals.size() / kLanes, pass_.literals.data());
+
+  const Matrix matrix = pass_.targets[0].matrix;
+  const Layout& layout = images[pass_.targets[0].storage].layout;
+  glUniform4i(target_, layout.width(), layout.planes, matrix.slices(), matrix.channels);
+  for (int page = 0; page < layout.pages(matrix); ++page) {
+    for (int plane = 0; plane < (pass_.tiled ? 1 : layout.planes); ++plane) {
+      bind_targets(images, page * layout.planes + plane);
+      glUniform4i(layer_, page << layout.page_bits, plane, 0, 0);
+      draw(layout.width(), layout.lines(matrix, page));
+    }
+  }
+}
+
+void PassRunner::bind_sources(std::span<const Image> images) const {
+  std::array<std::array<GLint, kLanes>, kMaxSources> shifts;
+  std::array<std::array<GLint, kLanes>, kMaxSources> masks;
+  const int count = static_cast<int>(pass_.sources.size());
+  for (int i = 0; i < count; ++i) {
+    const Image& image = images[pass_.sources[i].storage];
+    const auto [planes, line_bits, page_bits] = image.layout;
+    shifts[i] = {line_bits, std::countr_zero<unsigned>(planes), page_bits, 0};
+    masks[i] = {(1 << line_bits) - 1, planes - 1, (1 << page_bits) - 1, pass_.sources[i].matrix.slices()};
+    glActiveTexture(GL_TEXTURE0 + i);
+    glBindTexture(GL_TEXTURE_2D_ARRAY, image.texture->id());
+  }
+  if (shifts_ >= 0) glUniform4iv(shifts_, count, shifts[0].data());
+  if (masks_ >= 0) glUniform4iv(masks_, count, masks[0].data());
+}
+
+void PassRunner::bind_targets(std::span<const Image> images, int layer) {
+  Attachments attachments{};
+  size_t count = 0;
+  for (const Tensor& target : pass_.targets) {
+    const Image& image = images[target.storage];
+    for (int plane = 0; plane < (pass_.tiled ? image.layout.planes : 1); ++plane) {
+      attachments[count++] = {image.texture->id(), layer + plane};
+    }
+  }
+  for (const Framebuffer& known : framebuffers_) {
+    if (known.attachments == attachments) {
+      glBindFramebuffer(GL_FRAMEBUFFER, known.object.get());
+      return;
+    }
+  }
+  framebuffers_.push_back({attachments, make_framebuffer(context_, std::span(attachments).first(count))});
+}
+
+// In bands of an even number of lines, since fragments are shaded in squares of four.
+void PassRunner::draw(int width, int lines) const {
+  const int band = 2 * std::max<int64_t>(kMaxFetchesInDraw / (2 * width * pass_.fetches), 1);
+  for (int line = 0; line < lines; line += band) {
+    glViewport(0, line, width, std::min(band, lines - line));
+    glDrawArrays(GL_TRIANGLES, 0, 3);
+    ++usage_counts().draws;
+    // The watchdog times what is submitted together.
+    if (band < lines) glFlush();
+  }
+}
+
+}  // namespace convlet::webgl

@@ -1,0 +1,76 @@
+// A compiled plan: its schedule, shaders and textures.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/webgl/pass_runner.h"
+#include "backend/webgl/texture_pool.h"
+#include "backend/webgl/variable.h"
+
+namespace convlet::webgl {
+
+class ShaderProgram;
+
+// What the programs of one back end have in common.
+struct Workspace {
+  const Context& context;
+  ShaderCache& shaders;
+  TexturePool pool;
+  bool poison = false;
+  std::set<ShaderProgram*> programs;
+};
+
+class ShaderProgram final : public Program {
+ public:
+  ShaderProgram(Workspace& workspace, Schedule schedule, std::span<Buffer* const> variables);
+  ShaderProgram(const ShaderProgram&) = delete;
+  ShaderProgram& operator=(const ShaderProgram&) = delete;
+  ~ShaderProgram() override;
+
+  bool ready() override;
+  Buffer& input(int index) override { return inputs_[index]; }
+  Buffer& output(int index) override { return outputs_[index]; }
+  void run() override;
+  int64_t working_bytes() const override { return workspace_.pool.working_bytes(schedule_.storages); }
+
+  void release_working_memory();
+
+ private:
+  // An input or an output.
+  class Port final : public Buffer {
+   public:
+    Port(ShaderProgram& program, Tensor tensor) : program_(program), tensor_(tensor) {}
+    void write(std::span<const float> values) override;
+    void write_bytes(std::span<const uint8_t> values) override;
+    void read(Readback& into) override;
+
+   private:
+    Image image() const;
+
+    ShaderProgram& program_;
+    Tensor tensor_;
+  };
+
+  void finish_shaders();
+  // Comes before the first write of each run, and before the run.
+  void prepare_memory();
+
+  Workspace& workspace_;
+  Schedule schedule_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::vector<Lease> constants_;
+  std::vector<Lease> working_;  // empty while released
+  // By storage. Between runs, variables keep the images of the latest one, which is what its outputs refer to.
+  std::vector<Image> images_;
+  std::vector<Variable*> variables_;
+  bool poisoned_ = false;
+  // By pass:
+  std::vector<Shader*> shaders_;
+  std::vector<PassRunner> runners_;  // empty until the shaders are finished
+};
+
+}  // namespace convlet::webgl

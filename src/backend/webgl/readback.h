@@ -1,0 +1,34 @@
+// Reads a tensor back without waiting: into a pack buffer, with a fence that tells when it has arrived.
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/webgl/texture.h"
+
+namespace convlet::webgl {
+
+class TextureReadback final : public Readback {
+ public:
+  explicit TextureReadback(const Context& context) : context_(context) {}
+
+  void start(const Image& image);
+  bool poll() override;
+  std::span<const float> values() const override { return values_; }
+
+ private:
+  void collect();
+
+  const Context& context_;
+  GlFramebuffer framebuffer_;
+  GlBuffer buffer_;  // the layers one after another, then a texel that starts with the serial number
+  int64_t proven_bytes_ = 0;
+  GlFence fence_;  // set while a read is in flight
+  uint32_t serial_ = 0;
+  Layout layout_;
+  Matrix matrix_;
+  std::vector<float> band_;
+  std::vector<float> values_;
+};
+
+}  // namespace convlet::webgl

@@ -1,0 +1,78 @@
+// A plan in this back end's terms: passes, each one shader run over its targets, and the storage between them.
+// It is plain data, made without a GL call.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/webgl/layout.h"
+#include "backend/webgl/shader_text.h"
+#include "backend/webgl/texture.h"
+#include "graph/plan.h"
+
+namespace convlet::webgl {
+
+// What needs a texture, for good or for a stretch of the run.
+struct Storage {
+  enum class Kind : uint8_t { Working, Constant, Variable, NextVariable };
+
+  Kind kind = Kind::Working;
+  Matrix matrix;
+  Format format = Format::Float;
+  int planes = 1;
+  // It must keep its one plane: it is a filter, or is also read with rows of another length.
+  bool flat = false;
+  // Its texture must be no larger than it needs, because all the targets of a pass must be of one size.
+  bool exact = false;
+  // The passes during which it is live. Inputs start at -1, and outputs end past the last pass.
+  int first = 0;
+  int last = 0;
+  int variable = 0;
+  Floats values;  // of a constant
+};
+
+// Reshapes may give several tensors one storage.
+struct Tensor {
+  int storage = -1;
+  Matrix matrix;
+};
+
+// An ivec4, or an array of them.
+struct Uniform {
+  const char* name = nullptr;
+  std::vector<int> values;
+};
+
+struct Pass {
+  ShaderSpec shader;
+  std::vector<Tensor> sources;
+  std::vector<Tensor> targets;
+  // A fragment writes all planes of the one target.
+  bool tiled = false;
+  std::vector<Uniform> uniforms;
+  std::vector<float> literals;
+  // About how many texels a fragment reads, which decides how many fragments one draw may take on.
+  int64_t fetches = 1;
+
+  void define(std::string_view name, int value) { shader.defines.push_back({name, value}); }
+  void set(const char* name, std::vector<int> values);
+};
+
+struct Schedule {
+  std::vector<Storage> storages;
+  std::vector<Pass> passes;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  // Shaders that the same graph may need at another batch size, to be compiled along with the others.
+  std::vector<ShaderSpec> reserve_shaders;
+};
+
+// Whether the node's tensors fit in textures, and its shader within a fragment's limits.
+bool can_lower(const Graph& graph, const Node& node, const Limits& limits);
+
+Schedule lower(const Graph& graph, const Limits& limits, bool half_precision);
+
+// The layout of a storage in a texture of its own. Fails with OUT_OF_MEMORY if there is none.
+Layout own_layout(Matrix matrix, int planes, const Limits& limits);
+
+}  // namespace convlet::webgl

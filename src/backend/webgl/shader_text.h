@@ -1,0 +1,34 @@
+// Turns a file in shaders/ into GLSL for one specialisation.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convlet::webgl {
+
+struct Define {
+  std::string_view name;
+  int value = 0;
+};
+
+// Nothing in here may depend on the batch size.
+struct ShaderSpec {
+  std::string_view file;
+  std::vector<Define> defines;
+  std::string statements;
+
+  // Equal for equal shaders, and far shorter than their text.
+  std::string key() const;
+};
+
+// Adds the version and the defines, and expands three directives:
+//   #include "path"     a file, by its path in shaders/
+//   #pragma statements  the spec's statements
+//   #pragma unroll      the `for (int i = 0; i < COUNT; ++i) {` block that follows, where COUNT is a number or a
+//   define,
+//                       as one block for each i. GLSL cannot ask for this, and on drivers that leave such a loop alone
+//                       the arrays that it indexes go to memory. It also makes i a constant, which may index samplers.
+std::string shader_text(const ShaderSpec& spec);
+
+}  // namespace convlet::webgl

@@ -1,0 +1,66 @@
+// Array textures, the tensors in them, and framebuffers over their layers.
+#pragma once
+
+#include <span>
+
+#include "backend/webgl/context.h"
+#include "backend/webgl/layout.h"
+
+namespace convlet::webgl {
+
+// The byte formats have one to four lanes, so that images upload as they are.
+enum class Format : uint8_t { Float, Half, Bytes1, Bytes2, Bytes3, Bytes4 };
+
+Format byte_format(int channels);
+inline bool holds_bytes(Format format) { return format >= Format::Bytes1; }
+int texel_bytes(Format format);
+
+// Fails with OUT_OF_MEMORY if a GL allocation has failed since the last call. It waits for the device: keep it out of
+// steps.
+void check_allocation(const Context& context, int64_t bytes);
+
+class Texture {
+ public:
+  // Fails with OUT_OF_MEMORY.
+  Texture(const Context& context, Format format, Extent extent);
+  Texture(const Texture&) = delete;
+  Texture& operator=(const Texture&) = delete;
+  ~Texture();
+
+  GLuint id() const { return object_.get(); }
+  Format format() const { return format_; }
+  Extent extent() const { return extent_; }
+  int64_t bytes() const { return extent_.texels() * texel_bytes(format_); }
+
+  // Sets every lane to NaN, if the format has one.
+  void poison() const;
+
+ private:
+  const Context& context_;
+  GlTexture object_;
+  Format format_;
+  Extent extent_;
+};
+
+// A tensor's place on the device.
+struct Image {
+  const Texture* texture = nullptr;
+  Layout layout;
+  Matrix matrix;
+};
+
+// The values are row-major, and of the texture's own type: bytes or floats.
+void upload(const Image& image, std::span<const float> values);
+void upload(const Image& image, std::span<const uint8_t> values);
+
+struct Attachment {
+  GLuint texture = 0;
+  int layer = 0;
+
+  bool operator==(const Attachment&) const = default;
+};
+
+// Also binds it. The textures must be of one size, and their memory is not freed while it lives.
+GlFramebuffer make_framebuffer(const Context& context, std::span<const Attachment> attachments);
+
+}  // namespace convlet::webgl

@@ -1,0 +1,46 @@
+// A variable's textures. A pass may not read what it draws to, so one that is updated alternates between two.
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+#include "backend/webgl/readback.h"
+#include "backend/webgl/schedule.h"
+#include "graph/error.h"
+
+namespace convlet::webgl {
+
+class Variable final : public Buffer {
+ public:
+  Variable(const Context& context, const Limits& limits, Matrix matrix)
+      : context_(context), matrix_(matrix), layout_(own_layout(matrix, 1, limits)), current_(make_texture()) {}
+
+  void write(std::span<const float> values) override {
+    context_.enter();
+    upload(current(), values);
+  }
+  void write_bytes(std::span<const uint8_t> /*values*/) override { expect(false, "variables hold floats"); }
+  void read(Readback& into) override { static_cast<TextureReadback&>(into).start(current()); }
+
+  Matrix matrix() const { return matrix_; }
+  Image current() const { return {current_.get(), layout_, matrix_}; }
+  Image next() const { return {next_.get(), layout_, matrix_}; }
+
+  void prepare_for_updates() {
+    if (!next_) next_ = make_texture();
+  }
+  void advance() { std::swap(current_, next_); }
+
+ private:
+  std::unique_ptr<Texture> make_texture() const {
+    return std::make_unique<Texture>(context_, Format::Float, layout_.extent(matrix_));
+  }
+
+  const Context& context_;
+  Matrix matrix_;
+  Layout layout_;
+  std::unique_ptr<Texture> current_;
+  std::unique_ptr<Texture> next_;
+};
+
+}  // namespace convlet::webgl

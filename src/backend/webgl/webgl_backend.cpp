@@ -1,0 +1,82 @@
+#include "backend/webgl/webgl_backend.h"
+
+#include <bit>
+
+#include "backend/webgl/program.h"
+
+namespace convlet::webgl {
+namespace {
+
+struct Device {
+  Context context;
+  ShaderCache shaders{context};
+};
+
+std::weak_ptr<Device>& latest_device() {
+  static std::weak_ptr<Device> device;
+  return device;
+}
+
+std::shared_ptr<Device> live_device() {
+  std::shared_ptr<Device> device = latest_device().lock();
+  return device && !device->context.lost() ? device : nullptr;
+}
+
+int capped(int limit, int cap) { return cap > 0 ? std::min<int>(limit, std::bit_floor<unsigned>(cap)) : limit; }
+
+Limits capped(const Limits& limits, const BackendOptions& options) {
+  return {capped(limits.texture_size, options.max_texture_size), limits.layers,
+          capped(limits.targets, options.max_draw_buffers)};
+}
+
+class WebglBackend final : public Backend {
+ public:
+  WebglBackend(std::shared_ptr<Device> device, const BackendOptions& options)
+      : device_(std::move(device)),
+        limits_(capped(device_->context.limits(), options)),
+        half_precision_(options.half_precision),
+        workspace_{device_->context, device_->shaders, {device_->context, limits_}, options.poison} {}
+
+  std::string_view name() const override { return "webgl"; }
+
+  bool supports(const Graph& graph, const Node& node) const override { return can_lower(graph, node, limits_); }
+
+  std::unique_ptr<Buffer> allocate(const Shape& shape) override {
+    return std::make_unique<Variable>(device_->context, limits_, matrix_of(shape));
+  }
+
+  std::unique_ptr<Readback> make_readback() override { return std::make_unique<TextureReadback>(device_->context); }
+
+  std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) override {
+    return std::make_unique<ShaderProgram>(workspace_, lower(plan.graph, limits_, half_precision_), variables);
+  }
+
+  void release_working_memory() override {
+    for (ShaderProgram* program : workspace_.programs) program->release_working_memory();
+    device_->context.make_current();
+    glFlush();
+  }
+
+ private:
+  std::shared_ptr<Device> device_;
+  Limits limits_;
+  bool half_precision_;
+  Workspace workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const BackendOptions& options) {
+  std::shared_ptr<Device> device = live_device();
+  if (!device) latest_device() = device = std::make_shared<Device>();
+  return std::make_unique<WebglBackend>(std::move(device), options);
+}
+
+std::string renderer() {
+  const std::shared_ptr<Device> device = live_device();
+  return device ? device->context.renderer() : "";
+}
+
+Usage usage() { return usage_counts(); }
+
+}  // namespace convlet::webgl
