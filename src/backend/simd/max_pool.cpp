@@ -42,9 +42,9 @@ void halve_row(const Window& window, int channels, const float* image, int y, fl
   for (int x = window.x.output; x > 0; --x, upper += channels, lower += channels) {
     for (const float* end = upper + channels; upper != end; upper += 4, lower += 4, to += 4) {
       Contest<kWinners> contest{load(upper)};
-      contest.enter(load(upper + channels), splat(1));
-      contest.enter(load(lower), splat(2));
-      contest.enter(load(lower + channels), splat(3));
+      contest.enter(load(upper + channels), constant<1>());
+      contest.enter(load(lower), constant<2>());
+      contest.enter(load(lower + channels), constant<3>());
       store(to, contest.best);
       if constexpr (kWinners) {
         store(winners, contest.winner);
@@ -60,7 +60,7 @@ CONVLET_INLINE void pool_pixel(const Window& window, int channels, const float* 
                                Inside across, int width, float* to, float* winners) {
   Contest<kWinners> contests[kVectors];
 #pragma unroll
-  for (int v = 0; v < kVectors; ++v) contests[v].best = splat(-kInfinity);
+  for (int v = 0; v < kVectors; ++v) contests[v].best = constant<-kInfinity>();
   for (int ty = down.begin; ty < down.end; ++ty) {
     const int row = (top + ty * window.y.dilation) * window.x.input + left;
     for (int tx = across.begin; tx < across.end; ++tx) {

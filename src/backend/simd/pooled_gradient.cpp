@@ -61,10 +61,10 @@ class CompactPoolGradientKernel final : public Kernel {
       float* taps = *output_ + count_;
       copy_floats(*output_ + begin, dy + begin, end - begin);
       for (int i = begin; i < end; i += 4) {
-        const Vec tap = choose(load_some(dy + i, end - i) == Vec{}, splat(CompactGradient::kNoWinner),
+        const Vec tap = choose(load_some(dy + i, end - i) == Vec{}, constant<CompactGradient::kNoWinner>(),
                                load_some(winners + i, end - i));
         // Adding 2^23 leaves a small whole number in a float's lowest byte.
-        const v128_t words = bits(tap + splat(0x1p23F));
+        const v128_t words = bits(tap + constant<0x1p23F>());
         wasm_v128_store32_lane(taps + i / 4, wasm_i8x16_swizzle(words, wasm_i32x4_const_splat(0x0c080400)), 0);
       }
     });

@@ -100,6 +100,14 @@ CONVLET_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
+// For constants within loops. V8 builds a vector literal anew at each use, in three instructions; a load is one.
+template <auto kValue>
+CONVLET_INLINE Vec constant() {
+  static constexpr auto kLane = static_cast<float>(kValue);
+  static constexpr Vec kLanes{kLane, kLane, kLane, kLane};
+  return *opaque(&kLanes);
+}
+
 // In place of memcpy and memset, which leave wasm for the host: that is slow for short runs, and on shared memory.
 void copy_floats(float* to, const float* from, int count);
 void fill_floats(float* to, float value, int count);

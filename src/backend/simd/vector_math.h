@@ -7,12 +7,12 @@
 namespace convlet::simd {
 
 // Coefficients run from the constant term up.
-template <class... Rest>
-CONVLET_INLINE Vec polynomial(Vec x, double first, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return splat(static_cast<float>(first));
+template <auto kFirst, auto... kRest>
+CONVLET_INLINE Vec polynomial(Vec x) {
+  if constexpr (sizeof...(kRest) == 0) {
+    return constant<kFirst>();
   } else {
-    return multiply_add(polynomial(x, rest...), x, splat(static_cast<float>(first)));
+    return multiply_add(polynomial<kRest...>(x), x, constant<kFirst>());
   }
 }
 
@@ -25,53 +25,53 @@ inline constexpr float kLn2Low = -2.12194440e-4F;
 
 // e^x = 2^n e^r with |r| <= ln 2 / 2, and Taylor's series for e^r.
 CONVLET_INLINE Vec exponential(Vec x) {
-  x = clamp(x, splat(-104), splat(89));
+  x = clamp(x, constant<-104>(), constant<89>());
   // Adding this leaves the nearest integer in the low bits.
-  const Vec rounder = splat(0x1.8p23F);
-  const Vec shifted = multiply_add(x, splat(1.44269504F), rounder);
+  const Vec rounder = constant<0x1.8p23F>();
+  const Vec shifted = multiply_add(x, constant<1.44269504F>(), rounder);
   const Vec n = shifted - rounder;
-  const Vec r = multiply_add(n, splat(-kLn2Low), multiply_add(n, splat(-kLn2High), x));
-  const Vec power = polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720);
+  const Vec r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
+  const Vec power = polynomial<1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720>(r);
   // Two factors, since 2^n itself may be past the range of a float where the result is not.
   const v128_t whole = wasm_i32x4_sub(bits(shifted), bits(rounder));
   const v128_t half = wasm_i32x4_shr(whole, 1);
-  const auto two_to = [](v128_t e) { return from_bits(wasm_i32x4_add(wasm_i32x4_shl(e, 23), bits(splat(1)))); };
+  const auto two_to = [](v128_t e) { return from_bits(wasm_i32x4_add(wasm_i32x4_shl(e, 23), bits(constant<1>()))); };
   return power * two_to(half) * two_to(wasm_i32x4_sub(whole, half));
 }
 
 // x = 2^n m with m around 1, and ln m = 2 atanh((m - 1) / (m + 1)).
 CONVLET_INLINE Vec logarithm(Vec x) {
-  const Ints subnormal = x < splat(0x1p-126F);
-  const Ints normal = bits(magnitude(choose(subnormal, x * splat(0x1p24F), x)));
-  const Ints exponent = (normal - bits(splat(0.70710678F))) >> 23;
+  const Ints subnormal = x < constant<0x1p-126F>();
+  const Ints normal = bits(magnitude(choose(subnormal, x * constant<0x1p24F>(), x)));
+  const Ints exponent = (normal - bits(constant<0.70710678F>())) >> 23;
   const Vec m = from_bits(wasm_i32x4_sub(normal, wasm_i32x4_shl(exponent, 23)));
   const Vec n = __builtin_convertvector(exponent - (subnormal & 24), Vec);
-  const Vec s = (m - splat(1)) / (m + splat(1));
-  const Vec series = s * polynomial(s * s, 2, 2. / 3, 2. / 5, 2. / 7, 2. / 9);
-  const Vec result = multiply_add(n, splat(kLn2High), multiply_add(n, splat(kLn2Low), series));
-  const Vec special = choose(x == Vec{}, splat(-kInfinity), choose(x < Vec{}, splat(kNaN), x));
-  return choose((x > Vec{}) & (x < splat(kInfinity)), result, special);
+  const Vec s = (m - constant<1>()) / (m + constant<1>());
+  const Vec series = s * polynomial<2, 2. / 3, 2. / 5, 2. / 7, 2. / 9>(s * s);
+  const Vec result = multiply_add(n, constant<kLn2High>(), multiply_add(n, constant<kLn2Low>(), series));
+  const Vec special = choose(x == Vec{}, constant<-kInfinity>(), choose(x < Vec{}, splat(kNaN), x));
+  return choose((x > Vec{}) & (x < constant<kInfinity>()), result, special);
 }
 
-CONVLET_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exponential(-x)); }
+CONVLET_INLINE Vec sigmoid(Vec x) { return constant<1>() / (constant<1>() + exponential(-x)); }
 
 // Taylor's series near zero, where the closed form cancels.
 CONVLET_INLINE Vec hyperbolic_tangent(Vec x) {
   const Vec size = magnitude(x);
-  const Vec near = size * polynomial(x * x, 1, -1. / 3, 2. / 15, -17. / 315, 62. / 2835, -1382. / 155925);
-  const Vec far = splat(1) - splat(2) / (exponential(size + size) + splat(1));
-  return with_sign_of(x, choose(size < splat(0.4F), near, far));
+  const Vec near = size * polynomial<1, -1. / 3, 2. / 15, -17. / 315, 62. / 2835, -1382. / 155925>(x * x);
+  const Vec far = constant<1>() - constant<2>() / (exponential(size + size) + constant<1>());
+  return with_sign_of(x, choose(size < constant<0.4F>(), near, far));
 }
 
 // Taylor's series below 1, and formula 7.1.26 of Abramowitz and Stegun above.
 CONVLET_INLINE Vec error_function(Vec x) {
   const Vec size = magnitude(x);
-  const Vec near = size * splat(1.12837917F) *
-                   polynomial(x * x, 1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360, -1. / 75600,
-                              1. / 685440, -1. / 6894720);
-  const Vec t = splat(1) / multiply_add(size, splat(0.3275911F), splat(1));
-  const Vec tail = t * polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429);
-  return with_sign_of(x, choose(size < splat(1), near, splat(1) - tail * exponential(-(x * x))));
+  const Vec near = size * constant<1.12837917F>() *
+                   polynomial<1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360, -1. / 75600, 1. / 685440,
+                              -1. / 6894720>(x * x);
+  const Vec t = constant<1>() / multiply_add(size, constant<0.3275911F>(), constant<1>());
+  const Vec tail = t * polynomial<0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429>(t);
+  return with_sign_of(x, choose(size < constant<1>(), near, constant<1>() - tail * exponential(-(x * x))));
 }
 
 }  // namespace convlet::simd

@@ -7,43 +7,48 @@ namespace {
 
 constexpr float kLow = 0.70710678F;
 constexpr float kHigh = 1.41421356F;
-constexpr float kDiagonal[6] = {1, -2.0F / 3, -2.0F / 3, 1.0F / 6, 1.0F / 6, 1};
 
 template <int kCount>
 using Line = std::array<Vec, kCount>;
 
-CONVLET_INLINE Vec scaled_add(float factor, Vec a, Vec b) { return multiply_add(splat(factor), a, b); }
+template <auto kFactor>
+CONVLET_INLINE Vec scaled_add(Vec a, Vec b) {
+  return multiply_add(constant<kFactor>(), a, b);
+}
 
 // B
 CONVLET_INLINE Line<6> spread(const Line<6>& x) {
-  const Vec low_even = scaled_add(-2, x[2], x[4]);
-  const Vec low_odd = scaled_add(-2, x[1], x[3]) * splat(kLow);
-  const Vec high_even = scaled_add(-0.5F, x[2], x[4]);
-  const Vec high_odd = scaled_add(-0.5F, x[1], x[3]) * splat(kHigh);
-  return {scaled_add(-2.5F, x[2], x[0] + x[4]),
+  const Vec low_even = scaled_add<-2>(x[2], x[4]);
+  const Vec low_odd = scaled_add<-2>(x[1], x[3]) * constant<kLow>();
+  const Vec high_even = scaled_add<-0.5F>(x[2], x[4]);
+  const Vec high_odd = scaled_add<-0.5F>(x[1], x[3]) * constant<kHigh>();
+  return {scaled_add<-2.5F>(x[2], x[0] + x[4]),
           low_even + low_odd,
           low_even - low_odd,
           high_even + high_odd,
           high_even - high_odd,
-          scaled_add(-2.5F, x[3], x[1] + x[5])};
+          scaled_add<-2.5F>(x[3], x[1] + x[5])};
+}
+
+// The polynomial's values at a point and at its negative.
+template <float kPoint, float kSquare, int kCount>
+CONVLET_INLINE void evaluate_pair(const Line<kCount>& c, Vec& plus, Vec& minus) {
+  Vec even = c[0];
+  Vec odd = c[1];
+  if constexpr (kCount > 2) even = scaled_add<kSquare>(c[2], even);
+  if constexpr (kCount > 3) odd = scaled_add<kSquare>(c[3], odd);
+  if constexpr (kCount > 4) even = scaled_add<kSquare * kSquare>(c[4], even);
+  odd *= constant<kPoint>();
+  plus = even + odd;
+  minus = even - odd;
 }
 
 // En
 template <int kCount>
 CONVLET_INLINE Line<6> evaluate(const Line<kCount>& c) {
-  const auto at = [&](float point, float square, Vec& plus, Vec& minus) {
-    Vec even = c[0];
-    Vec odd = c[1];
-    if constexpr (kCount > 2) even = scaled_add(square, c[2], even);
-    if constexpr (kCount > 3) odd = scaled_add(square, c[3], odd);
-    if constexpr (kCount > 4) even = scaled_add(square * square, c[4], even);
-    odd *= splat(point);
-    plus = even + odd;
-    minus = even - odd;
-  };
   Line<6> values{c[0], {}, {}, {}, {}, c[kCount - 1]};
-  at(kLow, 0.5F, values[1], values[2]);
-  at(kHigh, 2, values[3], values[4]);
+  evaluate_pair<kLow, 0.5F, kCount>(c, values[1], values[2]);
+  evaluate_pair<kHigh, 2.0F, kCount>(c, values[3], values[4]);
   return values;
 }
 
@@ -56,18 +61,19 @@ CONVLET_INLINE Line<kCount> collect(const Line<6>& p) {
   const Vec high_odd = p[3] - p[4];
   Line<kCount> c;
   c[0] = p[0] + low_even + high_even;
-  c[1] = scaled_add(2, high_odd, low_odd) * splat(kLow);
-  if constexpr (kCount > 2) c[2] = scaled_add(2, high_even, low_even * splat(0.5F));
-  if constexpr (kCount > 3) c[3] = scaled_add(0.25F, low_odd, high_odd + high_odd) * splat(kHigh);
-  if constexpr (kCount > 4) c[4] = scaled_add(4, high_even, low_even * splat(0.25F));
+  c[1] = scaled_add<2>(high_odd, low_odd) * constant<kLow>();
+  if constexpr (kCount > 2) c[2] = scaled_add<2>(high_even, low_even * constant<0.5F>());
+  if constexpr (kCount > 3) c[3] = scaled_add<0.25F>(low_odd, high_odd + high_odd) * constant<kHigh>();
+  if constexpr (kCount > 4) c[4] = scaled_add<4>(high_even, low_even * constant<0.25F>());
   c[kCount - 1] += p[5];
   return c;
 }
 
-CONVLET_INLINE Line<6> scale(Line<6> p) {
-#pragma unroll
-  for (int i = 1; i < 5; ++i) p[i] *= splat(kDiagonal[i]);
-  return p;
+// D
+CONVLET_INLINE Line<6> scale(const Line<6>& p) {
+  const Vec low = constant<-2.0 / 3>();
+  const Vec high = constant<1.0 / 6>();
+  return {p[0], p[1] * low, p[2] * low, p[3] * high, p[4] * high, p[5]};
 }
 
 // Applies `line` along both axes of a square: read(row) gives each kIn values, and write(column, values) takes each
