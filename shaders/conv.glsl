@@ -30,6 +30,7 @@ void main() {
         sums[i] = ZERO;
     }
 
+    ivec2 next_pixel = ROW_START(0, 1);
     int taps = window.x * window.y;
     ivec2 offset = ivec2(0);
     for (int tap = 0; tap < taps; tap += TAPS) {
@@ -37,11 +38,13 @@ void main() {
         ivec2 starts[RUNS * SPAN];
 #pragma unroll
         for (int run = 0; run < RUNS; ++run) {
+            ivec2 at = corner[run] + offset;
+            ivec2 start = ROW_START(0, pixel_row(image[run], at));
 #pragma unroll
             for (int i = 0; i < SPAN; ++i) {
-                ivec2 at = corner[run] + offset + ivec2(i, 0);
-                inside[run * SPAN + i] = is_inside(at);
-                starts[run * SPAN + i] = ROW_START(0, max(pixel_row(image[run], at), 0));
+                inside[run * SPAN + i] = is_inside(at + ivec2(i, 0));
+                starts[run * SPAN + i] = start;
+                start = ADVANCE(0, start, next_pixel);
             }
         }
         for (int k = 0; k < grouping.x; ++k) {

@@ -16,10 +16,6 @@ uniform ivec4 grouping;  // a group's inputs, then its outputs: in slices for BL
 #include "include/block.glsl"
 #endif
 
-float sliding_input(int line_start, int x) {
-    return only_if(uint(x) < uint(images.z), FETCH(0, max(line_start + x, 0), 0)).x;
-}
-
 void main() {
     int row, slice;
     find_target(row, slice);
@@ -48,35 +44,40 @@ void main() {
     ivec2 pixel = peel_pixel(image);
     int y = pixel.y;
 
+    ivec2 input_step = ROW_START(0, window.z);
+    ivec2 gradient_step = ROW_START(1, 1);
     mat4 sums = mat4(0.0);
     for (int line = begin - pixel.x; line < end; line += images.x) {
-        int input_y = y * window.w + offset.y;
-        int input_line = pixel_row(image, ivec2(0, input_y));
         int x = max(first_x, begin - line);
-        int stop = uint(input_y) < uint(images.w) ? min(end_x, end - line) : 0;
+        ivec2 at = ivec2(x, y) * window.zw + offset;
+        int stop = uint(at.y) < uint(images.w) ? min(end_x, end - line) : 0;
+        ivec2 input_start = ROW_START(0, pixel_row(image, at));
+        ivec2 gradient_start = ROW_START(1, line + x);
 #if FORM == SLIDING
         vec4 inputs = vec4(0.0);
 #pragma unroll
         for (int j = 0; j < 3; ++j) {
-            inputs[j + 1] = sliding_input(input_line, x + offset.x + j);
+            inputs[j + 1] = only_if(uint(at.x++) < uint(images.z), FETCH_FROM(0, input_start, 0)).x;
+            input_start = ADVANCE(0, input_start, input_step);
         }
 #endif
         for (; x < stop; ++x) {
-            vec4 gradient = FETCH(1, line + x, slice);
-            int input_row = input_line + x * window.z + offset.x;
+            vec4 gradient = FETCH_FROM(1, gradient_start, slice);
 #if FORM == BLOCKS
-            sums += outerProduct(gradient, FETCH(0, input_row, input_slice));
+            sums += outerProduct(gradient, FETCH_FROM(0, input_start, input_slice));
 #elif FORM == SLIDING
-            inputs = vec4(inputs.yzw, sliding_input(input_line, x + offset.x + 3));
+            inputs = vec4(inputs.yzw, only_if(uint(at.x++) < uint(images.z), FETCH_FROM(0, input_start, 0)).x);
             sums += outerProduct(gradient, inputs);
 #elif FORM == DEPTHWISE
-            sums[0] += gradient * FETCH(0, input_row, input_slice);
+            sums[0] += gradient * FETCH_FROM(0, input_start, input_slice);
 #else
 #pragma unroll
             for (int j = 0; j < 4; ++j) {
-                sums[0][j] += gradient[j] * FETCH_ELEMENT(0, input_row, input_channel[j]);
+                sums[0][j] += gradient[j] * lane_of(FETCH_FROM(0, input_start, input_channel[j] >> 2), input_channel[j]);
             }
 #endif
+            input_start = ADVANCE(0, input_start, input_step);
+            gradient_start = ADVANCE(1, gradient_start, gradient_step);
         }
         if (++y == images.y) {
             y = 0;

@@ -31,30 +31,40 @@ float lane_of(vec4 texel, int channel) {
 
 #if SOURCES > 0
 uniform sampler2DArray sources[SOURCES];
-uniform ivec4 shifts[SOURCES];  // log2 of: texels in a line, planes, texels in a page
-uniform ivec4 masks[SOURCES];   // each of those counts less one; then the slices in a row
+uniform ivec4 masks[SOURCES];  // one less than: texels in a line, planes, texels in a page; then the slices in a row
+uniform vec4 scales[SOURCES];  // 1 / texels in a line, log2(planes), planes / texels in a page
 
 // (position of the row's first slice, plane)
-ivec2 row_start(ivec4 shift, ivec4 mask, int row) { return ivec2((row >> shift.y) * mask.w, row & mask.y); }
+ivec2 row_start(ivec4 mask, vec4 scale, int row) { return ivec2((row >> int(scale.y)) * mask.w, row & mask.y); }
 
-ivec3 locate(ivec4 shift, ivec4 mask, int position, int plane) {
-#if PAGED
-    return ivec3(position & mask.x, (position & mask.z) >> shift.x, (position >> shift.z << shift.y) + plane);
-#else
-    return ivec3(position & mask.x, position >> shift.x, plane);
-#endif
+// The start of a later row. `step` is the row_start() of the distance.
+ivec2 advance(ivec4 mask, ivec2 start, ivec2 step) {
+    start += step;
+    return ivec2(start.x + int(start.y > mask.y) * mask.w, start.y & mask.y);
 }
 
-ivec3 locate(ivec4 shift, ivec4 mask, ivec2 start, int slice) { return locate(shift, mask, start.x + slice, start.y); }
+// The products stand in for shifts, which SwiftShader does lane by lane at half the cost of the fetch itself. They are
+// exact at any position: once its low bits are cleared, at most 16 significant ones are left.
+ivec3 locate(ivec4 mask, vec4 scale, int position, int plane) {
+#if PAGED
+    plane += int(float(position & ~mask.z) * scale.z);
+    position &= mask.z;
+#endif
+    int x = position & mask.x;
+    return ivec3(x, int(float(position - x) * scale.x), plane);
+}
+
+ivec3 locate(ivec4 mask, vec4 scale, ivec2 start, int slice) { return locate(mask, scale, start.x + slice, start.y); }
 
 // Macros, because a sampler's index must be a constant.
 #define SLICES(i) masks[i].w
-#define ROW_START(i, row) row_start(shifts[i], masks[i], row)
-#define FETCH_FROM(i, start, slice) texelFetch(sources[i], locate(shifts[i], masks[i], start, slice), 0)
+#define ROW_START(i, row) row_start(masks[i], scales[i], row)
+#define ADVANCE(i, start, step) advance(masks[i], start, step)
+#define FETCH_FROM(i, start, slice) texelFetch(sources[i], locate(masks[i], scales[i], start, slice), 0)
 #define FETCH(i, row, slice) FETCH_FROM(i, ROW_START(i, row), slice)
 #define FETCH_ELEMENT(i, row, channel) lane_of(FETCH(i, row, (channel) >> 2), channel)
 // For a tensor of one plane, where the position is row * slices + slice.
-#define FETCH_FLAT(i, position) texelFetch(sources[i], locate(shifts[i], masks[i], position, 0), 0)
+#define FETCH_FLAT(i, position) texelFetch(sources[i], locate(masks[i], scales[i], position, 0), 0)
 #endif
 
 uniform ivec4 target;  // texels in a line, planes, slices in a row, channels

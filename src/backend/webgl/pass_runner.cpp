@@ -1,6 +1,7 @@
 #include "backend/webgl/pass_runner.h"
 
 #include <bit>
+#include <cmath>
 
 namespace convlet::webgl {
 namespace {
@@ -15,7 +16,7 @@ PassRunner::PassRunner(const Context& context, const Pass& pass, const Shader& s
     : context_(context),
       pass_(pass),
       program_(shader.id()),
-      shifts_(shader.location("shifts")),
+      scales_(shader.location("scales")),
       masks_(shader.location("masks")),
       target_(shader.location("target")),
       layer_(shader.location("layer")),
@@ -45,18 +46,19 @@ void PassRunner::run(std::span<const Image> images) {
 }
 
 void PassRunner::bind_sources(std::span<const Image> images) const {
-  std::array<std::array<GLint, kLanes>, kMaxSources> shifts;
+  std::array<std::array<GLfloat, kLanes>, kMaxSources> scales;
   std::array<std::array<GLint, kLanes>, kMaxSources> masks;
   const int count = static_cast<int>(pass_.sources.size());
   for (int i = 0; i < count; ++i) {
     const Image& image = images[pass_.sources[i].storage];
     const auto [planes, line_bits, page_bits] = image.layout;
-    shifts[i] = {line_bits, std::countr_zero<unsigned>(planes), page_bits, 0};
+    scales[i] = {std::ldexp(1.0F, -line_bits), static_cast<float>(std::countr_zero<unsigned>(planes)),
+ std::ldexp(static_cast<float>(planes), -page_bits), 0};
     masks[i] = {(1 << line_bits) - 1, planes - 1, (1 << page_bits) - 1, pass_.sources[i].matrix.slices()};
     glActiveTexture(GL_TEXTURE0 + i);
     glBindTexture(GL_TEXTURE_2D_ARRAY, image.texture->id());
   }
-  if (shifts_ >= 0) glUniform4iv(shifts_, count, shifts[0].data());
+  if (scales_ >= 0) glUniform4fv(scales_, count, scales[0].data());
   if (masks_ >= 0) glUniform4iv(masks_, count, masks[0].data());
 }
 

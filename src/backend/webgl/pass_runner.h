@@ -35,7 +35,7 @@ class PassRunner {
   const Context& context_;
   const Pass& pass_;
   GLuint program_;
-  GLint shifts_;
+  GLint scales_;
   GLint masks_;
   GLint target_;
   GLint layer_;
