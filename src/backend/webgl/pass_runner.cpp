@@ -53,7 +53,7 @@ void PassRunner::bind_sources(std::span<const Image> images) const {
     const Image& image = images[pass_.sources[i].storage];
     const auto [planes, line_bits, page_bits] = image.layout;
     scales[i] = {std::ldexp(1.0F, -line_bits), static_cast<float>(std::countr_zero<unsigned>(planes)),
- std::ldexp(static_cast<float>(planes), -page_bits), 0};
+                 std::ldexp(static_cast<float>(planes), -page_bits), 0};
     masks[i] = {(1 << line_bits) - 1, planes - 1, (1 << page_bits) - 1, pass_.sources[i].matrix.slices()};
     glActiveTexture(GL_TEXTURE0 + i);
     glBindTexture(GL_TEXTURE_2D_ARRAY, image.texture->id());

@@ -6,6 +6,7 @@ import { sweeps } from './sweeps.js';
 
 export * from '../../support/graph.js';
 export * from '../../support/numbers.js';
+export * from './networks.js';
 
 export const engine = await createEngine();
 
