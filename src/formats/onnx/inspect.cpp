@@ -18,9 +18,9 @@ Inspection inspect(const Model& model) {
              type == ElementType::Undefined ? "is not a tensor" : text("has the unsupported type ", type_name(type))));
   };
 
-  if (model.opset < kOldestOpset || model.opset > kNewestOpset) {
-    add_obstacle(text("opset ", model.opset, " is not supported, only ", kOldestOpset, " to ", kNewestOpset,
-                      "; export the model again, or convert it with onnx.version_converter"));
+  if (model.opset < 1 || model.opset > kNewestOpset) {
+    add_obstacle(text("opset ", model.opset, " is not supported, only ", kOldestFullOpset, " to ", kNewestOpset,
+                      " (onnx.version_converter converts between them)"));
   }
   for (const ValueInfo& input : model.inputs) add_type("input", input.name, input.type);
   for (const ValueInfo& output : model.outputs) add_type("output", output.name, output.type);
@@ -30,7 +30,7 @@ Inspection inspect(const Model& model) {
   }
   for (const Node& node : model.nodes) {
     ++inspection.operators[node.op_type];
-    if (std::string reason = find_obstacle(node); !reason.empty()) {
+    if (std::string reason = find_obstacle(node, model.opset); !reason.empty()) {
       inspection.obstacles.push_back({node.name, node.op_type, std::move(reason)});
     }
     for (const auto& [name, attribute] : node.attributes) {
@@ -55,7 +55,7 @@ void require_supported(const Model& model) {
   std::string lines;
   for (const auto& [reason, nodes] : nodes_by_reason) lines += text("\n- ", reason, nodes, nodes.empty() ? "" : ")");
   fail("UNSUPPORTED", "This model cannot run:", lines,
-       "\nExport it without these; docs/operators.md lists what is supported.");
+       "\nExport it again without these. Convlet's docs/operators.md lists what is supported.");
 }
 
 }  // namespace convlet::onnx

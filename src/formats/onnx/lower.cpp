@@ -63,7 +63,8 @@ class Lowering {
   }
 
   std::vector<Operand> lower_node(const Node& node, int position) {
-    if (const std::string obstacle = find_obstacle(node); !obstacle.empty()) fail("UNSUPPORTED", obstacle, ".");
+    if (const std::string obstacle = find_obstacle(node, model_.opset); !obstacle.empty())
+      fail("UNSUPPORTED", obstacle, ".");
     const Operator& op = *find_operator(node);
     std::vector<Operand> inputs(node.inputs.size(), {.type = ElementType::Undefined});
     for (size_t i = 0; i < inputs.size(); ++i) {

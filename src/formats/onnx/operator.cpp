@@ -58,10 +58,12 @@ const Operator* find_operator(const Node& node) {
   return nullptr;
 }
 
-std::string find_obstacle(const Node& node) {
+std::string find_obstacle(const Node& node, int opset) {
   if (!node.domain.empty()) return text("operators of the domain \"", node.domain, "\" are not supported");
   const Operator* op = find_operator(node);
   if (op == nullptr) return "this operator is not supported";
+  if (opset < op->oldest_opset)
+    return text("this operator is supported from opset ", op->oldest_opset, ", not at ", opset);
   if (!op->inputs.ends_with('+') && node.inputs.size() > op->inputs.size()) {
     return text("it has ", node.inputs.size(), " inputs, but takes at most ", op->inputs.size());
   }

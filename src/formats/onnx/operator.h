@@ -11,7 +11,9 @@ namespace convlet::onnx {
 
 class NodeContext;
 
-inline constexpr int kOldestOpset = 7;
+// Before this opset, some operators broadcast by other rules, and some trained by default. Older files run only if all
+// their nodes still mean the same.
+inline constexpr int kOldestFullOpset = 7;
 inline constexpr int kNewestOpset = 26;
 
 // How an operator uses an input.
@@ -31,6 +33,8 @@ struct Operator {
   std::string_view attributes;
   // Any other reason, seen without shapes, why a node cannot run; empty if there is none.
   std::string (*obstacle)(const Node& node) = nullptr;
+  // Set only where older versions differ with no attribute to show it.
+  int oldest_opset = 1;
 
   Use use(size_t input) const;
 };
@@ -39,7 +43,7 @@ struct Operator {
 const Operator* find_operator(const Node& node);
 
 // Why the node cannot run, as far as that shows without shapes; empty if it can.
-std::string find_obstacle(const Node& node);
+std::string find_obstacle(const Node& node, int opset);
 
 std::span<const Operator> activation_operators();
 std::span<const Operator> arithmetic_operators();

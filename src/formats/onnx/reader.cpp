@@ -6,6 +6,7 @@
 
 #include "formats/onnx/schema.h"
 #include "formats/onnx/tensor_reader.h"
+#include "formats/onnx/untie.h"
 #include "formats/onnx/wire.h"
 #include "formats/onnx/wiring.h"
 #include "graph/error.h"

@@ -88,7 +88,7 @@ void lower_dropout(NodeContext& node) {
 constexpr auto kOperators = std::to_array<Operator>({
     {"Celu", lower_celu, "v", "alpha"},
     {"Clip", lower_clip, "vvv", "min max"},
-    {"Dropout", lower_dropout, "vkk", "ratio seed"},
+    {"Dropout", lower_dropout, "vkk", "ratio seed", nullptr, kOldestFullOpset},
     {"Elu", [](NodeContext& n) { n.output(elu(n.input(0), n.number("alpha", 1))); }, "v", "alpha"},
     {"Gelu", lower_gelu, "v", "approximate=none|tanh"},
     {"HardSigmoid", lower_hard_sigmoid, "v", "alpha beta"},
@@ -96,7 +96,7 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"LeakyRelu", [](NodeContext& n) { n.output(leaky(n.input(0), n.number("alpha", 0.01F))); }, "v", "alpha"},
     {"LogSoftmax", [](NodeContext& n) { lower_softmax(n, log_softmax); }, "v", "axis"},
     {"Mish", [](NodeContext& n) { n.output(n.input(0) * tanh(softplus(n.input(0)))); }},
-    {"PRelu", lower_prelu, "vv"},
+    {"PRelu", lower_prelu, "vv", "", nullptr, kOldestFullOpset},
     {"Relu", [](NodeContext& n) { n.output(maximum(n.input(0), 0)); }},
     {"Selu", lower_selu, "v", "alpha gamma"},
     {"Sigmoid", [](NodeContext& n) { n.output(sigmoid(n.input(0))); }},

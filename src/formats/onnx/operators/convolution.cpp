@@ -61,7 +61,8 @@ void lower_conv_transpose(NodeContext& node) {
       axis.input = checked_size(full - axis.pad - axes[i].trailing_pad);
       continue;
     }
-    axis.input = checked_size(sizes.empty() ? int64_t{axis.output} * axis.stride : sizes[i]);
+    // As in ONNX's shape inference, SAME padding only ever crops.
+    axis.input = checked_size(sizes.empty() ? std::min(int64_t{axis.output} * axis.stride, full) : sizes[i]);
     const int total = checked_size(std::max<int64_t>(full - axis.input, 0));
     axis.pad = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
   }

@@ -127,7 +127,7 @@ void lower_lrn(NodeContext& node) {
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"BatchNormalization", lower_batch_normalization, "vvvvv", "epsilon momentum spatial=1 training_mode",
-     batch_normalization_obstacle},
+     batch_normalization_obstacle, kOldestFullOpset},
     {"GroupNormalization", lower_group_normalization, "vvv", "epsilon num_groups stash_type=1"},
     {"InstanceNormalization", lower_instance_normalization, "vvv", "epsilon"},
     {"LayerNormalization", lower_layer_normalization, "vvv", "axis epsilon stash_type=1"},

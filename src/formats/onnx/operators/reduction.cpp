@@ -50,20 +50,23 @@ Shape reduced_shape(NodeContext& node, const Axes& axes) {
   return shape;
 }
 
-void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&)) {
+enum class Kind : uint8_t {
+  Whole,       // integers give integers
+  Extreme,     // the same, but no elements give an infinity
+  Fractional,  // integers would need rounding
+};
+
+void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&), Kind kind) {
   const Value x = node.input(0);
   Axes axes = checked_axes(node.integers("axes", 1), x.rank());
   if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
-  Value y = rule(x, axes);
-  if (!is_floating(node.type(0)) && rule != sum && rule != product && rule != sum_of_squares && rule != l1_norm) {
-    const bool extreme = rule == largest || rule == smallest;
-    // These would need rounding, or a type's own limits in place of infinity.
-    if (!extreme || (node.type(0) != ElementType::Bool && element_count(x.shape()) < element_count(y.shape()))) {
-      fail("UNSUPPORTED", "This reduction is not supported on ", type_name(node.type(0)), " of shape ", x.shape(), ".");
-    }
-    if (node.type(0) == ElementType::Bool) y = clamp(y, 0, 1);
+  const Value y = reshape(rule(x, axes), reduced_shape(node, axes));
+  if (node.type(0) == ElementType::Bool) return node.output(clamp(y, 0, 1));
+  const bool infinite = kind == Kind::Extreme && element_count(x.shape()) < element_count(y.shape());
+  if (!is_floating(node.type(0)) && (kind == Kind::Fractional || infinite)) {
+    fail("UNSUPPORTED", "This reduction is not supported on ", type_name(node.type(0)), " of shape ", x.shape(), ".");
   }
-  node.output(reshape(y, reduced_shape(node, axes)));
+  node.output(y);
 }
 
 // 0, 1, 2, ... along one axis of `like`.
@@ -105,24 +108,24 @@ void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) 
   node.output(reshape(column, shape), ElementType::Int64, reshape(row, shape));
 }
 
-template <Value (*kRule)(Value, const Axes&)>
+template <Value (*kRule)(Value, const Axes&), Kind kKind>
 constexpr Operator reduction(std::string_view name) {
-  return {name, [](NodeContext& n) { reduce_with(n, kRule); }, "vk", "axes keepdims noop_with_empty_axes"};
+  return {name, [](NodeContext& n) { reduce_with(n, kRule, kKind); }, "vk", "axes keepdims noop_with_empty_axes"};
 }
 
 constexpr auto kOperators = std::to_array<Operator>({
     {"ArgMax", [](NodeContext& n) { lower_arg_extreme(n, largest); }, "v", "axis keepdims select_last_index"},
     {"ArgMin", [](NodeContext& n) { lower_arg_extreme(n, smallest); }, "v", "axis keepdims select_last_index"},
-    reduction<l1_norm>("ReduceL1"),
-    reduction<l2_norm>("ReduceL2"),
-    reduction<log_sum>("ReduceLogSum"),
-    reduction<log_sum_exp>("ReduceLogSumExp"),
-    reduction<largest>("ReduceMax"),
-    reduction<mean>("ReduceMean"),
-    reduction<smallest>("ReduceMin"),
-    reduction<product>("ReduceProd"),
-    reduction<sum>("ReduceSum"),
-    reduction<sum_of_squares>("ReduceSumSquare"),
+    reduction<l1_norm, Kind::Whole>("ReduceL1"),
+    reduction<l2_norm, Kind::Fractional>("ReduceL2"),
+    reduction<log_sum, Kind::Fractional>("ReduceLogSum"),
+    reduction<log_sum_exp, Kind::Fractional>("ReduceLogSumExp"),
+    reduction<largest, Kind::Extreme>("ReduceMax"),
+    reduction<mean, Kind::Fractional>("ReduceMean"),
+    reduction<smallest, Kind::Extreme>("ReduceMin"),
+    reduction<product, Kind::Whole>("ReduceProd"),
+    reduction<sum, Kind::Whole>("ReduceSum"),
+    reduction<sum_of_squares, Kind::Whole>("ReduceSumSquare"),
 });
 
 }  // namespace
