@@ -128,6 +128,7 @@ KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands)
 
 KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
   const Shape& filter = operands.out[0].shape;
+  if (filter[3] <= 3 && suits_window_sums(op, filter[2])) return make_narrow_filter_gradient(op.window, operands);
   return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3])
              ? make_winograd_filter_gradient(op.window, operands)
              : make_direct_filter_gradient(op, operands);

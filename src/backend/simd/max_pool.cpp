@@ -1,5 +1,6 @@
 // Max pooling and its gradient, with vectors along the channels. Both work a row at a time, and write only that row, so
-// rows go to any thread. The common 2x2 window has loops of its own where channels fill whole vectors.
+// rows go to any thread. The common 2x2 window has loops of its own where channels fill a vector; their last vector
+// overlaps the one before it.
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {
@@ -21,7 +22,7 @@ bool is_halving(const Window& window, int channels) {
   const auto halves = [](const WindowAxis& axis) {
     return axis.size == 2 && axis.stride == 2 && axis.dilation == 1 && axis.pad == 0 && 2 * axis.output <= axis.input;
   };
-  return halves(window.y) && halves(window.x) && channels % 4 == 0;
+  return halves(window.y) && halves(window.x) && channels >= 4;
 }
 
 template <bool kWinners>
@@ -39,17 +40,16 @@ template <bool kWinners>
 void halve_row(const Window& window, int channels, const float* image, int y, float* to, float* winners) {
   const float* upper = image + 2 * y * window.x.input * channels;
   const float* lower = upper + window.x.input * channels;
-  for (int x = window.x.output; x > 0; --x, upper += channels, lower += channels) {
-    for (const float* end = upper + channels; upper != end; upper += 4, lower += 4, to += 4) {
-      Contest<kWinners> contest{load(upper)};
-      contest.enter(load(upper + channels), constant<1>());
-      contest.enter(load(lower), constant<2>());
-      contest.enter(load(lower + channels), constant<3>());
-      store(to, contest.best);
-      if constexpr (kWinners) {
-        store(winners, contest.winner);
-        winners += 4;
-      }
+  const int end = window.x.output * channels;
+  for (int pixel = 0; pixel < end; pixel += channels) {
+    for (int next = 0; next < channels; next += 4) {
+      const int at = pixel + std::min(next, channels - 4);
+      Contest<kWinners> contest{load(upper + pixel + at)};
+      contest.enter(load(upper + pixel + at + channels), constant<1>());
+      contest.enter(load(lower + pixel + at), constant<2>());
+      contest.enter(load(lower + pixel + at + channels), constant<3>());
+      store(to + at, contest.best);
+      if constexpr (kWinners) store(winners + at, contest.winner);
     }
   }
 }
@@ -141,15 +141,17 @@ void double_row(const Window& window, int channels, const float* dy, const float
   }
   const Vec left = splat(y % 2 == 0 ? 0 : 2);
   const Vec right = left + splat(1);
-  for (int x = 0; x < covered; ++x, dx += channels) {
-    for (const float* end = dx + channels; dx != end; dx += 4, dy += 4, winners += 4) {
-      const Vec winner = load(winners);
-      const Vec value = load(dy);
-      store(dx, keep(winner == left, value));
-      store(dx + channels, keep(winner == right, value));
+  const int end = covered * channels;
+  for (int pixel = 0; pixel < end; pixel += channels) {
+    for (int next = 0; next < channels; next += 4) {
+      const int at = pixel + std::min(next, channels - 4);
+      const Vec winner = load(winners + at);
+      const Vec value = load(dy + at);
+      store(dx + pixel + at, keep(winner == left, value));
+      store(dx + pixel + at + channels, keep(winner == right, value));
     }
   }
-  fill_floats(dx, 0, (window.x.input - 2 * covered) * channels);
+  fill_floats(dx + 2 * end, 0, window.x.input * channels - 2 * end);
 }
 
 void scatter_row(const Window& shared_window, int channels, const float* dy, const float* winners, int y, float* dx) {

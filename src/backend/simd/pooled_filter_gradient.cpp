@@ -1,8 +1,11 @@
 // The filter gradient from a compact dy, chosen by find_compact_gradients(). One output channel's filter is the sum of
 // the input's windows at that channel's winners, each times its gradient. The convolution and the pool together make
 // one larger window, whose patches hold all that the winners can touch.
+//
+// It also serves a dense dy with up to three channels, where a panel would be mostly padding, as if behind a 1x1 pool.
 #include <array>
 
+#include "backend/simd/filter_gradient.h"
 #include "backend/simd/patches.h"
 #include "backend/simd/pooled_gradient.h"
 #include "backend/simd/shards.h"
@@ -21,8 +24,9 @@ WindowAxis compose(const WindowAxis& axis, const WindowAxis& pool) {
 
 class PooledFilterGradientKernel final : public Kernel {
  public:
-  PooledFilterGradientKernel(const Window& window, const Window& pool, const Operands& operands)
-      : x_(operands.in[0].address),
+  PooledFilterGradientKernel(const Window& window, const Window& pool, bool compact, const Operands& operands)
+      : compact_(compact),
+        x_(operands.in[0].address),
         dy_(operands.in[1].address),
         result_(operands.out[0].address),
         outputs_(operands.out[0].shape[3]),
@@ -106,13 +110,14 @@ class PooledFilterGradientKernel final : public Kernel {
     const CompactGradient dy(*dy_, count_);
     for (int i = 0; i < count; ++i) {
       const int at = pixels[i] + channel;
-      const uint8_t tap = dy.taps[at];
+      const uint8_t tap = compact_ ? dy.taps[at] : 0;
       *term = {(corners[i] + winner_offsets_[tap]) * static_cast<int>(sizeof(float)), dy.values[at]};
       term += tap != CompactGradient::kNoWinner ? 1 : 0;
     }
     return term;
   }
 
+  bool compact_;
   Address x_;
   Address dy_;
   Address result_;
@@ -132,7 +137,20 @@ class PooledFilterGradientKernel final : public Kernel {
 }  // namespace
 
 KernelPtr make_pooled_filter_gradient(const Window& window, const Window& pool, const Operands& operands) {
-  return std::make_unique<PooledFilterGradientKernel>(window, pool, operands);
+  return std::make_unique<PooledFilterGradientKernel>(window, pool, true, operands);
+}
+
+KernelPtr make_narrow_filter_gradient(const Window& window, const Operands& operands) {
+  const Window each_pixel{{.input = window.y.output, .output = window.y.output},
+                          {.input = window.x.output, .output = window.x.output}};
+  return std::make_unique<PooledFilterGradientKernel>(window, each_pixel, false, operands);
+}
+
+// With less work for each pixel than is asked here, listing the pixels costs more than it saves.
+bool suits_window_sums(const op::ConvFilterGradient& op, int inputs) {
+  const auto& [y, x] = op.window;
+  return op.groups == 1 && y.dilation == 1 && x.dilation == 1 && y.stride <= y.size && x.stride <= x.size &&
+         y.size * divide_up(x.size * inputs, kUnit) >= 4;
 }
 
 }  // namespace convlet::simd

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/simd/filter_gradient.h"
+
 namespace convlet::simd {
 namespace {
 
@@ -29,12 +31,7 @@ bool can_be_compact(const Graph& graph, const Node& node, const Window& pool) {
 // asked here, listing the winners costs more than it saves.
 ValueId sparse_operand(const Graph& graph, const Node& node) {
   if (const auto* op = std::get_if<op::ConvFilterGradient>(&node.op)) {
-    const auto& [y, x] = op->window;
-    const int units = y.size * divide_up(x.size * graph.shape(node.inputs[0])[3], kUnit);
-    if (op->groups == 1 && y.dilation == 1 && x.dilation == 1 && y.stride <= y.size && x.stride <= x.size &&
-        units >= 4) {
-      return node.inputs[1];
-    }
+    if (suits_window_sums(*op, graph.shape(node.inputs[0])[3])) return node.inputs[1];
   } else if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op)) {
     const auto& [y, x] = op->window;
     const Shape& filter = graph.shape(node.inputs[1]);

@@ -19,20 +19,6 @@ struct Strip {
   float bias[kPanel];
 };
 
-// The slow way out of a tile, for a last panel that ends within a vector.
-[[gnu::noinline]] void store_ragged(const Product& product, const Strip& strip, const float* sums, int row, int rows) {
-  const Vec low = splat(product.finish.low);
-  const Vec high = splat(product.finish.high);
-  for (int r = 0; r < rows; ++r) {
-    float* to = strip.c + product.c_rows[row + r];
-    for (int column = 0; column < strip.width; column += 4) {
-      Vec sum = load(sums + r * kPanel + column);
-      if (product.accumulate) sum += load_some(to + column, strip.width - column);
-      store_some(to + column, clamp(sum, low, high), strip.width - column);
-    }
-  }
-}
-
 template <int kRows, int kVectors>
 struct Tile {
   Vec sums[kRows][kVectors];
@@ -59,22 +45,14 @@ struct Tile {
   }
 
   CONVLET_INLINE void store_at(const Product& product, const Strip& strip, int row) {
-    if (strip.width != 4 * kVectors) {
-      float spilled[kRows * kPanel];
-#pragma unroll
-      for (int i = 0; i < kRows * kVectors; ++i) {
-        store(spilled + i / kVectors * kPanel + i % kVectors * 4, sums[i / kVectors][i % kVectors]);
-      }
-      store_ragged(product, strip, spilled, row, kRows);
-      return;
-    }
+    const auto lanes = [last = strip.width - 4 * (kVectors - 1)](int v) { return v + 1 < kVectors ? 4 : last; };
     float* c = strip.c;
     const int* c_rows = opaque(product.c_rows + row);
     if (product.accumulate) {
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
 #pragma unroll
-        for (int v = 0; v < kVectors; ++v) sums[r][v] += load(c + c_rows[r] + 4 * v);
+        for (int v = 0; v < kVectors; ++v) sums[r][v] += load_some(c + c_rows[r] + 4 * v, lanes(v));
       }
     }
     if (strip.clamps) {
@@ -90,7 +68,7 @@ struct Tile {
     for (int r = 0; r < kRows; ++r) {
       float* to = opaque(c + c_rows[r]);
 #pragma unroll
-      for (int v = 0; v < kVectors; ++v) store(to + 4 * v, sums[r][v]);
+      for (int v = 0; v < kVectors; ++v) store_some(to + 4 * v, sums[r][v], lanes(v));
     }
   }
 };

@@ -24,19 +24,35 @@ inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = -2.12194440e-4F;
 
 // e^x = 2^n e^r with |r| <= ln 2 / 2, and Taylor's series for e^r.
+struct SplitExponential {
+  Ints biased;  // n + 127 in the low bits
+  Vec power;    // e^r
+
+  CONVLET_INLINE explicit SplitExponential(Vec x) {
+    // Adding this leaves the nearest integer in the low bits.
+    const Vec rounder = constant<0x1.8p23F + 127>();
+    const Vec shifted = multiply_add(x, constant<1.44269504F>(), rounder);
+    const Vec n = shifted - rounder;
+    const Vec r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
+    biased = bits(shifted);
+    power = polynomial<1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720>(r);
+  }
+};
+
+CONVLET_INLINE Vec power_of_two(Ints biased) { return from_bits(wasm_i32x4_shl(biased, 23)); }
+
+// For callers that add it to 1: never below 1e-38, and infinite a little early.
+CONVLET_INLINE Vec saturating_exponential(Vec x) {
+  const SplitExponential split(clamp(x, constant<-87>(), constant<89>()));
+  return split.power * power_of_two(split.biased);
+}
+
 CONVLET_INLINE Vec exponential(Vec x) {
-  x = clamp(x, constant<-104>(), constant<89>());
-  // Adding this leaves the nearest integer in the low bits.
-  const Vec rounder = constant<0x1.8p23F>();
-  const Vec shifted = multiply_add(x, constant<1.44269504F>(), rounder);
-  const Vec n = shifted - rounder;
-  const Vec r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
-  const Vec power = polynomial<1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720>(r);
+  const SplitExponential split(clamp(x, constant<-104>(), constant<89>()));
   // Two factors, since 2^n itself may be past the range of a float where the result is not.
-  const v128_t whole = wasm_i32x4_sub(bits(shifted), bits(rounder));
-  const v128_t half = wasm_i32x4_shr(whole, 1);
-  const auto two_to = [](v128_t e) { return from_bits(wasm_i32x4_add(wasm_i32x4_shl(e, 23), bits(constant<1>()))); };
-  return power * two_to(half) * two_to(wasm_i32x4_sub(whole, half));
+  const v128_t half = wasm_i32x4_shr(wasm_i32x4_sub(split.biased, bits(constant<0x1.8p23F + 127>())), 1);
+  const Vec first = from_bits(wasm_i32x4_add(wasm_i32x4_shl(half, 23), bits(constant<1>())));
+  return split.power * first * power_of_two(wasm_i32x4_sub(split.biased, half));
 }
 
 // x = 2^n m with m around 1, and ln m = 2 atanh((m - 1) / (m + 1)).
@@ -53,13 +69,13 @@ CONVLET_INLINE Vec logarithm(Vec x) {
   return choose((x > Vec{}) & (x < constant<kInfinity>()), result, special);
 }
 
-CONVLET_INLINE Vec sigmoid(Vec x) { return constant<1>() / (constant<1>() + exponential(-x)); }
+CONVLET_INLINE Vec sigmoid(Vec x) { return constant<1>() / (constant<1>() + saturating_exponential(-x)); }
 
 // Taylor's series near zero, where the closed form cancels.
 CONVLET_INLINE Vec hyperbolic_tangent(Vec x) {
   const Vec size = magnitude(x);
   const Vec near = size * polynomial<1, -1. / 3, 2. / 15, -17. / 315, 62. / 2835, -1382. / 155925>(x * x);
-  const Vec far = constant<1>() - constant<2>() / (exponential(size + size) + constant<1>());
+  const Vec far = constant<1>() - constant<2>() / (saturating_exponential(size + size) + constant<1>());
   return with_sign_of(x, choose(size < constant<0.4F>(), near, far));
 }
 
@@ -71,7 +87,7 @@ CONVLET_INLINE Vec error_function(Vec x) {
                               -1. / 6894720>(x * x);
   const Vec t = constant<1>() / multiply_add(size, constant<0.3275911F>(), constant<1>());
   const Vec tail = t * polynomial<0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429>(t);
-  return with_sign_of(x, choose(size < constant<1>(), near, constant<1>() - tail * exponential(-(x * x))));
+  return with_sign_of(x, choose(size < constant<1>(), near, constant<1>() - tail * saturating_exponential(-(x * x))));
 }
 
 }  // namespace convlet::simd

@@ -9,6 +9,7 @@ namespace {
 
 // Floats of transformed inputs and outputs in a task: 384 KB.
 constexpr int kTaskBudget = 96 << 10;
+constexpr int kLargeFilter = 320 << 10;
 constexpr int kFewestTiles = 12;
 constexpr int kMostTiles = 48;
 // Output channels that are multiplied and transformed back together.
@@ -24,13 +25,16 @@ class WinogradMethod final : public Method {
     // A last part needs a whole vector of channels.
     while ((problem.outputs - 1) % columns_ < 3) columns_ += kPanel;
     const int cached = kTaskBudget / (input_pitch() + output_pitch());
-    const int most = std::clamp(std::min(cached, tiling_.count() / 16), kFewestTiles, kMostTiles) / 12 * 12;
+    // Every task reads the whole filter, so one that is too large for L2 needs more tiles to be worth it.
+    const int fewest = kWinogradPoints * point_step() > kLargeFilter ? 2 * kFewestTiles : kFewestTiles;
+    const int most =
+        std::clamp(std::min(cached, tiling_.count() / 16), fewest, kMostTiles) / kFewestTiles * kFewestTiles;
     task_tiles_ = even_part(tiling_.count(), most, kTileRows);
     // With few tiles, tasks take a part of the channels each, and all transform the same input.
     task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks ? columns_ : problem.outputs;
     list_offsets(a_rows_.data(), task_tiles_, 0, input_pitch());
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
-    whole_pixels = false;
+    whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;
     packed_size = int64_t{kWinogradPoints} * point_step();
     local_size = task_tiles_ * (input_pitch() + output_pitch()) + std::max(problem.inputs, columns_);
   }
@@ -55,7 +59,7 @@ class WinogradMethod final : public Method {
     });
   }
 
-  void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool /*with_rest*/,
+  void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
            const Crew& crew) const override {
     const int parts = divide_up(problem_.outputs, task_columns_);
     crew.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
@@ -80,6 +84,11 @@ class WinogradMethod final : public Method {
           transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
                            epilogue.finish().from_column(column), pixels);
         }
+      }
+      for (int tile = first; with_rest && tile < first + tiles;) {
+        const Block strip = tiling_.take_strip(tile, first + tiles);
+        epilogue.apply_rest(problem_.output.at(strip.image, strip.y, strip.x), strip.columns * problem_.outputs,
+                            strip.rows, problem_.window.x.output * problem_.outputs, local);
       }
     });
   }

@@ -186,6 +186,20 @@ std::vector<int> tile_starts(const WindowAxis& axis) {
 WinogradTiling::WinogradTiling(const Window& window, int batch)
     : window_(window), batch_(batch), tops_(tile_starts(window.y)), lefts_(tile_starts(window.x)) {}
 
+Block WinogradTiling::take_strip(int& tile, int end) const {
+  const int across = static_cast<int>(lefts_.size());
+  const int down = static_cast<int>(tops_.size());
+  const int line = tile / across;
+  const int top = tops_[line % down];
+  const int left = lefts_[tile % across];
+  const int count = std::min(end - tile, across - tile % across);
+  const int side = 7 - taps();
+  tile += count;
+  return {line / down, 1,
+          top,         std::min(side, window_.y.output - top),
+          left,        std::min(count * side, window_.x.output - left)};
+}
+
 void WinogradTiling::find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside,
                                  TilePixels& pixels) const {
   find(tile, true, image, grid, outside, pixels);

@@ -28,6 +28,9 @@ class WinogradTiling {
   int count() const { return batch_ * static_cast<int>(tops_.size() * lefts_.size()); }
   int taps() const { return window_.x.size; }
 
+  // The outputs of the tiles from `tile` to the end of their row or to `end`, past which it moves. Not with dilation.
+  Block take_strip(int& tile, int end) const;
+
   // Pixels past an edge get the address `outside`.
   void find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside, TilePixels& pixels) const;
   void find_outputs(int tile, const float* image, const PixelGrid& grid, const float* outside,

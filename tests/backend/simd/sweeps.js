@@ -197,6 +197,7 @@ export const sweeps = {
       { batch: 5, size: [38, 41], ci: 12, co: 12, kernel: 3, pad: 1, epilogue: 'residual' },
       { batch: 9, size: [14, 14], ci: 16, co: 32, kernel: 5, pad: 2 },
       { size: [8, 8], ci: 256, co: 64, kernel: 3, pad: 1 },
+      { size: [13, 13], ci: 70, co: 140, kernel: 3, pad: 1, epilogue: 'residual' },
       { size: [32, 32], ci: 16, co: 16, kernel: 3, dilation: 8, pad: 8 },
       { size: [40, 40], ci: 16, co: 16, kernel: 6, stride: 2, pad: 2 },
     ],
