@@ -6,12 +6,13 @@
 const vec4 ZERO = vec4(0.0);
 const vec4 ONE = vec4(1.0);
 
-// By the bits, because compilers that assume finite numbers drop isnan().
+// By the bits, because compilers that assume finite numbers drop isnan(). Mesa also turns a comparison and a select into
+// max(), which drops a NaN.
 bvec4 is_nan(vec4 a) { return greaterThan(floatBitsToUint(a) & 0x7fffffffu, uvec4(0x7f800000u)); }
 vec4 keep_nan(vec4 a, vec4 result) { return mix(result, a, is_nan(a)); }
 
 // The larger of the two; a NaN in either wins.
-vec4 largest(vec4 a, vec4 b) { return keep_nan(b, mix(a, b, lessThan(a, b))); }
+vec4 largest(vec4 a, vec4 b) { return keep_nan(a, keep_nan(b, max(a, b))); }
 
 vec4 from_bytes(vec4 normalised) { return floor(normalised * 255.0 + 0.5); }
 
@@ -23,8 +24,8 @@ vec4 scalar_add(vec4 a, vec4 b) { return a + b; }
 vec4 scalar_sub(vec4 a, vec4 b) { return a - b; }
 vec4 scalar_mul(vec4 a, vec4 b) { return a * b; }
 vec4 scalar_div(vec4 a, vec4 b) { return a / b; }
-vec4 scalar_min(vec4 a, vec4 b) { return mix(a, b, lessThan(b, a)); }
-vec4 scalar_max(vec4 a, vec4 b) { return mix(a, b, lessThan(a, b)); }
+vec4 scalar_min(vec4 a, vec4 b) { return keep_nan(a, mix(a, b, lessThan(b, a))); }
+vec4 scalar_max(vec4 a, vec4 b) { return keep_nan(a, mix(a, b, lessThan(a, b))); }
 vec4 scalar_less(vec4 a, vec4 b) { return vec4(lessThan(a, b)); }
 vec4 scalar_equal(vec4 a, vec4 b) { return vec4(equal(a, b)); }
 vec4 scalar_select(vec4 a, vec4 b, vec4 c) { return mix(b, c, equal(a, ZERO)); }

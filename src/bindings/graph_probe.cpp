@@ -126,6 +126,8 @@ public:
 
     bool poll() { return executable_->poll(run_); }
 
+    void release() { main_->release_working_memory(); }
+
     val outputs() const {
         val tensors = val::array();
         for (int i = 0; i < static_cast<int>(graph_.outputs.size()); ++i) {
@@ -165,6 +167,7 @@ EMSCRIPTEN_BINDINGS(graph_probe) {
         .function("ready", &GraphProbe::ready)
         .function("start", &GraphProbe::start)
         .function("poll", &GraphProbe::poll)
+        .function("release", &GraphProbe::release)
         .function("outputs", &GraphProbe::outputs)
         .function("describe", &GraphProbe::describe);
 }

@@ -72,6 +72,34 @@ describe("the WebGL back end's resources", () => {
     assert.deepEqual([after.textures, after.textureBytes], [0, 0]);
   });
 
+  it('frees working textures on request, and takes them again for the next run', async () => {
+    const [before, running, released, again] = await inPage(() => {
+      const { engine, uNet, withProbe, assertClose } = globalThis.webgl;
+      return withProbe(engine, uNet(8, 4), { backend: 'webgl', poison: true }, async (run, probe) => {
+        const counts = [engine.webglUsage().textures];
+        const [first] = await run();
+        counts.push(engine.webglUsage().textures);
+        probe.release();
+        counts.push(engine.webglUsage().textures);
+        assertClose((await run())[0].data, first.data, 0);
+        return [...counts, engine.webglUsage().textures];
+      });
+    });
+    assert.ok(running > before);
+    assert.deepEqual([released, again], [before, running]);
+  });
+
+  it('really poisons textures, so that the sweeps would show a stale read', async () => {
+    const texel = await inPage(() => {
+      const { engine, uNet, withProbe, contexts } = globalThis.webgl;
+      return withProbe(engine, uNet(4, 4), { backend: 'webgl', poison: true }, async (run) => {
+        contexts.at(-1).drawArrays = () => {};
+        return (await run())[0].data[0];
+      });
+    });
+    assert.equal(texel, NaN);
+  });
+
   it('deletes every GL object that it made, and then the context', async () => {
     const { alive, made, lost, renderers } = await inPage(async () => {
       const { engine, holdContext, contexts, uNet, runGraph } = globalThis.webgl;

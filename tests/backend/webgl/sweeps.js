@@ -131,6 +131,15 @@ add('NaN in padding lanes reaches no product or sum', (g) =>
   }),
 );
 
+add('NaN wins a pool and a maximum from any place', (g) => {
+  const values = Array.from({ length: 36 }, (_, i) => (i % 7 === 0 ? NaN : i));
+  const window = slidingWindow([6, 6], { kernel: 2, stride: 2 });
+  return [
+    g.node('maxPool', [g.input([1, 6, 6, 1], { values })], { window }),
+    ...[0, 1].map((axis) => g.node('max', [g.input([4, 9], { values })], { axes: [axis] })),
+  ];
+});
+
 add('concatenations and slices at every lane', (g) =>
   EDGES.flatMap((first) => [
     ...[1, 4, 6].map((next) =>
