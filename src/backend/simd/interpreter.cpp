@@ -7,6 +7,14 @@
 #include "graph/error.h"
 
 namespace convlet::simd {
+
+struct Loop {
+  float* to;
+  int count;
+  std::array<const float*, 4> from;
+  std::array<int, 4> steps;  // kStride, or 0 for a Uniform operand
+};
+
 namespace {
 
 // Loops take this many floats at a time, and a Uniform value is held as this many copies.
@@ -15,23 +23,17 @@ constexpr int kStride = 16;
 constexpr int kUsualBlock = 384;
 constexpr int kLongestBlock = 1024;
 
-struct Loop {
-  float* to;
-  int count;
-  std::array<const float*, 3> from;
-  std::array<int, 3> steps;  // kStride, or 0 for a Uniform operand
-};
-
-template <Vec (*kFunction)(Vec, Vec, Vec)>
+template <Vec (*kFunction)(Vec, Vec, Vec, Vec)>
 void light(const Loop& loop) {
-  auto [a, b, c] = loop.from;
-  const auto [a_step, b_step, c_step] = loop.steps;
+  auto [a, b, c, d] = loop.from;
+  const auto [a_step, b_step, c_step, d_step] = loop.steps;
   for (float *to = loop.to, *end = to + loop.count; to < end; to = opaque(to + kStride)) {
 #pragma unroll
-    for (int i = 0; i < kStride; i += 4) store(to + i, kFunction(load(a + i), load(b + i), load(c + i)));
+    for (int i = 0; i < kStride; i += 4) store(to + i, kFunction(load(a + i), load(b + i), load(c + i), load(d + i)));
     a += a_step;
     b += b_step;
     c += c_step;
+    d += d_step;
   }
 }
 
@@ -49,12 +51,10 @@ void power(const Loop& loop) {
   }
 }
 
-using LoopFunction = void (*)(const Loop&);
-
 LoopFunction loop_of(Scalar op) {
   switch (op) {
     case Scalar::Neg:
-      return light<+[](Vec a, Vec, Vec) { return -a; }>;
+      return light<+[](Vec a, Vec, Vec, Vec) { return -a; }>;
     case Scalar::Abs:
       return heavy<magnitude>;
     case Scalar::Floor:
@@ -72,33 +72,45 @@ LoopFunction loop_of(Scalar op) {
     case Scalar::Erf:
       return heavy<error_function>;
     case Scalar::Add:
-      return light<+[](Vec a, Vec b, Vec) { return a + b; }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return a + b; }>;
     case Scalar::Sub:
-      return light<+[](Vec a, Vec b, Vec) { return a - b; }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return a - b; }>;
     case Scalar::Mul:
-      return light<+[](Vec a, Vec b, Vec) { return a * b; }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return a * b; }>;
     case Scalar::Div:
-      return light<+[](Vec a, Vec b, Vec) { return a / b; }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return a / b; }>;
     case Scalar::Min:
-      return light<+[](Vec a, Vec b, Vec) { return lesser(a, b); }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return lesser(a, b); }>;
     case Scalar::Max:
-      return light<+[](Vec a, Vec b, Vec) { return greater(a, b); }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return greater(a, b); }>;
     case Scalar::Pow:
       return power;
     case Scalar::Less:
-      return light<+[](Vec a, Vec b, Vec) { return keep(a < b, splat(1)); }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return keep(a < b, splat(1)); }>;
     case Scalar::Equal:
-      return light<+[](Vec a, Vec b, Vec) { return keep(a == b, splat(1)); }>;
+      return light<+[](Vec a, Vec b, Vec, Vec) { return keep(a == b, splat(1)); }>;
     case Scalar::Select:
-      return light<+[](Vec a, Vec b, Vec c) { return choose(a != Vec{}, b, c); }>;
+      return light<+[](Vec a, Vec b, Vec c, Vec) { return choose(a != Vec{}, b, c); }>;
     case Scalar::Clamp:
-      return light<clamp>;
+      return light<+[](Vec a, Vec b, Vec c, Vec) { return clamp(a, b, c); }>;
     case Scalar::Input:
     case Scalar::Literal:
     case Scalar::Detach:
       break;
   }
   return heavy<+[](Vec a) { return a; }>;
+}
+
+// One loop for two instructions, or null. The first's operands lead. It saves a pass over the block, and rounds as they
+// do.
+LoopFunction loop_of_pair(Scalar first, Scalar second, int position) {
+  if (first == Scalar::Mul && second == Scalar::Add) return light<+[](Vec a, Vec b, Vec c, Vec) { return a * b + c; }>;
+  if (first == Scalar::Mul && second == Scalar::Mul) return light<+[](Vec a, Vec b, Vec c, Vec) { return a * b * c; }>;
+  if (first == Scalar::Sub && second == Scalar::Mul)
+    return light<+[](Vec a, Vec b, Vec c, Vec) { return (a - b) * c; }>;
+  if (first == Scalar::Less && second == Scalar::Select && position == 0)
+    return light<+[](Vec a, Vec b, Vec c, Vec d) { return choose(a < b, c, d); }>;
+  return nullptr;
 }
 
 // The least common multiple of `period` and kStride, if a block can be that long, or 0.
@@ -170,9 +182,11 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
       op = Scalar::Mul;
       operands[1] = operands[0];
     }
-    for (int i = 0; i < operand_count(op); ++i) {
-      operands[i] = step_of[operands[i]];
-      step.pace = std::max(step.pace, steps_[operands[i]].pace);
+    step.loop = loop_of(op);
+    step.operand_count = operand_count(op);
+    for (int i = 0; i < step.operand_count; ++i) {
+      step.operands[i] = step_of[operands[i]];
+      step.pace = std::max(step.pace, steps_[step.operands[i]].pace);
     }
     if (op == Scalar::Input) step.source = Source(inputs[input], domain);
     if (op == Scalar::Input && element_count(inputs[input].shape) > 1) {
@@ -190,7 +204,31 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
     results_.push_back(step_of[result]);
   }
   block_ = std::max(kUsualBlock / block_unit(period_), 1) * block_unit(period_);
+  pair_steps();
   assign_registers();
+}
+
+void Interpreter::pair_steps() {
+  std::array<int, kMaxExpressionLength> uses{};
+  for (const Step& step : steps_) {
+    for (int i = 0; i < step.operand_count; ++i) ++uses[step.operands[i]];
+  }
+  for (Step& second : steps_) {
+    for (int position = 0; position < second.operand_count; ++position) {
+      Step& first = steps_[second.operands[position]];
+      const LoopFunction loop = loop_of_pair(first.instruction.op, second.instruction.op, position);
+      if (!loop || first.pace != Pace::Varying || first.operand_count != 2 || first.output >= 0 ||
+          uses[second.operands[position]] > 1) {
+        continue;
+      }
+      second.operands = {first.operands[0], first.operands[1], second.operands[1 - position], second.operands[2]};
+      second.loop = loop;
+      ++second.operand_count;
+      first.pace = Pace::Merged;
+      first.operand_count = 0;
+      break;
+    }
+  }
 }
 
 // A Varying value's register is free again after its last use. All others must outlast the block.
@@ -198,12 +236,12 @@ void Interpreter::assign_registers() {
   const int count = static_cast<int>(steps_.size());
   std::array<int, kMaxExpressionLength> last_use{};
   for (int at = 0; at < count; ++at) {
-    const Instruction& instruction = steps_[at].instruction;
-    for (int i = 0; i < operand_count(instruction.op); ++i) last_use[instruction.operands[i]] = at;
+    for (int i = 0; i < steps_[at].operand_count; ++i) last_use[steps_[at].operands[i]] = at;
   }
   for (const int result : results_) last_use[result] = count;
   std::array<int, kMaxExpressionLength> busy_until{};
   for (int at = 0; at < count; ++at) {
+    if (steps_[at].pace == Pace::Merged) continue;
     const bool varies = steps_[at].pace == Pace::Varying;
     int home = varies ? 0 : register_count_;
     while (home < register_count_ && busy_until[home] > at) ++home;
@@ -229,12 +267,12 @@ void Interpreter::Cursor::execute(int index, int begin, int count, float* target
   if (instruction.op == Scalar::Literal) {
     fill_floats(to, instruction.literal, count);
   } else if (instruction.op != Scalar::Input) {
-    Loop loop{to, count, {to, to, to}, {}};
-    for (int i = 0; i < operand_count(instruction.op); ++i) {
-      loop.from[i] = values_[instruction.operands[i]];
-      loop.steps[i] = plan_.steps_[instruction.operands[i]].pace == Pace::Uniform ? 0 : kStride;
+    Loop loop{to, count, {to, to, to, to}, {}};
+    for (int i = 0; i < step.operand_count; ++i) {
+      loop.from[i] = values_[step.operands[i]];
+      loop.steps[i] = plan_.steps_[step.operands[i]].pace == Pace::Uniform ? 0 : kStride;
     }
-    loop_of(instruction.op)(loop);
+    step.loop(loop);
   } else if (step.pace == Pace::Uniform) {
     fill_floats(to, **step.source.address, count);
   } else if (step.source.whole() && count % kStride == 0) {

@@ -10,6 +10,9 @@
 
 namespace convlet::simd {
 
+struct Loop;
+using LoopFunction = void (*)(const Loop&);
+
 class Interpreter {
  public:
   // Where it can, the block's length is made a multiple of `period`.
@@ -39,8 +42,9 @@ class Interpreter {
   };
 
  private:
-  // How often a value changes: never, with the position within a period, or with the position.
-  enum class Pace : uint8_t { Uniform, Periodic, Varying };
+  // How often a value changes: never, with the position within a period, or with the position. A Merged one is
+  // never held, as its only user computes it on the way.
+  enum class Pace : uint8_t { Uniform, Periodic, Varying, Merged };
 
   // An input's walk through the domain, last axis first, with neighbouring axes merged where they can be.
   struct Source {
@@ -57,6 +61,11 @@ class Interpreter {
 
   struct Step {
     Instruction instruction;
+
+    int operand_count = 0;
+    std::array<int, 4> operands{};  // steps
+
+    LoopFunction loop = nullptr;
     Source source;
     Pace pace = Pace::Uniform;
     int home = 0;     // its register
@@ -65,6 +74,7 @@ class Interpreter {
 
   // A fill may run a vector past its end.
   int register_size() const { return block_ + 16; }
+  void pair_steps();
   void assign_registers();
 
   std::vector<Step> steps_;

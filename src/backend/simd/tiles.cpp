@@ -19,9 +19,17 @@ struct Strip {
   float bias[kPanel];
 };
 
+template <int kRows>
+CONVLET_INLINE void advance(const float* (&rows)[kRows], int floats) {
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) rows[r] = opaque(rows[r] + floats);
+}
+
 template <int kRows, int kVectors>
 struct Tile {
   Vec sums[kRows][kVectors];
+
+  CONVLET_INLINE Tile() : sums{} {}
 
   CONVLET_INLINE explicit Tile(const Strip& strip) {
 #pragma unroll
@@ -41,6 +49,22 @@ struct Tile {
     for (int r = 0; r < kRows; ++r) {
 #pragma unroll
       for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(a(r, v), weights[v], sums[r][v]);
+    }
+  }
+
+  // Adds `length` such products, from adjacent floats of each row. Moves `a` and `b` on to the last group of four.
+  CONVLET_INLINE void add_run(const float* (&a)[kRows], const float*& b, int length) {
+    const auto step = [&](int k) { add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); }); };
+    // The exits also keep the steps apart. In one block, LLVM and Binaryen interleave them, and the sums spill.
+    for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4)) {
+      step(0);
+      if (length == 1) break;
+      step(1);
+      if (length == 2) break;
+      step(2);
+      if (length == 3) break;
+      step(3);
+      if (length == 4) break;
     }
   }
 
@@ -92,31 +116,14 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
       const float* a[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) a[r] = strip.a + product.a_rows[row + r];
-      const auto advance = [&](int floats) {
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) a[r] = opaque(a[r] + floats);
-      };
       for (int position = 0; run != last_run; ++run) {
-        advance(*run - position);
+        advance(a, *run - position);
         position = *run;
         if constexpr (kForm == Form::Depthwise) {
           tile.add(b, [&](int r, int v) { return load(a[r] + 4 * v); });
           b = opaque(b + kPanel);
         } else {
-          const auto step = [&](int k) {
-            tile.add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); });
-          };
-          // The exits also keep the steps apart. In one block, LLVM and Binaryen interleave them, and the sums spill.
-          for (int left = length;; left -= 4, b = opaque(b + 4 * kPanel), advance(4)) {
-            step(0);
-            if (left == 1) break;
-            step(1);
-            if (left == 2) break;
-            step(2);
-            if (left == 3) break;
-            step(3);
-            if (left == 4) break;
-          }
+          tile.add_run(a, b, length);
           position += (length - 1) & ~3;
           b = opaque(b + (((length - 1) & 3) + 1) * kPanel);
         }
@@ -152,6 +159,23 @@ void run_strips(const Product& product) {
     const int wide = strip.width > 4 ? 1 : 0;
     if (split > 0) kTiles[height][wide](product, strip, 0, split);
     kTiles[height - 1][wide](product, strip, split, product.rows);
+  }
+}
+
+[[gnu::noinline]] void run_shallow_tiles(const float* a, int a_step, const float* panel, int depth, float* c,
+                                         int c_step, int rows) {
+  for (; rows > 0; rows -= kTileRows) {
+    const float* starts[kTileRows];
+#pragma unroll
+    for (int r = 0; r < kTileRows; ++r, a = opaque(a + a_step)) starts[r] = a;
+    const float* b = panel;
+    Tile<kTileRows, 2> tile;
+    tile.add_run(starts, b, depth);
+#pragma unroll
+    for (int r = 0; r < kTileRows; ++r, c = opaque(c + c_step)) {
+      store(c, tile.sums[r][0]);
+      store(c + 4, tile.sums[r][1]);
+    }
   }
 }
 
@@ -193,6 +217,20 @@ constexpr int kNarrowRows = 6;
 void multiply(const Product& product) { run_strips<Form::Plain, kTileRows>(product); }
 void multiply_transposed(const Product& product) { run_strips<Form::Transposed, kTileRows>(product); }
 void multiply_depthwise(const Product& product) { run_strips<Form::Depthwise, 4>(product); }
+
+void multiply_shallow(const Product& product) {
+  int column = 0;
+  for (; product.rows % kTileRows == 0 && column + kPanel <= product.columns; column += kPanel) {
+    run_shallow_tiles(product.a, product.a_rows[1], product.b + column / kPanel * product.panel_step,
+                      product.run_length, product.c + column, product.c_rows[1], product.rows);
+  }
+  if (column == product.columns) return;
+  Product rest = product;
+  rest.columns -= column;
+  rest.b += column / kPanel * product.panel_step;
+  rest.c += column;
+  multiply(rest);
+}
 
 void multiply_narrow(const Product& product) {
   for (int row = 0; row < product.rows; row += kNarrowRows) {

@@ -46,6 +46,10 @@ struct Product {
 
 void multiply(const Product& product);
 
+// For a product so shallow that setting up a tile would cost a good part of it. There is one run, rows are evenly
+// spaced from offset 0, and the sums are stored as they are.
+void multiply_shallow(const Product& product);
+
 // For a transposed A: runs have length 1, and rows are adjacent floats. `a_rows` is not read.
 void multiply_transposed(const Product& product);
 

@@ -113,7 +113,7 @@ class WinogradMethod final : public Method {
       product.a = inputs + point * problem_.inputs;
       product.b = filters + point * point_step();
       product.c = products + point * columns_;
-      multiply(product);
+      multiply_shallow(product);
     }
   }
 
