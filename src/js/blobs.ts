@@ -1,0 +1,71 @@
+// Reads an image or data file from a URL or, under Node, a path.
+import { ConvletError } from './errors.js';
+import { fileSystem, isNode } from './node.js';
+
+const FILE_PROBLEMS: Record<string, string> = {
+  ENOENT: 'there is no such file or folder',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission is denied',
+};
+
+function isPath(location: string | URL): boolean {
+  if (!isNode) return false;
+  return location instanceof URL
+    ? location.protocol === 'file:'
+    : !/^(https?:\/\/|data:|blob:|file:\/\/)/i.test(location);
+}
+
+/** A URL that can be as long as its file is cut short. */
+export function nameOfLocation(location: string | URL): string {
+  const text = String(location);
+  return text.startsWith('data:') ? `${text.slice(0, 32)}...` : text;
+}
+
+/** What Node's file functions take for the location, or undefined if it must be fetched. */
+export function localPath(location: string | URL): string | URL | undefined {
+  if (isNode && /^file:\/\//i.test(String(location))) return new URL(location);
+  return isPath(location) ? location : undefined;
+}
+
+export function fileError(location: string | URL, cause: unknown): ConvletError {
+  const { code, message } = cause as NodeJS.ErrnoException;
+  return new ConvletError('IO_ERROR', `Cannot read ${location}: ${FILE_PROBLEMS[code ?? ''] ?? message}.`, { cause });
+}
+
+/** Completes "The file ..." for what servers and checkouts commonly leave in place of a binary file. */
+export function describeStrayText(bytes: Uint8Array): string | undefined {
+  const start = new TextDecoder().decode(bytes.subarray(0, 256));
+  if (bytes.length === 0) return 'is empty';
+  if (/^\s*<(!doctype html|html|head|body|!--)/i.test(start)) return 'is an HTML page';
+  if (start.startsWith('version https://git-lfs')) return 'is a Git LFS pointer. Run `git lfs pull`';
+  return undefined;
+}
+
+async function download(url: string | URL, signal?: AbortSignal): Promise<Blob> {
+  const failure = (problem: string, cause?: unknown) =>
+    new ConvletError('IO_ERROR', `Cannot fetch ${nameOfLocation(url)}: ${problem}.`, { cause });
+  const interrupted = (cause: unknown): never => {
+    signal?.throwIfAborted();
+    throw failure(
+      `the request failed. Check the address${isNode ? '' : ", the server's CORS headers"} and the network`,
+      cause,
+    );
+  };
+  const response = await fetch(url, { signal }).catch(interrupted);
+  if (!response.ok) throw failure(`the server answered with status ${response.status}`);
+  const blob = await response.blob().catch(interrupted);
+  if (describeStrayText(new Uint8Array(await blob.slice(0, 256).arrayBuffer()))?.includes('HTML')) {
+    throw failure('it returned HTML. Check the path, since many servers answer an unknown one with their index page');
+  }
+  return blob;
+}
+
+export async function readBlob(location: string | URL, signal?: AbortSignal): Promise<Blob> {
+  const path = localPath(location);
+  if (path === undefined) return download(location, signal);
+  const { readFile } = await fileSystem();
+  const bytes = await readFile(path).catch((cause: unknown) => {
+    throw fileError(location, cause);
+  });
+  return new Blob([bytes as BlobPart]);
+}

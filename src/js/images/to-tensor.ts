@@ -1,0 +1,102 @@
+// Turns images into a model's input bytes. Decoding and resizing happen on the engine's thread.
+import { transfer } from 'comlink';
+import { nameOfLocation } from '../blobs.js';
+import { ConvletError } from '../errors.js';
+import type { ImageSource } from '../types.js';
+import { type CapturedImage, captureImage, isBitmap, taintedImageError } from './capture.js';
+import type { ByteTensor, ImageShape } from './prepare.js';
+
+/** The part of a connection that is used here. The host's method is `prepareImage` of prepare.ts. */
+interface Connection {
+  host: { prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> };
+}
+
+/** The longest typed array that every supported platform allocates. */
+export const MAX_TENSOR_BYTES = 2 ** 31 - 2 ** 21;
+
+/** Decoders run on threads of their own, but each decoded photo holds some 50 MB until it is resized. */
+const IMAGES_IN_FLIGHT = 3;
+
+/** Gives `[height, width, channels]`. */
+export async function imageToBytes(
+  connection: Connection,
+  source: ImageSource,
+  shape: ImageShape,
+  signal?: AbortSignal,
+): Promise<ByteTensor> {
+  const image = await captureImage(source, signal);
+  if (!isBitmap(image)) return connection.host.prepareImage(image, shape);
+  try {
+    return await connection.host.prepareImage(transfer(image, [image]), shape);
+  } catch (error) {
+    throw (error as Error).name === 'DataCloneError' ? taintedImageError(error) : error;
+  } finally {
+    image.close();
+  }
+}
+
+/** Visits the indices from `first` up to `end`, a few at a time, and starts no more once a visit has failed. */
+export async function forEachImage(
+  first: number,
+  end: number,
+  visit: (index: number) => Promise<void>,
+  signal?: AbortSignal,
+): Promise<void> {
+  const failures = new Map<number, unknown>();
+  let next = first;
+  const work = async () => {
+    while (next < end && failures.size === 0 && !signal?.aborted) {
+      const index = next++;
+      await visit(index).catch((error: unknown) => failures.set(index, error));
+    }
+  };
+  await Promise.all(Array.from({ length: IMAGES_IN_FLIGHT }, work));
+  signal?.throwIfAborted();
+  if (failures.size > 0) throw failures.get(Math.min(...failures.keys()));
+}
+
+export function allocateImages(count: number, shape: readonly number[]): ByteTensor {
+  const [height, width, channels] = shape;
+  const length = count * height * width * channels;
+  if (length > MAX_TENSOR_BYTES) {
+    throw new ConvletError(
+      'LIMIT_EXCEEDED',
+      `${count} images of ${height}x${width}x${channels} take ${length} bytes, and the limit is ${MAX_TENSOR_BYTES}. ` +
+        'Use a smaller size, or give the data in pieces, as streamData does.',
+    );
+  }
+  return { data: new Uint8Array(length), shape: [count, ...shape] };
+}
+
+function nameOf(source: ImageSource): string | undefined {
+  if (typeof source === 'string' || source instanceof URL) return nameOfLocation(source);
+  return source instanceof File ? source.webkitRelativePath || source.name : undefined;
+}
+
+/** Gives bytes of `[count, height, width, channels]`. A null in `shape` takes the first image's own size. */
+export async function imagesToTensor(
+  connection: Connection,
+  sources: readonly ImageSource[],
+  shape: ImageShape,
+  signal?: AbortSignal,
+): Promise<ByteTensor> {
+  signal?.throwIfAborted();
+  if (sources.length === 0) throw new ConvletError('INVALID_DATA', 'The list of images is empty.');
+
+  const read = (index: number, size: ImageShape) =>
+    imageToBytes(connection, sources[index], size, signal).catch((error: unknown) => {
+      const name = nameOf(sources[index]);
+      if (!(error instanceof ConvletError) || (name && error.message.includes(name))) throw error;
+      if (name === undefined && sources.length === 1) throw error;
+      throw new ConvletError(error.code, `${name ?? `Image ${index}`}: ${error.message}`, { cause: error.cause });
+    });
+
+  const first = await read(0, shape);
+  const [height, width, channels] = first.shape;
+  const images = allocateImages(sources.length, first.shape);
+  images.data.set(first.data);
+  const place = async (index: number) =>
+    images.data.set((await read(index, [height, width, channels])).data, index * first.data.length);
+  await forEachImage(1, sources.length, place, signal);
+  return images;
+}
