@@ -1,35 +1,86 @@
 // The filter gradient, summed over one chunk of the output's pixels; map.glsl adds the chunks up. Source 0 is the
 // convolution's input, and source 1 the gradient of its output.
 //
-// FORM  BLOCKS: a fragment sums the 4x4 outer products of four inputs and four outputs at one tap
-//       SLIDING: the same for four neighbouring taps of a single input channel, which slide through one register
-//       DEPTHWISE, SCATTERED: a fragment sums one texel, as in conv_products.glsl
+// FORM   BLOCKS: a fragment sums the 4x4 outer products of four inputs and four outputs at one tap
+//        SLIDING: the same for four neighbouring taps of a single input channel, which slide through a register
+//        DEPTHWISE, SCATTERED: a fragment sums one texel, as in conv_products.glsl
+// DEPTH  blocks that a fragment sums: 2 with eight targets, so that they share each fetch of the gradient
 
 #include "include/texels.glsl"
 #include "include/window.glsl"
 #include "include/conv_forms.glsl"
+#include "include/block.glsl"
+
+#define IN_BLOCKS (FORM == BLOCKS || FORM == SLIDING)
 
 uniform ivec4 chunking;  // pixels in a chunk, pixels in all
 uniform ivec4 grouping;  // a group's inputs, then its outputs: in slices for BLOCKS, or else in channels
 
-#if FORM == BLOCKS || FORM == SLIDING
-#include "include/block.glsl"
+mat4 sums[DEPTH];
+
+#if FORM == SLIDING
+vec4 inputs[DEPTH];
+int taps;  // this fragment's
+
+// Moves the inputs one tap to the left, and puts pixel x under the last tap.
+void slide(int x, ivec2 start) {
+    vec4 entering = only_if(uint(x) < uint(images.z), FETCH_FROM(0, start, 0)).xxxx;
+#pragma unroll
+    for (int i = 0; i < DEPTH; ++i) {
+        vec4 moved = vec4(inputs[i].yzw, inputs[DEPTH - 1].x);
+        inputs[i] = mix(moved, entering, equal(4 * i + LANE, ivec4(taps - 1)));
+    }
+}
+#else
+int input_slice;
+ivec4 input_channel;  // of each lane, if SCATTERED
+
+vec4 load_input(ivec2 start, int block) {
+#if FORM == SCATTERED
+    vec4 texel;
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+        texel[j] = lane_of(FETCH_FROM(0, start, input_channel[j] >> 2), input_channel[j]);
+    }
+    return texel;
+#else
+    return FETCH_FROM(0, start, input_slice + block);
 #endif
+}
+#endif
+
+// Adds the products of one output pixel, if it counts. The tap's input pixel is at `input_x` in its line.
+void add_pixel(bool counts, vec4 gradient, int input_x, ivec2 input_start) {
+    gradient = only_if(counts, gradient);
+#if FORM == SLIDING
+    slide(input_x, input_start);
+#endif
+#pragma unroll
+    for (int i = 0; i < DEPTH; ++i) {
+#if FORM == SLIDING
+        sums[i] += outerProduct(gradient, inputs[i]);
+#elif FORM == BLOCKS
+        sums[i] += outerProduct(gradient, only_if(counts, load_input(input_start, i)));
+#else
+        sums[i][0] += gradient * only_if(counts, load_input(input_start, i));
+#endif
+    }
+}
 
 void main() {
     int row, slice;
     find_target(row, slice);
 
+    int chunk = IN_BLOCKS ? row / (4 * DEPTH) * DEPTH : row;
     ivec2 tap;
 #if FORM == SLIDING
-    int chunk = row >> 2;
     tap.x = 4 * peel(chunk, (window.x + 3) >> 2);
+    taps = min(window.x - tap.x, 4 * DEPTH);
 #else
-    int chunk = FORM == BLOCKS ? row >> 2 : row;
     int within = peel(chunk, grouping.x);
     tap.x = peel(chunk, window.x);
-    int input_slice = FORM == BLOCKS ? slice / grouping.y * grouping.x + within : slice;
-    ivec4 input_channel = (4 * slice + LANE) / grouping.y * grouping.x + within;
+    input_slice = FORM == BLOCKS ? slice / grouping.y * grouping.x + within : slice;
+    input_channel = (4 * slice + LANE) / grouping.y * grouping.x + within;
 #endif
     tap.y = peel(chunk, window.y);
     ivec2 offset = tap * spacing.xy - spacing.zw;
@@ -42,52 +93,43 @@ void main() {
     int end = min(begin + chunking.x, chunking.y);
     int image = begin;
     ivec2 pixel = peel_pixel(image);
-    int y = pixel.y;
-
     ivec2 input_step = ROW_START(0, window.z);
     ivec2 gradient_step = ROW_START(1, 1);
-    mat4 sums = mat4(0.0);
+#pragma unroll
+    for (int i = 0; i < DEPTH; ++i) {
+        sums[i] = mat4(0.0);
+    }
+
     for (int line = begin - pixel.x; line < end; line += images.x) {
         int x = max(first_x, begin - line);
-        ivec2 at = ivec2(x, y) * window.zw + offset;
+        ivec2 at = ivec2(x, pixel.y) * window.zw + offset;
         int stop = uint(at.y) < uint(images.w) ? min(end_x, end - line) : 0;
         ivec2 input_start = ROW_START(0, pixel_row(image, at));
         ivec2 gradient_start = ROW_START(1, line + x);
 #if FORM == SLIDING
-        vec4 inputs = vec4(0.0);
-#pragma unroll
-        for (int j = 0; j < 3; ++j) {
-            inputs[j + 1] = only_if(uint(at.x++) < uint(images.z), FETCH_FROM(0, input_start, 0)).x;
+        for (int j = 1; j < taps; ++j) {
+            slide(at.x++, input_start);
             input_start = ADVANCE(0, input_start, input_step);
         }
 #endif
-        for (; x < stop; ++x) {
-            vec4 gradient = FETCH_FROM(1, gradient_start, slice);
-#if FORM == BLOCKS
-            sums += outerProduct(gradient, FETCH_FROM(0, input_start, input_slice));
-#elif FORM == SLIDING
-            inputs = vec4(inputs.yzw, only_if(uint(at.x++) < uint(images.z), FETCH_FROM(0, input_start, 0)).x);
-            sums += outerProduct(gradient, inputs);
-#elif FORM == DEPTHWISE
-            sums[0] += gradient * FETCH_FROM(0, input_start, input_slice);
-#else
+        // Two pixels a turn keep more fetches in flight.
+        for (; x < stop; x += 2) {
 #pragma unroll
-            for (int j = 0; j < 4; ++j) {
-                sums[0][j] += gradient[j] * lane_of(FETCH_FROM(0, input_start, input_channel[j] >> 2), input_channel[j]);
+            for (int j = 0; j < 2; ++j) {
+                add_pixel(j == 0 || x + j < stop, FETCH_FROM(1, gradient_start, slice), at.x++, input_start);
+                input_start = ADVANCE(0, input_start, input_step);
+                gradient_start = ADVANCE(1, gradient_start, gradient_step);
             }
-#endif
-            input_start = ADVANCE(0, input_start, input_step);
-            gradient_start = ADVANCE(1, gradient_start, gradient_step);
         }
-        if (++y == images.y) {
-            y = 0;
+        if (++pixel.y == images.y) {
+            pixel.y = 0;
             ++image;
         }
     }
 
-#if FORM == BLOCKS || FORM == SLIDING
-    store_block(sums, row, slice);
+#if IN_BLOCKS
+    store_blocks(sums, row, slice);
 #else
-    targets[0] = trimmed(sums[0], slice);
+    targets[0] = trimmed(sums[0][0], slice);
 #endif
 }

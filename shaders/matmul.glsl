@@ -18,7 +18,8 @@ void main() {
     int end = min((chunk + 1) * chunking.x, (sizes.z + 3) >> 2);
 
     // Rows past m or n reach only padding; rows past k would reach the sums, and are masked.
-    mat4 sums = mat4(0.0);
+    mat4 sums[1];
+    sums[0] = mat4(0.0);
     for (int k = chunk * chunking.x; k < end; ++k) {
         mat4 a, b;
 #pragma unroll
@@ -34,7 +35,7 @@ void main() {
             b[j] = only_if(4 * k + j < sizes.z, FETCH(1, batch * sizes.z + 4 * k + j, slice));
 #endif
         }
-        sums += (TRANSPOSE_B == 1 ? transpose(b) : b) * (TRANSPOSE_A == 1 ? transpose(a) : a);
+        sums[0] += (TRANSPOSE_B == 1 ? transpose(b) : b) * (TRANSPOSE_A == 1 ? transpose(a) : a);
     }
-    store_block(sums, row, slice);
+    store_blocks(sums, row, slice);
 }

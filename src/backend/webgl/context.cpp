@@ -103,10 +103,10 @@ Context::Context() {
 int Context::count_float_targets() const {
   const GlTexture texture(*this, generate_one(glGenTextures));
   glBindTexture(GL_TEXTURE_2D_ARRAY, texture.get());
-  glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_RGBA32F, 1, 1, kLanes);
+  glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_RGBA32F, 1, 1, kMaxTargets);
   const GlFramebuffer framebuffer(*this, generate_one(glGenFramebuffers));
   glBindFramebuffer(GL_FRAMEBUFFER, framebuffer.get());
-  const int most = std::min(kLanes, integer_parameter(GL_MAX_DRAW_BUFFERS));
+  const int most = std::min(kMaxTargets, integer_parameter(GL_MAX_DRAW_BUFFERS));
   int count = 0;
   for (; count < most; ++count) {
     glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0 + count, texture.get(), 0, count);

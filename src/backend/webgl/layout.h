@@ -1,10 +1,10 @@
 // How a tensor lies in an array texture. shaders/include/texels.glsl does the same arithmetic.
 //
 // A tensor is a matrix: its last axis is the channels, and the others merge into rows. A texel holds one slice of four
-// channels, with zeros past the last channel. Rows are dealt in turn to 1, 2 or 4 planes, each a layer of the texture,
-// so that a fragment can write neighbouring rows to several render targets. Within its plane a texel has the position
-// (row / planes) * slices + slice, which wraps into lines of a power of two. A plane that is too large for one layer
-// wraps again, into pages.
+// channels, with zeros past the last channel. Rows are dealt in turn to 1, 2, 4 or 8 planes, each a layer of the
+// texture, so that a fragment can write neighbouring rows to several render targets. Within its plane a texel has the
+// position (row / planes) * slices + slice, which wraps into lines of a power of two. A plane that is too large for one
+// layer wraps again, into pages.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +16,7 @@
 namespace convlet::webgl {
 
 inline constexpr int kLanes = 4;
+inline constexpr int kMaxTargets = 8;
 
 template <class T>
 constexpr T divide_up(T count, T size) {
@@ -38,7 +39,7 @@ Matrix matrix_of(const Shape& shape);
 struct Limits {
   int texture_size = 0;  // a power of two
   int layers = 0;
-  int targets = 0;  // 1, 2 or 4
+  int targets = 0;  // a power of two, up to kMaxTargets
 };
 
 struct Extent {

@@ -69,7 +69,8 @@ Pass products_pass(Lowering& lowering, const Node& node, std::string_view file, 
 void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, int groups, const Expression& epilogue,
                     bool transposed) {
   const WindowAxis& x = window.x;
-  const int pixels = Grouping(lowering.shape(node.inputs[1]), groups).form == Form::Scattered ? 1 : lowering.targets();
+  const int pixels =
+      Grouping(lowering.shape(node.inputs[1]), groups).form == Form::Scattered ? 1 : lowering.wide_targets();
   int run = x.stride == 1 && x.dilation == 1 && x.size > 1 && x.size <= kMaxSharedTaps ? pixels : 1;
   while (x.output % run != 0) run /= 2;
   const int taps = run > 1 ? x.size : 1;
@@ -126,23 +127,28 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const Matrix filter = matrix_of(lowering.shape(node.outputs[0]));
   const Grouping group(lowering.shape(node.outputs[0]), op.groups);
   const WindowAxis& x = op.window.x;
-  const bool slides = group.form == Form::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1;
+  // Sliding starts afresh on every line, which short lines would not repay.
+  const bool slides =
+      group.form == Form::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 && x.output >= kMaxTargets;
   const bool in_blocks = group.form == Form::Blocks;
   // A block's four rows must not straddle two taps, or, when sliding, two rows of the filter.
   const int section = slides ? x.size : group.inputs;
+  const bool pairs = in_blocks && lowering.wide_targets() == 2 * kLanes && divide_up(section, kLanes) % 2 == 0;
+  const int blocks = pairs ? 2 : 1;
   const int padded = in_blocks ? divide_up(section, kLanes) * kLanes : section;
   const Matrix chunk{filter.rows / section * padded, filter.channels};
   const int pixels = matrix_of(lowering.shape(node.inputs[1])).rows;
-  const int chunks = chunk_count(pixels, chunk.positions(in_blocks ? kLanes : 1));
+  const int chunks = chunk_count(pixels, chunk.positions(in_blocks ? blocks * kLanes : 1));
 
   Pass pass{{"conv_filter_gradient.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
   pass.define("FORM", static_cast<int>(slides ? Form::Sliding : group.form));
+  pass.define("DEPTH", blocks);
   set_window(pass, op.window, false);
   pass.set("chunking", {divide_up(pixels, chunks), pixels});
   pass.set("grouping", {group.units(group.inputs), group.units(group.outputs)});
-  pass.fetches = (group.form == Form::Scattered ? 1 + kLanes : 2) * divide_up(pixels, chunks);
+  pass.fetches = (group.form == Form::Scattered ? 1 + kLanes : 1 + blocks) * divide_up(pixels, chunks);
   pass.tiled = in_blocks;
-  pass.targets = {lowering.scratch({chunks * chunk.rows, chunk.channels}, in_blocks ? lowering.targets() : 1)};
+  pass.targets = {lowering.scratch({chunks * chunk.rows, chunk.channels}, in_blocks ? blocks * lowering.targets() : 1)};
   lowering.defer(node.outputs[0], {pass.targets[0], chunks, section, padded - section});
   lowering.add(std::move(pass));
 }

@@ -30,7 +30,10 @@ class Lowering {
   Schedule run() &&;
 
   const Shape& shape(ValueId value) const { return graph_.shape(value); }
-  int targets() const { return limits_.targets; }
+  int targets() const { return std::min(limits_.targets, kLanes); }
+  // For convolutions. Eight save a third of the fetches, but halve the fragments and double the shader. That suits
+  // training, which has batches to fill a GPU and many steps to repay the compiler.
+  int wide_targets() const { return graph_.updates.empty() ? targets() : limits_.targets; }
   const Storage& storage(Tensor tensor) const { return schedule_.storages[tensor.storage]; }
   bool is_update(ValueId value) const { return updated_[value] >= 0; }
 

@@ -21,7 +21,7 @@ class PassRunner {
   void forget_targets() { framebuffers_.clear(); }
 
  private:
-  using Attachments = std::array<Attachment, kLanes>;
+  using Attachments = std::array<Attachment, kMaxTargets>;
 
   struct Framebuffer {
     Attachments attachments;

@@ -109,7 +109,7 @@ void upload(const Image& image, std::span<const uint8_t> values) { upload_as(GL_
 GlFramebuffer make_framebuffer(const Context& context, std::span<const Attachment> attachments) {
   GlFramebuffer framebuffer(context, generate_one(glGenFramebuffers));
   glBindFramebuffer(GL_FRAMEBUFFER, framebuffer.get());
-  std::array<GLenum, kLanes> points{};
+  std::array<GLenum, kMaxTargets> points{};
   for (size_t i = 0; i < attachments.size(); ++i) {
     points[i] = GL_COLOR_ATTACHMENT0 + i;
     glFramebufferTextureLayer(GL_FRAMEBUFFER, points[i], attachments[i].texture, 0, attachments[i].layer);

@@ -24,10 +24,18 @@ export function holdContext() {
   return new engine.GraphProbe(new TestGraph().description, { backend: 'webgl' });
 }
 
-/** Runs one case of the shared table or of the sweeps, and checks that it made no invalid GL call. */
-export async function checkCase(name, options) {
+/**
+ * Runs one case of the shared table or of the sweeps, and checks that it made no invalid GL call.
+ * With `training` the graph also updates a variable, for which the back end takes wider tiles.
+ */
+export async function checkCase(name, { training, ...options }) {
   const found = [...cases, ...sweeps].find((entry) => entry.name === name);
-  await assertMatchesReference(engine, graphOf(found), { backend: 'webgl', ...options });
+  const graph = graphOf(found);
+  if (training) {
+    const counter = graph.variable([1]);
+    graph.update(counter, graph.apply('add', counter, 1));
+  }
+  await assertMatchesReference(engine, graph, { backend: 'webgl', ...options });
   const error = contexts.at(-1).getError();
   if (error !== 0) throw new Error(`GL error 0x${error.toString(16)}`);
 }

@@ -20,6 +20,10 @@ describe('WebGL kernels match the reference', () => {
   check('in the shared table', cases, {});
   check('around tile edges', sweeps, {});
 
+  check('with eight render targets, as in training', matching(/^convolutions|^strides|chunks|tiled/), {
+    training: true,
+  });
+
   const withSeveralTargets = matching(
     /size [13] at|from [15] channels|3 groups|9 groups|matrix|pools|update|four|tiled/,
   );

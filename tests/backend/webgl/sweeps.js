@@ -25,9 +25,9 @@ for (const ci of EDGES) {
     EDGES.flatMap((co) => convolutions(g, { size: [3, 5], ci, co, kernel: 3, pad: 1 })),
   );
 }
-for (const kernel of [1, 2, 3, 5, [2, 9]]) {
+for (const kernel of [1, 2, 3, 5, [2, 9], [1, 14]]) {
   add(`convolutions of size ${kernel} at every width`, (g) =>
-    [1, 2, 3, 4, 5, 6, 7, 8, 17].flatMap((width) =>
+    [1, 2, 3, 4, 5, 7, 8, 10, 17].flatMap((width) =>
       [1, 5].flatMap((ci) => {
         const pad = [kernel].flat().at(-1) >> 1;
         return convolutions(g, { batch: 3, size: [3, width], ci, co: 6, kernel, pad });
@@ -39,6 +39,7 @@ for (const [ci, co, groups] of [
   [1, 5, 1],
   [6, 5, 1],
   [24, 12, 3],
+  [8, 16, 2],
   [9, 9, 9],
   [3, 6, 3],
   [10, 6, 2],
