@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/host_readback.h"
+#include "backend/simd/fence.h"
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
@@ -124,9 +125,9 @@ class SimdProgram final : public Program {
     float* scratch = arena_ + arena_size_;
     const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
     if (poisons_) poison_tensors();
-    for (const KernelPtr& kernel : kernels_) {
+    for (const auto& [kernel, fence] : kernels_) {
       if (poisons_) poison(scratch, working_size() - arena_size_);
-      kernel->run(crew);
+      fence.run(*kernel, crew, workspace_);
     }
     for (const Binding& update : updates_) update.variable->swap();
   }
@@ -180,7 +181,7 @@ class SimdProgram final : public Program {
     }
     shared_size_ = std::max(shared_size_, whole_lines(kernel->shared_size));
     local_size_ = std::max(local_size_, whole_lines(kernel->local_size));
-    kernels_.push_back(std::move(kernel));
+    kernels_.emplace_back(std::move(kernel), Fence(operands));
   }
 
   // The workspace is the arena, then shared scratch, then each thread's own.
@@ -227,7 +228,7 @@ class SimdProgram final : public Program {
   std::vector<Binding> updates_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
-  std::vector<KernelPtr> kernels_;
+  std::vector<std::pair<KernelPtr, Fence>> kernels_;
 };
 
 class SimdBackend final : public Backend {
