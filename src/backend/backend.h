@@ -13,66 +13,66 @@ namespace convlet {
 
 // A reusable landing place for a buffer's contents. Several may be in flight.
 class Readback {
-public:
-    virtual ~Readback() = default;
-    // True once the values have arrived. Fails with CONTEXT_LOST rather than hand over what a lost device returned.
-    virtual bool poll() = 0;
-    // Row-major. Valid from a true poll() until this is used for another read.
-    virtual std::span<const float> values() const = 0;
+ public:
+  virtual ~Readback() = default;
+  // True once the values have arrived. Fails with CONTEXT_LOST rather than hand over what a lost device returned.
+  virtual bool poll() = 0;
+  // Row-major. Valid from a true poll() until this is used for another read.
+  virtual std::span<const float> values() const = 0;
 };
 
 // A tensor that lives on a back end. Writes copy their argument, which is row-major and fills the whole tensor.
 class Buffer {
-public:
-    virtual ~Buffer() = default;
-    virtual void write(std::span<const float> values) = 0;
-    // For an op::Input with `bytes`.
-    virtual void write_bytes(std::span<const uint8_t> values) = 0;
-    // Starts to read the contents as they are now, into a Readback from the same back end.
-    virtual void read(Readback& into) = 0;
+ public:
+  virtual ~Buffer() = default;
+  virtual void write(std::span<const float> values) = 0;
+  // For an op::Input with `bytes`.
+  virtual void write_bytes(std::span<const uint8_t> values) = 0;
+  // Starts to read the contents as they are now, into a Readback from the same back end.
+  virtual void read(Readback& into) = 0;
 };
 
 // A compiled plan. Once ready, write every input, run, and start reading outputs, with no other program of the same
 // back end in between: programs may share their working memory. Repeating this allocates nothing.
 class Program {
-public:
-    virtual ~Program() = default;
-    // False while shaders compile.
-    virtual bool ready() = 0;
-    virtual Buffer& input(int index) = 0;
-    virtual Buffer& output(int index) = 0;
-    virtual void run() = 0;
-    // The memory that a run needs, apart from constants and variables.
-    virtual int64_t working_bytes() const = 0;
+ public:
+  virtual ~Program() = default;
+  // False while shaders compile.
+  virtual bool ready() = 0;
+  virtual Buffer& input(int index) = 0;
+  virtual Buffer& output(int index) = 0;
+  virtual void run() = 0;
+  // The memory that a run needs, apart from constants and variables.
+  virtual int64_t working_bytes() const = 0;
 };
 
 struct BackendOptions {
-    int threads = 1;
-    // Store activations as half floats, in plans without updates.
-    bool half_precision = false;
-    // Lower a GPU's limits, to behave as on a smaller one. Zero keeps the device's own.
-    int max_texture_size = 0;
-    int max_draw_buffers = 0;
-    // Fill working memory with NaN before each run, to expose reads of stale values.
-    bool poison = false;
+  int threads = 1;
+  // Store activations as half floats, in plans without updates.
+  bool half_precision = false;
+  // Lower a GPU's limits, to behave as on a smaller one. Zero keeps the device's own.
+  int max_texture_size = 0;
+  int max_draw_buffers = 0;
+  // Fill working memory with NaN before each run, to expose reads of stale values.
+  bool poison = false;
 };
 
 // Each model has its own, which outlives the buffers, read-backs and programs that it made.
 class Backend {
-public:
-    virtual ~Backend() = default;
-    // "wasm", "webgl" or "reference".
-    virtual std::string_view name() const = 0;
-    // Nodes that are not supported run on wasm. For a source node: whether a tensor of its shape can be held.
-    virtual bool supports(const Graph& graph, const Node& node) const = 0;
-    // Storage for a variable; its contents are undefined until written.
-    virtual std::unique_ptr<Buffer> allocate(const Shape& shape) = 0;
-    virtual std::unique_ptr<Readback> make_readback() = 0;
-    // `variables` is indexed by op::Variable::index and Update::variable. Those that the plan names come from
-    // allocate() and outlive the program; the rest may be null. The plan itself need not outlive this call.
-    virtual std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) = 0;
-    // Frees the working memory that is kept between runs. Programs stay usable, and take it again at their next write.
-    virtual void release_working_memory() = 0;
+ public:
+  virtual ~Backend() = default;
+  // "wasm", "webgl" or "reference".
+  virtual std::string_view name() const = 0;
+  // Nodes that are not supported run on wasm. For a source node: whether a tensor of its shape can be held.
+  virtual bool supports(const Graph& graph, const Node& node) const = 0;
+  // Storage for a variable; its contents are undefined until written.
+  virtual std::unique_ptr<Buffer> allocate(const Shape& shape) = 0;
+  virtual std::unique_ptr<Readback> make_readback() = 0;
+  // `variables` is indexed by op::Variable::index and Update::variable. Those that the plan names come from
+  // allocate() and outlive the program; the rest may be null. The plan itself need not outlive this call.
+  virtual std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) = 0;
+  // Frees the working memory that is kept between runs. Programs stay usable, and take it again at their next write.
+  virtual void release_working_memory() = 0;
 };
 
 }  // namespace convlet

@@ -8,16 +8,16 @@
 namespace convlet {
 
 class HostReadback final : public Readback {
-public:
-    template <class T>
-    void assign(std::span<const T> values) {
-        values_.assign(values.begin(), values.end());
-    }
-    bool poll() override { return true; }
-    std::span<const float> values() const override { return values_; }
+ public:
+  template <class T>
+  void assign(std::span<const T> values) {
+    values_.assign(values.begin(), values.end());
+  }
+  bool poll() override { return true; }
+  std::span<const float> values() const override { return values_; }
 
-private:
-    std::vector<float> values_;
+ private:
+  std::vector<float> values_;
 };
 
 }  // namespace convlet

@@ -8,21 +8,21 @@
 namespace convlet::bindings {
 
 BackendOptions backend_options_from_js(const emscripten::val& options) {
-    const auto integer = [&](const char* name, int otherwise) {
-        return options[name].isNumber() ? options[name].as<int>() : otherwise;
-    };
-    return {.threads = integer("threads", 1),
-            .half_precision = options["halfPrecision"].isTrue(),
-            .max_texture_size = integer("maxTextureSize", 0),
-            .max_draw_buffers = integer("maxDrawBuffers", 0),
-            .poison = options["poison"].isTrue()};
+  const auto integer = [&](const char* name, int otherwise) {
+    return options[name].isNumber() ? options[name].as<int>() : otherwise;
+  };
+  return {.threads = integer("threads", 1),
+          .half_precision = options["halfPrecision"].isTrue(),
+          .max_texture_size = integer("maxTextureSize", 0),
+          .max_draw_buffers = integer("maxDrawBuffers", 0),
+          .poison = options["poison"].isTrue()};
 }
 
 std::unique_ptr<Backend> make_backend(std::string_view name, const BackendOptions& options) {
-    if (name == "reference") return reference::make_backend();
-    if (name == "wasm") return simd::make_backend(options);
-    if (name == "webgl") return webgl::make_backend(options);
-    fail("BACKEND_UNAVAILABLE", "There is no back end named ", name, ".");
+  if (name == "reference") return reference::make_backend();
+  if (name == "wasm") return simd::make_backend(options);
+  if (name == "webgl") return webgl::make_backend(options);
+  fail("BACKEND_UNAVAILABLE", "There is no back end named ", name, ".");
 }
 
 }  // namespace convlet::bindings

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "graph/shape.h"
+#include "runtime/checkpoint.h"
+#include "runtime/executable.h"
 
 namespace convlet::bindings {
 
@@ -16,35 +18,37 @@ using emscripten::val;
 // Copies an array or typed array of the same length into `target`.
 template <class T>
 void copy_from_js(const val& array, std::span<T> target) {
-    val(emscripten::typed_memory_view(target.size(), target.data())).call<void>("set", array);
+  val(emscripten::typed_memory_view(target.size(), target.data())).call<void>("set", array);
 }
 
 template <class T>
 std::vector<T> vector_from_js(const val& array) {
-    std::vector<T> values(array["length"].as<size_t>());
-    copy_from_js<T>(array, values);
-    return values;
+  std::vector<T> values(array["length"].as<size_t>());
+  copy_from_js<T>(array, values);
+  return values;
 }
 
 // A typed array of its own.
 template <class T>
 val typed_array(std::span<const T> values) {
-    return val(emscripten::typed_memory_view(values.size(), values.data())).call<val>("slice");
+  return val(emscripten::typed_memory_view(values.size(), values.data())).call<val>("slice");
 }
 
 // A plain array.
 template <class Range>
 val array_to_js(const Range& values) {
-    val array = val::array();
-    for (const auto& value : values) array.call<void>("push", value);
-    return array;
+  val array = val::array();
+  for (const auto& value : values) array.call<void>("push", value);
+  return array;
 }
 
 // { data: Float32Array, shape }
 val tensor_to_js(const Shape& shape, std::span<const float> values);
 
+val cursor_to_js(const Cursor& cursor);
+val facts_to_js(const Executable& executable);
+
 std::vector<val> elements(const val& array);
 std::vector<std::string> strings_from_js(const val& array);
-std::vector<std::string> keys(const val& object);
 
 }  // namespace convlet::bindings

@@ -17,159 +17,174 @@ namespace convlet::bindings {
 namespace {
 
 // In the order of Op's alternatives.
-constexpr std::array<std::string_view, std::variant_size_v<Op>> kOpNames{
-    "input",   "constant",        "variable", "map",      "conv",  "convInputGradient", "convFilterGradient", "matMul",
-    "maxPool", "maxPoolGradient", "reduce",   "resample", "slice", "concat",            "reshape",            "transpose",
-    "gather",  "random"};
+constexpr std::array<std::string_view, std::variant_size_v<Op>> kOpNames{"input",
+                                                                         "constant",
+                                                                         "variable",
+                                                                         "map",
+                                                                         "conv",
+                                                                         "convInputGradient",
+                                                                         "convFilterGradient",
+                                                                         "matMul",
+                                                                         "maxPool",
+                                                                         "maxPoolGradient",
+                                                                         "reduce",
+                                                                         "resample",
+                                                                         "slice",
+                                                                         "concat",
+                                                                         "reshape",
+                                                                         "transpose",
+                                                                         "gather",
+                                                                         "random"};
 
 WindowAxis window_axis(const val& axis) {
-    const auto n = vector_from_js<int>(axis);
-    return {n[0], n[1], n[2], n[3], n[4], n[5]};
+  const auto n = vector_from_js<int>(axis);
+  return {n[0], n[1], n[2], n[3], n[4], n[5]};
 }
 
 Value add_node(Graph& graph, const val& node, const std::vector<Value>& in) {
-    const auto name = node["op"].as<std::string>();
-    const auto integer = [&](const char* key) { return node[key].as<int>(); };
-    const auto integers = [&](const char* key) { return vector_from_js<int>(node[key]); };
-    const auto flag = [&](const char* key) { return node[key].isTrue(); };
-    const auto window = [&] { return Window{window_axis(node["window"][0]), window_axis(node["window"][1])}; };
-    const auto add = [&](Op op) { return emit(graph, std::move(op), in); };
+  const auto name = node["op"].as<std::string>();
+  const auto integer = [&](const char* key) { return node[key].as<int>(); };
+  const auto integers = [&](const char* key) { return vector_from_js<int>(node[key]); };
+  const auto flag = [&](const char* key) { return node[key].isTrue(); };
+  const auto window = [&] { return Window{window_axis(node["window"][0]), window_axis(node["window"][1])}; };
+  const auto add = [&](Op op) { return emit(graph, std::move(op), in); };
 
-    if (name == "input") return input(graph, integers("shape"), flag("bytes"));
-    if (name == "constant") return constant(graph, integers("shape"), vector_from_js<float>(node["values"]));
-    if (name == "variable") return variable(graph, integers("shape"), integer("index"));
-    if (name == "apply") return apply(static_cast<Scalar>(integer("scalar")), {in.begin(), in.end()});
-    if (name == "broadcast") return broadcast(in[0], integers("shape"));
-    if (name == "conv") return add(op::Conv{window(), integer("groups")});
-    if (name == "convInputGradient") return add(op::ConvInputGradient{window(), integer("groups")});
-    if (name == "convFilterGradient") return add(op::ConvFilterGradient{window(), integer("groups")});
-    if (name == "matMul") return matmul(in[0], in[1], flag("transposeA"), flag("transposeB"));
-    if (name == "maxPool") return add(op::MaxPool{window(), flag("winners")});
-    if (name == "winners") return {&graph, in[0].id + 1};
-    if (name == "maxPoolGradient") return add(op::MaxPoolGradient{window()});
-    if (name == "sum") return sum(in[0], integers("axes"));
-    if (name == "max") return reduce(op::Reduction::Max, in[0], integers("axes"));
-    if (name == "resample") {
-        return resample(in[0], integer("axis"), {integers("starts"), integers("sources"), vector_from_js<float>(node["weights"])});
-    }
-    if (name == "slice") return slice(in[0], integer("axis"), integer("start"), integer("count"), integer("step"));
-    if (name == "concat") return concat(in, integer("axis"));
-    if (name == "reshape") return reshape(in[0], integers("shape"));
-    if (name == "transpose") return transpose(in[0], integers("permutation"));
-    if (name == "gather") return add(op::Gather{integer("axis")});
-    expect(name == "random", "a probe names only primitives");
-    return add(op::Random{integers("shape"), node["stream"].as<uint32_t>()});
+  if (name == "input") return input(graph, integers("shape"), flag("bytes"));
+  if (name == "constant") return constant(graph, integers("shape"), vector_from_js<float>(node["values"]));
+  if (name == "variable") return variable(graph, integers("shape"), integer("index"));
+  if (name == "apply") return apply(static_cast<Scalar>(integer("scalar")), {in.begin(), in.end()});
+  if (name == "broadcast") return broadcast(in[0], integers("shape"));
+  if (name == "conv") return add(op::Conv{window(), integer("groups")});
+  if (name == "convInputGradient") return add(op::ConvInputGradient{window(), integer("groups")});
+  if (name == "convFilterGradient") return add(op::ConvFilterGradient{window(), integer("groups")});
+  if (name == "matMul") return matmul(in[0], in[1], flag("transposeA"), flag("transposeB"));
+  if (name == "maxPool") return add(op::MaxPool{window(), flag("winners")});
+  if (name == "winners") return {&graph, in[0].id + 1};
+  if (name == "maxPoolGradient") return add(op::MaxPoolGradient{window()});
+  if (name == "sum") return sum(in[0], integers("axes"));
+  if (name == "max") return reduce(op::Reduction::Max, in[0], integers("axes"));
+  if (name == "resample") {
+    return resample(in[0], integer("axis"),
+                    {integers("starts"), integers("sources"), vector_from_js<float>(node["weights"])});
+  }
+  if (name == "slice") return slice(in[0], integer("axis"), integer("start"), integer("count"), integer("step"));
+  if (name == "concat") return concat(in, integer("axis"));
+  if (name == "reshape") return reshape(in[0], integers("shape"));
+  if (name == "transpose") return transpose(in[0], integers("permutation"));
+  if (name == "gather") return add(op::Gather{integer("axis")});
+  expect(name == "random", "a probe names only primitives");
+  return add(op::Random{integers("shape"), node["stream"].as<uint32_t>()});
 }
 
 Graph build_graph(const val& description) {
-    Graph graph;
-    std::vector<Value> values;
-    for (const val& node : elements(description["nodes"])) {
-        std::vector<Value> inputs;
-        for (const int input : vector_from_js<int>(node["inputs"])) inputs.push_back(values.at(input));
-        values.push_back(add_node(graph, node, inputs));
-    }
-    for (const int output : vector_from_js<int>(description["outputs"])) graph.outputs.push_back(values.at(output).id);
-    for (const val& update : elements(description["updates"])) {
-        graph.updates.push_back({update[0].as<int>(), values.at(update[1].as<int>()).id});
-    }
-    return graph;
+  Graph graph;
+  std::vector<Value> values;
+  for (const val& node : elements(description["nodes"])) {
+    std::vector<Value> inputs;
+    for (const int input : vector_from_js<int>(node["inputs"])) inputs.push_back(values.at(input));
+    values.push_back(add_node(graph, node, inputs));
+  }
+  for (const int output : vector_from_js<int>(description["outputs"])) graph.outputs.push_back(values.at(output).id);
+  for (const val& update : elements(description["updates"])) {
+    graph.updates.push_back({update[0].as<int>(), values.at(update[1].as<int>()).id});
+  }
+  return graph;
 }
 
 // Appends the gradients of the first output's sum with respect to the inputs at these positions.
 Graph with_gradients(const Graph& forward, const std::vector<int>& positions) {
-    if (positions.empty()) return forward;
-    Graph graph = prepare_pools(forward);
-    const std::vector<ValueId> sources = permuted(graph.inputs, positions);
-    const std::vector<Value> gradients = differentiate(graph, graph.outputs[0], sources);
-    for (size_t i = 0; i < sources.size(); ++i) {
-        graph.outputs.push_back((gradients[i] ? gradients[i] : filled(graph, Shape(graph.shape(sources[i])), 0)).id);
-    }
-    return graph;
+  if (positions.empty()) return forward;
+  Graph graph = prepare_pools(forward);
+  const std::vector<ValueId> sources = permuted(graph.inputs, positions);
+  const std::vector<Value> gradients = differentiate(graph, graph.outputs[0], sources);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    graph.outputs.push_back((gradients[i] ? gradients[i] : filled(graph, Shape(graph.shape(sources[i])), 0)).id);
+  }
+  return graph;
 }
 
 class GraphProbe {
-public:
-    GraphProbe(const val& description, const val& options)
-        : main_(make_backend(options["backend"].as<std::string>(), backend_options_from_js(options))),
-          fallback_(make_backend("reference", {})),
-          graph_(build_graph(description)) {
-        std::vector<Buffer*> buffers;
-        for (const val& initial : elements(description["variables"])) {
-            buffers.push_back(variables_.emplace_back(main_->allocate(vector_from_js<int>(initial["shape"]))).get());
-            buffers.back()->write(vector_from_js<float>(initial["data"]));
-        }
-        const bool optimises = !options["passes"].isFalse();
-        if (optimises) graph_ = simplify(graph_, reference::evaluate);
-        graph_ = with_gradients(graph_, vector_from_js<int>(description["gradients"]));
-        if (optimises) graph_ = fuse(graph_);
-        executable_ = std::make_unique<Executable>(graph_, *main_, *fallback_, buffers);
-        run_ = executable_->make_run();
+ public:
+  GraphProbe(const val& description, const val& options)
+      : main_(make_backend(options["backend"].as<std::string>(), backend_options_from_js(options))),
+        fallback_(make_backend("reference", {})),
+        graph_(build_graph(description)) {
+    std::vector<Buffer*> buffers;
+    for (const val& initial : elements(description["variables"])) {
+      buffers.push_back(variables_.emplace_back(main_->allocate(vector_from_js<int>(initial["shape"]))).get());
+      buffers.back()->write(vector_from_js<float>(initial["data"]));
     }
+    const bool optimises = !options["passes"].isFalse();
+    if (optimises) graph_ = simplify(graph_, reference::evaluate);
+    graph_ = with_gradients(graph_, vector_from_js<int>(description["gradients"]));
+    if (optimises) graph_ = fuse(graph_);
+    executable_ = std::make_unique<Executable>(graph_, *main_, *fallback_, buffers);
+    run_ = executable_->make_run();
+  }
 
-    bool ready() { return executable_->ready(); }
+  bool ready() { return executable_->ready(); }
 
-    void start(const val& inputs) {
-        floats_.assign(graph_.inputs.size(), {});
-        bytes_.assign(graph_.inputs.size(), {});
-        std::vector<InputData> data;
-        for (size_t i = 0; i < graph_.inputs.size(); ++i) {
-            if (graph_.made_by<op::Input>(graph_.inputs[i])->bytes) {
-                bytes_[i] = vector_from_js<uint8_t>(inputs[i]);
-            } else {
-                floats_[i] = vector_from_js<float>(inputs[i]);
-            }
-            data.push_back({floats_[i], bytes_[i]});
-        }
-        executable_->start(run_, data);
+  void start(const val& inputs) {
+    floats_.assign(graph_.inputs.size(), {});
+    bytes_.assign(graph_.inputs.size(), {});
+    std::vector<InputData> data;
+    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+      if (graph_.made_by<op::Input>(graph_.inputs[i])->bytes) {
+        bytes_[i] = vector_from_js<uint8_t>(inputs[i]);
+      } else {
+        floats_[i] = vector_from_js<float>(inputs[i]);
+      }
+      data.push_back({floats_[i], bytes_[i]});
     }
+    executable_->start(run_, data);
+  }
 
-    bool poll() { return executable_->poll(run_); }
+  bool poll() { return executable_->poll(run_); }
 
-    void release() { main_->release_working_memory(); }
+  void release() { main_->release_working_memory(); }
 
-    val outputs() const {
-        val tensors = val::array();
-        for (int i = 0; i < static_cast<int>(graph_.outputs.size()); ++i) {
-            tensors.call<void>("push", tensor_to_js(executable_->output_shape(i), executable_->output(run_, i)));
-        }
-        return tensors;
+  val outputs() const {
+    val tensors = val::array();
+    for (int i = 0; i < static_cast<int>(graph_.outputs.size()); ++i) {
+      tensors.call<void>("push", tensor_to_js(executable_->output_shape(i), executable_->output(run_, i)));
     }
+    return tensors;
+  }
 
-    val describe() const {
-        val ops = val::array();
-        for (const Node& node : graph_.nodes()) {
-            if (!is_source(node.op)) ops.call<void>("push", std::string(kOpNames[node.op.index()]));
-        }
-        val facts = val::object();
-        facts.set("ops", ops);
-        facts.set("flops", executable_->flops());
-        facts.set("fallbackShare", executable_->fallback_share());
-        facts.set("workingBytes", static_cast<double>(executable_->working_bytes()));
-        facts.set("peakLiveBytes", 4.0 * static_cast<double>(plan_memory(graph_).peak_live_size));
-        return facts;
+  val describe() const {
+    val ops = val::array();
+    for (const Node& node : graph_.nodes()) {
+      if (!is_source(node.op)) ops.call<void>("push", std::string(kOpNames[node.op.index()]));
     }
+    val facts = val::object();
+    facts.set("ops", ops);
+    facts.set("flops", executable_->flops());
+    facts.set("fallbackShare", executable_->fallback_share());
+    facts.set("workingBytes", static_cast<double>(executable_->working_bytes()));
+    facts.set("peakLiveBytes", 4.0 * static_cast<double>(plan_memory(graph_).peak_live_size));
+    return facts;
+  }
 
-private:
-    std::unique_ptr<Backend> main_;
-    std::unique_ptr<Backend> fallback_;
-    std::vector<std::unique_ptr<Buffer>> variables_;
-    Graph graph_;
-    std::unique_ptr<Executable> executable_;
-    Executable::Run run_;
-    std::vector<std::vector<float>> floats_;
-    std::vector<std::vector<uint8_t>> bytes_;
+ private:
+  std::unique_ptr<Backend> main_;
+  std::unique_ptr<Backend> fallback_;
+  std::vector<std::unique_ptr<Buffer>> variables_;
+  Graph graph_;
+  std::unique_ptr<Executable> executable_;
+  Executable::Run run_;
+  std::vector<std::vector<float>> floats_;
+  std::vector<std::vector<uint8_t>> bytes_;
 };
 
 EMSCRIPTEN_BINDINGS(graph_probe) {
-    emscripten::class_<GraphProbe>("GraphProbe")
-        .constructor<const val&, const val&>()
-        .function("ready", &GraphProbe::ready)
-        .function("start", &GraphProbe::start)
-        .function("poll", &GraphProbe::poll)
-        .function("release", &GraphProbe::release)
-        .function("outputs", &GraphProbe::outputs)
-        .function("describe", &GraphProbe::describe);
+  emscripten::class_<GraphProbe>("GraphProbe")
+      .constructor<const val&, const val&>()
+      .function("ready", &GraphProbe::ready)
+      .function("start", &GraphProbe::start)
+      .function("poll", &GraphProbe::poll)
+      .function("release", &GraphProbe::release)
+      .function("outputs", &GraphProbe::outputs)
+      .function("describe", &GraphProbe::describe);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace convlet {
 
 // In double precision: what the reference kernels and constant folding compute with.
 struct Array {
-    Shape shape;
-    std::vector<double> values;
+  Shape shape;
+  std::vector<double> values;
 };
 
 // Computes the outputs of one primitive. Passes and importers that fold constants are handed the reference back end's,

@@ -13,29 +13,29 @@ namespace {
 bool is_empty(const Shape& shape) { return element_count(shape) == 0; }
 
 std::vector<Shape> shapes_of(const std::vector<Value>& values) {
-    std::vector<Shape> shapes;
-    shapes.reserve(values.size());
-    for (const Value value : values) shapes.push_back(value.shape());
-    return shapes;
+  std::vector<Shape> shapes;
+  shapes.reserve(values.size());
+  for (const Value value : values) shapes.push_back(value.shape());
+  return shapes;
 }
 
 }  // namespace
 
 Value emit(Graph& graph, Op op, const std::vector<Value>& inputs) {
-    const std::vector<Shape> shapes = shapes_of(inputs);
-    if (!is_source(op)) {
-        const Shape shape = output_shape(op, shapes);
-        if (is_empty(shape)) return constant(graph, shape, {});
-        if (std::any_of(shapes.begin(), shapes.end(), is_empty)) {
-            const auto* reduce = std::get_if<op::Reduce>(&op);
-            const bool largest = reduce != nullptr && reduce->reduction == op::Reduction::Max;
-            return filled(graph, shape, largest ? -std::numeric_limits<float>::infinity() : 0);
-        }
+  const std::vector<Shape> shapes = shapes_of(inputs);
+  if (!is_source(op)) {
+    const Shape shape = output_shape(op, shapes);
+    if (is_empty(shape)) return constant(graph, shape, {});
+    if (std::any_of(shapes.begin(), shapes.end(), is_empty)) {
+      const auto* reduce = std::get_if<op::Reduce>(&op);
+      const bool largest = reduce != nullptr && reduce->reduction == op::Reduction::Max;
+      return filled(graph, shape, largest ? -std::numeric_limits<float>::infinity() : 0);
     }
-    std::vector<ValueId> ids;
-    ids.reserve(inputs.size());
-    for (const Value value : inputs) ids.push_back(value.id);
-    return {&graph, graph.add(std::move(op), std::move(ids))};
+  }
+  std::vector<ValueId> ids;
+  ids.reserve(inputs.size());
+  for (const Value value : inputs) ids.push_back(value.id);
+  return {&graph, graph.add(std::move(op), std::move(ids))};
 }
 
 Value input(Graph& graph, const Shape& shape, bool bytes) { return emit(graph, op::Input{shape, bytes}, {}); }
@@ -43,7 +43,7 @@ Value input(Graph& graph, const Shape& shape, bool bytes) { return emit(graph, o
 Value variable(Graph& graph, const Shape& shape, int index) { return emit(graph, op::Variable{shape, index}, {}); }
 
 Value constant(Graph& graph, const Shape& shape, std::vector<float> values) {
-    return emit(graph, op::Constant{shape, std::make_shared<const std::vector<float>>(std::move(values))}, {});
+  return emit(graph, op::Constant{shape, std::make_shared<const std::vector<float>>(std::move(values))}, {});
 }
 
 Value scalar(Graph& graph, float value) { return constant(graph, {}, {value}); }
@@ -51,26 +51,26 @@ Value scalar(Graph& graph, float value) { return constant(graph, {}, {value}); }
 Value filled(Graph& graph, const Shape& shape, float value) { return broadcast(scalar(graph, value), shape); }
 
 Value iota(Graph& graph, int count) {
-    check_shape({count});
-    std::vector<float> values(count);
-    for (int i = 0; i < count; ++i) values[i] = static_cast<float>(i);
-    return constant(graph, {count}, std::move(values));
+  check_shape({count});
+  std::vector<float> values(count);
+  for (int i = 0; i < count; ++i) values[i] = static_cast<float>(i);
+  return constant(graph, {count}, std::move(values));
 }
 
 Value apply(Scalar op, const std::vector<Term>& operands) {
-    Graph* graph = nullptr;
-    for (const Term& term : operands) graph = term.value ? term.value.graph : graph;
-    expect(graph != nullptr && operand_count(op) == static_cast<int>(operands.size()), "an operation has its operands");
-    op::Map map;
-    std::vector<Value> inputs;
-    for (const Term& term : operands) {
-        map.expression.code.push_back({.op = Scalar::Input, .input = static_cast<int>(inputs.size())});
-        inputs.push_back(term.value ? term.value : scalar(*graph, term.number));
-        map.shape = broadcast_shapes(map.shape, inputs.back().shape());
-    }
-    map.expression.code.push_back({.op = op, .operands = {0, 1, 2}});
-    map.expression.results = {operand_count(op)};
-    return emit(*graph, std::move(map), inputs);
+  Graph* graph = nullptr;
+  for (const Term& term : operands) graph = term.value ? term.value.graph : graph;
+  expect(graph != nullptr && operand_count(op) == static_cast<int>(operands.size()), "an operation has its operands");
+  op::Map map;
+  std::vector<Value> inputs;
+  for (const Term& term : operands) {
+    map.expression.code.push_back({.op = Scalar::Input, .input = static_cast<int>(inputs.size())});
+    inputs.push_back(term.value ? term.value : scalar(*graph, term.number));
+    map.shape = broadcast_shapes(map.shape, inputs.back().shape());
+  }
+  map.expression.code.push_back({.op = op, .operands = {0, 1, 2}});
+  map.expression.results = {operand_count(op)};
+  return emit(*graph, std::move(map), inputs);
 }
 
 Value operator-(Value a) { return apply(Scalar::Neg, {a}); }
@@ -84,7 +84,7 @@ Value power(Term a, Term b) { return apply(Scalar::Pow, {a, b}); }
 Value less(Term a, Term b) { return apply(Scalar::Less, {a, b}); }
 Value equal(Term a, Term b) { return apply(Scalar::Equal, {a, b}); }
 Value select(Term condition, Term if_true, Term if_false) {
-    return apply(Scalar::Select, {condition, if_true, if_false});
+  return apply(Scalar::Select, {condition, if_true, if_false});
 }
 Value clamp(Term a, Term low, Term high) { return apply(Scalar::Clamp, {a, low, high}); }
 Value abs(Value a) { return apply(Scalar::Abs, {a}); }
@@ -98,100 +98,100 @@ Value erf(Value a) { return apply(Scalar::Erf, {a}); }
 Value detach(Value a) { return apply(Scalar::Detach, {a}); }
 
 Value broadcast(Value a, const Shape& shape) {
-    if (a.shape() == shape) return a;
-    return emit(*a.graph, op::Map{shape, Expression::identity()}, {a});
+  if (a.shape() == shape) return a;
+  return emit(*a.graph, op::Map{shape, Expression::identity()}, {a});
 }
 
 Value reduce(op::Reduction reduction, Value a, std::vector<int> axes) {
-    std::sort(axes.begin(), axes.end());
-    axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
-    // One node for each run of neighbouring axes.
-    for (size_t first = 0, last = 0; first < axes.size(); first = last) {
-        last = first + 1;
-        while (last < axes.size() && axes[last] == axes[last - 1] + 1) ++last;
-        a = emit(*a.graph, op::Reduce{reduction, a.shape(), axes[first], axes[last - 1] + 1}, {a});
-    }
-    return a;
+  std::sort(axes.begin(), axes.end());
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  // One node for each run of neighbouring axes.
+  for (size_t first = 0, last = 0; first < axes.size(); first = last) {
+    last = first + 1;
+    while (last < axes.size() && axes[last] == axes[last - 1] + 1) ++last;
+    a = emit(*a.graph, op::Reduce{reduction, a.shape(), axes[first], axes[last - 1] + 1}, {a});
+  }
+  return a;
 }
 
 Value sum(Value a, const std::vector<int>& axes) { return reduce(op::Reduction::Sum, a, axes); }
 
 Value mean(Value a, const std::vector<int>& axes) {
-    const Value total = sum(a, axes);
-    return total * (static_cast<double>(element_count(total.shape())) / element_count(a.shape()));
+  const Value total = sum(a, axes);
+  return total * (static_cast<double>(element_count(total.shape())) / element_count(a.shape()));
 }
 
 std::vector<int> axis_range(int first, int last) {
-    std::vector<int> axes(std::max(last - first, 0));
-    std::iota(axes.begin(), axes.end(), first);
-    return axes;
+  std::vector<int> axes(std::max(last - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 Value sum_to(Value a, const Shape& shape) {
-    if (a.shape() == shape) return a;
-    const int lead = a.rank() - rank(shape);
-    std::vector<int> axes;
-    for (int axis = 0; axis < a.rank(); ++axis) {
-        if (axis < lead || shape[axis - lead] == 1) axes.push_back(axis);
-    }
-    return reshape(sum(a, axes), shape);
+  if (a.shape() == shape) return a;
+  const int lead = a.rank() - rank(shape);
+  std::vector<int> axes;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (axis < lead || shape[axis - lead] == 1) axes.push_back(axis);
+  }
+  return reshape(sum(a, axes), shape);
 }
 
 // Subtracting the largest logit keeps exp in range, and changes neither the result nor its gradient.
 Value softmax(Value a, int axis) {
-    const Value weights = exp(a - detach(reduce(op::Reduction::Max, a, {axis})));
-    return weights / sum(weights, {axis});
+  const Value weights = exp(a - detach(reduce(op::Reduction::Max, a, {axis})));
+  return weights / sum(weights, {axis});
 }
 
 Value log_softmax(Value a, int axis) {
-    const Value shifted = a - detach(reduce(op::Reduction::Max, a, {axis}));
-    return shifted - log(sum(exp(shifted), {axis}));
+  const Value shifted = a - detach(reduce(op::Reduction::Max, a, {axis}));
+  return shifted - log(sum(exp(shifted), {axis}));
 }
 
 Value matmul(Value a, Value b, bool transpose_a, bool transpose_b) {
-    return emit(*a.graph, op::MatMul{transpose_a, transpose_b}, {a, b});
+  return emit(*a.graph, op::MatMul{transpose_a, transpose_b}, {a, b});
 }
 
 Value reshape(Value a, const Shape& shape) {
-    if (a.graph->made_by<op::Reshape>(a.id) != nullptr) a.id = a.graph->producer(a.id).inputs[0];
-    return a.shape() == shape ? a : emit(*a.graph, op::Reshape{shape}, {a});
+  if (a.graph->made_by<op::Reshape>(a.id) != nullptr) a.id = a.graph->producer(a.id).inputs[0];
+  return a.shape() == shape ? a : emit(*a.graph, op::Reshape{shape}, {a});
 }
 
 Value transpose(Value a, const std::vector<int>& permutation) {
-    output_shape(op::Transpose{permutation}, {a.shape()});
-    std::vector<int> order = permutation;
-    if (const auto* earlier = a.graph->made_by<op::Transpose>(a.id)) {
-        order = permuted(earlier->permutation, permutation);
-        a.id = a.graph->producer(a.id).inputs[0];
-    }
-    return std::is_sorted(order.begin(), order.end()) ? a : emit(*a.graph, op::Transpose{order}, {a});
+  output_shape(op::Transpose{permutation}, {a.shape()});
+  std::vector<int> order = permutation;
+  if (const auto* earlier = a.graph->made_by<op::Transpose>(a.id)) {
+    order = permuted(earlier->permutation, permutation);
+    a.id = a.graph->producer(a.id).inputs[0];
+  }
+  return std::is_sorted(order.begin(), order.end()) ? a : emit(*a.graph, op::Transpose{order}, {a});
 }
 
 Value slice(Value a, int axis, int start, int count, int step) {
-    if (axis >= 0 && axis < a.rank() && start == 0 && step == 1 && count == a.size(axis)) return a;
-    return emit(*a.graph, op::Slice{axis, start, step, count}, {a});
+  if (axis >= 0 && axis < a.rank() && start == 0 && step == 1 && count == a.size(axis)) return a;
+  return emit(*a.graph, op::Slice{axis, start, step, count}, {a});
 }
 
 Value concat(const std::vector<Value>& parts, int axis) {
-    Graph& graph = *parts.at(0).graph;
-    const Shape shape = output_shape(op::Concat{axis}, shapes_of(parts));
-    if (is_empty(shape)) return constant(graph, shape, {});
-    std::vector<Value> joined;
-    for (const Value part : parts) {
-        if (part.size(axis) == 0) continue;
-        if (joined.size() == kMaxExpressionInputs) joined = {emit(graph, op::Concat{axis}, joined)};
-        joined.push_back(part);
-    }
-    return joined.size() == 1 ? joined[0] : emit(graph, op::Concat{axis}, joined);
+  Graph& graph = *parts.at(0).graph;
+  const Shape shape = output_shape(op::Concat{axis}, shapes_of(parts));
+  if (is_empty(shape)) return constant(graph, shape, {});
+  std::vector<Value> joined;
+  for (const Value part : parts) {
+    if (part.size(axis) == 0) continue;
+    if (joined.size() == kMaxExpressionInputs) joined = {emit(graph, op::Concat{axis}, joined)};
+    joined.push_back(part);
+  }
+  return joined.size() == 1 ? joined[0] : emit(graph, op::Concat{axis}, joined);
 }
 
 Value resample(Value a, int axis, Taps taps) {
-    bool copies = axis >= 0 && axis < a.rank() && taps.rows() == a.size(axis);
-    for (int row = 0; copies && row < taps.rows(); ++row) {
-        copies = taps.starts[row + 1] == row + 1 && taps.sources[row] == row && taps.weights[row] == 1;
-    }
-    if (copies) return a;
-    return emit(*a.graph, op::Resample{axis, std::make_shared<const Taps>(std::move(taps))}, {a});
+  bool copies = axis >= 0 && axis < a.rank() && taps.rows() == a.size(axis);
+  for (int row = 0; copies && row < taps.rows(); ++row) {
+    copies = taps.starts[row + 1] == row + 1 && taps.sources[row] == row && taps.weights[row] == 1;
+  }
+  if (copies) return a;
+  return emit(*a.graph, op::Resample{axis, std::make_shared<const Taps>(std::move(taps))}, {a});
 }
 
 }  // namespace convlet

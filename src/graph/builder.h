@@ -10,15 +10,15 @@ namespace convlet {
 
 // A handle to a value of a graph under construction. The graph must not move while handles to it are in use.
 struct Value {
-    Graph* graph = nullptr;
-    ValueId id = -1;
+  Graph* graph = nullptr;
+  ValueId id = -1;
 
-    explicit operator bool() const { return graph != nullptr; }
-    // A copy, since adding a node moves the graph's own.
-    Shape shape() const { return graph->shape(id); }
-    int rank() const { return convlet::rank(graph->shape(id)); }
-    // A negative axis counts from the end.
-    int size(int axis) const { return graph->shape(id)[axis < 0 ? axis + rank() : axis]; }
+  explicit operator bool() const { return graph != nullptr; }
+  // A copy, since adding a node moves the graph's own.
+  Shape shape() const { return graph->shape(id); }
+  int rank() const { return convlet::rank(graph->shape(id)); }
+  // A negative axis counts from the end.
+  int size(int axis) const { return graph->shape(id)[axis < 0 ? axis + rank() : axis]; }
 };
 
 Value emit(Graph& graph, Op op, const std::vector<Value>& inputs);
@@ -33,11 +33,11 @@ Value iota(Graph& graph, int count);
 
 // An operand of element-wise arithmetic: a value or a plain number. At least one of each call's operands is a value.
 struct Term {
-    Value value;
-    float number = 0;
+  Value value;
+  float number = 0;
 
-    Term(Value value) : value(value) {}                          // NOLINT(google-explicit-constructor)
-    Term(double number) : number(static_cast<float>(number)) {}  // NOLINT(google-explicit-constructor)
+  Term(Value value) : value(value) {}                          // NOLINT(google-explicit-constructor)
+  Term(double number) : number(static_cast<float>(number)) {}  // NOLINT(google-explicit-constructor)
 };
 
 Value apply(Scalar op, const std::vector<Term>& operands);

@@ -10,52 +10,52 @@ namespace convlet {
 // Operands are a, b, c. Comparisons give 1 or 0. A NaN in `a` passes through Min, Max and Clamp, so that a ReLU never
 // hides a diverged run.
 enum class Scalar : uint8_t {
-    Input,    // the element of input number `input`
-    Literal,  // `literal`; it may depend on the batch size, so a shader takes it as a uniform
-    Neg,
-    Abs,
-    Floor,
-    Sqrt,
-    Exp,
-    Log,
-    Sigmoid,
-    Tanh,
-    Erf,
-    Detach,  // a, but no gradient flows through it; fusion removes it
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Min,     // b < a ? b : a
-    Max,     // a < b ? b : a
-    Pow,     // as C's pow, negative bases included
-    Less,    // a < b
-    Equal,   // a == b
-    Select,  // a != 0 ? b : c; the branch not taken may be NaN
-    Clamp,   // Min(Max(a, b), c)
+  Input,    // the element of input number `input`
+  Literal,  // `literal`; it may depend on the batch size, so a shader takes it as a uniform
+  Neg,
+  Abs,
+  Floor,
+  Sqrt,
+  Exp,
+  Log,
+  Sigmoid,
+  Tanh,
+  Erf,
+  Detach,  // a, but no gradient flows through it; fusion removes it
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Min,     // b < a ? b : a
+  Max,     // a < b ? b : a
+  Pow,     // as C's pow, negative bases included
+  Less,    // a < b
+  Equal,   // a == b
+  Select,  // a != 0 ? b : c; the branch not taken may be NaN
+  Clamp,   // Min(Max(a, b), c)
 };
 
 constexpr int operand_count(Scalar op) {
-    if (op < Scalar::Neg) return 0;
-    if (op < Scalar::Add) return 1;
-    return op < Scalar::Select ? 2 : 3;
+  if (op < Scalar::Neg) return 0;
+  if (op < Scalar::Add) return 1;
+  return op < Scalar::Select ? 2 : 3;
 }
 
 struct Instruction {
-    Scalar op = Scalar::Literal;
-    std::array<int, 3> operands{};  // positions of earlier instructions
-    int input = 0;
-    float literal = 0;
+  Scalar op = Scalar::Literal;
+  std::array<int, 3> operands{};  // positions of earlier instructions
+  int input = 0;
+  float literal = 0;
 };
 
 struct Expression {
-    std::vector<Instruction> code;
-    std::vector<int> results;  // positions in `code`, one for each output
+  std::vector<Instruction> code;
+  std::vector<int> results;  // positions in `code`, one for each output
 
-    bool empty() const { return code.empty(); }
+  bool empty() const { return code.empty(); }
 
-    // The expression that copies input 0.
-    static Expression identity() { return {{{.op = Scalar::Input}}, {0}}; }
+  // The expression that copies input 0.
+  static Expression identity() { return {{{.op = Scalar::Input}}, {0}}; }
 };
 
 // Fusion stays within these, so that one shader can hold any node: WebGL2 guarantees 16 samplers and 4 draw buffers.

@@ -15,32 +15,32 @@ namespace convlet {
 // A window that slides along one axis: tap t of output o reads position o * stride + t * dilation - pad, and taps
 // outside [0, input) are skipped. `output` is free, which covers any trailing padding and either rounding.
 struct WindowAxis {
-    int size = 1;
-    int stride = 1;
-    int dilation = 1;
-    int pad = 0;  // never negative
-    int input = 1;
-    int output = 1;
+  int size = 1;
+  int stride = 1;
+  int dilation = 1;
+  int pad = 0;  // never negative
+  int input = 1;
+  int output = 1;
 };
 
 struct Window {
-    WindowAxis y;
-    WindowAxis x;
+  WindowAxis y;
+  WindowAxis x;
 };
 
 // A sparse matrix in compressed rows: output i is the sum over k in [starts[i], starts[i + 1]) of
 // weights[k] * input[sources[k]]. A row may be empty.
 struct Taps {
-    std::vector<int> starts{0};
-    std::vector<int> sources;
-    std::vector<float> weights;
+  std::vector<int> starts{0};
+  std::vector<int> sources;
+  std::vector<float> weights;
 
-    int rows() const { return static_cast<int>(starts.size()) - 1; }
-    void add(int source, float weight) {
-        sources.push_back(source);
-        weights.push_back(weight);
-    }
-    void end_row() { starts.push_back(static_cast<int>(sources.size())); }
+  int rows() const { return static_cast<int>(starts.size()) - 1; }
+  void add(int source, float weight) {
+    sources.push_back(source);
+    weights.push_back(weight);
+  }
+  void end_row() { starts.push_back(static_cast<int>(sources.size())); }
 };
 
 using Floats = std::shared_ptr<const std::vector<float>>;
@@ -49,25 +49,25 @@ namespace op {
 
 // Written before each run. With `bytes` it is uploaded as bytes, and reads as 0 to 255.
 struct Input {
-    Shape shape;
-    bool bytes = false;
+  Shape shape;
+  bool bytes = false;
 };
 
 struct Constant {
-    Shape shape;
-    Floats values;
+  Shape shape;
+  Floats values;
 };
 
 // State that outlives a run: a weight, a running statistic, an optimiser's moment.
 struct Variable {
-    Shape shape;
-    int index = 0;
+  Shape shape;
+  int index = 0;
 };
 
 // Inputs broadcast to `shape`; one output of that shape for each result.
 struct Map {
-    Shape shape;
-    Expression expression;
+  Shape shape;
+  Expression expression;
 };
 
 // An `epilogue`, unless empty, has one result and is applied before the output is stored. Its input 0 is the raw
@@ -75,92 +75,93 @@ struct Map {
 
 // (x [n, y.input, x.input, ci], filter [y.size, x.size, ci / groups, co]) -> [n, y.output, x.output, co]
 struct Conv {
-    Window window;
-    int groups = 1;
-    Expression epilogue;
+  Window window;
+  int groups = 1;
+  Expression epilogue;
 };
 
 // (dy, filter) -> dx of the Conv with this window. It is also the transposed convolution.
 struct ConvInputGradient {
-    Window window;
-    int groups = 1;
-    Expression epilogue;
+  Window window;
+  int groups = 1;
+  Expression epilogue;
 };
 
 // (x, dy) -> dfilter of the Conv with this window.
 struct ConvFilterGradient {
-    Window window;
-    int groups = 1;
+  Window window;
+  int groups = 1;
 };
 
 // ([m, k], [k, n]) -> [m, n], or the same behind one batch axis that both share. A flag swaps an operand's last axes.
 struct MatMul {
-    bool transpose_a = false;
-    bool transpose_b = false;
-    Expression epilogue;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  Expression epilogue;
 };
 
 // (x) -> the largest tap, or -infinity if there is none; a NaN wins. With `winners` a second output holds that tap's
 // number, ty * x.size + tx, the first among equals.
 struct MaxPool {
-    Window window;
-    bool winners = false;
+  Window window;
+  bool winners = false;
 };
 
 // (dy, winners) -> dx
 struct MaxPoolGradient {
-    Window window;
+  Window window;
 };
 
 enum class Reduction : uint8_t { Sum, Max };
 
 // Evaluates `term` (one result) over the inputs broadcast to `shape`, and reduces the axes in [first, last) to size 1.
 struct Reduce {
-    Reduction reduction = Reduction::Sum;
-    Shape shape;
-    int first = 0;
-    int last = 0;
-    Expression term = Expression::identity();
+  Reduction reduction = Reduction::Sum;
+  Shape shape;
+  int first = 0;
+  int last = 0;
+  Expression term = Expression::identity();
 };
 
 // Multiplies one axis by a sparse matrix. Resizing, average pooling, padding, tiling, gathering by known indices and
 // all their gradients are this.
 struct Resample {
-    int axis = 0;
-    std::shared_ptr<const Taps> taps;
+  int axis = 0;
+  std::shared_ptr<const Taps> taps;
 };
 
 // `count` positions along one axis, from `start`, `step` apart; the step may be negative.
 struct Slice {
-    int axis = 0;
-    int start = 0;
-    int step = 1;
-    int count = 0;
+  int axis = 0;
+  int start = 0;
+  int step = 1;
+  int count = 0;
 };
 
 // Joins two to kMaxExpressionInputs inputs.
 struct Concat {
-    int axis = 0;
+  int axis = 0;
 };
 
 struct Reshape {
-    Shape shape;
+  Shape shape;
 };
 
 // Axis i of the output is axis permutation[i] of the input.
 struct Transpose {
-    std::vector<int> permutation;
+  std::vector<int> permutation;
 };
 
-// (x, indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range gives NaN.
+// (x, indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range gives
+// NaN.
 struct Gather {
-    int axis = 0;
+  int axis = 0;
 };
 
 // (key [2]: its high and low 16 bits) -> element i is random_unit(derive_key(key, stream), i).
 struct Random {
-    Shape shape;
-    uint32_t stream = 0;
+  Shape shape;
+  uint32_t stream = 0;
 };
 
 }  // namespace op
@@ -175,8 +176,8 @@ int output_count(const Op& op);
 
 // Inputs, constants and variables: nodes that compute nothing.
 inline bool is_source(const Op& op) {
-    return std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Constant>(op) ||
-           std::holds_alternative<op::Variable>(op);
+  return std::holds_alternative<op::Input>(op) || std::holds_alternative<op::Constant>(op) ||
+         std::holds_alternative<op::Variable>(op);
 }
 
 }  // namespace convlet

@@ -9,25 +9,26 @@
 namespace convlet {
 
 struct Placement {
-    static constexpr int64_t kOutside = -1;
+  static constexpr int64_t kOutside = -1;
 
-    // The value whose memory this one shares: itself, unless it is a Reshape.
-    ValueId storage = 0;
-    // The position of the last node that reads this value itself: its producer's if none does, the node count for a
-    // root. Back ends on which a Reshape copies recycle memory by this.
-    int last_use = 0;
-    // In floats from the start of the arena, a multiple of 16. Inputs count as floats, and live from before the first
-    // node. kOutside if `storage` is a constant, a variable or an update's value.
-    int64_t offset = kOutside;
+  // The value whose memory this one shares: itself, unless it is a Reshape.
+  ValueId storage = 0;
+  // The position of the last node that reads this value itself: its producer's if none does, the node count for a
+  // root. Back ends on which a Reshape copies recycle memory by this.
+  int last_use = 0;
+  // In floats from the start of the arena, a multiple of 16. Inputs count as floats, and live from before the first
+  // node. kOutside if `storage` is a constant, a variable or an update's value.
+  int64_t offset = kOutside;
 };
 
 // Nodes run in order, and none writes over its own inputs. Each update has a value of its own, which a node other than
-// a source or a Reshape computes, so that it can be written straight into the variable's spare copy. No tensor is empty.
+// a source or a Reshape computes, so that it can be written straight into the variable's spare copy. No tensor is
+// empty.
 struct Plan {
-    Graph graph;
-    std::vector<Placement> placements;  // by value
-    int64_t arena_size = 0;             // floats
-    int64_t peak_live_size = 0;         // floats in the largest set of live tensors: no arena can be smaller
+  Graph graph;
+  std::vector<Placement> placements;  // by value
+  int64_t arena_size = 0;             // floats
+  int64_t peak_live_size = 0;         // floats in the largest set of live tensors: no arena can be smaller
 };
 
 }  // namespace convlet

@@ -12,187 +12,204 @@ namespace convlet {
 namespace {
 
 Taps transposed(const Taps& taps, int rows) {
-    Taps result{std::vector<int>(rows + 1), taps.sources, taps.weights};
-    for (const int source : taps.sources) ++result.starts[source + 1];
-    std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
-    std::vector<int> next = result.starts;
-    for (int row = 0; row < taps.rows(); ++row) {
-        for (int k = taps.starts[row]; k < taps.starts[row + 1]; ++k) {
-            const int at = next[taps.sources[k]]++;
-            result.sources[at] = row;
-            result.weights[at] = taps.weights[k];
-        }
+  Taps result{std::vector<int>(rows + 1), taps.sources, taps.weights};
+  for (const int source : taps.sources) ++result.starts[source + 1];
+  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+  std::vector<int> next = result.starts;
+  for (int row = 0; row < taps.rows(); ++row) {
+    for (int k = taps.starts[row]; k < taps.starts[row + 1]; ++k) {
+      const int at = next[taps.sources[k]]++;
+      result.sources[at] = row;
+      result.weights[at] = taps.weights[k];
     }
-    return result;
+  }
+  return result;
 }
 
 // Gives the gradient of input `i` of a node with result `y`, from the gradient `dy`; empty where it is zero.
 struct Rule {
-    Graph& graph;
-    const std::vector<Value>& in;
-    Value y;
-    Value dy;
-    int i;
+  Graph& graph;
+  const std::vector<Value>& in;
+  Value y;
+  Value dy;
+  int i;
 
-    // Rules use the result where they can, so that the operand need not be stored.
-    Value element_wise(Scalar op) const {
-        switch (op) {
-            case Scalar::Input:
-            case Scalar::Add: return dy;
-            case Scalar::Neg: return -dy;
-            case Scalar::Abs: return dy * (less(0, in[0]) - less(in[0], 0));
-            case Scalar::Sqrt: return dy * 0.5 / y;
-            case Scalar::Exp: return dy * y;
-            case Scalar::Log: return dy / in[0];
-            case Scalar::Sigmoid: return dy * (y * (1 - y));
-            case Scalar::Tanh: return dy * (1 - y * y);
-            case Scalar::Erf: return dy * (exp(-(in[0] * in[0])) * (2 * std::numbers::inv_sqrtpi));
-            case Scalar::Sub: return i == 0 ? dy : -sum_to(dy, in[1].shape());
-            case Scalar::Mul: return dy * in[1 - i];
-            case Scalar::Div: return i == 0 ? dy / in[1] : -sum_to(dy * y, in[1].shape()) / in[1];
-            case Scalar::Min: return routed(less(y, in[1]), i == 0);
-            case Scalar::Max: return routed(less(in[1], y), i == 0);
-            case Scalar::Pow:
-                if (i == 0) return select(in[1], dy * in[1] * power(in[0], in[1] - 1), 0);
-                return select(in[0], dy * y * log(in[0]), 0);
-            case Scalar::Select: return i == 0 ? Value{} : routed(in[0], i == 1);
-            case Scalar::Clamp: return routed(i == 0 ? less(in[1], y) * less(y, in[2]) : equal(y, in[i]), true);
-            case Scalar::Literal:
-            case Scalar::Floor:
-            case Scalar::Detach:
-            case Scalar::Less:
-            case Scalar::Equal: break;
-        }
-        return {};
+  // Rules use the result where they can, so that the operand need not be stored.
+  Value element_wise(Scalar op) const {
+    switch (op) {
+      case Scalar::Input:
+      case Scalar::Add:
+        return dy;
+      case Scalar::Neg:
+        return -dy;
+      case Scalar::Abs:
+        return dy * (less(0, in[0]) - less(in[0], 0));
+      case Scalar::Sqrt:
+        return dy * 0.5 / y;
+      case Scalar::Exp:
+        return dy * y;
+      case Scalar::Log:
+        return dy / in[0];
+      case Scalar::Sigmoid:
+        return dy * (y * (1 - y));
+      case Scalar::Tanh:
+        return dy * (1 - y * y);
+      case Scalar::Erf:
+        return dy * (exp(-(in[0] * in[0])) * (2 * std::numbers::inv_sqrtpi));
+      case Scalar::Sub:
+        return i == 0 ? dy : -sum_to(dy, in[1].shape());
+      case Scalar::Mul:
+        return dy * in[1 - i];
+      case Scalar::Div:
+        return i == 0 ? dy / in[1] : -sum_to(dy * y, in[1].shape()) / in[1];
+      case Scalar::Min:
+        return routed(less(y, in[1]), i == 0);
+      case Scalar::Max:
+        return routed(less(in[1], y), i == 0);
+      case Scalar::Pow:
+        if (i == 0) return select(in[1], dy * in[1] * power(in[0], in[1] - 1), 0);
+        return select(in[0], dy * y * log(in[0]), 0);
+      case Scalar::Select:
+        return i == 0 ? Value{} : routed(in[0], i == 1);
+      case Scalar::Clamp:
+        return routed(i == 0 ? less(in[1], y) * less(y, in[2]) : equal(y, in[i]), true);
+      case Scalar::Literal:
+      case Scalar::Floor:
+      case Scalar::Detach:
+      case Scalar::Less:
+      case Scalar::Equal:
+        break;
     }
+    return {};
+  }
 
-    Value routed(Value condition, bool when) const { return when ? select(condition, dy, 0) : select(condition, 0, dy); }
+  Value routed(Value condition, bool when) const { return when ? select(condition, dy, 0) : select(condition, 0, dy); }
 
-    static void require_unfused(bool unfused) { expect(unfused, "differentiation comes before fusion"); }
+  static void require_unfused(bool unfused) { expect(unfused, "differentiation comes before fusion"); }
 
-    Value operator()(const op::Input& /*op*/) const { return {}; }
-    Value operator()(const op::Constant& /*op*/) const { return {}; }
-    Value operator()(const op::Variable& /*op*/) const { return {}; }
-    Value operator()(const op::Random& /*op*/) const { return {}; }
+  Value operator()(const op::Input& /*op*/) const { return {}; }
+  Value operator()(const op::Constant& /*op*/) const { return {}; }
+  Value operator()(const op::Variable& /*op*/) const { return {}; }
+  Value operator()(const op::Random& /*op*/) const { return {}; }
 
-    Value operator()(const op::Map& op) const {
-        require_unfused(op.expression.code.size() <= in.size() + 1);
-        const Value gradient = element_wise(scalar_op(op));
-        return gradient ? sum_to(gradient, in[i].shape()) : gradient;
+  Value operator()(const op::Map& op) const {
+    require_unfused(op.expression.code.size() <= in.size() + 1);
+    const Value gradient = element_wise(scalar_op(op));
+    return gradient ? sum_to(gradient, in[i].shape()) : gradient;
+  }
+
+  Value operator()(const op::Conv& op) const {
+    require_unfused(op.epilogue.empty());
+    if (i == 0) return emit(graph, op::ConvInputGradient{op.window, op.groups}, {dy, in[1]});
+    return emit(graph, op::ConvFilterGradient{op.window, op.groups}, {in[0], dy});
+  }
+
+  Value operator()(const op::ConvInputGradient& op) const {
+    require_unfused(op.epilogue.empty());
+    if (i == 0) return emit(graph, op::Conv{op.window, op.groups}, {dy, in[1]});
+    return emit(graph, op::ConvFilterGradient{op.window, op.groups}, {dy, in[0]});
+  }
+
+  Value operator()(const op::ConvFilterGradient& op) const {
+    if (i == 0) return emit(graph, op::ConvInputGradient{op.window, op.groups}, {in[1], dy});
+    return emit(graph, op::Conv{op.window, op.groups}, {in[0], dy});
+  }
+
+  Value operator()(const op::MatMul& op) const {
+    require_unfused(op.epilogue.empty());
+    const bool ta = op.transpose_a;
+    const bool tb = op.transpose_b;
+    if (i == 0) return ta ? matmul(in[1], dy, tb, true) : matmul(dy, in[1], false, !tb);
+    return tb ? matmul(dy, in[0], true, ta) : matmul(in[0], dy, !ta, false);
+  }
+
+  Value operator()(const op::MaxPool& op) const {
+    expect(op.winners, "pools record their winners before differentiation");
+    return emit(graph, op::MaxPoolGradient{op.window}, {dy, {&graph, y.id + 1}});
+  }
+
+  Value operator()(const op::MaxPoolGradient& /*op*/) const {
+    expect(false, "no gradient is differentiated again");
+    return {};
+  }
+
+  // Equal maxima share the gradient.
+  Value operator()(const op::Reduce& op) const {
+    require_unfused(op.term.code.size() == 1);
+    if (op.reduction == op::Reduction::Sum) return broadcast(dy, op.shape);
+    const Value wins = equal(in[0], y);
+    return wins * (dy / sum(wins, axis_range(op.first, op.last)));
+  }
+
+  Value operator()(const op::Resample& op) const {
+    return resample(dy, op.axis, transposed(*op.taps, in[0].size(op.axis)));
+  }
+
+  Value operator()(const op::Slice& op) const {
+    Taps taps;
+    for (int row = 0; row < op.count; ++row) {
+      taps.add(op.start + row * op.step, 1);
+      taps.end_row();
     }
+    return resample(dy, op.axis, transposed(taps, in[0].size(op.axis)));
+  }
 
-    Value operator()(const op::Conv& op) const {
-        require_unfused(op.epilogue.empty());
-        if (i == 0) return emit(graph, op::ConvInputGradient{op.window, op.groups}, {dy, in[1]});
-        return emit(graph, op::ConvFilterGradient{op.window, op.groups}, {in[0], dy});
-    }
+  Value operator()(const op::Concat& op) const {
+    int start = 0;
+    for (int part = 0; part < i; ++part) start += in[part].size(op.axis);
+    return slice(dy, op.axis, start, in[i].size(op.axis));
+  }
 
-    Value operator()(const op::ConvInputGradient& op) const {
-        require_unfused(op.epilogue.empty());
-        if (i == 0) return emit(graph, op::Conv{op.window, op.groups}, {dy, in[1]});
-        return emit(graph, op::ConvFilterGradient{op.window, op.groups}, {dy, in[0]});
-    }
+  Value operator()(const op::Reshape& /*op*/) const { return reshape(dy, in[0].shape()); }
 
-    Value operator()(const op::ConvFilterGradient& op) const {
-        if (i == 0) return emit(graph, op::ConvInputGradient{op.window, op.groups}, {in[1], dy});
-        return emit(graph, op::Conv{op.window, op.groups}, {in[0], dy});
-    }
+  Value operator()(const op::Transpose& op) const { return transpose(dy, inverse_permutation(op.permutation)); }
 
-    Value operator()(const op::MatMul& op) const {
-        require_unfused(op.epilogue.empty());
-        const bool ta = op.transpose_a;
-        const bool tb = op.transpose_b;
-        if (i == 0) return ta ? matmul(in[1], dy, tb, true) : matmul(dy, in[1], false, !tb);
-        return tb ? matmul(dy, in[0], true, ta) : matmul(in[0], dy, !ta, false);
-    }
-
-    Value operator()(const op::MaxPool& op) const {
-        expect(op.winners, "pools record their winners before differentiation");
-        return emit(graph, op::MaxPoolGradient{op.window}, {dy, {&graph, y.id + 1}});
-    }
-
-    Value operator()(const op::MaxPoolGradient& /*op*/) const {
-        expect(false, "no gradient is differentiated again");
-        return {};
-    }
-
-    // Equal maxima share the gradient.
-    Value operator()(const op::Reduce& op) const {
-        require_unfused(op.term.code.size() == 1);
-        if (op.reduction == op::Reduction::Sum) return broadcast(dy, op.shape);
-        const Value wins = equal(in[0], y);
-        return wins * (dy / sum(wins, axis_range(op.first, op.last)));
-    }
-
-    Value operator()(const op::Resample& op) const {
-        return resample(dy, op.axis, transposed(*op.taps, in[0].size(op.axis)));
-    }
-
-    Value operator()(const op::Slice& op) const {
-        Taps taps;
-        for (int row = 0; row < op.count; ++row) {
-            taps.add(op.start + row * op.step, 1);
-            taps.end_row();
-        }
-        return resample(dy, op.axis, transposed(taps, in[0].size(op.axis)));
-    }
-
-    Value operator()(const op::Concat& op) const {
-        int start = 0;
-        for (int part = 0; part < i; ++part) start += in[part].size(op.axis);
-        return slice(dy, op.axis, start, in[i].size(op.axis));
-    }
-
-    Value operator()(const op::Reshape& /*op*/) const { return reshape(dy, in[0].shape()); }
-
-    Value operator()(const op::Transpose& op) const { return transpose(dy, inverse_permutation(op.permutation)); }
-
-    // A scatter, written as a product with the indices' one-hot matrix.
-    Value operator()(const op::Gather& op) const {
-        if (i == 1) return {};
-        const Shape shape = in[0].shape();
-        const int size = shape[op.axis];
-        const int count = in[1].size(0);
-        const int outer = element_count(shape, 0, op.axis);
-        const Value indices = select(less(in[1], 0), in[1] + size, in[1]);
-        const Value one_hot = broadcast(equal(reshape(iota(graph, size), {size, 1}), indices), {outer, size, count});
-        return reshape(matmul(one_hot, reshape(dy, {outer, count, element_count(shape, op.axis + 1, rank(shape))})), shape);
-    }
+  // A scatter, written as a product with the indices' one-hot matrix.
+  Value operator()(const op::Gather& op) const {
+    if (i == 1) return {};
+    const Shape shape = in[0].shape();
+    const int size = shape[op.axis];
+    const int count = in[1].size(0);
+    const int outer = element_count(shape, 0, op.axis);
+    const Value indices = select(less(in[1], 0), in[1] + size, in[1]);
+    const Value one_hot = broadcast(equal(reshape(iota(graph, size), {size, 1}), indices), {outer, size, count});
+    return reshape(matmul(one_hot, reshape(dy, {outer, count, element_count(shape, op.axis + 1, rank(shape))})), shape);
+  }
 };
 
 }  // namespace
 
 std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vector<ValueId>& sources) {
-    std::vector<bool> varies(graph.value_count());
-    for (const ValueId source : sources) varies[source] = true;
-    for (const Node& node : graph.nodes()) {
-        for (const ValueId input : node.inputs) varies[node.outputs[0]] = varies[node.outputs[0]] || varies[input];
-    }
+  std::vector<bool> varies(graph.value_count());
+  for (const ValueId source : sources) varies[source] = true;
+  for (const Node& node : graph.nodes()) {
+    for (const ValueId input : node.inputs) varies[node.outputs[0]] = varies[node.outputs[0]] || varies[input];
+  }
 
-    std::vector<Value> gradients(graph.value_count());
-    graph.origin = {graph.producer(objective).origin.layer, Phase::Backward};
-    gradients[objective] = filled(graph, Shape(graph.shape(objective)), 1);
-    for (int at = graph.producer_index(objective); at >= 0; --at) {
-        const Node node = graph.nodes()[at];  // a copy, since the graph grows
-        const Value dy = gradients[node.outputs[0]];
-        if (!dy) continue;
-        graph.origin = {node.origin.layer, Phase::Backward};
-        std::vector<Value> inputs;
-        inputs.reserve(node.inputs.size());
-        for (const ValueId input : node.inputs) inputs.push_back({&graph, input});
-        // The last input first: a filter's gradient, so that the input's can fuse with what follows it.
-        for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
-            if (!varies[node.inputs[i]]) continue;
-            const Value gradient = std::visit(Rule{graph, inputs, {&graph, node.outputs[0]}, dy, i}, node.op);
-            Value& total = gradients[node.inputs[i]];
-            if (gradient) total = total ? total + gradient : gradient;
-        }
+  std::vector<Value> gradients(graph.value_count());
+  graph.origin = {graph.producer(objective).origin.layer, Phase::Backward};
+  gradients[objective] = filled(graph, Shape(graph.shape(objective)), 1);
+  for (int at = graph.producer_index(objective); at >= 0; --at) {
+    const Node node = graph.nodes()[at];  // a copy, since the graph grows
+    const Value dy = gradients[node.outputs[0]];
+    if (!dy) continue;
+    graph.origin = {node.origin.layer, Phase::Backward};
+    std::vector<Value> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const ValueId input : node.inputs) inputs.push_back({&graph, input});
+    // The last input first: a filter's gradient, so that the input's can fuse with what follows it.
+    for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
+      if (!varies[node.inputs[i]]) continue;
+      const Value gradient = std::visit(Rule{graph, inputs, {&graph, node.outputs[0]}, dy, i}, node.op);
+      Value& total = gradients[node.inputs[i]];
+      if (gradient) total = total ? total + gradient : gradient;
     }
+  }
 
-    std::vector<Value> results;
-    results.reserve(sources.size());
-    for (const ValueId source : sources) results.push_back(gradients[source]);
-    return results;
+  std::vector<Value> results;
+  results.reserve(sources.size());
+  for (const ValueId source : sources) results.push_back(gradients[source]);
+  return results;
 }
 
 }  // namespace convlet

@@ -10,14 +10,14 @@ namespace {
 constexpr int kLargestFoldedBroadcast = 4096;
 
 bool is_foldable(const Node& node, const std::vector<Value>& inputs) {
-    if (is_source(node.op)) return false;
-    int64_t input_size = 0;
-    for (const Value input : inputs) {
-        if (input.graph->made_by<op::Constant>(input.id) == nullptr) return false;
-        input_size += element_count(input.shape());
-    }
-    const auto* map = std::get_if<op::Map>(&node.op);
-    return map == nullptr || element_count(map->shape) <= std::max<int64_t>(input_size, kLargestFoldedBroadcast);
+  if (is_source(node.op)) return false;
+  int64_t input_size = 0;
+  for (const Value input : inputs) {
+    if (input.graph->made_by<op::Constant>(input.id) == nullptr) return false;
+    input_size += element_count(input.shape());
+  }
+  const auto* map = std::get_if<op::Map>(&node.op);
+  return map == nullptr || element_count(map->shape) <= std::max<int64_t>(input_size, kLargestFoldedBroadcast);
 }
 
 Floats values_of(Value constant) { return constant.graph->made_by<op::Constant>(constant.id)->values; }
@@ -25,29 +25,29 @@ Floats values_of(Value constant) { return constant.graph->made_by<op::Constant>(
 }  // namespace
 
 Graph fold_constants(const Graph& graph, Evaluator evaluate) {
-    Rewriter rewriter(graph);
-    for (const Node& node : graph.nodes()) {
-        const std::vector<Value> inputs = rewriter.visit(node);
-        if (!is_foldable(node, inputs)) {
-            rewriter.copy(node);
-        } else if (const auto* reshape = std::get_if<op::Reshape>(&node.op)) {
-            rewriter.replace(node.outputs[0], emit(rewriter.graph(), op::Constant{reshape->shape, values_of(inputs[0])}, {}));
-        } else {
-            std::vector<Array> arrays(inputs.size());
-            std::vector<const Array*> operands;
-            for (size_t i = 0; i < inputs.size(); ++i) {
-                const Floats values = values_of(inputs[i]);
-                arrays[i] = {inputs[i].shape(), {values->begin(), values->end()}};
-                operands.push_back(&arrays[i]);
-            }
-            const std::vector<Array> results = evaluate(node.op, operands);
-            for (size_t i = 0; i < results.size(); ++i) {
-                const auto& [shape, values] = results[i];
-                rewriter.replace(node.outputs[i], constant(rewriter.graph(), shape, {values.begin(), values.end()}));
-            }
-        }
+  Rewriter rewriter(graph);
+  for (const Node& node : graph.nodes()) {
+    const std::vector<Value> inputs = rewriter.visit(node);
+    if (!is_foldable(node, inputs)) {
+      rewriter.copy(node);
+    } else if (const auto* reshape = std::get_if<op::Reshape>(&node.op)) {
+      rewriter.replace(node.outputs[0], emit(rewriter.graph(), op::Constant{reshape->shape, values_of(inputs[0])}, {}));
+    } else {
+      std::vector<Array> arrays(inputs.size());
+      std::vector<const Array*> operands;
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const Floats values = values_of(inputs[i]);
+        arrays[i] = {inputs[i].shape(), {values->begin(), values->end()}};
+        operands.push_back(&arrays[i]);
+      }
+      const std::vector<Array> results = evaluate(node.op, operands);
+      for (size_t i = 0; i < results.size(); ++i) {
+        const auto& [shape, values] = results[i];
+        rewriter.replace(node.outputs[i], constant(rewriter.graph(), shape, {values.begin(), values.end()}));
+      }
     }
-    return rewriter.finish();
+  }
+  return rewriter.finish();
 }
 
 }  // namespace convlet

@@ -31,11 +31,11 @@ Graph fuse(const Graph& graph);
 
 // A part of a graph that runs on one back end. Values cross between stages through host memory.
 struct Stage {
-    bool is_fallback = false;
-    Graph graph;
-    // For each input and output of `graph`, the value of the whole graph that it stands for.
-    std::vector<ValueId> inputs;
-    std::vector<ValueId> outputs;
+  bool is_fallback = false;
+  Graph graph;
+  // For each input and output of `graph`, the value of the whole graph that it stands for.
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
 };
 
 // Splits a graph into as few stages as its dependencies allow. Variables and updates stay with the main back end.
@@ -47,7 +47,7 @@ Plan plan_memory(const Graph& graph);
 
 // The passes that come before differentiation.
 inline Graph simplify(const Graph& graph, Evaluator evaluate) {
-    return fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate);
+  return fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate);
 }
 
 }  // namespace convlet

@@ -6,28 +6,28 @@
 namespace convlet {
 
 class Rewriter {
-public:
-    explicit Rewriter(const Graph& source) : source_(source), values_(source.value_count(), -1) {}
+ public:
+  explicit Rewriter(const Graph& source) : source_(source), values_(source.value_count(), -1) {}
 
-    // The graph being written.
-    Graph& graph() { return result_; }
+  // The graph being written.
+  Graph& graph() { return result_; }
 
-    // What a value of the source has become.
-    Value operator[](ValueId value) { return {&result_, values_[value]}; }
+  // What a value of the source has become.
+  Value operator[](ValueId value) { return {&result_, values_[value]}; }
 
-    // Starts on a node: what is added next has its origin. Returns what its inputs have become.
-    std::vector<Value> visit(const Node& node);
+  // Starts on a node: what is added next has its origin. Returns what its inputs have become.
+  std::vector<Value> visit(const Node& node);
 
-    void copy(const Node& node);
-    void replace(ValueId value, Value with) { values_[value] = with.id; }
+  void copy(const Node& node);
+  void replace(ValueId value, Value with) { values_[value] = with.id; }
 
-    // Carries over outputs and updates, and drops whatever they do not need.
-    Graph finish();
+  // Carries over outputs and updates, and drops whatever they do not need.
+  Graph finish();
 
-private:
-    const Graph& source_;
-    Graph result_;
-    std::vector<ValueId> values_;
+ private:
+  const Graph& source_;
+  Graph result_;
+  std::vector<ValueId> values_;
 };
 
 // Keeps the inputs, and the nodes that outputs and updates need.
@@ -38,8 +38,8 @@ inline Scalar scalar_op(const op::Map& map) { return map.expression.code.back().
 
 // Whether a value is made by such a Map with this operation.
 inline bool is_result_of(const Graph& graph, ValueId value, Scalar op) {
-    const auto* map = graph.made_by<op::Map>(value);
-    return map != nullptr && scalar_op(*map) == op;
+  const auto* map = graph.made_by<op::Map>(value);
+  return map != nullptr && scalar_op(*map) == op;
 }
 
 // Whether a tensor of this shape varies along the last axis alone.

@@ -11,64 +11,64 @@ namespace convlet {
 
 // The contents of one input: `bytes` for an op::Input with that flag, else `floats`.
 struct InputData {
-    std::span<const float> floats;
-    std::span<const uint8_t> bytes;
+  std::span<const float> floats;
+  std::span<const uint8_t> bytes;
 };
 
 class Executable {
-public:
-    // Where the outputs of one run land. Reusing one allocates nothing.
-    class Run {
-        friend Executable;
-        std::vector<std::unique_ptr<Readback>> readbacks_;  // by slot
-        size_t next_stage_ = 0;
-        size_t arrived_ = 0;  // slots below this have been polled true
-    };
+ public:
+  // Where the outputs of one run land. Reusing one allocates nothing.
+  class Run {
+    friend Executable;
+    std::vector<std::unique_ptr<Readback>> readbacks_;  // by slot
+    size_t next_stage_ = 0;
+    size_t arrived_ = 0;  // slots below this have been polled true
+  };
 
-    // `graph` is fused. The back ends and variables must outlive this; the variables live on `main`.
-    Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables);
+  // `graph` is fused. The back ends and variables must outlive this; the variables live on `main`.
+  Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables);
 
-    // False while shaders compile.
-    bool ready();
+  // False while shaders compile.
+  bool ready();
 
-    Run make_run() const;
+  Run make_run() const;
 
-    // Starts a run. If is_split(), the inputs must stay valid, and no other run may start, until poll() is true.
-    void start(Run& run, std::span<const InputData> inputs);
-    bool poll(Run& run);
-    std::span<const float> output(const Run& run, int index) const;
+  // Starts a run. If is_split(), the inputs must stay valid, and no other run may start, until poll() is true.
+  void start(Run& run, std::span<const InputData> inputs);
+  bool poll(Run& run);
+  std::span<const float> output(const Run& run, int index) const;
 
-    bool is_split() const { return stages_.size() > 1; }
-    const Shape& output_shape(int index) const { return outputs_[index].shape; }
-    double flops() const { return flops_; }
-    // The share of the FLOPs, or of the nodes if there are no FLOPs, that runs on the fallback.
-    double fallback_share() const { return fallback_share_; }
-    int64_t working_bytes() const;
+  bool is_split() const { return stages_.size() > 1; }
+  const Shape& output_shape(int index) const { return outputs_[index].shape; }
+  double flops() const { return flops_; }
+  // The share of the FLOPs, or of the nodes if there are no FLOPs, that runs on the fallback.
+  double fallback_share() const { return fallback_share_; }
+  int64_t working_bytes() const;
 
-private:
-    // Where a stage's input or the graph's output comes from.
-    struct Source {
-        int input = -1;  // of the whole graph
-        int slot = -1;   // an output of a stage
-        Floats constant;
-        Shape shape;
-    };
+ private:
+  // Where a stage's input or the graph's output comes from.
+  struct Source {
+    int input = -1;  // of the whole graph
+    int slot = -1;   // an output of a stage
+    Floats constant;
+    Shape shape;
+  };
 
-    struct CompiledStage {
-        Backend* backend = nullptr;
-        std::unique_ptr<Program> program;
-        std::vector<Source> inputs;
-        size_t first_slot = 0;
-        size_t end_slot = 0;
-    };
+  struct CompiledStage {
+    Backend* backend = nullptr;
+    std::unique_ptr<Program> program;
+    std::vector<Source> inputs;
+    size_t first_slot = 0;
+    size_t end_slot = 0;
+  };
 
-    void submit(Run& run);
+  void submit(Run& run);
 
-    std::vector<CompiledStage> stages_;
-    std::vector<Source> outputs_;
-    std::vector<InputData> inputs_;
-    double flops_ = 0;
-    double fallback_share_ = 0;
+  std::vector<CompiledStage> stages_;
+  std::vector<Source> outputs_;
+  std::vector<InputData> inputs_;
+  double flops_ = 0;
+  double fallback_share_ = 0;
 };
 
 }  // namespace convlet

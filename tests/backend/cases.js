@@ -15,7 +15,9 @@ export function graphOf({ build }) {
 // Distinct values a twentieth apart, so that a small step changes no maximum.
 function spread(graph, shape) {
   const count = shape.reduce((a, b) => a * b);
-  return graph.input(shape, { values: Array.from({ length: count }, (_, i) => ((i * 7919) % count) / 20 - count / 40 + 0.02) });
+  return graph.input(shape, {
+    values: Array.from({ length: count }, (_, i) => ((i * 7919) % count) / 20 - count / 40 + 0.02),
+  });
 }
 
 const convolutions = [
@@ -34,13 +36,25 @@ const convolutions = [
 for (const options of convolutions) {
   const { size, ci, co, groups = 1 } = options;
   const window = slidingWindow(size, options);
-  const [x, y, filter] = [[2, ...size, ci], [2, ...window.output, co], [...window.kernel, ci / groups, co]];
+  const [x, y, filter] = [
+    [2, ...size, ci],
+    [2, ...window.output, co],
+    [...window.kernel, ci / groups, co],
+  ];
   const name = JSON.stringify(options);
-  for (const [op, a, b] of [['conv', x, filter], ['convInputGradient', y, filter], ['convFilterGradient', x, y]]) {
+  for (const [op, a, b] of [
+    ['conv', x, filter],
+    ['convInputGradient', y, filter],
+    ['convFilterGradient', x, y],
+  ]) {
     addSmooth(`${op} ${name}`, (g) => g.node(op, [g.input(a), g.input(b)], { window, groups }));
   }
   add(`conv, constant filter, bias and ReLU ${name}`, (g) =>
-    g.apply('max', g.apply('add', g.node('conv', [g.input(x), g.constant(filter)], { window, groups }), g.constant([co])), 0),
+    g.apply(
+      'max',
+      g.apply('add', g.node('conv', [g.input(x), g.constant(filter)], { window, groups }), g.constant([co])),
+      0,
+    ),
   );
   add(`conv, variable filter, residual and SiLU ${name}`, (g) => {
     const sum = g.apply('add', g.node('conv', [g.input(x), g.variable(filter)], { window, groups }), g.input(y));
@@ -52,7 +66,12 @@ for (const options of convolutions) {
   });
 }
 
-for (const [batch, m, k, n] of [[[], 1, 1, 1], [[], 5, 17, 7], [[3], 2, 5, 9], [[], 3, 130, 10]]) {
+for (const [batch, m, k, n] of [
+  [[], 1, 1, 1],
+  [[], 5, 17, 7],
+  [[3], 2, 5, 9],
+  [[], 3, 130, 10],
+]) {
   for (const transposeA of [false, true]) {
     for (const transposeB of [false, true]) {
       const a = [...batch, ...(transposeA ? [k, m] : [m, k])];
@@ -75,27 +94,53 @@ for (const options of pools) {
   const shape = [2, ...options.size, options.c];
   addSmooth(`maxPool ${JSON.stringify(options)}`, (g) => g.node('maxPool', [spread(g, shape)], { window }));
   add(`maxPool with ties, and its gradient ${JSON.stringify(options)}`, (g) => {
-    const pooled = g.node('maxPool', [g.apply('floor', g.input(shape, { low: -2, high: 2 }))], { window, winners: true });
+    const pooled = g.node('maxPool', [g.apply('floor', g.input(shape, { low: -2, high: 2 }))], {
+      window,
+      winners: true,
+    });
     const winners = g.node('winners', [pooled]);
-    return [pooled, winners, g.node('maxPoolGradient', [g.input([2, ...window.output, options.c]), winners], { window })];
+    return [
+      pooled,
+      winners,
+      g.node('maxPoolGradient', [g.input([2, ...window.output, options.c]), winners], { window }),
+    ];
   });
 }
 
 const positive = { low: 0.5, high: 2 };
 for (const name of ['neg', 'sqrt', 'exp', 'log', 'sigmoid', 'tanh', 'erf']) {
-  addSmooth(name, (g) => g.apply(name, g.input([3, 7], ['sqrt', 'log'].includes(name) ? positive : { low: -3, high: 3 })));
+  addSmooth(name, (g) =>
+    g.apply(name, g.input([3, 7], ['sqrt', 'log'].includes(name) ? positive : { low: -3, high: 3 })),
+  );
 }
 addSmooth('abs', (g) => g.apply('abs', spread(g, [3, 7])));
-addSmooth('clamp', (g) => g.apply('clamp', spread(g, [3, 7]), g.input([], { values: [-0.22] }), g.input([1], { values: [0.32] })));
-addSmooth('select', (g) => g.apply('select', g.apply('less', g.constant([3, 1]), g.constant([7])), g.input([3, 7]), g.input([7])));
-for (const name of ['min', 'max']) addSmooth(name, (g) => g.apply(name, spread(g, [3, 7]), g.input([], { values: [0.12] })));
+addSmooth('clamp', (g) =>
+  g.apply('clamp', spread(g, [3, 7]), g.input([], { values: [-0.22] }), g.input([1], { values: [0.32] })),
+);
+addSmooth('select', (g) =>
+  g.apply('select', g.apply('less', g.constant([3, 1]), g.constant([7])), g.input([3, 7]), g.input([7])),
+);
+for (const name of ['min', 'max'])
+  addSmooth(name, (g) => g.apply(name, spread(g, [3, 7]), g.input([], { values: [0.12] })));
 const broadcasts = [
   [[2, 3, 5, 7], [7]],
-  [[2, 1, 5, 1], [3, 1, 2]],
-  [[5, 17], [5, 1]],
+  [
+    [2, 1, 5, 1],
+    [3, 1, 2],
+  ],
+  [
+    [5, 17],
+    [5, 1],
+  ],
   [[], [3]],
-  [[2, 3, 3, 5], [2, 1, 1, 5]],
-  [[2, 1, 2, 1, 2, 1, 2, 1], [2, 1, 2, 1, 2, 1, 3]],
+  [
+    [2, 3, 3, 5],
+    [2, 1, 1, 5],
+  ],
+  [
+    [2, 1, 2, 1, 2, 1, 2, 1],
+    [2, 1, 2, 1, 2, 1, 3],
+  ],
 ];
 for (const [a, b] of broadcasts) {
   for (const name of ['add', 'sub', 'mul', 'div', 'pow']) {
@@ -119,17 +164,32 @@ add('NaN passes through ReLU and clamp', (g) => {
 });
 add('float32 is not half precision', (g) => {
   const x = g.input([1], { values: [3.3] });
-  return [g.apply('mul', x, x), g.apply('sub', g.input([2], { values: [2049, 70000] }), g.constant([2], { values: [2048, 69999] }))];
+  return [
+    g.apply('mul', x, x),
+    g.apply('sub', g.input([2], { values: [2049, 70000] }), g.constant([2], { values: [2048, 69999] })),
+  ];
 });
 
 const reductions = [
   [[7], [0]],
   [[5, 10], [1]],
   [[5, 10], [0]],
-  [[2, 3, 5, 7], [0, 1, 2]],
-  [[2, 3, 5, 2], [1, 2]],
-  [[2, 3, 5, 3], [0, 1, 2, 3]],
-  [[2, 3, 4, 5], [0, 2]],
+  [
+    [2, 3, 5, 7],
+    [0, 1, 2],
+  ],
+  [
+    [2, 3, 5, 2],
+    [1, 2],
+  ],
+  [
+    [2, 3, 5, 3],
+    [0, 1, 2, 3],
+  ],
+  [
+    [2, 3, 4, 5],
+    [0, 2],
+  ],
   [[3, 1, 5], [1]],
 ];
 for (const [shape, axes] of reductions) {
@@ -143,33 +203,97 @@ add('a long sum for each channel', (g) => g.node('sum', [g.input([9, 100, 101, 3
 
 for (const axis of [0, 1, 2]) {
   const shape = [5, 6, 7];
-  const rows = [[[0, 1]], [], [[4, 0.25], [1, 0.75]], [[2, 1], [3, -2], [2, 0.5]], [[4, 1]], [[4, 1]]];
+  const rows = [
+    [[0, 1]],
+    [],
+    [
+      [4, 0.25],
+      [1, 0.75],
+    ],
+    [
+      [2, 1],
+      [3, -2],
+      [2, 0.5],
+    ],
+    [[4, 1]],
+    [[4, 1]],
+  ];
   addSmooth(`resample axis ${axis}`, (g) => g.resample(g.input(shape), axis, rows));
-  for (const [start, step, count] of [[1, 1, 3], [4, 1, 1], [0, 2, 3], [4, -1, 5]]) {
-    addSmooth(`slice axis ${axis} from ${start} by ${step}`, (g) => g.node('slice', [g.input(shape)], { axis, start, step, count }));
+  for (const [start, step, count] of [
+    [1, 1, 3],
+    [4, 1, 1],
+    [0, 2, 3],
+    [4, -1, 5],
+  ]) {
+    addSmooth(`slice axis ${axis} from ${start} by ${step}`, (g) =>
+      g.node('slice', [g.input(shape)], { axis, start, step, count }),
+    );
   }
-  for (const sizes of [[4, 8], [1, 3, 5], [1, 2, 1, 2, 1, 2, 1, 2, 1, 2]]) {
+  for (const sizes of [
+    [4, 8],
+    [1, 3, 5],
+    [1, 2, 1, 2, 1, 2, 1, 2, 1, 2],
+  ]) {
     addSmooth(`concat axis ${axis} of [${sizes}]`, (g) =>
-      g.node('concat', sizes.map((size) => g.input([2, 3, 2].with(axis, size))), { axis }),
+      g.node(
+        'concat',
+        sizes.map((size) => g.input([2, 3, 2].with(axis, size))),
+        { axis },
+      ),
     );
   }
   add(`gather axis ${axis}`, (g) => {
-    const picked = g.node('gather', [g.apply('neg', g.input(shape)), g.input([4], { values: [3, -1, 0, 3] })], { axis });
+    const picked = g.node('gather', [g.apply('neg', g.input(shape)), g.input([4], { values: [3, -1, 0, 3] })], {
+      axis,
+    });
     return g.apply('exp', picked);
   });
   addSmooth(`gather axis ${axis} by constant indices`, (g) =>
     g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3] })], { axis }),
   );
 }
-for (const [from, shape] of [[[2, 3, 3, 5], [2, 45]], [[2, 3, 4], [6, 4]], [[3, 8], [2, 2, 6]], [[1, 1], []], [[7, 3], [21, 1]]]) {
+for (const [from, shape] of [
+  [
+    [2, 3, 3, 5],
+    [2, 45],
+  ],
+  [
+    [2, 3, 4],
+    [6, 4],
+  ],
+  [
+    [3, 8],
+    [2, 2, 6],
+  ],
+  [[1, 1], []],
+  [
+    [7, 3],
+    [21, 1],
+  ],
+]) {
   addSmooth(`reshape [${from}] to [${shape}]`, (g) => g.apply('exp', g.node('reshape', [g.input(from)], { shape })));
 }
 const transposes = [
-  [[5, 7], [1, 0]],
-  [[2, 3, 5, 7], [0, 2, 3, 1]],
-  [[2, 5, 6, 9], [0, 3, 1, 2]],
-  [[3, 2, 5], [1, 0, 2]],
-  [[1, 2, 3, 3, 4, 5], [0, 1, 4, 2, 5, 3]],
+  [
+    [5, 7],
+    [1, 0],
+  ],
+  [
+    [2, 3, 5, 7],
+    [0, 2, 3, 1],
+  ],
+  [
+    [2, 5, 6, 9],
+    [0, 3, 1, 2],
+  ],
+  [
+    [3, 2, 5],
+    [1, 0, 2],
+  ],
+  [
+    [1, 2, 3, 3, 4, 5],
+    [0, 1, 4, 2, 5, 3],
+  ],
 ];
 for (const [shape, permutation] of transposes) {
   addSmooth(`transpose [${shape}] by [${permutation}]`, (g) => g.node('transpose', [g.input(shape)], { permutation }));
@@ -178,7 +302,14 @@ add('random', (g) => g.node('random', [g.input([2], { values: [54321, 65535] })]
 
 add('sources as outputs', (g) => {
   const x = g.input([3, 5]);
-  return [x, x, g.constant([2]), g.variable([7]), g.input([0, 3]), g.node('reshape', [g.variable([6])], { shape: [2, 3] })];
+  return [
+    x,
+    x,
+    g.constant([2]),
+    g.variable([7]),
+    g.input([0, 3]),
+    g.node('reshape', [g.variable([6])], { shape: [2, 3] }),
+  ];
 });
 add('variables are read before they are updated', (g) => {
   const [a, b, c] = [g.variable([3, 5]), g.variable([3, 5]), g.variable([3, 3, 2, 5])];

@@ -32,9 +32,16 @@ for (const { name, build } of cases.filter(({ smooth }) => smooth)) {
         const picks = Array.from({ length: Math.min(PROBES, data.length) }, (_, i) => (i * 7919) % data.length);
         const differences = [];
         for (const at of picks) {
-          differences.push(((await objective(position, at, STEP)) - (await objective(position, at, -STEP))) / (2 * STEP));
+          differences.push(
+            ((await objective(position, at, STEP)) - (await objective(position, at, -STEP))) / (2 * STEP),
+          );
         }
-        assertClose(picks.map((at) => data[at]), differences, 1e-3, `gradient of input ${position}`);
+        assertClose(
+          picks.map((at) => data[at]),
+          differences,
+          1e-3,
+          `gradient of input ${position}`,
+        );
       }
     });
   });

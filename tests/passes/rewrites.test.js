@@ -40,7 +40,11 @@ test('a branching NCHW graph keeps transposes only at its borders', async () => 
 
 test('a constant scale, a shift and a ReLU all end up in the convolution', async () => {
   const g = new TestGraph();
-  const scaled = g.apply('mul', g.apply('add', planarConv(g, g.input([1, 3, 6, 6]), 3, 5), g.constant([5, 1, 1])), g.constant([5, 1, 1]));
+  const scaled = g.apply(
+    'mul',
+    g.apply('add', planarConv(g, g.input([1, 3, 6, 6]), 3, 5), g.constant([5, 1, 1])),
+    g.constant([5, 1, 1]),
+  );
   const { ops } = await describe(g.output(g.apply('max', g.apply('add', scaled, g.constant([5, 1, 1])), 0)));
   assert.deepEqual(ops, ['transpose', 'conv', 'transpose']);
 });
@@ -65,7 +69,10 @@ test('a transpose sinks through any reshape without changing the result', async 
     return fc.tuple(fc.constant(factors), cuts, cuts, fc.array(fc.nat(), { minLength: 6, maxLength: 6 }));
   });
   const merge = (factors, cuts) =>
-    factors.reduce((shape, size, i) => (i === 0 || cuts[i] ? [...shape, size] : shape.with(-1, shape.at(-1) * size)), []);
+    factors.reduce(
+      (shape, size, i) => (i === 0 || cuts[i] ? [...shape, size] : shape.with(-1, shape.at(-1) * size)),
+      [],
+    );
   const property = fc.asyncProperty(layouts, async ([factors, fromCuts, toCuts, keys]) => {
     const from = merge(factors, fromCuts);
     const permutation = from.map((_, axis) => axis).sort((a, b) => keys[a] - keys[b]);

@@ -13,258 +13,283 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double compute(Scalar op, double a, double b, double c) {
-    switch (op) {
-        case Scalar::Neg: return -a;
-        case Scalar::Abs: return std::abs(a);
-        case Scalar::Floor: return std::floor(a);
-        case Scalar::Sqrt: return std::sqrt(a);
-        case Scalar::Exp: return std::exp(a);
-        case Scalar::Log: return std::log(a);
-        case Scalar::Sigmoid: return 1 / (1 + std::exp(-a));
-        case Scalar::Tanh: return std::tanh(a);
-        case Scalar::Erf: return std::erf(a);
-        case Scalar::Add: return a + b;
-        case Scalar::Sub: return a - b;
-        case Scalar::Mul: return a * b;
-        case Scalar::Div: return a / b;
-        case Scalar::Min: return b < a ? b : a;
-        case Scalar::Max: return a < b ? b : a;
-        case Scalar::Pow: return std::pow(a, b);
-        case Scalar::Less: return a < b ? 1 : 0;
-        case Scalar::Equal: return a == b ? 1 : 0;
-        case Scalar::Select: return a != 0 ? b : c;
-        case Scalar::Clamp: return compute(Scalar::Min, compute(Scalar::Max, a, b, 0), c, 0);
-        case Scalar::Input:
-        case Scalar::Literal:
-        case Scalar::Detach: break;
-    }
-    return a;
+  switch (op) {
+    case Scalar::Neg:
+      return -a;
+    case Scalar::Abs:
+      return std::abs(a);
+    case Scalar::Floor:
+      return std::floor(a);
+    case Scalar::Sqrt:
+      return std::sqrt(a);
+    case Scalar::Exp:
+      return std::exp(a);
+    case Scalar::Log:
+      return std::log(a);
+    case Scalar::Sigmoid:
+      return 1 / (1 + std::exp(-a));
+    case Scalar::Tanh:
+      return std::tanh(a);
+    case Scalar::Erf:
+      return std::erf(a);
+    case Scalar::Add:
+      return a + b;
+    case Scalar::Sub:
+      return a - b;
+    case Scalar::Mul:
+      return a * b;
+    case Scalar::Div:
+      return a / b;
+    case Scalar::Min:
+      return b < a ? b : a;
+    case Scalar::Max:
+      return a < b ? b : a;
+    case Scalar::Pow:
+      return std::pow(a, b);
+    case Scalar::Less:
+      return a < b ? 1 : 0;
+    case Scalar::Equal:
+      return a == b ? 1 : 0;
+    case Scalar::Select:
+      return a != 0 ? b : c;
+    case Scalar::Clamp:
+      return compute(Scalar::Min, compute(Scalar::Max, a, b, 0), c, 0);
+    case Scalar::Input:
+    case Scalar::Literal:
+    case Scalar::Detach:
+      break;
+  }
+  return a;
 }
 
 // Where element `flat` of a tensor of `shape` lies, given a stride for each axis.
 int offset_of(int flat, const Shape& shape, const std::vector<int>& strides) {
-    int offset = 0;
-    for (int axis = rank(shape) - 1; axis >= 0; --axis) {
-        offset += flat % shape[axis] * strides[axis];
-        flat /= shape[axis];
-    }
-    return offset;
+  int offset = 0;
+  for (int axis = rank(shape) - 1; axis >= 0; --axis) {
+    offset += flat % shape[axis] * strides[axis];
+    flat /= shape[axis];
+  }
+  return offset;
 }
 
 Array zeros(const Shape& shape) { return {shape, std::vector<double>(element_count(shape))}; }
 
 std::vector<Array> map(const Expression& expression, const Shape& shape, const std::vector<const Array*>& inputs) {
-    std::vector<std::vector<int>> strides;
-    strides.reserve(inputs.size());
-    for (const Array* input : inputs) strides.push_back(broadcast_strides(input->shape, shape));
-    std::vector<Array> outputs(expression.results.size(), zeros(shape));
-    std::vector<double> slots(expression.code.size() + 2);  // unused operands may point just past the code
-    const int count = element_count(shape);
-    for (int i = 0; i < count; ++i) {
-        for (size_t at = 0; at < expression.code.size(); ++at) {
-            const auto& [op, operands, input, literal] = expression.code[at];
-            if (op == Scalar::Input) {
-                slots[at] = inputs[input]->values[inputs[input]->shape == shape ? i : offset_of(i, shape, strides[input])];
-            } else if (op == Scalar::Literal) {
-                slots[at] = literal;
-            } else {
-                slots[at] = compute(op, slots[operands[0]], slots[operands[1]], slots[operands[2]]);
-            }
-        }
-        for (size_t r = 0; r < outputs.size(); ++r) outputs[r].values[i] = slots[expression.results[r]];
+  std::vector<std::vector<int>> strides;
+  strides.reserve(inputs.size());
+  for (const Array* input : inputs) strides.push_back(broadcast_strides(input->shape, shape));
+  std::vector<Array> outputs(expression.results.size(), zeros(shape));
+  std::vector<double> slots(expression.code.size() + 2);  // unused operands may point just past the code
+  const int count = element_count(shape);
+  for (int i = 0; i < count; ++i) {
+    for (size_t at = 0; at < expression.code.size(); ++at) {
+      const auto& [op, operands, input, literal] = expression.code[at];
+      if (op == Scalar::Input) {
+        slots[at] = inputs[input]->values[inputs[input]->shape == shape ? i : offset_of(i, shape, strides[input])];
+      } else if (op == Scalar::Literal) {
+        slots[at] = literal;
+      } else {
+        slots[at] = compute(op, slots[operands[0]], slots[operands[1]], slots[operands[2]]);
+      }
     }
-    return outputs;
+    for (size_t r = 0; r < outputs.size(); ++r) outputs[r].values[i] = slots[expression.results[r]];
+  }
+  return outputs;
 }
 
 // Calls visit(input pixel, output pixel, tap) for each tap that falls inside the image. Pixels count across the batch.
 template <class Visit>
 void for_each_tap(const Window& window, int batch, const Visit& visit) {
-    const auto& [y, x] = window;
-    for (int pixel = 0; pixel < batch * y.output * x.output; ++pixel) {
-        const int n = pixel / (y.output * x.output);
-        for (int tap = 0; tap < y.size * x.size; ++tap) {
-            const int iy = pixel / x.output % y.output * y.stride + tap / x.size * y.dilation - y.pad;
-            const int ix = pixel % x.output * x.stride + tap % x.size * x.dilation - x.pad;
-            if (iy >= 0 && iy < y.input && ix >= 0 && ix < x.input) visit((n * y.input + iy) * x.input + ix, pixel, tap);
-        }
+  const auto& [y, x] = window;
+  for (int pixel = 0; pixel < batch * y.output * x.output; ++pixel) {
+    const int n = pixel / (y.output * x.output);
+    for (int tap = 0; tap < y.size * x.size; ++tap) {
+      const int iy = pixel / x.output % y.output * y.stride + tap / x.size * y.dilation - y.pad;
+      const int ix = pixel % x.output * x.stride + tap % x.size * x.dilation - x.pad;
+      if (iy >= 0 && iy < y.input && ix >= 0 && ix < x.input) visit((n * y.input + iy) * x.input + ix, pixel, tap);
     }
+  }
 }
 
-// Calls visit(x index, filter index, y index) for each product of a convolution. Its two gradients sum the same products.
+// Calls visit(x index, filter index, y index) for each product of a convolution. Its two gradients sum the same
+// products.
 template <class Visit>
 void for_each_product(const Window& window, int batch, const Shape& filter, int groups, const Visit& visit) {
-    const int group_inputs = filter[2];
-    const int outputs = filter[3];
-    const int group_outputs = outputs / groups;
-    for_each_tap(window, batch, [&](int input_pixel, int output_pixel, int tap) {
-        for (int group = 0; group < groups; ++group) {
-            for (int ci = 0; ci < group_inputs; ++ci) {
-                for (int co = group * group_outputs; co < (group + 1) * group_outputs; ++co) {
-                    visit((input_pixel * groups + group) * group_inputs + ci, (tap * group_inputs + ci) * outputs + co,
-                          output_pixel * outputs + co);
-                }
-            }
+  const int group_inputs = filter[2];
+  const int outputs = filter[3];
+  const int group_outputs = outputs / groups;
+  for_each_tap(window, batch, [&](int input_pixel, int output_pixel, int tap) {
+    for (int group = 0; group < groups; ++group) {
+      for (int ci = 0; ci < group_inputs; ++ci) {
+        for (int co = group * group_outputs; co < (group + 1) * group_outputs; ++co) {
+          visit((input_pixel * groups + group) * group_inputs + ci, (tap * group_inputs + ci) * outputs + co,
+                output_pixel * outputs + co);
         }
-    });
+      }
+    }
+  });
 }
 
 struct Kernel {
-    const std::vector<const Array*>& in;
-    std::vector<Array>& out;  // zeroed
+  const std::vector<const Array*>& in;
+  std::vector<Array>& out;  // zeroed
 
-    const std::vector<double>& a() const { return in[0]->values; }
-    const std::vector<double>& b() const { return in[1]->values; }
-    std::vector<double>& result() const { return out[0].values; }
-    const Shape& shape() const { return out[0].shape; }
+  const std::vector<double>& a() const { return in[0]->values; }
+  const std::vector<double>& b() const { return in[1]->values; }
+  std::vector<double>& result() const { return out[0].values; }
+  const Shape& shape() const { return out[0].shape; }
 
-    void finish(const Expression& epilogue) const {
-        if (epilogue.empty()) return;
-        std::vector<const Array*> operands(in.begin() + 1, in.end());
-        operands[0] = out.data();
-        out = map(epilogue, shape(), operands);
+  void finish(const Expression& epilogue) const {
+    if (epilogue.empty()) return;
+    std::vector<const Array*> operands(in.begin() + 1, in.end());
+    operands[0] = out.data();
+    out = map(epilogue, shape(), operands);
+  }
+
+  // Adds weight * (position `from` of `source` along `axis`) to position `to` of the result. Copies if `first`.
+  void move_along(int axis, const Array& source, int from, int to, double weight = 1, bool first = true) const {
+    const int inner = element_count(shape(), axis + 1, rank(shape()));
+    for (int outer = 0; outer < element_count(shape(), 0, axis); ++outer) {
+      for (int i = 0; i < inner; ++i) {
+        const double term = weight * source.values[(outer * source.shape[axis] + from) * inner + i];
+        double& target = result()[(outer * shape()[axis] + to) * inner + i];
+        target = first ? term : target + term;
+      }
     }
+  }
 
-    // Adds weight * (position `from` of `source` along `axis`) to position `to` of the result. Copies if `first`.
-    void move_along(int axis, const Array& source, int from, int to, double weight = 1, bool first = true) const {
-        const int inner = element_count(shape(), axis + 1, rank(shape()));
-        for (int outer = 0; outer < element_count(shape(), 0, axis); ++outer) {
-            for (int i = 0; i < inner; ++i) {
-                const double term = weight * source.values[(outer * source.shape[axis] + from) * inner + i];
-                double& target = result()[(outer * shape()[axis] + to) * inner + i];
-                target = first ? term : target + term;
-            }
+  void operator()(const op::Input& /*op*/) const { expect(false, "inputs are written, not computed"); }
+  void operator()(const op::Variable& /*op*/) const { expect(false, "variables are read, not computed"); }
+  void operator()(const op::Constant& op) const { result().assign(op.values->begin(), op.values->end()); }
+  void operator()(const op::Map& op) const { out = map(op.expression, op.shape, in); }
+  void operator()(const op::Reshape& /*op*/) const { result() = a(); }
+
+  void operator()(const op::Conv& op) const {
+    for_each_product(
+        op.window, shape()[0], in[1]->shape, op.groups,
+        [x = a().data(), w = b().data(), y = result().data()](int i, int f, int o) { y[o] += x[i] * w[f]; });
+    finish(op.epilogue);
+  }
+
+  void operator()(const op::ConvInputGradient& op) const {
+    for_each_product(
+        op.window, shape()[0], in[1]->shape, op.groups,
+        [dy = a().data(), w = b().data(), dx = result().data()](int i, int f, int o) { dx[i] += dy[o] * w[f]; });
+    finish(op.epilogue);
+  }
+
+  void operator()(const op::ConvFilterGradient& op) const {
+    for_each_product(
+        op.window, in[0]->shape[0], shape(), op.groups,
+        [x = a().data(), dy = b().data(), dw = result().data()](int i, int f, int o) { dw[f] += x[i] * dy[o]; });
+  }
+
+  void operator()(const op::MatMul& op) const {
+    const int columns = shape().back();
+    const int rows = shape()[rank(shape()) - 2];
+    const int depth = in[0]->shape[rank(shape()) - (op.transpose_a ? 2 : 1)];
+    for (int at = 0; at < element_count(shape()); ++at) {
+      const int batch = at / (rows * columns);
+      const int row = at / columns % rows;
+      const int column = at % columns;
+      for (int k = 0; k < depth; ++k) {
+        result()[at] += a()[batch * rows * depth + (op.transpose_a ? k * rows + row : row * depth + k)] *
+                        b()[batch * depth * columns + (op.transpose_b ? column * depth + k : k * columns + column)];
+      }
+    }
+    finish(op.epilogue);
+  }
+
+  void operator()(const op::MaxPool& op) const {
+    const int channels = shape()[3];
+    result().assign(result().size(), -kInfinity);
+    for_each_tap(op.window, shape()[0], [&](int input_pixel, int output_pixel, int tap) {
+      for (int c = 0; c < channels; ++c) {
+        const double value = a()[input_pixel * channels + c];
+        const int at = output_pixel * channels + c;
+        if (value > result()[at] || std::isnan(value)) {
+          result()[at] = value;
+          if (op.winners) out[1].values[at] = tap;
         }
-    }
+      }
+    });
+  }
 
-    void operator()(const op::Input& /*op*/) const { expect(false, "inputs are written, not computed"); }
-    void operator()(const op::Variable& /*op*/) const { expect(false, "variables are read, not computed"); }
-    void operator()(const op::Constant& op) const { result().assign(op.values->begin(), op.values->end()); }
-    void operator()(const op::Map& op) const { out = map(op.expression, op.shape, in); }
-    void operator()(const op::Reshape& /*op*/) const { result() = a(); }
+  void operator()(const op::MaxPoolGradient& op) const {
+    const int channels = shape()[3];
+    for_each_tap(op.window, shape()[0], [&](int input_pixel, int output_pixel, int tap) {
+      for (int c = 0; c < channels; ++c) {
+        const int at = output_pixel * channels + c;
+        if (b()[at] == tap) result()[input_pixel * channels + c] += a()[at];
+      }
+    });
+  }
 
-    void operator()(const op::Conv& op) const {
-        for_each_product(op.window, shape()[0], in[1]->shape, op.groups,
-                         [x = a().data(), w = b().data(), y = result().data()](int i, int f, int o) { y[o] += x[i] * w[f]; });
-        finish(op.epilogue);
+  void operator()(const op::Reduce& op) const {
+    const std::vector<double> terms = map(op.term, op.shape, in)[0].values;
+    const std::vector<int> strides = broadcast_strides(shape(), op.shape);
+    const bool sums = op.reduction == op::Reduction::Sum;
+    if (!sums) result().assign(result().size(), -kInfinity);
+    for (int i = 0; i < static_cast<int>(terms.size()); ++i) {
+      double& total = result()[offset_of(i, op.shape, strides)];
+      if (sums) {
+        total += terms[i];
+      } else if (terms[i] > total || std::isnan(terms[i])) {
+        total = terms[i];
+      }
     }
+  }
 
-    void operator()(const op::ConvInputGradient& op) const {
-        for_each_product(op.window, shape()[0], in[1]->shape, op.groups,
-                         [dy = a().data(), w = b().data(), dx = result().data()](int i, int f, int o) { dx[i] += dy[o] * w[f]; });
-        finish(op.epilogue);
+  void operator()(const op::Resample& op) const {
+    const Taps& taps = *op.taps;
+    for (int row = 0; row < taps.rows(); ++row) {
+      for (int k = taps.starts[row]; k < taps.starts[row + 1]; ++k) {
+        move_along(op.axis, *in[0], taps.sources[k], row, taps.weights[k], k == taps.starts[row]);
+      }
     }
+  }
 
-    void operator()(const op::ConvFilterGradient& op) const {
-        for_each_product(op.window, in[0]->shape[0], shape(), op.groups,
-                         [x = a().data(), dy = b().data(), dw = result().data()](int i, int f, int o) { dw[f] += x[i] * dy[o]; });
-    }
+  void operator()(const op::Slice& op) const {
+    for (int i = 0; i < op.count; ++i) move_along(op.axis, *in[0], op.start + i * op.step, i);
+  }
 
-    void operator()(const op::MatMul& op) const {
-        const int columns = shape().back();
-        const int rows = shape()[rank(shape()) - 2];
-        const int depth = in[0]->shape[rank(shape()) - (op.transpose_a ? 2 : 1)];
-        for (int at = 0; at < element_count(shape()); ++at) {
-            const int batch = at / (rows * columns);
-            const int row = at / columns % rows;
-            const int column = at % columns;
-            for (int k = 0; k < depth; ++k) {
-                result()[at] += a()[batch * rows * depth + (op.transpose_a ? k * rows + row : row * depth + k)] *
-                                b()[batch * depth * columns + (op.transpose_b ? column * depth + k : k * columns + column)];
-            }
-        }
-        finish(op.epilogue);
+  void operator()(const op::Concat& op) const {
+    int to = 0;
+    for (const Array* part : in) {
+      for (int from = 0; from < part->shape[op.axis]; ++from) move_along(op.axis, *part, from, to++);
     }
+  }
 
-    void operator()(const op::MaxPool& op) const {
-        const int channels = shape()[3];
-        result().assign(result().size(), -kInfinity);
-        for_each_tap(op.window, shape()[0], [&](int input_pixel, int output_pixel, int tap) {
-            for (int c = 0; c < channels; ++c) {
-                const double value = a()[input_pixel * channels + c];
-                const int at = output_pixel * channels + c;
-                if (value > result()[at] || std::isnan(value)) {
-                    result()[at] = value;
-                    if (op.winners) out[1].values[at] = tap;
-                }
-            }
-        });
-    }
+  void operator()(const op::Transpose& op) const {
+    const std::vector<int> strides = permuted(broadcast_strides(in[0]->shape, in[0]->shape), op.permutation);
+    for (int i = 0; i < static_cast<int>(a().size()); ++i) result()[i] = a()[offset_of(i, shape(), strides)];
+  }
 
-    void operator()(const op::MaxPoolGradient& op) const {
-        const int channels = shape()[3];
-        for_each_tap(op.window, shape()[0], [&](int input_pixel, int output_pixel, int tap) {
-            for (int c = 0; c < channels; ++c) {
-                const int at = output_pixel * channels + c;
-                if (b()[at] == tap) result()[input_pixel * channels + c] += a()[at];
-            }
-        });
+  void operator()(const op::Gather& op) const {
+    const int size = in[0]->shape[op.axis];
+    for (int i = 0; i < shape()[op.axis]; ++i) {
+      const double index = b()[i] < 0 ? b()[i] + size : b()[i];
+      const bool inside = index >= 0 && index < size;
+      move_along(op.axis, *in[0], inside ? static_cast<int>(index) : 0, i,
+                 inside ? 1 : std::numeric_limits<double>::quiet_NaN());
     }
+  }
 
-    void operator()(const op::Reduce& op) const {
-        const std::vector<double> terms = map(op.term, op.shape, in)[0].values;
-        const std::vector<int> strides = broadcast_strides(shape(), op.shape);
-        const bool sums = op.reduction == op::Reduction::Sum;
-        if (!sums) result().assign(result().size(), -kInfinity);
-        for (int i = 0; i < static_cast<int>(terms.size()); ++i) {
-            double& total = result()[offset_of(i, op.shape, strides)];
-            if (sums) {
-                total += terms[i];
-            } else if (terms[i] > total || std::isnan(terms[i])) {
-                total = terms[i];
-            }
-        }
-    }
-
-    void operator()(const op::Resample& op) const {
-        const Taps& taps = *op.taps;
-        for (int row = 0; row < taps.rows(); ++row) {
-            for (int k = taps.starts[row]; k < taps.starts[row + 1]; ++k) {
-                move_along(op.axis, *in[0], taps.sources[k], row, taps.weights[k], k == taps.starts[row]);
-            }
-        }
-    }
-
-    void operator()(const op::Slice& op) const {
-        for (int i = 0; i < op.count; ++i) move_along(op.axis, *in[0], op.start + i * op.step, i);
-    }
-
-    void operator()(const op::Concat& op) const {
-        int to = 0;
-        for (const Array* part : in) {
-            for (int from = 0; from < part->shape[op.axis]; ++from) move_along(op.axis, *part, from, to++);
-        }
-    }
-
-    void operator()(const op::Transpose& op) const {
-        const std::vector<int> strides = permuted(broadcast_strides(in[0]->shape, in[0]->shape), op.permutation);
-        for (int i = 0; i < static_cast<int>(a().size()); ++i) result()[i] = a()[offset_of(i, shape(), strides)];
-    }
-
-    void operator()(const op::Gather& op) const {
-        const int size = in[0]->shape[op.axis];
-        for (int i = 0; i < shape()[op.axis]; ++i) {
-            const double index = b()[i] < 0 ? b()[i] + size : b()[i];
-            const bool inside = index >= 0 && index < size;
-            move_along(op.axis, *in[0], inside ? static_cast<int>(index) : 0, i,
-                       inside ? 1 : std::numeric_limits<double>::quiet_NaN());
-        }
-    }
-
-    void operator()(const op::Random& op) const {
-        const uint32_t key = derive_key(static_cast<uint32_t>(a()[0]) << 16 | static_cast<uint32_t>(a()[1]), op.stream);
-        for (uint32_t i = 0; i < result().size(); ++i) result()[i] = random_unit(key, i);
-    }
+  void operator()(const op::Random& op) const {
+    const uint32_t key = derive_key(static_cast<uint32_t>(a()[0]) << 16 | static_cast<uint32_t>(a()[1]), op.stream);
+    for (uint32_t i = 0; i < result().size(); ++i) result()[i] = random_unit(key, i);
+  }
 };
 
 }  // namespace
 
 std::vector<Array> evaluate(const Op& op, const std::vector<const Array*>& inputs) {
-    std::vector<Shape> shapes;
-    shapes.reserve(inputs.size());
-    for (const Array* input : inputs) shapes.push_back(input->shape);
-    std::vector<Array> outputs(output_count(op), zeros(output_shape(op, shapes)));
-    std::visit(Kernel{inputs, outputs}, op);
-    return outputs;
+  std::vector<Shape> shapes;
+  shapes.reserve(inputs.size());
+  for (const Array* input : inputs) shapes.push_back(input->shape);
+  std::vector<Array> outputs(output_count(op), zeros(output_shape(op, shapes)));
+  std::visit(Kernel{inputs, outputs}, op);
+  return outputs;
 }
 
 }  // namespace convlet::reference

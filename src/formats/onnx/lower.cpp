@@ -10,6 +10,15 @@
 namespace convlet::onnx {
 namespace {
 
+bool depends_on_inputs(const Graph& graph, ValueId value) {
+  std::vector<bool> depends(graph.value_count());
+  for (const ValueId input : graph.inputs) depends[input] = true;
+  for (const auto& node : graph.nodes()) {
+    for (const ValueId input : node.inputs) depends[node.outputs[0]] = depends[node.outputs[0]] || depends[input];
+  }
+  return depends[value];
+}
+
 class Lowering {
  public:
   Lowering(Graph& graph, const Model& model, const LowerOptions& options, Lowered& result)
@@ -70,6 +79,7 @@ class Lowering {
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!node.inputs[i].empty()) inputs[i] = operand(node.inputs[i]);
     }
+    if (node.op_type == "Reshape" && inputs.size() == 2) widen_to_batch(inputs[0], inputs[1]);
     const bool trains = options_.training_nodes.contains(node.name);
     if (!trains) {
       if (auto folded = fold(op, node, model_.opset, inputs, options_.evaluate)) return std::move(*folded);
@@ -87,6 +97,16 @@ class Lowering {
       result_.statistics[statistic_of(node, parameter_role(node, input))] = value;
     }
     return outputs;
+  }
+
+  void widen_to_batch(const Operand& data, Operand& sizes) const {
+    if (options_.batch == 1 || model_.inputs.empty() || !data.value || !sizes.known) return;
+    const auto& declared = model_.inputs[0].shape;
+    Integers target = sizes.known->integers();
+    if (!declared || declared->empty() || declared->front().size != 1 || target.empty() || target[0] != 1) return;
+    if (!depends_on_inputs(graph_, data.value.id)) return;
+    target[0] = options_.batch;
+    sizes.known = std::make_shared<const Tensor>(Tensor::from_integers("", sizes.known->shape, target));
   }
 
   int statistic_of(const Node& node, std::string_view role) const {

@@ -84,7 +84,7 @@ export interface SaveOptions {
   path?: string;
 }
 
-/** Calls run in order. During `fit`, all but `fit` and `setWeights` run between two steps. */
+/** Calls run in order. During `fit`, all but `fit`, `setWeights` and `setTrainable` run between two steps. */
 export interface Model extends EventTarget {
   readonly inputs: TensorInfo[];
   readonly outputs: TensorInfo[];

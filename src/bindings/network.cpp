@@ -1,0 +1,149 @@
+// A network: making, describing and saving it, and its weights.
+#include <emscripten/bind.h>
+
+#include "bindings/settings.h"
+#include "formats/onnx/cut.h"
+#include "formats/onnx/reader.h"
+#include "formats/onnx/structure.h"
+#include "runtime/model_file.h"
+#include "runtime/survey.h"
+#include "train/assemble.h"
+
+namespace convlet::bindings {
+namespace {
+
+// Names come from files and users, so a Map holds them: in an object, "__proto__" would be no key.
+template <class T, class Convert>
+val map_to_js(const std::map<std::string, T>& entries, const Convert& convert) {
+  val map = val::global("Map").new_();
+  for (const auto& [key, value] : entries) map.call<void>("set", key, convert(value));
+  return map;
+}
+
+template <class T>
+val map_to_js(const std::map<std::string, T>& entries) {
+  return map_to_js(entries, [](const T& value) { return val(value); });
+}
+
+std::unique_ptr<Network> assemble_network(const val& input, const val& layers, uint32_t seed) {
+  return std::make_unique<Network>(assemble(vector_from_js<int>(input), layers_from_js(layers), seed));
+}
+
+// `external` lists [location, bytes].
+std::unique_ptr<Network> open_network(const val& file, const val& external, bool plain) {
+  std::map<std::string, std::vector<uint8_t>> files;
+  for (const val& entry : elements(external)) files[entry[0].as<std::string>()] = vector_from_js<uint8_t>(entry[1]);
+  return std::make_unique<Network>(open_model(vector_from_js<uint8_t>(file), files, plain));
+}
+
+val external_files(const val& file) { return array_to_js(onnx::external_files(vector_from_js<uint8_t>(file))); }
+
+// `sample` feeds one sample, which tells the head its input's shape.
+std::unique_ptr<Network> with_head(const Network& network, const std::string& at, const val& sample, const val& layers,
+                                   uint32_t seed) {
+  onnx::Model backbone = onnx::cut(network.snapshot(false), at);
+  const Shape shape = survey(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
+  return std::make_unique<Network>(assemble_head(std::move(backbone), shape, layers_from_js(layers), seed));
+}
+
+val describe_ports(const std::vector<onnx::ValueInfo>& ports) {
+  val list = val::array();
+  for (const onnx::ValueInfo& port : ports) {
+    val shape = port.shape ? val::array() : val::null();
+    for (const onnx::Dimension& dimension : port.shape.value_or(std::vector<onnx::Dimension>())) {
+      shape.call<void>("push", dimension.size == onnx::Dimension::kFree ? val::null() : val(dimension.size));
+    }
+    val item = val::object();
+    item.set("name", port.name);
+    item.set("type", static_cast<int>(port.type));
+    item.set("shape", shape);
+    list.call<void>("push", item);
+  }
+  return list;
+}
+
+val describe(const Network& network) {
+  const onnx::Model& model = network.model();
+  val nodes = val::array();
+  for (const onnx::Node& node : model.nodes) {
+    val item = val::object();
+    item.set("name", node.name);
+    item.set("opType", node.op_type);
+    item.set("outputs", array_to_js(node.outputs));
+    nodes.call<void>("push", item);
+  }
+  val parameters = val::array();
+  for (const onnx::Parameter& parameter : network.parameters()) {
+    val item = val::object();
+    item.set("layer", parameter.layer);
+    item.set("role", parameter.role);
+    item.set("shape", array_to_js(parameter.shape));
+    item.set("isStatistic", parameter.is_statistic());
+    parameters.call<void>("push", item);
+  }
+  val facts = val::object();
+  facts.set("inputs", describe_ports(model.inputs));
+  facts.set("outputs", describe_ports(model.outputs));
+  facts.set("constantInputs", array_to_js(onnx::constant_inputs(model)));
+  facts.set("outputIsPlanar", !model.outputs.empty() && onnx::is_channels_first(model, model.outputs[0].name));
+  facts.set("nodes", nodes);
+  facts.set("parameters", parameters);
+  facts.set("metadata", map_to_js(model.metadata));
+  return facts;
+}
+
+val survey_network(const Network& network, const val& feeds) {
+  const Survey found = survey(network, feeds_from_js(feeds));
+  val facts = val::object();
+  facts.set("shapes", map_to_js(found.shapes, array_to_js<Shape>));
+  facts.set("flops", map_to_js(found.flops));
+  facts.set("workingBytes", static_cast<double>(found.working_bytes));
+  return facts;
+}
+
+val logits_shape_of(const Network& network, const val& feed) {
+  return array_to_js(logits_shape(network, feed_from_js(feed)));
+}
+
+val frozen_border(const Network& network, const val& changing) {
+  const std::vector<std::string> nodes = strings_from_js(changing);
+  const auto border = onnx::frozen_border(network.model(), {nodes.begin(), nodes.end()});
+  return border ? val(*border) : val::null();
+}
+
+val network_cursor(const Network& network) { return cursor_to_js(network.checkpoint().cursor); }
+
+val weights(const Network& network, int parameter) {
+  return typed_array<float>(*network.checkpoint().parameters.at(parameter).tensors[0]);
+}
+
+void set_weights(Network& network, int parameter, const val& values) {
+  network.set_weights(parameter, vector_from_js<float>(values));
+}
+
+// `metadata` lists [key, value].
+val save(const Network& network, const val& metadata, bool with_training_state) {
+  std::map<std::string, std::string> entries;
+  for (const val& entry : elements(metadata)) entries[entry[0].as<std::string>()] = entry[1].as<std::string>();
+  return typed_array<uint8_t>(save_model(network, std::move(entries), with_training_state));
+}
+
+EMSCRIPTEN_BINDINGS(network) {
+  emscripten::class_<Network>("Network")
+      .function("describe", &describe)
+      .function("survey", &survey_network)
+      .function("logitsShape", &logits_shape_of)
+      .function("frozenBorder", &frozen_border)
+      .function("withHead", &with_head)
+      .function("version", &Network::version)
+      .function("cursor", &network_cursor)
+      .function("weights", &weights)
+      .function("setWeights", &set_weights)
+      .function("save", &save);
+  emscripten::function("assembleNetwork", &assemble_network);
+  emscripten::function("openNetwork", &open_network);
+  emscripten::function("externalFiles", &external_files);
+}
+
+}  // namespace
+}  // namespace convlet::bindings

@@ -1,0 +1,100 @@
+// A network on a back end, inference there, and the back end's self-check.
+#include "runtime/session.h"
+
+#include <emscripten/bind.h>
+
+#include "bindings/backends.h"
+#include "bindings/settings.h"
+#include "runtime/self_check.h"
+
+namespace convlet::bindings {
+namespace {
+
+std::unique_ptr<Session> open_session(Network& network, const std::string& backend, const val& js_options) {
+  const BackendOptions options = backend_options_from_js(js_options);
+  std::unique_ptr<Backend> main = make_backend(backend, options);
+  return std::make_unique<Session>(network, std::move(main),
+                                   backend == "wasm" ? nullptr : make_backend("wasm", options));
+}
+
+val session_cursor(Session& session) { return cursor_to_js(session.cursor()); }
+
+double variable_bytes(const Session& session) { return static_cast<double>(session.variable_bytes()); }
+
+std::unique_ptr<Inference> make_inference(Session& session, const val& request) {
+  return std::make_unique<Inference>(session, request_from_js(request));
+}
+
+bool inference_ready(Inference& inference) { return inference.executable().ready(); }
+
+val inference_facts(Inference& inference) { return facts_to_js(inference.executable()); }
+
+// A Uint8Array is pixels; all else arrives as a Float32Array.
+void start(Inference& inference, const val& inputs) {
+  int index = 0;
+  for (const val& data : elements(inputs)) {
+    if (data["BYTES_PER_ELEMENT"].as<int>() == 1) {
+      copy_from_js(data, inference.bytes(index++));
+    } else {
+      copy_from_js(data, inference.floats(index++));
+    }
+  }
+  inference.start();
+}
+
+template <class T>
+val narrowed(const std::vector<int64_t>& integers) {
+  return typed_array<T>(std::vector<T>(integers.begin(), integers.end()));
+}
+
+val result_data(const Inference& inference, const Inference::Result& result) {
+  using onnx::ElementType;
+  if (onnx::is_floating(result.type)) return typed_array(inference.floats_of(result));
+  const std::vector<int64_t> integers = inference.integers_of(result);
+  if (result.type == ElementType::Bool || result.type == ElementType::Uint8) return narrowed<uint8_t>(integers);
+  if (onnx::element_size(result.type) < 4 || result.type == ElementType::Int32) return narrowed<int32_t>(integers);
+  return typed_array<int64_t>(integers);
+}
+
+val results(const Inference& inference) {
+  val tensors = val::array();
+  for (const Inference::Result& result : inference.results()) {
+    val tensor = val::object();
+    tensor.set("data", result_data(inference, result));
+    tensor.set("shape", array_to_js(result.shape));
+    tensors.call<void>("push", tensor);
+  }
+  return tensors;
+}
+
+std::unique_ptr<SelfCheck> make_self_check(const std::string& backend, const val& options) {
+  return std::make_unique<SelfCheck>(make_backend(backend, backend_options_from_js(options)));
+}
+
+EMSCRIPTEN_BINDINGS(session) {
+  emscripten::class_<Session>("Session")
+      .constructor(&open_session)
+      .function("cursor", &session_cursor)
+      .function("resetOptimizer", &Session::reset_optimizer)
+      .function("isStale", &Session::is_stale)
+      .function("reload", &Session::reload)
+      .function("beginCommit", &Session::begin_commit)
+      .function("pollCommit", &Session::poll_commit)
+      .function("undoCommit", &Session::undo_commit)
+      .function("releaseWorkingMemory", &Session::release_working_memory)
+      .function("variableBytes", &variable_bytes);
+  emscripten::class_<Inference>("Inference")
+      .constructor(&make_inference)
+      .function("ready", &inference_ready)
+      .function("facts", &inference_facts)
+      .function("start", &start)
+      .function("poll", &Inference::poll)
+      .function("results", &results);
+  emscripten::class_<SelfCheck>("SelfCheck")
+      .constructor(&make_self_check)
+      .function("poll", &SelfCheck::poll)
+      .function("problem", &SelfCheck::problem);
+}
+
+}  // namespace
+}  // namespace convlet::bindings

@@ -1,0 +1,177 @@
+#include "bindings/settings.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "graph/error.h"
+
+namespace convlet::bindings {
+namespace {
+
+// Leaves `field` at its default if the property is missing.
+template <class T>
+void read(const val& object, const char* key, T& field) {
+  const val value = object[key];
+  if (value.isUndefined()) return;
+  if constexpr (std::is_same_v<T, Pair>) {
+    copy_from_js<int>(value, field);
+  } else if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, std::vector<float>>) {
+    field = vector_from_js<typename T::value_type>(value);
+  } else if constexpr (std::is_same_v<T, std::set<std::string>>) {
+    for (std::string& name : strings_from_js(value)) field.insert(std::move(name));
+  } else {
+    field = value.as<T>();
+  }
+}
+
+// `names` is in the order of the enumeration.
+template <class Kind>
+Kind kind_of(const val& object, std::initializer_list<std::string_view> names) {
+  const auto* found = std::find(names.begin(), names.end(), object["type"].as<std::string>());
+  expect(found != names.end(), "the package names only known types");
+  return static_cast<Kind>(found - names.begin());
+}
+
+LayerSpec layer_from_js(const val& object) {
+  LayerSpec layer;
+  layer.inputs = strings_from_js(object["inputs"]);
+  read(object, "type", layer.type);
+  read(object, "name", layer.name);
+  read(object, "units", layer.units);
+  read(object, "groups", layer.groups);
+  read(object, "useBias", layer.use_bias);
+  read(object, "size", layer.size);
+  read(object, "strides", layer.strides);
+  read(object, "dilation", layer.dilation);
+  read(object, "samePadding", layer.same_padding);
+  read(object, "padBefore", layer.pad_before);
+  read(object, "padAfter", layer.pad_after);
+  read(object, "outputPadding", layer.output_padding);
+  read(object, "activation", layer.activation);
+  read(object, "negativeSlope", layer.negative_slope);
+  read(object, "rate", layer.rate);
+  read(object, "epsilon", layer.epsilon);
+  read(object, "keepDims", layer.keep_dims);
+  read(object, "bilinear", layer.bilinear);
+  read(object, "targetShape", layer.target_shape);
+  read(object, "axis", layer.axis);
+  return layer;
+}
+
+Loss loss_from_js(const val& object) {
+  Loss loss{kind_of<Loss::Kind>(object, {"crossEntropy", "binaryCrossEntropy", "mse", "l1"})};
+  read(object, "labelSmoothing", loss.label_smoothing);
+  read(object, "classWeights", loss.class_weights);
+  read(object, "classes", loss.classes);
+  read(object, "softTargets", loss.soft_targets);
+  return loss;
+}
+
+Optimizer optimizer_from_js(const val& object) {
+  Optimizer optimizer{kind_of<Optimizer::Kind>(object, {"sgd", "adam", "adamw", "rmsprop"})};
+  read(object, "learningRate", optimizer.learning_rate);
+  for (const char* key : {"momentum", "beta1"}) read(object, key, optimizer.momentum);
+  for (const char* key : {"rho", "beta2"}) read(object, key, optimizer.decay);
+  read(object, "epsilon", optimizer.epsilon);
+  read(object, "weightDecay", optimizer.weight_decay);
+  read(object, "nesterov", optimizer.nesterov);
+  read(object, "clipValue", optimizer.clip_value);
+  read(object, "clipNorm", optimizer.clip_norm);
+  return optimizer;
+}
+
+Schedule schedule_from_js(const val& object) {
+  Schedule schedule{kind_of<Schedule::Kind>(object, {"constant", "step", "cosine", "oneCycle"})};
+  read(object, "start", schedule.start);
+  read(object, "steps", schedule.length);
+  read(object, "gamma", schedule.gamma);
+  read(object, "minLearningRate", schedule.minimum);
+  read(object, "warmUp", schedule.warm_up);
+  return schedule;
+}
+
+Augmentation augmentation_from_js(const val& object) {
+  Augmentation augmentation;
+  read(object, "shift", augmentation.shift);
+  read(object, "flipX", augmentation.flip_x);
+  read(object, "flipY", augmentation.flip_y);
+  read(object, "rotate", augmentation.rotate);
+  read(object, "scale", augmentation.scale);
+  read(object, "brightness", augmentation.brightness);
+  return augmentation;
+}
+
+ImageLayout layout_from_js(const val& sizes) {
+  if (sizes.isUndefined()) return {};
+  const std::vector<int> n = vector_from_js<int>(sizes);
+  return {n[0], n[1], n[2], n[3]};
+}
+
+}  // namespace
+
+std::vector<LayerSpec> layers_from_js(const val& layers) {
+  std::vector<LayerSpec> result;
+  for (const val& layer : elements(layers)) result.push_back(layer_from_js(layer));
+  return result;
+}
+
+Feed feed_from_js(const val& object) {
+  Feed feed{.type = static_cast<onnx::ElementType>(object["type"].as<int>())};
+  read(object, "tensor", feed.tensor);
+  read(object, "shape", feed.shape);
+  read(object, "planar", feed.planar);
+  check_shape(feed.shape);
+  if (const val steps = object["pixels"]; !steps.isUndefined()) {
+    Preprocessing& pixels = feed.pixels.emplace();
+    read(steps, "scale", pixels.scale);
+    read(steps, "mean", pixels.mean);
+    read(steps, "std", pixels.std);
+    read(steps, "reverseChannels", pixels.reverse_channels);
+    read(steps, "modelIsPlanar", pixels.model_is_planar);
+  }
+  if (const val known = object["known"]; !known.isUndefined()) {
+    feed.known = std::make_shared<const onnx::Tensor>(
+        known.instanceof(val::global("BigInt64Array"))
+            ? onnx::Tensor::from_integers(feed.tensor, feed.shape, vector_from_js<int64_t>(known), feed.type)
+            : onnx::Tensor::from_doubles(feed.tensor, feed.shape, vector_from_js<double>(known), feed.type));
+  }
+  return feed;
+}
+
+std::vector<Feed> feeds_from_js(const val& feeds) {
+  std::vector<Feed> result;
+  for (const val& feed : elements(feeds)) result.push_back(feed_from_js(feed));
+  return result;
+}
+
+InferenceRequest request_from_js(const val& object) {
+  InferenceRequest request{feeds_from_js(object["feeds"])};
+  for (const val& wanted : elements(object["wanted"])) {
+    request.wanted.push_back({wanted["tensor"].as<std::string>(), wanted["toChannelsLast"].isTrue()});
+  }
+  read(object, "live", request.live);
+  return request;
+}
+
+TrainerSettings trainer_settings_from_js(const val& object) {
+  TrainerSettings settings{{feed_from_js(object["feed"]), loss_from_js(object["loss"])}};
+  StepRecipe& recipe = settings.recipe;
+  if (!object["optimizer"].isUndefined()) recipe.optimizer = optimizer_from_js(object["optimizer"]);
+  if (!object["schedule"].isUndefined()) settings.schedule = schedule_from_js(object["schedule"]);
+  if (!object["augment"].isUndefined()) settings.augmentation = augmentation_from_js(object["augment"]);
+  read(object, "live", recipe.live);
+  read(object, "frozen", recipe.frozen);
+  read(object, "trainingNodes", recipe.training_nodes);
+  read(object, "batchSize", settings.batch_size);
+  read(object, "shuffle", settings.shuffle);
+  read(object, "seed", settings.seed);
+  settings.format = {.bytes = recipe.feed.pixels.has_value(),
+                     .input_size = element_count(recipe.feed.shape, 1, rank(recipe.feed.shape)),
+                     .target_size = object["targetSize"].as<int>(),
+                     .input_image = layout_from_js(object["inputImage"]),
+                     .target_image = layout_from_js(object["targetImage"]),
+                     .target_is_classes = recipe.loss.classifies()};
+  return settings;
+}
+
+}  // namespace convlet::bindings

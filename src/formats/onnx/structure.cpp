@@ -1,0 +1,75 @@
+#include "formats/onnx/structure.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace convlet::onnx {
+namespace {
+
+bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) {
+  return std::find(types.begin(), types.end(), node.op_type) != types.end();
+}
+
+// The node that makes a tensor from at least one input, or null.
+const Node* producer(const Model& model, const std::string& tensor) {
+  for (const Node& node : model.nodes) {
+    const bool makes = std::find(node.outputs.begin(), node.outputs.end(), tensor) != node.outputs.end();
+    if (makes && !node.inputs.empty()) return &node;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const Node* closing_activation(const Model& model) {
+  const Node* node = producer(model, model.outputs.at(0).name);
+  while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Cast"})) {
+    node = producer(model, node->inputs[0]);
+  }
+  return node != nullptr && is_one_of(*node, {"Softmax", "Sigmoid"}) ? node : nullptr;
+}
+
+bool is_channels_first(const Model& model, const std::string& tensor) {
+  for (const Node* node = producer(model, tensor); node != nullptr;) {
+    if (is_one_of(*node, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool",
+                          "BatchNormalization", "DepthToSpace"})) {
+      return true;
+    }
+    if (const auto order = node->attributes.find("perm"); order != node->attributes.end()) {
+      const auto* axes = std::get_if<std::vector<int64_t>>(&order->second);
+      if (axes != nullptr && *axes == std::vector<int64_t>{0, 2, 3, 1}) return false;
+      if (axes != nullptr && *axes == std::vector<int64_t>{0, 3, 1, 2}) return true;
+    }
+    const Node* earlier = nullptr;
+    for (size_t i = 0; i < node->inputs.size() && earlier == nullptr; ++i) earlier = producer(model, node->inputs[i]);
+    node = earlier;
+  }
+  return false;
+}
+
+std::optional<std::string> frozen_border(const Model& model, const std::set<std::string>& changing) {
+  std::set<std::string> fixed{
+      model.inputs.at(0).name};  // tensors that depend on the input, and on nothing that changes
+  std::set<std::string> moving;
+  std::set<std::string> border;
+  for (const Node& node : model.nodes) {
+    const auto reads = [&](const std::set<std::string>& tensors) {
+      return std::any_of(node.inputs.begin(), node.inputs.end(),
+                         [&](const auto& name) { return tensors.contains(name); });
+    };
+    if (changing.contains(node.name) || reads(moving)) {
+      moving.insert(node.outputs.begin(), node.outputs.end());
+      for (const std::string& name : node.inputs) {
+        if (fixed.contains(name)) border.insert(name);
+      }
+    } else if (reads(fixed)) {
+      fixed.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  if (border.size() != 1 || border.contains(model.inputs[0].name) || !moving.contains(model.outputs.at(0).name)) {
+    return std::nullopt;
+  }
+  return *border.begin();
+}
+
+}  // namespace convlet::onnx

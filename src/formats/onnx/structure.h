@@ -1,0 +1,22 @@
+// What a model's graph tells about the meaning of its tensors.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "formats/onnx/model.h"
+
+namespace convlet::onnx {
+
+// The Softmax or Sigmoid whose result, perhaps rearranged, is the first output; or null.
+const Node* closing_activation(const Model& model);
+
+// For a tensor of rank 4: whether the convolution or pool that it stems from left it NCHW.
+bool is_channels_first(const Model& model, const std::string& tensor);
+
+// The one tensor through which the input reaches the `changing` nodes and the first output, if it is not the input
+// itself. All before it can be computed once for each sample.
+std::optional<std::string> frozen_border(const Model& model, const std::set<std::string>& changing);
+
+}  // namespace convlet::onnx

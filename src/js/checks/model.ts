@@ -1,0 +1,37 @@
+// Checks the options that make or load a model.
+import { ConvletError } from '../errors.js';
+import type { Preprocessing } from '../types.js';
+import { boolean, type Check, describe, finite, integer, list, number, object, oneOf, string } from './check.js';
+
+export const backend = oneOf('auto', 'wasm', 'webgl');
+export const seed = integer(0, 2 ** 32 - 1);
+
+export function randomSeed(): number {
+  return Math.floor(Math.random() * 2 ** 32);
+}
+
+export const labels: Check<string[]> = (value, where) => {
+  const names = list(string, 1)(value, where);
+  const seen = new Set<string>();
+  const repeated = names.find((name) => seen.size === seen.add(name).size);
+  if (repeated !== undefined) throw new ConvletError('INVALID_OPTION', `${where} has ${describe(repeated)} twice.`);
+  return names;
+};
+
+const perChannel =
+  (check: Check<number>): Check<number | number[]> =>
+  (value, where) =>
+    Array.isArray(value) ? list(check, 1)(value, where) : check(value, where);
+
+export const preprocessing: Check<Preprocessing> = object(
+  { scale: finite },
+  {
+    mean: perChannel(finite),
+    std: perChannel(number('a number other than 0', (value) => value !== 0)),
+    channelOrder: oneOf('rgb', 'bgr'),
+    layout: oneOf('nhwc', 'nchw'),
+  },
+);
+
+export const modelFields = { backend, threads: integer(1, 64), precision: oneOf('float32', 'float16') };
+export const loadFields = { ...modelFields, preprocessing, labels, seed, plain: boolean };

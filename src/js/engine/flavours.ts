@@ -1,0 +1,82 @@
+// The four builds of the engine, and which of them this platform can run.
+
+export interface Flavour {
+  name: string;
+  relaxed: boolean;
+  threads: boolean;
+  script(): Promise<{ default: unknown }>;
+  binary(): URL;
+}
+
+// Best first. The paths are spelled out so that bundlers find the files.
+const FLAVOURS: Flavour[] = [
+  {
+    name: 'relaxed-threads',
+    relaxed: true,
+    threads: true,
+    script: () => import('./relaxed-threads.engine.js'),
+    binary: () => new URL('./relaxed-threads.engine.wasm', import.meta.url),
+  },
+  {
+    name: 'simd-threads',
+    relaxed: false,
+    threads: true,
+    script: () => import('./simd-threads.engine.js'),
+    binary: () => new URL('./simd-threads.engine.wasm', import.meta.url),
+  },
+  {
+    name: 'relaxed',
+    relaxed: true,
+    threads: false,
+    script: () => import('./relaxed.engine.js'),
+    binary: () => new URL('./relaxed.engine.wasm', import.meta.url),
+  },
+  {
+    name: 'simd',
+    relaxed: false,
+    threads: false,
+    script: () => import('./simd.engine.js'),
+    binary: () => new URL('./simd.engine.wasm', import.meta.url),
+  },
+];
+
+/** Whether a module is valid whose one function, of type (v128) -> v128, is these instructions. */
+function validates(...instructions: number[]): boolean {
+  const body = [0, ...instructions, 0x0b];
+  const header = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 1, 6, 1, 0x60, 1, 0x7b, 1, 0x7b, 3, 2, 1, 0];
+  const bytes = Uint8Array.from([...header, 10, body.length + 2, 1, body.length, ...body]);
+  return typeof WebAssembly === 'object' && WebAssembly.validate(bytes);
+}
+
+const ARGUMENT = [0x20, 0];
+const RELAXED_MULTIPLY_ADD = [0xfd, 0x85, 0x02];
+
+export const hasSimd = (): boolean => validates(...ARGUMENT);
+
+export const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT, ...ARGUMENT, ...RELAXED_MULTIPLY_ADD);
+
+/** Why threads cannot be had, or null if they can. */
+export function threadObstacle(): string | null {
+  if (typeof SharedArrayBuffer === 'undefined' || globalThis.crossOriginIsolated === false) {
+    return 'The page is not cross-origin isolated: serve it with the COOP and COEP headers.';
+  }
+  if (typeof document !== 'undefined') return 'No worker can start on this page.';
+  try {
+    // The engine's own maximum, 4 GB. Some phones refuse to reserve that much.
+    new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });
+    return null;
+  } catch {
+    return 'Shared memory could not be allocated.';
+  }
+}
+
+/** Best first. */
+export function usableFlavours(): Flavour[] {
+  if (!hasSimd()) return [];
+  const relaxed = hasRelaxedSimd();
+  const threads = threadObstacle() === null;
+  return FLAVOURS.filter(
+    (flavour) =>
+      BUILT_FLAVOURS.includes(flavour.name) && (relaxed || !flavour.relaxed) && (threads || !flavour.threads),
+  );
+}

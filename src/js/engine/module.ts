@@ -1,0 +1,249 @@
+// The engine as src/bindings exposes it. Each object needs `delete()`, before the object that it was made from.
+import type { Pixels, Tensor } from '../types.js';
+
+interface Handle {
+  delete(): void;
+}
+
+/** ONNX's numbers for the element types that the package tells apart. */
+export const ElementType = { float: 1, uint8: 2, float16: 10, double: 11 } as const;
+
+export type Pair = readonly [number, number];
+
+/** See src/train/layer_spec.h. */
+export interface LayerSpec {
+  type: string;
+  name: string;
+  inputs: readonly string[];
+  units?: number;
+  groups?: number;
+  useBias?: boolean;
+  size?: Pair;
+  strides?: Pair;
+  dilation?: Pair;
+  samePadding?: boolean;
+  padBefore?: Pair;
+  padAfter?: Pair;
+  outputPadding?: Pair;
+  activation?: string;
+  negativeSlope?: number;
+  rate?: number;
+  epsilon?: number;
+  keepDims?: boolean;
+  bilinear?: boolean;
+  targetShape?: readonly number[];
+  axis?: number;
+}
+
+/** See src/runtime/feed.h. */
+export interface Feed {
+  tensor: string;
+  type: number;
+  shape: readonly number[];
+  planar?: boolean;
+  pixels?: { scale: number; mean: number[]; std: number[]; reverseChannels: boolean; modelIsPlanar: boolean };
+  known?: Tensor['data'];
+}
+
+export interface Wanted {
+  tensor: string;
+  toChannelsLast?: boolean;
+}
+
+export interface Port {
+  name: string;
+  type: number;
+  shape: (number | null)[] | null;
+}
+
+export interface NetworkFacts {
+  inputs: Port[];
+  outputs: Port[];
+  constantInputs: string[];
+  outputIsPlanar: boolean;
+  nodes: { name: string; opType: string; outputs: string[] }[];
+  parameters: { layer: string; role: string; shape: number[]; isStatistic: boolean }[];
+  metadata: Map<string, string>;
+}
+
+export interface Survey {
+  shapes: Map<string, number[]>;
+  flops: Map<string, number>;
+  workingBytes: number;
+}
+
+/** `loss` and `accuracy` are of the epoch so far. */
+export interface Cursor {
+  step: number;
+  epoch: number;
+  position: number;
+  loss: number;
+  accuracy: number;
+}
+
+export interface Network extends Handle {
+  describe(): NetworkFacts;
+  survey(feeds: Feed[]): Survey;
+  logitsShape(feed: Feed): number[];
+  frozenBorder(changingNodes: string[]): string | null;
+  withHead(at: string, sample: Feed, layers: LayerSpec[], seed: number): Network;
+  version(): number;
+  cursor(): Cursor;
+  weights(parameter: number): Float32Array;
+  setWeights(parameter: number, values: Float32Array): void;
+  save(metadata: [string, string][], withTrainingState: boolean): Uint8Array;
+}
+
+/** See src/backend/backend.h. */
+export interface BackendOptions {
+  threads?: number;
+  halfPrecision?: boolean;
+}
+
+export interface Session extends Handle {
+  cursor(): Cursor;
+  resetOptimizer(): void;
+  isStale(): boolean;
+  reload(): void;
+  beginCommit(): void;
+  pollCommit(): boolean;
+  undoCommit(): void;
+  releaseWorkingMemory(): void;
+  variableBytes(): number;
+}
+
+export interface ExecutableFacts {
+  flops: number;
+  fallbackShare: number;
+  workingBytes: number;
+}
+
+export interface InferenceRequest {
+  feeds: Feed[];
+  /** If empty, the result is the class probabilities. */
+  wanted: Wanted[];
+  live?: boolean;
+}
+
+export interface Inference extends Handle {
+  ready(): boolean;
+  facts(): ExecutableFacts;
+  start(inputs: (Float32Array | Uint8Array)[]): void;
+  poll(): boolean;
+  results(): Tensor[];
+}
+
+export interface LossSettings {
+  type: 'crossEntropy' | 'binaryCrossEntropy' | 'mse' | 'l1';
+  labelSmoothing?: number;
+  classWeights?: readonly number[];
+  classes?: number;
+  softTargets?: boolean;
+}
+
+export interface OptimizerSettings {
+  type: 'sgd' | 'adam' | 'adamw' | 'rmsprop';
+  learningRate: number;
+  weightDecay?: number;
+  momentum?: number;
+  nesterov?: boolean;
+  beta1?: number;
+  beta2?: number;
+  rho?: number;
+  epsilon?: number;
+  clipNorm?: number;
+  clipValue?: number;
+}
+
+export interface ScheduleSettings {
+  type: 'constant' | 'step' | 'cosine' | 'oneCycle';
+  start?: number;
+  steps?: number;
+  gamma?: number;
+  minLearningRate?: number;
+  warmUp?: number;
+}
+
+export interface AugmentSettings {
+  shift?: number;
+  flipX: boolean;
+  flipY: boolean;
+  rotate?: number;
+  scale?: number;
+  brightness?: number;
+}
+
+/** [planes, height, width, channels] */
+export type ImageLayout = [number, number, number, number];
+
+/** See src/train/trainer.h. Without an optimiser, the trainer evaluates. */
+export interface TrainerSettings {
+  feed: Feed;
+  loss: LossSettings;
+  batchSize: number;
+  targetSize: number;
+  live?: boolean;
+  optimizer?: OptimizerSettings;
+  schedule?: ScheduleSettings;
+  augment?: AugmentSettings;
+  inputImage?: ImageLayout;
+  targetImage?: ImageLayout;
+  frozen?: string[];
+  trainingNodes?: string[];
+  shuffle?: boolean;
+  seed?: number;
+}
+
+export interface SampleSource {
+  count: number;
+  /** The arguments are views of wasm memory, valid during the call. */
+  read(samples: Int32Array, inputs: Uint8Array, targets: Float32Array): void;
+}
+
+export interface Trainer extends Handle {
+  setData(source: SampleSource, first: number): void;
+  remaining(): number;
+  ready(): boolean;
+  submit(): boolean;
+  collect(): void;
+  inFlight(): number;
+  takeLosses(): Float32Array;
+  cursor(): Cursor;
+  endEpoch(): void;
+  learningRate(): number;
+  confusion(): Float64Array;
+  facts(): ExecutableFacts;
+}
+
+export interface SelfCheck extends Handle {
+  poll(): boolean;
+  problem(): string;
+}
+
+export interface EngineModule {
+  assembleNetwork(input: number[], layers: LayerSpec[], seed: number): Network;
+  openNetwork(file: Uint8Array, external: [string, Uint8Array][], plain: boolean): Network;
+  externalFiles(file: Uint8Array): string[];
+  resizePixels(pixels: Pixels, height: number, width: number, channels: number): Uint8Array;
+  stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array;
+  Session: new (network: Network, backend: string, options: BackendOptions) => Session;
+  Inference: new (session: Session, request: InferenceRequest) => Inference;
+  Trainer: new (session: Session, settings: TrainerSettings) => Trainer;
+  SelfCheck: new (backend: string, options: BackendOptions) => SelfCheck;
+  startThreads(count: number): number;
+  stopThreads(): void;
+
+  // Emscripten's own.
+  getExceptionMessage(exception: unknown): [type: string, message: string | undefined];
+  decrementExceptionRefcount(exception: unknown): void;
+  stackSave(): number;
+  stackRestore(pointer: number): void;
+  PThread?: { terminateAllThreads(): void };
+}
+
+export type EngineFactory = (settings: {
+  instantiateWasm(
+    imports: WebAssembly.Imports,
+    done: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,
+  ): unknown;
+}) => Promise<EngineModule>;

@@ -1,0 +1,176 @@
+// All that the package asks of the engine's thread. Arguments and results are plain data, so that it works the same in
+// a worker and on the caller's thread.
+import { Engine } from '../engine/engine.js';
+import type { Feed, LayerSpec, Network, NetworkFacts } from '../engine/module.js';
+import { transfer } from '../engine/wire.js';
+import { ConvletError, type ErrorCode } from '../errors.js';
+import type { CapturedImage } from '../images/capture.js';
+import type { ByteTensor, ImageShape } from '../images/prepare.js';
+import type { ModelOptions } from '../types.js';
+import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
+import { HostedModel, type ModelStatus } from './hosted-model.js';
+import { Sessions } from './sessions.js';
+
+const MOST_DEFAULT_THREADS = 8;
+
+export interface OpenedModel {
+  id: number;
+  facts: NetworkFacts;
+  status: ModelStatus;
+}
+
+export type ModelMethod = {
+  [K in keyof HostedModel]: HostedModel[K] extends (...args: never[]) => unknown ? K : never;
+}[keyof HostedModel];
+
+/** A failure is data too, so that the status comes with it. */
+export interface Answer {
+  status: ModelStatus;
+  value?: unknown;
+  failure?: { code: ErrorCode; message: string };
+}
+
+async function coreCount(): Promise<number> {
+  return typeof navigator === 'undefined'
+    ? (await import('node:os')).availableParallelism()
+    : navigator.hardwareConcurrency || 1;
+}
+
+/** The buffers of the arrays and tensors in a result, which the engine has just made and needs no more. */
+function buffersOf(value: unknown): ArrayBuffer[] {
+  return [value].flat().flatMap((item) => {
+    const data = ArrayBuffer.isView(item) ? item : (item as { data?: unknown } | null | undefined)?.data;
+    return ArrayBuffer.isView(data) ? [data.buffer as ArrayBuffer] : [];
+  });
+}
+
+export class Host {
+  #engine!: Engine;
+  readonly #arrays = new Arrays();
+  readonly #models = new Map<number, HostedModel>();
+  #nextId = 0;
+
+  async start(): Promise<void> {
+    this.#engine = await Engine.start();
+  }
+
+  stop(): void {
+    this.#engine.stop();
+  }
+
+  holdArray(array: HeldArray): number {
+    return this.#arrays.hold(array);
+  }
+
+  allocateArray(kind: HeldKind, length: number): number {
+    try {
+      return this.#arrays.allocate(kind, length);
+    } catch {
+      throw new ConvletError(
+        'OUT_OF_MEMORY',
+        'The data do not fit in memory. Give them in pieces, as an async iterable.',
+      );
+    }
+  }
+
+  fillArray(id: number, offset: number, part: HeldArray): void {
+    this.#arrays.fill(id, offset, part);
+  }
+
+  dropArrays(ids: number[]): void {
+    for (const id of ids) this.#arrays.drop(id);
+  }
+
+  stratifiedHoldout(classes: Int32Array, share: number, seed: number): Promise<Int32Array> {
+    return this.#explaining(() => this.#engine.module.stratifiedHoldout(classes, share, seed));
+  }
+
+  prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
+    return this.#explaining(async () => {
+      const { prepareImage } = await import('../images/prepare.js');
+      const tensor = await prepareImage((...args) => this.#engine.module.resizePixels(...args), image, shape);
+      return transfer(tensor, buffersOf(tensor));
+    });
+  }
+
+  externalFiles(file: Uint8Array): Promise<string[]> {
+    return this.#explaining(() => this.#engine.module.externalFiles(file));
+  }
+
+  assembleModel(input: number[], layers: LayerSpec[], seed: number, options: ModelOptions): Promise<OpenedModel> {
+    return this.#adopt(() => this.#engine.module.assembleNetwork(input, layers, seed), options);
+  }
+
+  openModel(
+    file: Uint8Array,
+    external: [string, Uint8Array][],
+    plain: boolean,
+    options: ModelOptions,
+  ): Promise<OpenedModel> {
+    return this.#adopt(() => this.#engine.module.openNetwork(file, external, plain), options);
+  }
+
+  headModel(
+    id: number,
+    at: string,
+    sample: Feed,
+    layers: LayerSpec[],
+    seed: number,
+    options: ModelOptions,
+  ): Promise<OpenedModel> {
+    return this.#adopt(() => this.#models.get(id)!.sessions.network.withHead(at, sample, layers, seed), options);
+  }
+
+  async invoke(id: number, method: ModelMethod, args: unknown[]): Promise<Answer> {
+    const model = this.#models.get(id)!;
+    model.isInterrupted = false;
+    try {
+      const value = await (model[method] as (...args: unknown[]) => unknown).apply(model, args);
+      return transfer({ status: model.status(), value }, buffersOf(value));
+    } catch (thrown) {
+      const error = this.#engine.explain(thrown);
+      const code = error instanceof ConvletError ? error.code : 'INTERNAL';
+      if (code === 'CONTEXT_LOST') model.forgetWebgl();
+      return { status: model.status(), failure: { code, message: (error as Error).message } };
+    }
+  }
+
+  /** Asks a running `advance` to report early. */
+  interrupt(id: number): void {
+    const model = this.#models.get(id);
+    if (model) model.isInterrupted = true;
+  }
+
+  closeModel(id: number): void {
+    this.#models.get(id)?.close();
+    this.#models.delete(id);
+  }
+
+  async #explaining<T>(work: () => T | Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (thrown) {
+      throw this.#engine.explain(thrown);
+    }
+  }
+
+  #adopt(makeNetwork: () => Network, options: ModelOptions): Promise<OpenedModel> {
+    return this.#explaining(async () => {
+      const threads = options.threads ?? Math.min(await coreCount(), MOST_DEFAULT_THREADS);
+      const sessions = new Sessions(this.#engine, makeNetwork(), {
+        threads,
+        halfPrecision: options.precision === 'float16',
+      });
+      const model = new HostedModel(sessions, this.#arrays);
+      try {
+        await model.setBackend(options.backend ?? 'auto');
+        const facts = sessions.network.describe();
+        this.#models.set(this.#nextId, model);
+        return { id: this.#nextId++, facts, status: model.status() };
+      } catch (error) {
+        model.close();
+        throw error;
+      }
+    });
+  }
+}

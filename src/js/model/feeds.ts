@@ -1,0 +1,149 @@
+// Fits tensors and images to a model's input, for every call that applies its preprocessing.
+import { checkTensor, isBytes, kindOf, shapeText } from '../checks/tensor.js';
+import { ElementType, type Feed, type Port } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import { imagesToTensor } from '../images/to-tensor.js';
+import type { ImageSource, Preprocessing, Tensor } from '../types.js';
+import type { Core } from './core.js';
+
+/** `feed.shape` starts with the number of samples. */
+export interface FedInputs {
+  feed: Feed;
+  data: Float32Array | Uint8Array;
+}
+
+export const isFloating = (type: number): boolean =>
+  type === ElementType.float || type === ElementType.float16 || type === ElementType.double;
+
+export const fitsShape = (shape: readonly number[], declared: readonly (number | null)[]): boolean =>
+  shape.length === declared.length && declared.every((size, axis) => size === null || size === shape[axis]);
+
+export function soleInput({ facts }: Core): Port {
+  if (facts.inputs.length !== 1) {
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `This needs a model with one input, and this one has ${facts.inputs.length}. Use run.`,
+    );
+  }
+  return facts.inputs[0];
+}
+
+/** Whether the model takes images as NCHW; undefined if its input does not tell. */
+function takesPlanar(core: Core): boolean | undefined {
+  const layout = core.traits.preprocessing?.layout;
+  if (layout) return layout === 'nchw';
+  const [, second, , last] = soleInput(core).shape ?? [];
+  const [isFirst, isLast] = [second, last].map((size) => typeof size === 'number' && size <= 4);
+  return isFirst === isLast ? undefined : isFirst;
+}
+
+function requirePlanar(core: Core): boolean {
+  const planar = takesPlanar(core);
+  if (planar === undefined) {
+    const shape = shapeText(soleInput(core).shape ?? []);
+    throw new ConvletError(
+      'INVALID_OPTION',
+      `The input's shape ${shape} does not tell where its channels are. Set preprocessing.layout.`,
+    );
+  }
+  return planar;
+}
+
+function requirePreprocessing({ traits }: Core): Preprocessing {
+  if (traits.preprocessing) return traits.preprocessing;
+  throw new ConvletError(
+    'INVALID_OPTION',
+    'The model does not say how pixels become its input. Load it with a preprocessing option, such as ' +
+      '{ preprocessing: { scale: 1 / 255 } }, or give it a Float32Array that is already prepared.',
+  );
+}
+
+const channelsLast = <T>([n, c, h, w]: readonly T[]): T[] => [n, h, w, c];
+
+function pixelFeed(core: Core, feed: Feed, declared: (number | null)[], isFromImages: boolean): Feed {
+  const { scale, mean = 0, std = 1, channelOrder } = requirePreprocessing(core);
+  const modelIsPlanar = declared.length === 4 && requirePlanar(core);
+  const planar = modelIsPlanar && !isFromImages && fitsShape(feed.shape, declared);
+  const pixels = {
+    scale,
+    mean: [mean].flat(),
+    std: [std].flat(),
+    reverseChannels: channelOrder === 'bgr',
+    modelIsPlanar,
+  };
+  const channels = feed.shape.at(planar ? 1 : -1);
+  if ([pixels.mean, pixels.std].some(({ length }) => length !== 1 && length !== channels)) {
+    throw new ConvletError(
+      'INVALID_OPTION',
+      `The preprocessing's mean and std must each be one number or ${channels}, one for each channel.`,
+    );
+  }
+  return { ...feed, planar, pixels };
+}
+
+/** An NCHW model takes pixels channels-last too, as images and data files have them. */
+export function feedTensor(core: Core, value: unknown, where: string, isFromImages = false): FedInputs {
+  const { data, shape } = checkTensor(value, where);
+  const input = soleInput(core);
+  const declared = input.shape ? [null, ...input.shape.slice(1)] : shape.map(() => null);
+  let feed: Feed = { tensor: input.name, type: input.type, shape, planar: declared.length === 4 && takesPlanar(core) };
+  if (isBytes(data)) {
+    feed = pixelFeed(core, feed, declared, isFromImages);
+  } else if (kindOf(data) !== 'Float32Array') {
+    throw new ConvletError(
+      'INVALID_DATA',
+      `${where}: data must be a Uint8Array of pixels or a Float32Array, but is a ${kindOf(data)}.`,
+    );
+  }
+  const isTransposed = feed.pixels?.modelIsPlanar && !feed.planar;
+  if (
+    shape.length === 0 ||
+    shape.includes(0, 1) ||
+    !fitsShape(shape, isTransposed ? channelsLast(declared) : declared)
+  ) {
+    const expected = shapeText(['count', ...declared.slice(1)]);
+    throw new ConvletError(
+      'SHAPE_MISMATCH',
+      `${where} has the shape ${shapeText(shape)}, but the model takes ${expected}.`,
+    );
+  }
+  return {
+    feed,
+    data: isBytes(data) ? new Uint8Array(data.buffer, data.byteOffset, data.length) : (data as Float32Array),
+  };
+}
+
+export async function feedImages(core: Core, images: readonly ImageSource[], signal?: AbortSignal): Promise<FedInputs> {
+  requirePreprocessing(core);
+  const { shape } = soleInput(core);
+  const [, height, width, channels] = shape?.length === 4 && requirePlanar(core) ? channelsLast(shape) : (shape ?? []);
+  if (shape?.length !== 4 || ![1, 3, 4].includes(channels ?? 3)) {
+    throw new ConvletError(
+      'SHAPE_MISMATCH',
+      `The model's input of shape ${shapeText(shape ?? [])} is no image of 1, 3 or 4 channels. Give it a tensor.`,
+    );
+  }
+  const pixels = await imagesToTensor(core.link.connection, images, [height, width, channels ?? 3], signal);
+  return feedTensor(core, pixels, 'The images', true);
+}
+
+/** The feed of `count` samples in the model's own shape. A free size becomes `freeSize`. */
+export function nominalFeed(core: Core, count: number, freeSize?: number): Feed {
+  const { name, type, shape } = soleInput(core);
+  const sizes = shape?.slice(1).map((size) => size ?? freeSize);
+  if (!sizes || sizes.includes(undefined)) {
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `This needs a model whose input has a fixed size, and "${name}" has the shape ${shapeText(shape ?? [])}.`,
+    );
+  }
+  return { tensor: name, type, shape: [count, ...(sizes as number[])] };
+}
+
+export const withCount = (feed: Feed, count: number): Feed => ({ ...feed, shape: [count, ...feed.shape.slice(1)] });
+
+/** Adds the batch axis to a tensor that has the shape of one sample. */
+export function asBatch(core: Core, tensor: Tensor): Tensor {
+  const lacksBatch = Array.isArray(tensor.shape) && tensor.shape.length + 1 === soleInput(core).shape?.length;
+  return lacksBatch ? { data: tensor.data, shape: [1, ...tensor.shape] } : tensor;
+}

@@ -1,0 +1,91 @@
+// The calls of one model to its half on the engine's thread, one turn at a time.
+import type { Connection } from '../engine/connection.js';
+import { ConvletError } from '../errors.js';
+import type { ModelMethod, OpenedModel } from '../host/host.js';
+import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
+
+const IDLE_RELEASE_MS = 10_000;
+
+export class ModelLink {
+  readonly connection: Connection;
+  readonly id: number;
+  status: ModelStatus;
+  onEvent: (event: Event) => void = () => undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #turns = 0;
+  #closing?: Promise<void>;
+  #idleTimer?: ReturnType<typeof setTimeout>;
+
+  constructor(connection: Connection, { id, status }: OpenedModel) {
+    this.connection = connection;
+    this.id = id;
+    this.status = status;
+  }
+
+  requireOpen(): void {
+    if (this.#closing) throw new ConvletError('DISPOSED', 'The model has been disposed. Make or load a new one.');
+  }
+
+  /** Runs `work` after the turns that were taken before it. Only within a turn may `call` be used. */
+  async turn<T>(work: () => T | Promise<T>): Promise<T> {
+    this.requireOpen();
+    try {
+      return await this.#enqueue(work);
+    } finally {
+      this.#restartIdleTimer();
+    }
+  }
+
+  async call<K extends ModelMethod>(
+    method: K,
+    ...args: Parameters<HostedModel[K]>
+  ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
+    const answer = this.connection.host.invoke(this.id, method, args);
+    if (this.#turns > 1 && method === 'advance') this.interrupt();
+    const { status, value, failure } = await answer;
+    const hasMoved = status.backend !== this.status.backend;
+    this.status = status;
+    if (hasMoved) this.onEvent(new Event('backendchange'));
+    if (failure) throw new ConvletError(failure.code, failure.message);
+    return value as Awaited<ReturnType<HostedModel[K]>>;
+  }
+
+  /** A turn of one call. */
+  ask<K extends ModelMethod>(
+    method: K,
+    ...args: Parameters<HostedModel[K]>
+  ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
+    return this.turn(() => this.call(method, ...args));
+  }
+
+  interrupt(): void {
+    // If the worker has died, the call that this would hasten says so.
+    this.connection.host.interrupt(this.id).catch(() => undefined);
+  }
+
+  /** Turns that are waiting still run; later ones are refused. */
+  close(): Promise<void> {
+    clearTimeout(this.#idleTimer);
+    return (this.#closing ??= this.#enqueue(async () => {
+      await this.connection.host.closeModel(this.id).catch(() => undefined);
+      await this.connection.release();
+    }));
+  }
+
+  #enqueue<T>(work: () => T | Promise<T>): Promise<T> {
+    if (this.#turns++ > 0) this.interrupt();
+    const result = this.#queue.then(work).finally(() => this.#turns--);
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+
+  #restartIdleTimer(): void {
+    clearTimeout(this.#idleTimer);
+    if (this.#closing) return;
+    this.#idleTimer = setTimeout(() => {
+      if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory')).catch(() => undefined);
+    }, IDLE_RELEASE_MS);
+    // Under Node, the timer must not keep a finished program alive.
+    (this.#idleTimer as { unref?: () => void }).unref?.();
+  }
+}

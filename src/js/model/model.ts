@@ -1,0 +1,255 @@
+// The Model that users hold. ../types/model.ts documents its members.
+import { anything, boolean, describe, list, object, optional, record, string } from '../checks/check.js';
+import { checkLayers } from '../checks/layers.js';
+import { backend, labels, randomSeed, seed } from '../checks/model.js';
+import { batchSize, fitOptions, optimizer } from '../checks/training.js';
+import { connect, type RemoteHost } from '../engine/connection.js';
+import type { NetworkFacts, Port } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import { writeFileAtomically } from '../files.js';
+import type { OpenedModel } from '../host/host.js';
+import type * as Api from '../types.js';
+import { type Core, findTensor, listLayers, requireLayers } from './core.js';
+import { evaluate } from './evaluate.js';
+import { nominalFeed } from './feeds.js';
+import { Fit } from './fit.js';
+import { ModelLink } from './link.js';
+import { activations, classify, run } from './predict.js';
+import { nominalStep, summarize } from './summary.js';
+import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from './traits.js';
+import { getWeights, setWeights } from './weights.js';
+
+const saveOptions = object({}, { trainingState: boolean, metadata: record(string), path: string });
+const benchmarkOptions = object({}, { batchSize, optimizer });
+const headDescription = object({ at: string, layers: anything }, { seed, labels, freeze: boolean });
+
+// What a new head takes for a backbone's free height and width.
+const NOMINAL_IMAGE_SIZE = 224;
+
+const portInfo = ({ name, shape }: Port): Api.TensorInfo => ({ name, shape: [...(shape ?? [])] });
+
+class ConvletModel extends EventTarget implements Api.Model {
+  readonly #core: Core;
+  readonly #options: Api.ModelOptions;
+  #isTraining = false;
+
+  constructor(core: Core, options: Api.ModelOptions) {
+    super();
+    this.#core = core;
+    this.#options = options;
+    core.link.onEvent = (event) => this.dispatchEvent(event);
+  }
+
+  get inputs(): Api.TensorInfo[] {
+    return this.#core.facts.inputs.map(portInfo);
+  }
+
+  get outputs(): Api.TensorInfo[] {
+    return this.#core.facts.outputs.map(portInfo);
+  }
+
+  get labels(): string[] | null {
+    return this.#core.traits.labels?.slice() ?? null;
+  }
+
+  get preprocessing(): Api.Preprocessing | null {
+    return structuredClone(this.#core.traits.preprocessing);
+  }
+
+  get metadata(): Record<string, string> {
+    return { ...this.#core.traits.notes };
+  }
+
+  get seed(): number {
+    return this.#core.traits.seed;
+  }
+
+  get trained(): { epochs: number; steps: number } {
+    const { epoch, step } = this.#core.link.status.cursor;
+    return { epochs: epoch, steps: step };
+  }
+
+  get backend(): Api.BackendName {
+    return this.#core.link.status.backend;
+  }
+
+  get placement(): Record<Api.BackendName, number> {
+    return { ...this.#core.link.status.placement };
+  }
+
+  get threads(): number {
+    return this.#core.link.status.threads;
+  }
+
+  get choice(): Api.BackendChoice | null {
+    return structuredClone(this.#core.link.status.choice);
+  }
+
+  async fit(data: Api.DataSource, options: Api.FitOptions = {}): Promise<Api.History> {
+    this.#requireIdle('fit');
+    const fit = new Fit(this.#core, fitOptions(options, 'fit'));
+    this.#isTraining = true;
+    try {
+      return await fit.run(data);
+    } finally {
+      this.#isTraining = false;
+    }
+  }
+
+  async evaluate(data: Api.DataSource, options: Api.EvaluateOptions = {}): Promise<Api.Evaluation> {
+    return evaluate(this.#core, data, options);
+  }
+
+  run(inputs: Record<string, Api.Tensor>): Promise<Record<string, Api.Tensor>> {
+    return run(this.#core, inputs);
+  }
+
+  async classify(image: Api.ImageSource | Api.Tensor): Promise<Api.Prediction[]> {
+    return classify(this.#core, image);
+  }
+
+  async activations(
+    input: Api.ImageSource | Api.Tensor,
+    names?: readonly string[],
+  ): Promise<Record<string, Api.FloatTensor>> {
+    return activations(this.#core, input, names);
+  }
+
+  async summary(options: Api.SummaryOptions = {}): Promise<Api.Summary> {
+    return summarize(this.#core, options);
+  }
+
+  getWeights(): Promise<Record<string, Api.FloatTensor>> {
+    return getWeights(this.#core);
+  }
+
+  async setWeights(weights: Record<string, Api.Tensor>): Promise<void> {
+    this.#requireIdle('setWeights');
+    return setWeights(this.#core, weights);
+  }
+
+  async setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void> {
+    this.#requireIdle('setTrainable');
+    boolean(trainable, 'setTrainable: trainable');
+    const names =
+      optional(list(string))(layers, 'setTrainable: layers') ?? listLayers(this.#core).map(({ name }) => name);
+    requireLayers(this.#core, names);
+    for (const name of names) this.#core.traits.frozen[trainable ? 'delete' : 'add'](name);
+    return Promise.resolve();
+  }
+
+  async withHead(head: Api.HeadDescription): Promise<Api.Model> {
+    const core = this.#core;
+    const { at, layers: given, freeze = true, ...chosen } = headDescription(head, 'withHead');
+    const { tensor } = findTensor(core, at);
+    const { layers, specs } = checkLayers(
+      given,
+      new Set(core.facts.nodes.flatMap(({ name, outputs }) => [name, ...outputs])),
+    );
+    const sample = nominalFeed(core, 1, NOMINAL_IMAGE_SIZE);
+    const own = { seed: chosen.seed ?? randomSeed(), labels: chosen.labels ?? null };
+
+    const traitsOf = (facts: NetworkFacts): Traits => {
+      const added = new Set(layers.map(({ name }) => name));
+      const kept = core.traits.layers.filter(
+        ({ name }) => !added.has(name) && facts.nodes.some((node) => node.name.split(':')[0] === name),
+      );
+      const { preprocessing, isImported, frozen } = core.traits;
+      const traits = { ...defaultTraits(), ...own, preprocessing, isImported, layers: [...kept, ...layers] };
+      const backbone = listLayers({ ...core, facts, traits })
+        .map(({ name }) => name)
+        .filter((name) => !added.has(name));
+      return {
+        ...traits,
+        frozen: new Set([...backbone.filter((name) => freeze || frozen.has(name)), ...frozenNames(layers)]),
+      };
+    };
+    return core.link.turn(async () => {
+      await core.link.call('settle');
+      return openModel(
+        (host) => host.headModel(core.link.id, tensor, sample, specs, own.seed, this.#options),
+        traitsOf,
+        this.#options,
+      );
+    });
+  }
+
+  async benchmark(options: Api.BenchmarkOptions = {}): Promise<Api.BackendChoice> {
+    const core = this.#core;
+    const { batchSize, optimizer } = benchmarkOptions(options, 'benchmark');
+    const feed = nominalFeed(core, 1);
+    return core.link.turn(async () => core.link.call('benchmark', await nominalStep(core, feed, batchSize, optimizer)));
+  }
+
+  async setBackend(name: 'auto' | Api.BackendName): Promise<void> {
+    await this.#core.link.ask('setBackend', backend(name, 'setBackend: backend'));
+    this.#options.backend = name;
+  }
+
+  releaseMemory(): Promise<void> {
+    return this.#core.link.ask('releaseMemory');
+  }
+
+  async save(options: Api.SaveOptions = {}): Promise<Uint8Array> {
+    const { link, traits } = this.#core;
+    const { trainingState = true, metadata, path } = saveOptions(options, 'save');
+    const reserved = Object.keys(metadata ?? {}).find((key) => key.startsWith(PREFIX));
+    if (reserved !== undefined) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        `save: the metadata key ${describe(reserved)} is not allowed; keys that start with "${PREFIX}" are Convlet's.`,
+      );
+    }
+    const bytes = await link.turn(() =>
+      link.call('save', traitsToMetadata({ ...traits, notes: metadata ?? traits.notes }, trainingState), trainingState),
+    );
+    if (path !== undefined) await writeFileAtomically(path, bytes);
+    return bytes;
+  }
+
+  dispose(): Promise<void> {
+    return this.#core.link.close();
+  }
+
+  #requireIdle(call: string): void {
+    this.#core.link.requireOpen();
+    if (this.#isTraining)
+      throw new ConvletError('BUSY', `${call} cannot run while the model is training. Await or abort that fit first.`);
+  }
+}
+
+export function frozenNames(layers: Traits['layers']): string[] {
+  return layers.filter(({ trainable }) => trainable === false).map(({ name }) => name);
+}
+
+/** Where the output's shape tells the number of classes, the labels must match it. */
+function requireLabelsFit({ outputs, outputIsPlanar }: NetworkFacts, names: string[] | null): void {
+  const shape = outputs[0]?.shape;
+  const units = shape?.at(outputIsPlanar && shape.length === 4 ? 1 : -1);
+  if (names && units && names.length !== Math.max(units, 2)) {
+    throw new ConvletError(
+      'SHAPE_MISMATCH',
+      `There are ${names.length} labels, but the last layer's ${units} outputs stand for ${Math.max(units, 2)} classes.`,
+    );
+  }
+}
+
+/** Makes a model of what `open` puts on the engine's thread. If that fails, nothing is left behind. */
+export async function openModel(
+  open: (host: RemoteHost) => Promise<OpenedModel>,
+  traitsOf: (facts: NetworkFacts) => Traits,
+  options: Api.ModelOptions,
+): Promise<Api.Model> {
+  const connection = await connect();
+  let link: ModelLink | undefined;
+  try {
+    const opened = await open(connection.host);
+    link = new ModelLink(connection, opened);
+    const traits = traitsOf(opened.facts);
+    requireLabelsFit(opened.facts, traits.labels);
+    return new ConvletModel({ link, facts: opened.facts, traits }, { ...options });
+  } catch (error) {
+    await (link?.close() ?? connection.release());
+    throw error;
+  }
+}

@@ -1,0 +1,79 @@
+// Completes the optimiser, schedule and augmentation of a `fit` from its options and from the previous one's.
+import type { CheckedFitOptions } from '../checks/training.js';
+import type { AugmentSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import type { Optimizer, Schedule } from '../types.js';
+
+const ADAM = { learningRate: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8 };
+
+const OPTIMIZER_DEFAULTS = {
+  sgd: { learningRate: 0.01 },
+  adam: ADAM,
+  adamw: { ...ADAM, weightDecay: 0.01 },
+  rmsprop: { learningRate: 1e-3, rho: 0.99, epsilon: 1e-8 },
+};
+
+const SCHEDULE_DEFAULTS = {
+  constant: {},
+  step: { gamma: 0.1 },
+  cosine: { minLearningRate: 0 },
+  oneCycle: { warmUp: 0.3 },
+};
+
+export function completeOptimizer(
+  given: Optimizer | undefined,
+  previous: OptimizerSettings | undefined,
+): OptimizerSettings {
+  if (!given) return previous ?? { type: 'adam', ...ADAM };
+  const kept = previous?.type === given.type ? { learningRate: previous.learningRate } : {};
+  const optimizer: OptimizerSettings = { ...OPTIMIZER_DEFAULTS[given.type], ...kept, ...given };
+  if (optimizer.nesterov && !optimizer.momentum) {
+    throw new ConvletError('INVALID_OPTION', 'fit: optimizer.nesterov needs a momentum above 0.');
+  }
+  return optimizer;
+}
+
+export interface Horizon {
+  /** The model's next step. */
+  step: number;
+  /** Unknown for data in pieces. */
+  stepsPerEpoch?: number;
+  stepsOfThisFit?: number;
+}
+
+/** Giving the schedule that is under way once more, with the same stated length, does not restart it. */
+export function completeSchedule(
+  given: Schedule | undefined,
+  previous: ScheduleSettings | undefined,
+  horizon: Horizon,
+): ScheduleSettings | undefined {
+  if (!given) return previous;
+  if (given.type === 'constant') return given;
+  const { epochs, steps: statedSteps, ...rest } = given;
+  const isStated = epochs !== undefined || statedSteps !== undefined;
+  if ((epochs !== undefined && statedSteps !== undefined) || (given.type === 'step' && !isStated)) {
+    throw new ConvletError('INVALID_OPTION', 'fit: schedule must have either epochs or steps.');
+  }
+  const { step, stepsPerEpoch, stepsOfThisFit } = horizon;
+  const steps =
+    statedSteps ??
+    (epochs === undefined ? stepsOfThisFit : stepsPerEpoch && Math.max(Math.round(epochs * stepsPerEpoch), 1));
+  if (steps === undefined) {
+    throw new ConvletError(
+      'INVALID_OPTION',
+      'fit: schedule needs steps, because the length of data in pieces is not known beforehand.',
+    );
+  }
+  const schedule = { ...SCHEDULE_DEFAULTS[given.type], ...rest, steps };
+  const isSame =
+    previous && Object.entries(schedule).every(([key, value]) => previous[key as keyof ScheduleSettings] === value);
+  const isUnderWay = isSame && (given.type === 'step' || step < (previous.start ?? 0) + steps);
+  return isStated && isUnderWay ? previous : { ...schedule, start: step };
+}
+
+/** Undefined if it changes nothing. */
+export function completeAugmentation({ augment }: CheckedFitOptions): AugmentSettings | undefined {
+  if (!augment || !Object.values(augment).some(Boolean)) return undefined;
+  const { flip = false, ...rest } = augment;
+  return { ...rest, flipX: flip !== false && flip !== 'vertical', flipY: flip === 'vertical' || flip === 'both' };
+}

@@ -1,0 +1,44 @@
+// Writes a network's forward pass into a graph.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "formats/onnx/lower.h"
+#include "runtime/feed.h"
+#include "runtime/network.h"
+
+namespace convlet {
+
+class Forward {
+ public:
+  // `parameter_value` makes a parameter's variable or constant; it is called once for each that is used.
+  Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
+          std::function<Value(int)> parameter_value);
+
+  // Before any tensor is asked for: these nodes behave as in training.
+  void train(std::set<std::string> nodes, Value random_key);
+
+  // Each call lowers only what the earlier ones have not.
+  onnx::Operand tensor(const std::string& name);
+  const std::map<std::string, onnx::Operand>& tensors(const std::vector<std::string>& names);
+
+  // The first output without its closing softmax or sigmoid, classes last. Height and width are dropped if both are 1.
+  // After this, tensor() must not be asked for that output.
+  Value logits();
+  bool ends_in_sigmoid() const;
+
+  // New running statistics, by parameter.
+  const std::map<int, Value>& statistics() const { return lowered_.statistics; }
+
+ private:
+  Graph& graph_;
+  const onnx::Model& model_;
+  onnx::LowerOptions options_;
+  onnx::Lowered lowered_;
+};
+
+}  // namespace convlet

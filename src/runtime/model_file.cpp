@@ -1,0 +1,63 @@
+#include "runtime/model_file.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/onnx/checksum.h"
+#include "formats/onnx/inspect.h"
+#include "formats/onnx/reader.h"
+#include "formats/onnx/writer.h"
+#include "graph/error.h"
+
+namespace convlet {
+namespace {
+
+constexpr const char* kFormatKey = "convlet.format";
+constexpr const char* kFormatVersion = "1";
+constexpr const char* kPlainHint =
+    "To load it as plain ONNX, without its labels and training state, pass { plain: true }.";
+
+bool is_ours(const std::pair<const std::string, std::string>& entry) { return entry.first.starts_with("convlet."); }
+
+void require_whole(const onnx::Model& model) {
+  const auto version = model.metadata.find(kFormatKey);
+  if (version != model.metadata.end() && version->second != kFormatVersion) {
+    fail("UNSUPPORTED", "The model was saved in format version ", version->second.substr(0, 16),
+         ", but this release of Convlet reads only version ", kFormatVersion, ". Update Convlet. ", kPlainHint);
+  }
+  if (!onnx::is_intact(model)) {
+    fail("CHECKSUM_MISMATCH",
+         "The model does not match its checksum: it was damaged, or edited by another tool, after "
+         "Convlet saved it. ",
+         kPlainHint);
+  }
+}
+
+}  // namespace
+
+Network open_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external,
+                   bool plain) {
+  onnx::Model model = onnx::read_model(file, external);
+  const bool is_saved = std::any_of(model.metadata.begin(), model.metadata.end(), is_ours) ||
+                        std::any_of(model.training_state.begin(), model.training_state.end(),
+                                    [](const onnx::Tensor& tensor) { return tensor.name.starts_with("convlet."); });
+  if (is_saved && !plain) {
+    require_whole(model);
+  } else {
+    std::erase_if(model.metadata, is_ours);
+    model.training_state.clear();
+  }
+  onnx::require_supported(model);
+  return Network(std::move(model));
+}
+
+std::vector<uint8_t> save_model(const Network& network, std::map<std::string, std::string> metadata,
+                                bool with_training_state) {
+  onnx::Model model = network.snapshot(with_training_state);
+  model.metadata = std::move(metadata);
+  model.metadata[kFormatKey] = kFormatVersion;
+  onnx::seal(model);
+  return onnx::write_model(model);
+}
+
+}  // namespace convlet

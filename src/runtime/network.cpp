@@ -1,0 +1,112 @@
+// The names and layouts of the training state's tensors are a stored format: see docs/formats.md.
+#include "runtime/network.h"
+
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "graph/error.h"
+
+namespace convlet {
+namespace {
+
+constexpr const char* kCursorName = "convlet.cursor";
+using CursorNumbers = std::array<double, 7>;
+
+// Tensor 0 of a parameter is stored only where the graph's own type would round it.
+std::string state_name(const onnx::Parameter& parameter, int tensor) {
+  return tensor == 0 ? text("convlet.exact/", parameter.tensor) : text("convlet.moment", tensor, "/", parameter.tensor);
+}
+
+std::string age_name(const onnx::Parameter& parameter) { return text("convlet.age/", parameter.tensor); }
+
+Floats share(std::vector<float> values) { return std::make_shared<const std::vector<float>>(std::move(values)); }
+
+onnx::Tensor cursor_tensor(const Cursor& cursor) {
+  const auto& [loss, weight, correct, predictions] = cursor.tally;
+  const CursorNumbers numbers{static_cast<double>(cursor.step),
+                              static_cast<double>(cursor.epoch),
+                              static_cast<double>(cursor.position),
+                              loss,
+                              weight,
+                              correct,
+                              predictions};
+  onnx::Tensor tensor{kCursorName, onnx::ElementType::Double, {static_cast<int>(numbers.size())}, {}};
+  tensor.bytes.resize(sizeof(numbers));
+  std::memcpy(tensor.bytes.data(), numbers.data(), sizeof(numbers));
+  return tensor;
+}
+
+void require_state(bool fits, const onnx::Tensor& tensor) {
+  if (!fits) fail("INVALID_MODEL", "The training state \"", tensor.name, "\" does not fit the model.");
+}
+
+Cursor read_cursor(const onnx::Tensor& tensor) {
+  CursorNumbers n{};
+  require_state(tensor.bytes.size() == sizeof(n), tensor);
+  std::memcpy(n.data(), tensor.bytes.data(), sizeof(n));
+  for (int i = 0; i < 3; ++i) require_state(n[i] >= 0 && n[i] < 0x1p53, tensor);
+  return {std::llround(n[0]), std::llround(n[1]), std::llround(n[2]), {n[3], n[4], n[5], n[6]}};
+}
+
+}  // namespace
+
+Network::Network(onnx::Model model) : model_(std::move(model)), parameters_(onnx::find_parameters(model_)) {
+  for (const onnx::Parameter& parameter : parameters_) {
+    checkpoint_.parameters.push_back({{share(onnx::read_parameter(model_, parameter))}});
+  }
+  take_training_state();
+}
+
+void Network::take_training_state() {
+  std::map<std::string, const onnx::Tensor*> stored;
+  for (const onnx::Tensor& tensor : model_.training_state) stored[tensor.name] = &tensor;
+  if (const onnx::Tensor* cursor = stored[kCursorName]) checkpoint_.cursor = read_cursor(*cursor);
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    ParameterState& state = checkpoint_.parameters[i];
+    for (int slot = 0; slot < ParameterState::kTensors; ++slot) {
+      const onnx::Tensor* tensor = stored[state_name(parameters_[i], slot)];
+      if (tensor == nullptr) continue;
+      require_state(tensor->shape == parameters_[i].shape, *tensor);
+      state.tensors[slot] = share(tensor->floats());
+    }
+    if (const onnx::Tensor* age = stored[age_name(parameters_[i])]) {
+      require_state(age->shape.empty() && age->integers()[0] >= 0, *age);
+      state.age = age->integers()[0];
+    }
+  }
+  model_.training_state.clear();
+}
+
+void Network::set_checkpoint(Checkpoint checkpoint) {
+  checkpoint_ = std::move(checkpoint);
+  ++version_;
+}
+
+void Network::set_weights(int parameter, std::vector<float> values) {
+  expect(std::ssize(values) == element_count(parameters_.at(parameter).shape), "weights have their parameter's size");
+  checkpoint_.parameters[parameter].tensors[0] = share(std::move(values));
+  ++version_;
+}
+
+onnx::Model Network::snapshot(bool with_training_state) const {
+  onnx::Model model = model_;
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const onnx::Parameter& parameter = parameters_[i];
+    const auto& [tensors, age] = checkpoint_.parameters[i];
+    onnx::write_parameter(model, parameter, *tensors[0]);
+    if (!with_training_state) continue;
+    const bool is_exact = onnx::read_parameter(model, parameter) == *tensors[0];
+    for (int slot = is_exact ? 1 : 0; slot < ParameterState::kTensors; ++slot) {
+      if (!tensors[slot]) continue;
+      model.training_state.push_back(
+          onnx::Tensor::from_floats(state_name(parameter, slot), parameter.shape, *tensors[slot]));
+    }
+    if (age > 0) model.training_state.push_back(onnx::Tensor::from_integers(age_name(parameter), {}, {&age, 1}));
+  }
+  if (with_training_state) model.training_state.push_back(cursor_tensor(checkpoint_.cursor));
+  return model;
+}
+
+}  // namespace convlet

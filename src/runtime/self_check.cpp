@@ -1,0 +1,76 @@
+#include "runtime/self_check.h"
+
+#include <cmath>
+#include <utility>
+
+#include "backend/reference/reference_backend.h"
+#include "graph/error.h"
+#include "graph/random.h"
+#include "passes/passes.h"
+
+namespace convlet {
+
+SelfCheck::SelfCheck(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {
+  Graph graph;
+  const auto given = [&](const Shape& shape, std::vector<float> values = {}) {
+    const uint32_t key = derive_key(0, inputs_.size());
+    while (std::ssize(values) < element_count(shape)) values.push_back(random_unit(key, values.size()) - 0.5F);
+    inputs_.push_back(std::move(values));
+    return input(graph, shape);
+  };
+  const auto ask = [&](const char* subject, Value result, float tolerance, std::vector<float> answer = {}) {
+    graph.outputs.push_back(result.id);
+    questions_.push_back({subject, std::move(answer), tolerance});
+  };
+
+  // Some GPUs store or compute "float32" in half precision, which cannot hold these numbers.
+  ask("a copy in float32", given({2}, {2049, 70000}) * given({2}, {1, 1}), 0, {2049, 70000});
+  ask("3.3 squared in float32", given({2}, {3.3F, -3.3F}) * given({2}, {3.3F, -3.3F}), 1e-5F, {10.89F, 10.89F});
+
+  // The reference back end answers the rest.
+  const WindowAxis axis{.size = 3, .pad = 1, .input = 5, .output = 5};
+  const Value image = given({2, 5, 5, 5});
+  const Value features = emit(graph, op::Conv{{axis, axis}}, {image, given({3, 3, 5, 6})});
+  ask("a convolution", features, 1e-4F);
+  ask("a convolution's gradient", emit(graph, op::ConvFilterGradient{{axis, axis}}, {image, features}), 1e-4F);
+  ask("a sum of exponentials", sum(exp(features), {3}), 1e-3F);
+
+  graph = fuse(graph);
+  for (const std::vector<float>& values : inputs_) input_data_.push_back({values, {}});
+  const auto oracle = reference::make_backend();
+  Executable expected(graph, *oracle, *oracle, {});
+  Executable::Run answers = expected.make_run();
+  expected.start(answers, input_data_);
+  for (int i = 0; i < std::ssize(questions_); ++i) {
+    const std::span<const float> answer = expected.output(answers, i);
+    if (questions_[i].answer.empty()) questions_[i].answer.assign(answer.begin(), answer.end());
+  }
+
+  executable_ = std::make_unique<Executable>(graph, *backend_, *backend_, std::span<Buffer* const>());
+  run_ = executable_->make_run();
+}
+
+bool SelfCheck::poll() {
+  if (!started_) {
+    if (!executable_->ready()) return false;
+    executable_->start(run_, input_data_);
+    started_ = true;
+  }
+  if (!executable_->poll(run_)) return false;
+  compare();
+  return true;
+}
+
+void SelfCheck::compare() {
+  for (int i = 0; i < std::ssize(questions_); ++i) {
+    const auto& [subject, answer, tolerance] = questions_[i];
+    const std::span<const float> actual = executable_->output(run_, i);
+    for (size_t at = 0; at < answer.size(); ++at) {
+      if (std::abs(actual[at] - answer[at]) <= tolerance) continue;
+      problem_ = text("it gave ", actual[at], " in place of ", answer[at], " for ", subject);
+      return;
+    }
+  }
+}
+
+}  // namespace convlet

@@ -1,0 +1,73 @@
+// A network's working state on one back end. It starts from the network's checkpoint, and changes nothing outside
+// itself until it commits. So a timing trial is a session that never commits, a change of back end is a commit and a
+// new session, and after a lost GPU or a NaN the checkpoint is still whole.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/backend.h"
+#include "graph/builder.h"
+#include "runtime/executable.h"
+#include "runtime/network.h"
+
+namespace convlet {
+
+class Session {
+ public:
+  // Without a fallback, `main` must support every node. The network must outlive the session, and the session all
+  // that is compiled on it.
+  Session(Network& network, std::unique_ptr<Backend> main, std::unique_ptr<Backend> fallback);
+
+  const Network& network() const { return network_; }
+  Backend& backend() { return *main_; }
+
+  // One of a parameter's tensors as a variable of `graph`.
+  Value variable(Graph& graph, int parameter, int tensor = 0) const;
+  // A parameter's weights as a constant, as of the latest commit or reload.
+  Value constant(Graph& graph, int parameter) const;
+  static int variable_index(int parameter, int tensor = 0) { return parameter * ParameterState::kTensors + tensor; }
+
+  // `graph` is fused.
+  std::unique_ptr<Executable> compile(const Graph& graph);
+
+  Cursor& cursor() { return state_.cursor; }
+  int64_t& age(int parameter) { return state_.parameters[parameter].age; }
+  void reset_optimizer();
+
+  // Whether the network's checkpoint has changed since this session last saw it.
+  bool is_stale() const { return version_ != network_.version(); }
+  // Drops what has not been committed, and takes the network's checkpoint.
+  void reload();
+
+  // Reads the variables back and makes them the network's checkpoint. No step may run until the poll is true. Fails
+  // with DIVERGED, and commits nothing, if a value is not finite.
+  void begin_commit();
+  bool poll_commit();
+  // Makes the checkpoint that the latest commit replaced the network's again, and reloads.
+  void undo_commit();
+
+  void release_working_memory();
+  // Of the variables that are on the back end.
+  int64_t variable_bytes() const;
+
+ private:
+  struct Variable {
+    std::unique_ptr<Buffer> buffer;      // once a graph names it
+    std::unique_ptr<Readback> readback;  // once a graph updates it
+  };
+
+  const Shape& shape_of(int variable) const;
+  Floats& host_copy(int variable);
+  void upload(int variable);
+
+  Network& network_;
+  std::unique_ptr<Backend> main_;
+  std::unique_ptr<Backend> fallback_;
+  Checkpoint state_;
+  Checkpoint replaced_;
+  int version_;
+  std::vector<Variable> variables_;
+};
+
+}  // namespace convlet

@@ -1,0 +1,40 @@
+#include "runtime/survey.h"
+
+#include "passes/passes.h"
+#include "runtime/forward.h"
+
+namespace convlet {
+namespace {
+
+// Parameters are variables here, so that nothing is computed with their values.
+Forward make_forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds) {
+  return {graph, network, feeds, [&](int index) { return variable(graph, network.parameters()[index].shape, index); }};
+}
+
+}  // namespace
+
+Survey survey(const Network& network, const std::vector<Feed>& feeds) {
+  Graph graph;
+  Forward forward = make_forward(graph, network, feeds);
+  std::vector<std::string> outputs;
+  for (const onnx::ValueInfo& output : network.model().outputs) outputs.push_back(output.name);
+  const auto& tensors = forward.tensors(outputs);
+
+  Survey result;
+  for (const auto& [name, operand] : tensors) {
+    if (operand.known || operand.value) result.shapes[name] = operand.shape();
+  }
+  for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
+  for (const std::string& output : outputs) {
+    if (const Value value = tensors.at(output).value) graph.outputs.push_back(value.id);
+  }
+  result.working_bytes = plan_memory(fuse(assign_layouts(graph))).arena_size * static_cast<int64_t>(sizeof(float));
+  return result;
+}
+
+Shape logits_shape(const Network& network, const Feed& feed) {
+  Graph graph;
+  return make_forward(graph, network, {feed}).logits().shape();
+}
+
+}  // namespace convlet

@@ -1,0 +1,24 @@
+// Shapes, work and memory of a forward pass, found without running it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/feed.h"
+#include "runtime/network.h"
+
+namespace convlet {
+
+struct Survey {
+  std::map<std::string, Shape> shapes;  // by tensor
+  std::map<std::string, double> flops;  // by node
+  int64_t working_bytes = 0;            // on the CPU, without kernels' scratch
+};
+
+Survey survey(const Network& network, const std::vector<Feed>& feeds);
+
+// The shape of Forward::logits.
+Shape logits_shape(const Network& network, const Feed& feed);
+
+}  // namespace convlet

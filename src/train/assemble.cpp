@@ -1,0 +1,91 @@
+#include "train/assemble.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/onnx/structure.h"
+#include "graph/error.h"
+#include "train/layers.h"
+#include "train/streams.h"
+
+namespace convlet {
+namespace {
+
+onnx::ValueInfo batched(const std::string& name, const Shape& shape) {
+  std::vector<onnx::Dimension> dimensions{{onnx::Dimension::kFree, "batch"}};
+  for (const int size : shape)
+    dimensions.push_back({size, size == Flow::kFree ? text(name, "_", dimensions.size()) : ""});
+  return {name, onnx::ElementType::Float, dimensions};
+}
+
+// Whether a layer of this name would clash with a node or tensor.
+bool is_taken(const onnx::Model& model, const std::string& name) {
+  const auto clashes = [&](const std::string& other) { return other == name || other.starts_with(name + ":"); };
+  const auto is_named = [&](const auto& item) { return clashes(item.name); };
+  return std::any_of(model.inputs.begin(), model.inputs.end(), is_named) ||
+         std::any_of(model.initializers.begin(), model.initializers.end(), is_named) ||
+         std::any_of(model.nodes.begin(), model.nodes.end(), [&](const onnx::Node& node) {
+           return is_named(node) || std::any_of(node.outputs.begin(), node.outputs.end(), clashes);
+         });
+}
+
+std::string free_name(const onnx::Model& model, std::string name) {
+  while (is_taken(model, name)) name += '_';
+  return name;
+}
+
+void append_layers(onnx::Model& model, const Flow& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
+  std::map<std::string, Flow> flows{{"input", input}};
+  for (int index = 0; index < std::ssize(layers); ++index) {
+    const LayerSpec& layer = layers[index];
+    try {
+      if (is_taken(model, layer.name)) fail("INVALID_OPTION", "The model has a layer or tensor of that name already.");
+      std::vector<Flow> inputs;
+      inputs.reserve(layer.inputs.size());
+      for (const std::string& name : layer.inputs) inputs.push_back(flows.at(name));
+      LayerWriter writer(model, layer.name, stream_key(seed, Stream::Weights, index));
+      flows[layer.name] = write_layer(writer, layer, inputs);
+    } catch (const Error& error) {
+      fail(error.code(), "Layer ", index, " (", layer.type, " \"", layer.name, "\"): ", error.message());
+    }
+  }
+  const Flow& last = flows.at(layers.back().name);
+  LayerWriter writer(model, free_name(model, "output"), 0);
+  const Flow output = writer.finish({writer.to_user_order(last), last.shape});
+  model.outputs = {batched(output.tensor, output.shape)};
+}
+
+}  // namespace
+
+onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
+  Shape smallest = input;
+  std::replace(smallest.begin(), smallest.end(), Flow::kFree, 1);
+  check_shape(smallest);
+  onnx::Model model;
+  model.inputs = {batched("input", input)};
+  const Flow flow = LayerWriter(model, "input", 0).from_user_order("input", input);
+  append_layers(model, flow, layers, seed);
+  return model;
+}
+
+onnx::Model assemble_head(onnx::Model backbone, const Shape& shape, const std::vector<LayerSpec>& layers,
+                          uint32_t seed) {
+  const onnx::ValueInfo border = backbone.outputs.at(0);
+  if (rank(shape) < 2 || rank(shape) > 4 || shape[0] != 1) {
+    fail("SHAPE_MISMATCH", "For one sample \"", border.name, "\" has the shape ", shape,
+         ". A head needs a tensor with the batch first and one to three more axes.");
+  }
+  const bool is_planar = rank(shape) == 4 && onnx::is_channels_first(backbone, border.name);
+  LayerWriter writer(backbone, free_name(backbone, "head_input"), 0);
+  // The backbone may be in half precision; new layers never are.
+  Flow flow{writer.main_node("Cast", {border.name}, {{"to", int64_t{1}}}), {shape.begin() + 1, shape.end()}};
+  if (is_planar) {
+    flow.shape = permuted(flow.shape, {1, 2, 0});
+  } else {
+    flow = writer.from_user_order(flow.tensor, flow.shape);
+  }
+  append_layers(backbone, flow, layers, seed);
+  return backbone;
+}
+
+}  // namespace convlet

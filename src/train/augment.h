@@ -1,0 +1,45 @@
+// Random changes to training images. They run on the CPU while a batch is assembled, so every back end sees the same.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace convlet {
+
+struct Augmentation {
+  float shift = 0;  // share of the height and width
+  bool flip_x = false;
+  bool flip_y = false;
+  float rotate = 0;  // degrees
+  float scale = 0;
+  float brightness = 0;
+
+  bool moves() const { return shift > 0 || flip_x || flip_y || rotate > 0 || scale > 0; }
+  bool is_active() const { return moves() || brightness > 0; }
+};
+
+// [planes, height, width, channels]: NHWC has one plane, NCHW one channel. No planes means that it is no image.
+struct ImageLayout {
+  int planes = 0;
+  int height = 1;
+  int width = 1;
+  int channels = 1;
+};
+
+// One sample's draw: where each point of the result lies in the original, measured from the centre in its pixels.
+struct Warp {
+  float xx = 1, xy = 0, x0 = 0;
+  float yx = 0, yy = 1, y0 = 0;
+  float gain = 1;
+  int height = 1;  // of the image whose pixels are the unit
+  int width = 1;
+};
+
+Warp draw_warp(const Augmentation& augmentation, const ImageLayout& image, uint32_t key);
+
+// Points outside the original take its nearest edge. Without `blend`, as for class indices, each takes its nearest
+// pixel.
+template <class T>
+void warp_image(const Warp& warp, const ImageLayout& layout, bool blend, std::span<const T> from, std::span<T> to);
+
+}  // namespace convlet

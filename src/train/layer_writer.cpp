@@ -1,0 +1,64 @@
+#include "train/layer_writer.h"
+
+#include <cmath>
+#include <utility>
+
+#include "graph/error.h"
+#include "graph/random.h"
+
+namespace convlet {
+
+std::string LayerWriter::add_node(std::string name, const char* op_type, std::vector<std::string> inputs,
+                                  Attributes attributes) {
+  std::string output = text(layer_, ":", model_.nodes.size() - first_node_);
+  model_.nodes.push_back({std::move(name), op_type, std::move(inputs), {output}, std::move(attributes)});
+  return output;
+}
+
+std::string LayerWriter::main_node(const char* op_type, std::vector<std::string> inputs, Attributes attributes) {
+  return add_node(layer_, op_type, std::move(inputs), std::move(attributes));
+}
+
+std::string LayerWriter::node(const char* op_type, std::vector<std::string> inputs, Attributes attributes) {
+  return add_node(text(layer_, ":", op_type, model_.nodes.size() - first_node_), op_type, std::move(inputs),
+                  std::move(attributes));
+}
+
+std::string LayerWriter::glorot(const char* role, const Shape& shape, double fans) {
+  check_shape(shape);
+  const auto limit = static_cast<float>(std::sqrt(6 / fans));
+  std::vector<float> values(element_count(shape));
+  for (uint32_t i = 0; i < values.size(); ++i) values[i] = (2 * random_unit(random_key_, i) - 1) * limit;
+  return floats(role, shape, values);
+}
+
+std::string LayerWriter::weights(const char* role, int count, float value) {
+  return floats(role, {count}, std::vector<float>(count, value));
+}
+
+std::string LayerWriter::floats(const char* role, const Shape& shape, const std::vector<float>& values) {
+  return model_.initializers.emplace_back(onnx::Tensor::from_floats(text(layer_, ":", role), shape, values)).name;
+}
+
+std::string LayerWriter::integers(const char* role, const Integers& values) {
+  const Shape shape{static_cast<int>(values.size())};
+  return model_.initializers.emplace_back(onnx::Tensor::from_integers(text(layer_, ":", role), shape, values)).name;
+}
+
+std::string LayerWriter::to_user_order(const Flow& flow) {
+  return flow.is_image() ? node("Transpose", {flow.tensor}, {{"perm", Integers{0, 2, 3, 1}}}) : flow.tensor;
+}
+
+Flow LayerWriter::from_user_order(const std::string& tensor, const Shape& shape) {
+  Flow flow{tensor, shape};
+  if (flow.is_image()) flow.tensor = node("Transpose", {tensor}, {{"perm", Integers{0, 3, 1, 2}}});
+  return flow;
+}
+
+Flow LayerWriter::finish(const Flow& result) {
+  if (model_.nodes.size() == first_node_) main_node("Identity", {result.tensor});
+  model_.nodes.back().outputs[0] = layer_;
+  return {layer_, result.shape};
+}
+
+}  // namespace convlet

@@ -1,0 +1,59 @@
+// Appends one layer's ONNX nodes and weights to a model.
+//
+// The node that holds a layer's weights has the layer's name, and so has the tensor that leaves the layer; its other
+// nodes and tensors are named "layer:suffix". Images are NCHW between layers, as ONNX wants them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/onnx/model.h"
+
+namespace convlet {
+
+// A tensor between layers.
+struct Flow {
+  static constexpr int kFree = onnx::Dimension::kFree;
+
+  std::string tensor;
+  Shape shape;  // as the user sees it: channels last, without the batch
+
+  bool is_image() const { return shape.size() == 3; }
+};
+
+using Attributes = std::map<std::string, onnx::Attribute>;
+using Integers = std::vector<int64_t>;
+
+class LayerWriter {
+ public:
+  LayerWriter(onnx::Model& model, std::string layer, uint32_t random_key)
+      : model_(model), layer_(std::move(layer)), random_key_(random_key), first_node_(model.nodes.size()) {}
+
+  // Both return the tensor that the node makes.
+  std::string main_node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});
+  std::string node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});
+
+  // These return the initializer's name. `fans` is the sum of fan-in and fan-out.
+  std::string glorot(const char* role, const Shape& shape, double fans);
+  std::string weights(const char* role, int count, float value);
+  std::string floats(const char* role, const Shape& shape, const std::vector<float>& values);
+  std::string integers(const char* role, const Integers& values);
+
+  // Between an image's NCHW tensor and the user's order of axes; other tensors pass unchanged.
+  std::string to_user_order(const Flow& flow);
+  Flow from_user_order(const std::string& tensor, const Shape& shape);
+
+  // Gives the result the layer's name.
+  Flow finish(const Flow& result);
+
+ private:
+  std::string add_node(std::string name, const char* op_type, std::vector<std::string> inputs, Attributes attributes);
+
+  onnx::Model& model_;
+  std::string layer_;
+  uint32_t random_key_;
+  size_t first_node_;
+};
+
+}  // namespace convlet

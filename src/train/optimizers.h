@@ -1,0 +1,46 @@
+// Optimisers as graphs, with PyTorch's arithmetic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "graph/builder.h"
+
+namespace convlet {
+
+struct Optimizer {
+  enum class Kind : uint8_t { Sgd, Adam, AdamW, RmsProp };
+
+  Kind kind = Kind::Adam;
+  double learning_rate = 0;
+  double momentum = 0;  // also Adam's beta1
+  double decay = 0;     // of the mean square: Adam's beta2, RMSProp's rho
+  double epsilon = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+  double clip_value = 0;  // zero clips nothing
+  double clip_norm = 0;
+};
+
+// The numbers that change from step to step. They are inputs of the graph, so a schedule compiles nothing.
+template <class T>
+struct StepFactors {
+  T rate;        // with Adam's first bias correction
+  T correction;  // Adam's second, on the root of the mean square
+  T shrink;      // AdamW's factor on the weights
+};
+
+// `age` counts the updates before this one.
+StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t age);
+
+// Empty gradients stay empty.
+void clip_gradients(const Optimizer& optimizer, std::vector<Value>& gradients);
+
+// The new weights and the two new moments; a moment that this optimiser does not keep is empty.
+// `moment(i)` gives an old moment, 1 for the mean and 2 for the mean square.
+std::array<Value, 3> optimize(const Optimizer& optimizer, Value weights, Value gradient,
+                              const std::function<Value(int)>& moment, const StepFactors<Value>& factors);
+
+}  // namespace convlet
