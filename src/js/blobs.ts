@@ -1,4 +1,4 @@
-// Reads an image or data file from a URL or, under Node, a path.
+// Reads an image, data or model file from a URL or, under Node, a path.
 import { ConvletError } from './errors.js';
 import { fileSystem, isNode } from './node.js';
 
@@ -41,7 +41,28 @@ export function describeStrayText(bytes: Uint8Array): string | undefined {
   return undefined;
 }
 
-async function download(url: string | URL, signal?: AbortSignal): Promise<Blob> {
+/** `total` is null if the server does not tell it. */
+export type OnBytes = (loaded: number, total: number | null) => void;
+
+async function readBody(response: Response, interrupted: (cause: unknown) => never, onBytes: OnBytes): Promise<Blob> {
+  // The length of a compressed answer is not that of the file.
+  const stated = response.headers.has('content-encoding') ? 0 : Number(response.headers.get('content-length'));
+  const reader = response.body?.getReader();
+  const parts: BlobPart[] = [];
+  let loaded = 0;
+  try {
+    for (let part; reader && !(part = await reader.read().catch(interrupted)).done;) {
+      parts.push(part.value);
+      loaded += part.value.length;
+      onBytes(loaded, stated >= loaded ? stated : null);
+    }
+  } finally {
+    reader?.cancel().catch(() => undefined);
+  }
+  return new Blob(parts);
+}
+
+async function download(url: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
   const failure = (problem: string, cause?: unknown) =>
     new ConvletError('IO_ERROR', `Cannot fetch ${nameOfLocation(url)}: ${problem}.`, { cause });
   const interrupted = (cause: unknown): never => {
@@ -53,19 +74,20 @@ async function download(url: string | URL, signal?: AbortSignal): Promise<Blob> 
   };
   const response = await fetch(url, { signal }).catch(interrupted);
   if (!response.ok) throw failure(`the server answered with status ${response.status}`);
-  const blob = await response.blob().catch(interrupted);
+  const blob = await (onBytes ? readBody(response, interrupted, onBytes) : response.blob().catch(interrupted));
   if (describeStrayText(new Uint8Array(await blob.slice(0, 256).arrayBuffer()))?.includes('HTML')) {
     throw failure('it returned HTML. Check the path, since many servers answer an unknown one with their index page');
   }
   return blob;
 }
 
-export async function readBlob(location: string | URL, signal?: AbortSignal): Promise<Blob> {
+export async function readBlob(location: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
   const path = localPath(location);
-  if (path === undefined) return download(location, signal);
+  if (path === undefined) return download(location, signal, onBytes);
   const { readFile } = await fileSystem();
   const bytes = await readFile(path).catch((cause: unknown) => {
     throw fileError(location, cause);
   });
+  onBytes?.(bytes.length, bytes.length);
   return new Blob([bytes as BlobPart]);
 }

@@ -1,7 +1,20 @@
 // Checks the options that make or load a model.
 import { ConvletError } from '../errors.js';
-import type { Preprocessing } from '../types.js';
-import { boolean, type Check, describe, finite, integer, list, number, object, oneOf, string } from './check.js';
+import type { LoadProgress, Preprocessing } from '../types.js';
+import {
+  boolean,
+  callback,
+  type Check,
+  describe,
+  finite,
+  integer,
+  list,
+  number,
+  object,
+  oneOf,
+  signal,
+  string,
+} from './check.js';
 
 export const backend = oneOf('auto', 'wasm', 'webgl');
 export const seed = integer(0, 2 ** 32 - 1);
@@ -34,4 +47,5 @@ export const preprocessing: Check<Preprocessing> = object(
 );
 
 export const modelFields = { backend, threads: integer(1, 64), precision: oneOf('float32', 'float16') };
-export const loadFields = { ...modelFields, preprocessing, labels, seed, plain: boolean };
+export const sourceFields = { onProgress: callback<(progress: LoadProgress) => void>(), signal };
+export const loadFields = { ...modelFields, ...sourceFields, preprocessing, labels, seed, plain: boolean };

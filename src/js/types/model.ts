@@ -134,7 +134,29 @@ export interface Model extends EventTarget {
   dispose(): Promise<void>;
 }
 
-export interface LoadOptions extends ModelOptions {
+/**
+ * An ONNX file or a TF.js `model.json`: as bytes, a Blob or a URL; under Node as a path, also that of its folder; or
+ * with its weight files as a list of Files, such as a file picker gives.
+ */
+export type ModelSource = Uint8Array | ArrayBuffer | Blob | URL | string | Iterable<File> | ArrayLike<File>;
+
+/** Of one file; a model may have several, which are read one after the other. */
+export interface LoadProgress {
+  file: string;
+  /** In bytes. */
+  loaded: number;
+  /** Null if the server does not tell. */
+  total: number | null;
+}
+
+export interface SourceOptions {
+  /** Called as a URL or path is read. */
+  onProgress?: (progress: LoadProgress) => void;
+  /** The call then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface LoadOptions extends ModelOptions, SourceOptions {
   /** Needed before pixels or images go into a model that was not saved with any. */
   preprocessing?: Preprocessing;
   labels?: readonly string[];

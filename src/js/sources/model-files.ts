@@ -1,0 +1,173 @@
+// Finds a model's main file in any source, and reads the files beside it.
+import { describeStrayText, fileError, localPath, nameOfLocation, readBlob } from '../blobs.js';
+import { describe, refuse } from '../checks/check.js';
+import { ConvletError } from '../errors.js';
+import { fileSystem, importUnderNode } from '../node.js';
+import type { ModelSource, SourceOptions } from '../types.js';
+
+export interface ModelFiles {
+  /** For messages. Bytes and plain Blobs have none. */
+  name?: string;
+  bytes: Uint8Array;
+  /** Reads a file that the model names. The path cannot leave the model's folder. */
+  beside(path: string): Promise<Uint8Array>;
+}
+
+/** The engine's memory is 32-bit, and holds a file beside the weights that it is read into. */
+const MAX_FILE_BYTES = 2 ** 30;
+
+function requireSize(size: number, name = 'The model'): void {
+  if (size <= MAX_FILE_BYTES) return;
+  throw new ConvletError('LIMIT_EXCEEDED', `${name} has ${size} bytes, and the limit is ${MAX_FILE_BYTES}.`);
+}
+
+function refuseStrayText(bytes: Uint8Array, name = 'The model file'): Uint8Array {
+  const problem = describeStrayText(bytes);
+  if (problem) throw new ConvletError('INVALID_MODEL', `${name} ${problem}.`);
+  return bytes;
+}
+
+async function bytesOf(blob: Blob, name?: string): Promise<Uint8Array> {
+  requireSize(blob.size, name);
+  const buffer = await blob.arrayBuffer().catch((cause: unknown) => {
+    throw new ConvletError('IO_ERROR', `Cannot read ${name ?? 'the model'}: it may have been moved or changed.`, {
+      cause,
+    });
+  });
+  return refuseStrayText(new Uint8Array(buffer), name);
+}
+
+function outsideFolder(path: string): ConvletError {
+  return new ConvletError(
+    'INVALID_MODEL',
+    `The model names the file ${describe(path)}, which is not inside its folder. Only paths that are can be read.`,
+  );
+}
+
+/** The folders and the file name in a path that a model gives. */
+function partsOf(path: string): string[] {
+  const parts = path.split(/[/\\]/).filter((part) => part !== '.');
+  if (parts.length === 0 || parts.some((part) => /^(\.\.)?$|[:\0\p{Surrogate}]/u.test(part))) throw outsideFolder(path);
+  return parts;
+}
+
+/** Picks the model among the paths of a folder's or a selection's files. */
+function mainFile(paths: string[], place: string): string {
+  const matches = [/(^|\/)model\.json$|\.onnx$/i, /\.json$/i].map((name) => paths.filter((path) => name.test(path)));
+  const found = matches.find(({ length }) => length > 0) ?? [];
+  if (found.length === 1) return found[0];
+  const problem = found.length === 0 ? 'no .onnx file and no model.json' : `several models, ${describe(found.sort())}`;
+  throw new ConvletError('INVALID_MODEL', `${place} holds ${problem}. Give one model file.`);
+}
+
+function alone(bytes: Uint8Array, name?: string): ModelFiles {
+  const beside = (path: string) => {
+    const mend = 'Give a path or URL, or all of its files together as a list of Files';
+    return Promise.reject(new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. ${mend}.`));
+  };
+  return { name, bytes, beside };
+}
+
+async function fromFiles(files: File[]): Promise<ModelFiles> {
+  const byPath = new Map(files.map((file) => [file.webkitRelativePath || file.name, file]));
+  const name = files.length === 1 ? [...byPath.keys()][0] : mainFile([...byPath.keys()], 'The list of files');
+  const folder = name.slice(0, name.lastIndexOf('/') + 1);
+  async function beside(path: string): Promise<Uint8Array> {
+    const parts = partsOf(path);
+    // Files that were picked one by one have lost their folders.
+    const file = byPath.get(folder + parts.join('/')) ?? byPath.get(parts.at(-1)!);
+    if (file) return bytesOf(file, file.name);
+    throw new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. Add that file to the list.`);
+  }
+  return { name, bytes: await bytesOf(byPath.get(name)!, name), beside };
+}
+
+export async function readLocation(location: string | URL, { signal, onProgress }: SourceOptions): Promise<Uint8Array> {
+  signal?.throwIfAborted();
+  const file = nameOfLocation(location);
+  const blob = await readBlob(location, signal, (loaded, total) => {
+    requireSize(total ?? loaded, file);
+    onProgress?.({ file, loaded, total });
+  });
+  return bytesOf(blob, file);
+}
+
+async function fromPath(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
+  const [{ readdir, realpath, stat }, { dirname, isAbsolute, join, relative }, { fileURLToPath }] = await Promise.all([
+    fileSystem(),
+    importUnderNode<typeof import('node:path')>('node:path'),
+    importUnderNode<typeof import('node:url')>('node:url'),
+  ]);
+  const unreadable = (path: string) => (cause: unknown) => Promise.reject(fileError(path, cause));
+  async function read(path: string): Promise<Uint8Array> {
+    const facts = await stat(path).catch(unreadable(path));
+    requireSize(facts.size, path);
+    return readLocation(path, options);
+  }
+
+  let name = location instanceof URL ? fileURLToPath(location) : location;
+  if ((await stat(name).catch(unreadable(name))).isDirectory()) {
+    name = join(name, mainFile(await readdir(name).catch(unreadable(name)), `The folder ${name}`));
+  }
+  async function beside(path: string): Promise<Uint8Array> {
+    const file = join(dirname(name), ...partsOf(path));
+    // A link may lead to where the model file itself is linked to, as in a download cache, but nowhere else.
+    const [target, ...homes] = await Promise.all([
+      realpath(file).catch(unreadable(file)),
+      realpath(dirname(name)),
+      realpath(name).then(dirname),
+    ]);
+    const leaves = (home: string) =>
+      /^\.\.([/\\]|$)/.test(relative(home, target)) || isAbsolute(relative(home, target));
+    if (homes.every(leaves)) throw outsideFolder(path);
+    return read(file);
+  }
+  return { name, bytes: await read(name), beside };
+}
+
+async function fromUrl(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
+  const name = nameOfLocation(location);
+  const bytes = await readLocation(location, options);
+  const url = new URL(location, globalThis.document?.baseURI ?? globalThis.location?.href);
+  if (url.protocol === 'data:' || url.protocol === 'blob:') return alone(bytes, name);
+  // The query goes along, since it often holds a version or an access token.
+  const beside = async (path: string) =>
+    readLocation(new URL(partsOf(path).map(encodeURIComponent).join('/') + url.search, url), options);
+  return { name, bytes, beside };
+}
+
+export async function readModelFiles(source: ModelSource, options: SourceOptions, call: string): Promise<ModelFiles> {
+  options.signal?.throwIfAborted();
+  if (typeof source === 'string' || source instanceof URL) {
+    const path = localPath(source);
+    return path === undefined ? fromUrl(source, options) : fromPath(path, options);
+  }
+  if (source instanceof ArrayBuffer) return alone(refuseStrayText(new Uint8Array(source)));
+  if (ArrayBuffer.isView(source)) {
+    return alone(refuseStrayText(new Uint8Array(source.buffer, source.byteOffset, source.byteLength)));
+  }
+  if (source instanceof Blob) {
+    const { name } = source as Partial<File>;
+    return alone(await bytesOf(source, name), name);
+  }
+  const files = typeof source === 'object' && source !== null ? Array.from(source) : [];
+  if (files.length > 0 && files.every((file) => file instanceof File)) return fromFiles(files);
+  return refuse(`${call}: the source`, 'bytes, a Blob, a URL, a path or a list of Files', source);
+}
+
+/** No ONNX file starts with "{": that byte would open a protobuf group, which the format does not use. */
+export const isJson = ({ bytes }: ModelFiles): boolean =>
+  /^\s*\{/.test(new TextDecoder().decode(bytes.subarray(0, 64)));
+
+/** The files that hold an ONNX model's external data, as the engine takes them. */
+export async function readExternalData(files: ModelFiles, paths: string[]): Promise<[string, Uint8Array][]> {
+  const external: [string, Uint8Array][] = [];
+  for (const path of paths) external.push([path, await files.beside(path)]);
+  return external;
+}
+
+/** Puts the file's name before an error's message. */
+export function namingFile({ name }: ModelFiles, error: unknown): unknown {
+  if (name === undefined || !(error instanceof ConvletError) || error.message.includes(name)) return error;
+  return new ConvletError(error.code, `${name}: ${error.message}`, { cause: error.cause });
+}
