@@ -17,7 +17,9 @@ void main() {
     vec4 total = NEUTRAL;
 #if CHUNKED
     int first = row + row / chunking.z * chunking.w;
-    for (int chunk = 0; chunk < chunking.x; ++chunk) total = combine(total, FETCH(0, first + chunk * chunking.y, slice));
+    for (int chunk = 0; chunk < chunking.x; ++chunk) {
+        total = combine(total, FETCH(0, first + chunk * chunking.y, slice));
+    }
 #endif
     evaluate(row, slice, total);
 #pragma unroll

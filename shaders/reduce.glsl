@@ -1,6 +1,6 @@
 // Reduces an expression over one chunk of the reduced axes; map.glsl combines the chunks.
 //
-// ACROSS  the reduced axes include the channels: the domain is [outer, count] in texels, and the result has one channel.
+// ACROSS  the reduced axes include the channels: the domain is [outer, count] in texels, the result one channel.
 //         Otherwise it is [outer, count, inner] in rows, and channels stay apart.
 
 #include "include/texels.glsl"

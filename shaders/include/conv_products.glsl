@@ -1,7 +1,7 @@
 // The products of one tap of a convolution, for one slice of the target. Source 0 is the image. Source 1 is the filter
 // as the graph holds it, [taps * inputs of a group, outputs], so that training never repacks it.
 //
-// FORM        BLOCKS: groups are whole texels, and each of `depth` steps multiplies a texel by a 4x4 block
+// FORM        BLOCKS: groups are whole texels, and each step multiplies a texel by a 4x4 block
 //             DEPTHWISE: one step, lane by lane
 //             SCATTERED: any other grouping; each step gathers one channel for each lane
 // TRANSPOSED  the image has the filter's outputs, and the target its inputs
@@ -9,7 +9,7 @@
 
 #include "include/conv_forms.glsl"
 
-// Steps in a tap; the target's slices (if SCATTERED, channels) in a group; filter rows in a tap; the filter's last texel.
+// Steps in a tap; the target's slices (if SCATTERED, channels) in a group; filter rows in a tap; the last texel.
 uniform ivec4 grouping;
 
 vec4 weights[LANES];

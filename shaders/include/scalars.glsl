@@ -6,8 +6,8 @@
 const vec4 ZERO = vec4(0.0);
 const vec4 ONE = vec4(1.0);
 
-// By the bits, because compilers that assume finite numbers drop isnan(). Mesa also turns a comparison and a select into
-// max(), which drops a NaN.
+// By the bits, because compilers that assume finite numbers drop isnan(). Mesa also turns a comparison and a select
+// into max(), which drops a NaN.
 bvec4 is_nan(vec4 a) { return greaterThan(floatBitsToUint(a) & 0x7fffffffu, uvec4(0x7f800000u)); }
 vec4 keep_nan(vec4 a, vec4 result) { return mix(result, a, is_nan(a)); }
 

@@ -167,7 +167,8 @@ Tensor Lowering::read_flat(ValueId value) {
 Tensor Lowering::write(ValueId value, int planes) {
   const Matrix matrix = matrix_of(shape(value));
   if (is_update(value) && planes == 1) return tensors_[value] = next_variable(updated_[value], matrix);
-  const Format format = half_precision_ && is_activation(shape(value)) ? Format::Half : Format::Float;
+  const bool halves = half_precision_ && is_activation(shape(value)) && !graph_.made_by<op::Reduce>(value);
+  const Format format = halves ? Format::Half : Format::Float;
   return tensors_[value] = add_storage({.matrix = matrix, .format = format, .planes = planes});
 }
 
