@@ -1,6 +1,7 @@
 // Reads an image, data or model file from a URL or, under Node, a path.
 import { ConvletError } from './errors.js';
-import { fileSystem, isNode } from './node.js';
+import { fileSystem } from './node.js';
+import { isNode } from './platform.js';
 
 const FILE_PROBLEMS: Record<string, string> = {
   ENOENT: 'there is no such file or folder',

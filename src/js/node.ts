@@ -1,7 +1,5 @@
 // Reaches Node's modules from code that also runs in browsers.
 
-export const isNode = typeof process === 'object' && typeof process.versions?.node === 'string';
-
 /** The name is no literal here, so that bundlers for the browser do not try to resolve it. */
 export function importUnderNode<Module>(name: string): Promise<Module> {
   return import(/* webpackIgnore: true */ /* @vite-ignore */ name) as Promise<Module>;

@@ -29,10 +29,10 @@ export const presets = {
   lenet: (classes: number): Layer[] => [convolution(16, 5), pool(), convolution(32, 5), pool(), ...classifier(classes)],
   /** Five 3x3 convolutions with batch norm, and dropout: under 100,000 parameters on 28x28 images. */
   compact: (classes: number): Layer[] => [
-    ...stage(24),
-    ...stage(48),
-    ...normalised(64),
+    ...normalised(24),
     pool(),
+    ...stage(32),
+    ...stage(64),
     { type: 'dropout', rate: 0.25 },
     ...classifier(classes),
   ],

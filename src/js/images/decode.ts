@@ -2,7 +2,8 @@
 import type sharp from 'sharp';
 import { describeStrayText } from '../blobs.js';
 import { ConvletError } from '../errors.js';
-import { importUnderNode, isNode } from '../node.js';
+import { importUnderNode } from '../node.js';
+import { isNode } from '../platform.js';
 import type { ImageSource, Pixels } from '../types.js';
 import {
   BITMAP_OPTIONS,

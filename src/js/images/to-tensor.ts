@@ -1,15 +1,11 @@
 // Turns images into a model's input bytes. Decoding and resizing happen on the engine's thread.
-import { transfer } from 'comlink';
 import { nameOfLocation } from '../blobs.js';
+import type { Connection } from '../engine/connection.js';
+import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
 import type { ImageSource } from '../types.js';
-import { type CapturedImage, captureImage, isBitmap, taintedImageError } from './capture.js';
+import { captureImage, isBitmap, taintedImageError } from './capture.js';
 import type { ByteTensor, ImageShape } from './prepare.js';
-
-/** The part of a connection that is used here. The host's method is `prepareImage` of prepare.ts. */
-interface Connection {
-  host: { prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> };
-}
 
 /** The longest typed array that every supported platform allocates. */
 export const MAX_TENSOR_BYTES = 2 ** 31 - 2 ** 21;

@@ -74,7 +74,7 @@ export async function checkSamples(
     if (at >= 0) refuse(fed.data, at, 'input', 'a finite number');
   }
 
-  const ownLabels = names === undefined || names === null ? null : checkLabels(names, "The data's labels");
+  const ownLabels = names == null || names.length === 0 ? null : checkLabels(names, "The data's labels");
   const labels = core.traits.labels ?? ownLabels;
   const values = readTargets(targets, ownLabels ?? labels, firstSample);
   const format = fitTargets(await task(fed), values, count);

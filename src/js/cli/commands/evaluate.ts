@@ -1,0 +1,56 @@
+// convlet evaluate: scores a model on labelled data.
+import { Command } from 'commander';
+import type { Evaluation } from '../../index.js';
+import { addDataFlags, type DataFlags, partsOf } from '../flags/data.js';
+import { addModelFlags, type ModelFlags, openModel, withModel } from '../flags/model.js';
+import { positiveInteger } from '../flags/values.js';
+import { count, percent, score, table } from '../format.js';
+import { readForModel } from '../model-data.js';
+import { print, printJson } from '../terminal.js';
+
+interface Flags extends DataFlags, ModelFlags {
+  batchSize?: number;
+  confusion?: boolean;
+  json?: boolean;
+}
+
+function classTable({ classes }: Evaluation): string[] {
+  const rows = classes.map(({ label, support, precision, recall, f1 }) => [
+    label,
+    count(support),
+    ...[precision, recall, f1].map(percent),
+  ]);
+  return table([['Class', 'Samples', 'Precision', 'Recall', 'F1'], ...rows]);
+}
+
+function confusionTable({ classes, confusion }: Evaluation): string[] {
+  const rows = confusion.map((row, index) => [`${index} ${classes[index].label}`, ...row.map(String)]);
+  return table([['True \\ predicted', ...classes.map((_, index) => String(index))], ...rows]);
+}
+
+async function action(path: string, paths: string[], flags: Flags): Promise<void> {
+  await withModel(openModel(path, flags), async (model) => {
+    const parts = await partsOf(paths, flags);
+    const part = flags.part ?? (parts.length > 1 && !flags.arrays ? parts.at(-1) : undefined);
+    const data = await readForModel(model, paths, flags, part);
+    const evaluation = await model.evaluate(data, { batchSize: flags.batchSize });
+    const [samples] = data.inputs.shape;
+    if (flags.json) return printJson({ part, samples, ...evaluation });
+
+    print(`${count(samples)} ${part ? `${part} ` : ''}samples: ${score(evaluation.loss, evaluation.accuracy)}`);
+    if (evaluation.classes.length === 0) return;
+    print('', ...classTable(evaluation));
+    if (flags.confusion) print('', ...confusionTable(evaluation));
+  });
+}
+
+export function evaluateCommand(): Command {
+  const command = new Command('evaluate')
+    .summary('score a model on labelled data')
+    .description('Score a model on labelled data: on its test part, if it has parts.')
+    .argument('<model>', 'an ONNX file')
+    .argument('[data...]', 'as for train (default: the bundled sample)')
+    .option('-b, --batch-size <count>', 'samples at a time', positiveInteger)
+    .option('--confusion', 'also print the confusion matrix');
+  return addModelFlags(addDataFlags(command)).action(action);
+}

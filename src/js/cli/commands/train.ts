@@ -1,0 +1,108 @@
+// convlet train: trains a preset, a JSON model or a saved one, or resumes a run.
+import { resolve } from 'node:path';
+import { Command, Option } from 'commander';
+import { flagOf, usageError } from '../failure.js';
+import { addDataFlags } from '../flags/data.js';
+import { addModelFlags, inputShapesOf, presetFlag } from '../flags/model.js';
+import { nonNegative } from '../flags/values.js';
+import { count, score, shapeText } from '../format.js';
+import { interruptibly } from '../interruption.js';
+import { note, print, printJson, showStatus } from '../terminal.js';
+import { epochsLeft, type Outcome, train } from '../training/run.js';
+import { addSettingFlags, checkSettings, type Settings } from '../training/settings.js';
+import { type NetworkFlags, newRun, resumedRun, type Run } from '../training/setup.js';
+import { checkOutput } from '../user-files.js';
+
+interface Flags extends Settings, NetworkFlags {
+  output?: string;
+  force?: boolean;
+  resume?: string;
+  checkpointEvery: number;
+  json?: boolean;
+}
+
+const DEFAULT_OUTPUT = 'model.onnx';
+/** The names of the flags that a checkpoint remembers. */
+const SETTINGS = addDataFlags(addSettingFlags(new Command())).options.map((option) => option.attributeName());
+const CHANGEABLE_SETTINGS = ['epochs', 'validation'];
+const NETWORK_FLAGS = ['preset', 'model', 'labels', 'pixelScale', 'mean', 'std', 'bgr', 'plain'];
+
+const pick = (flags: Flags, names: string[]) =>
+  Object.fromEntries(Object.entries(flags).filter(([name]) => names.includes(name))) as Partial<Settings>;
+
+function openRun(paths: string[], flags: Flags, command: Command): Promise<Run> {
+  if (flags.resume === undefined) {
+    checkSettings(flags);
+    return newRun(paths, pick(flags, SETTINGS) as Settings, flags);
+  }
+  const given = [...SETTINGS, ...NETWORK_FLAGS].filter((name) => command.getOptionValueSource(name) === 'cli');
+  const fixed = given.find((name) => !CHANGEABLE_SETTINGS.includes(name));
+  if (fixed) {
+    throw usageError(
+      `--resume takes ${flagOf(fixed)} from the checkpoint. To go on with other settings, give the file to --model.`,
+    );
+  }
+  return resumedRun(flags.resume, paths, pick(flags, given), flags.threads);
+}
+
+function announce(run: Run, parameters: number): void {
+  const { model, record, training } = run;
+  const [samples, ...shape] = training.inputs.shape;
+  const classes = training.labels.length > 0 ? ` in ${training.labels.length} classes` : '';
+  if (record.data.length === 0) note('Using the bundled sample of Fashion-MNIST.');
+  note(
+    `${count(samples)} samples of ${shapeText(shape)}${classes}; ${count(parameters)} parameters; seed ${model.seed}.`,
+  );
+  if (epochsLeft(run) <= 0) note('The run has done its epochs. Give a higher --epochs to train on.');
+  else if (model.trained.steps > record.start.steps) note(`Resuming after step ${count(model.trained.steps)}.`);
+}
+
+async function report(run: Run, { status, epochs }: Outcome, output: string, parameters: number, asJson?: boolean) {
+  const { model } = run;
+  const evaluation = run.test && status !== 'interrupted' ? await model.evaluate(run.test) : undefined;
+  const test = evaluation && { loss: evaluation.loss, accuracy: evaluation.accuracy };
+  if (asJson) return printJson({ status, output, parameters, seed: model.seed, trained: model.trained, epochs, test });
+  if (status === 'stopped early') print("Stopped early, and kept the best epoch's weights.");
+  if (test) print(`Test ${score(test.loss, test.accuracy)}`);
+  print(
+    status === 'interrupted' ? `Interrupted and saved. To go on: convlet train --resume ${output}` : `Saved ${output}`,
+  );
+}
+
+async function action(paths: string[], flags: Flags, command: Command): Promise<void> {
+  const output = flags.output ?? flags.resume ?? DEFAULT_OUTPUT;
+  const isResumedFile = flags.resume !== undefined && resolve(flags.resume) === resolve(output);
+  checkOutput(output, isResumedFile || Boolean(flags.force));
+  const run = await openRun(paths, flags, command);
+  try {
+    const summary = await run.model.summary({
+      inputShapes: inputShapesOf(run.model, run.training.inputs.shape.slice(1)),
+    });
+    const outcome = await interruptibly((signal) => {
+      announce(run, summary.parameters);
+      return train(run, { path: output, everySeconds: flags.checkpointEvery }, signal).finally(() => showStatus(''));
+    });
+    await report(run, outcome, output, summary.parameters, flags.json);
+  } finally {
+    await run.model.dispose();
+  }
+}
+
+export function trainCommand(): Command {
+  const command = new Command('train')
+    .summary('train a network')
+    .description('Train a network, and save it as ONNX. Ctrl-C saves a checkpoint for --resume.')
+    .argument(
+      '[data...]',
+      'a folder or zip of class folders; IDX, CIFAR-10, NumPy or CSV files (default: a bundled sample)',
+    )
+    .addOption(presetFlag())
+    .addOption(
+      new Option('-m, --model <file>', 'layers as .json, or a trained model to start from').conflicts('preset'),
+    )
+    .option('-o, --output <file>', `where the model and its checkpoints go (default: ${DEFAULT_OUTPUT})`)
+    .option('-f, --force', 'overwrite the output')
+    .option('-r, --resume <file>', "go on with a checkpoint's run, exactly where it stopped")
+    .option('--checkpoint-every <seconds>', 'save this often, and after each epoch', nonNegative, 60);
+  return addModelFlags(addDataFlags(addSettingFlags(command))).action(action);
+}

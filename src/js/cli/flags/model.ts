@@ -1,0 +1,88 @@
+// The flags that say how to open a model file, and the opening itself.
+import { readFileSync } from 'node:fs';
+import { type Command, Option } from 'commander';
+import { load, type LoadOptions, type Model, presets } from '../../index.js';
+import { usageError } from '../failure.js';
+import { readText } from '../user-files.js';
+import { numbers, positiveInteger, ratio } from './values.js';
+
+export interface ModelFlags {
+  threads?: number;
+  labels?: string;
+  pixelScale?: number;
+  mean?: number | number[];
+  std?: number | number[];
+  bgr?: boolean;
+  plain?: boolean;
+}
+
+export type PresetName = keyof typeof presets;
+
+export const DEFAULT_PRESET: PresetName = 'lenet';
+
+export const presetFlag = () =>
+  new Option('-p, --preset <name>', `a ready-made network (default: ${DEFAULT_PRESET})`).choices(Object.keys(presets));
+
+export const threadsFlag = () =>
+  new Option('--threads <count>', 'the most threads to use (default: one for each core)').argParser(positiveInteger);
+
+export const plainFlag = () => new Option('--plain', 'read the file as plain ONNX, without its checksum and labels');
+
+export function addModelFlags(command: Command): Command {
+  return command
+    .optionsGroup('Model:')
+    .addOption(threadsFlag())
+    .option('--labels <file>', 'the names of the classes, one on each line')
+    .option('--pixel-scale <factor>', "another tool's model takes (pixel * factor - mean) / std", ratio)
+    .option('--mean <values>', 'one number, or one for each channel', numbers)
+    .option('--std <values>', 'one number, or one for each channel', numbers)
+    .option('--bgr', 'the model takes blue first')
+    .addOption(plainFlag());
+}
+
+export function labelsOf({ labels }: ModelFlags): string[] | undefined {
+  if (labels === undefined) return undefined;
+  return readText(labels)
+    .split(/[\r\n]+/)
+    .map((line) => line.trim())
+    .filter((line) => line !== '');
+}
+
+export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
+  const { threads, pixelScale: scale, mean, std, bgr, plain } = flags;
+  if (scale === undefined && (mean ?? std ?? bgr) !== undefined) {
+    throw usageError('--mean, --std and --bgr need --pixel-scale, such as 1/255 or 1.');
+  }
+  const preprocessing =
+    scale === undefined ? undefined : ({ scale, mean, std, channelOrder: bgr ? 'bgr' : 'rgb' } as const);
+  return load(readFileSync(path), { threads, plain, preprocessing, labels: labelsOf(flags), ...options });
+}
+
+export function requirePreprocessing(model: Model): void {
+  if (model.preprocessing) return;
+  throw usageError(
+    'The model does not say how pixels become its input. State that with --pixel-scale, such as 1/255, ' +
+      'and if need be with --mean, --std and --bgr.',
+  );
+}
+
+/** For one sample. Free sizes after the batch take those of `given` in turn; undefined if these are too few. */
+export function inputShapesOf(model: Model, given: readonly number[] = []): Record<string, number[]> | undefined {
+  const shapes = model.inputs.map(({ name, shape }) => {
+    const free = [...given];
+    return [name, shape.map((size, axis) => size ?? (axis === 0 ? 1 : (free.shift() ?? NaN)))] as const;
+  });
+  return shapes.some(([, shape]) => shape.includes(NaN)) ? undefined : Object.fromEntries(shapes);
+}
+
+export async function withModel<Result>(
+  opening: Promise<Model>,
+  work: (model: Model) => Promise<Result>,
+): Promise<Result> {
+  const model = await opening;
+  try {
+    return await work(model);
+  } finally {
+    await model.dispose();
+  }
+}

@@ -1,0 +1,24 @@
+// Turns Ctrl-C and `kill` into an abort, so that a command can save its work first.
+import { constants } from 'node:os';
+
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+/** Under `npx` one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
+const ECHO_MS = 1000;
+
+/** After a signal the exit code is the shell's for it. A second Ctrl-C ends the process at once. */
+export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const controller = new AbortController();
+  let firstAt = Infinity;
+  const onSignal = (name: NodeJS.Signals) => {
+    process.exitCode = 128 + constants.signals[name];
+    if (performance.now() - firstAt > ECHO_MS) process.exit();
+    firstAt = Math.min(firstAt, performance.now());
+    controller.abort();
+  };
+  for (const name of SIGNALS) process.on(name, onSignal);
+  try {
+    return await work(controller.signal);
+  } finally {
+    if (!controller.signal.aborted) for (const name of SIGNALS) process.off(name, onSignal);
+  }
+}

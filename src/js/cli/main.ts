@@ -1,0 +1,40 @@
+#!/usr/bin/env node
+// The command line. Each command is a file in commands/, and uses only the package's public API.
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { benchCommand } from './commands/bench.js';
+import { evaluateCommand } from './commands/evaluate.js';
+import { inspectCommand } from './commands/inspect.js';
+import { predictCommand } from './commands/predict.js';
+import { trainCommand } from './commands/train.js';
+import { reportFailure } from './failure.js';
+import { safeLines } from './terminal.js';
+
+const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8')) as {
+  version: string;
+};
+
+const program = new Command('convlet')
+  .description('Train and run convolutional networks.')
+  .version(version)
+  .showHelpAfterError('Add --help to see the options.')
+  .configureOutput({ outputError: (text, write) => write(safeLines(text)) })
+  .exitOverride();
+
+for (const command of [trainCommand(), evaluateCommand(), predictCommand(), inspectCommand(), benchCommand()]) {
+  command.optionsGroup('Options:').option('--json', 'print the result, or the error, as JSON');
+  program.addCommand(command.copyInheritedSettings(program));
+}
+
+// A reader such as `head` may close the pipe early, which must not end a training run.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = reportFailure(error, process.argv.includes('--json'));
+}

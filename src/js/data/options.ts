@@ -1,0 +1,44 @@
+// Checks the options of the readers.
+import * as check from '../checks/check.js';
+import { MAX_IMAGE_PIXELS } from '../images/capture.js';
+import { checkDistinct } from './labels.js';
+import { PARTS } from './parts.js';
+import { createDecoder } from './text.js';
+
+const size = check.integer(1, MAX_IMAGE_PIXELS);
+
+const labels: check.Check<string[]> = (value, where) => {
+  const names = check.list(check.string, 1)(value, where);
+  checkDistinct(names, where, 'INVALID_OPTION');
+  return names;
+};
+
+const listing = {
+  encoding: (value: unknown, where: string) => createDecoder(check.string(value, where)),
+  signal: check.signal,
+};
+
+const images = {
+  ...listing,
+  part: check.oneOf(...PARTS),
+  labels,
+  onUnreadable: check.callback(),
+  onProgress: check.callback(),
+};
+
+const tables = {
+  layout: check.oneOf('nhwc', 'nchw'),
+  arrays: check.list(check.string, 2, 2),
+  labelColumn: check.satisfying(
+    'a heading or a position',
+    (value) => typeof value === 'string' || Number.isInteger(value),
+  ),
+  header: check.boolean,
+};
+
+export const checkListOptions = check.object({}, listing);
+export const checkReadOptions = check.object({}, { ...images, ...tables, shape: check.list(size, 1, 3) });
+export const checkStreamOptions = check.object(
+  { shape: check.list(size, 3, 3) },
+  { ...images, pieceSize: check.integer(1) },
+);
