@@ -28,7 +28,7 @@ function project(count = 2000) {
 }
 
 async function stateOf(path) {
-  const model = await load(readFileSync(path));
+  const model = await load(path);
   const state = { trained: model.trained, weights: await model.getWeights() };
   await model.dispose();
   return state;

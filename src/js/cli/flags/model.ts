@@ -1,5 +1,4 @@
 // The flags that say how to open a model file, and the opening itself.
-import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { load, type LoadOptions, type Model, presets } from '../../index.js';
 import { usageError } from '../failure.js';
@@ -55,7 +54,7 @@ export function openModel(path: string, flags: ModelFlags, options?: LoadOptions
   }
   const preprocessing =
     scale === undefined ? undefined : ({ scale, mean, std, channelOrder: bgr ? 'bgr' : 'rgb' } as const);
-  return load(readFileSync(path), { threads, plain, preprocessing, labels: labelsOf(flags), ...options });
+  return load(path, { threads, plain, preprocessing, labels: labelsOf(flags), ...options });
 }
 
 export function requirePreprocessing(model: Model): void {
