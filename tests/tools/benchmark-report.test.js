@@ -1,0 +1,41 @@
+// The benchmark's arithmetic.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { formatTable, summarise } from '../../tools/bench/report.js';
+import { describeWorkload } from '../../tools/bench/workloads.js';
+import { importPackage } from '../support/package.js';
+
+const turns = {
+  machine: { webglDriver: 'ANGLE (SwiftShader)' },
+  workloads: [
+    {
+      name: 'lenet',
+      flops: 400e6,
+      bareGflops: [40, 20, 50],
+      contestants: [
+        { name: 'wasm-2', milliseconds: [10, 40, 5] },
+        { name: 'tfjs-webgl', milliseconds: [300, 400, 250] },
+      ],
+    },
+  ],
+};
+
+test('ratios are taken within a round, and the share counts every core', () => {
+  const [ours, theirs] = summarise(turns).workloads[0].contestants;
+  assert.deepEqual(ours.milliseconds, { median: 10, min: 5, max: 40, turns: [10, 40, 5] });
+  assert.equal(ours.gflops, 40);
+  assert.equal(ours.shareOfBareKernel, 0.5);
+  assert.deepEqual(ours.speedUp, { over: 'tfjs-webgl', ratio: 30 });
+  assert.equal(theirs.speedUp, null);
+});
+
+test('the table says when WebGL ran in software', () => {
+  assert.match(formatTable(summarise(turns)), /software driver/);
+  assert.doesNotMatch(formatTable(summarise({ ...turns, machine: { webglDriver: 'Apple M2' } })), /software driver/);
+});
+
+test("a step's FLOPs count three passes of each layer, but two of the first", async () => {
+  const [first, second, dense] = [28 * 28 * 16 * 25, 14 * 14 * 32 * 25 * 16, 7 * 7 * 32 * 10];
+  const { flops } = await describeWorkload('lenet', await importPackage());
+  assert.equal(flops, 32 * 2 * (2 * first + 3 * second + 3 * dense));
+});

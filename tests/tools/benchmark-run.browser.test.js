@@ -1,0 +1,22 @@
+// A short run of the benchmark. It checks the machinery; no figure is held to a target here.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { runContest } from '../../tools/bench/contest.js';
+import { describeWorkload } from '../../tools/bench/workloads.js';
+import { distDir, importPackage } from '../support/package.js';
+
+const tiny = await describeWorkload('tiny', await importPackage());
+const settings = { dist: distDir, contestants: ['wasm-1'], rounds: 2, seconds: 0.02, log() {} };
+
+test('a contestant that learns is timed in every round, beside the bare kernel', async () => {
+  const { workloads } = await runContest({ ...settings, workloads: [tiny] });
+  const [{ bareGflops, contestants }] = workloads;
+  for (const figures of [bareGflops, contestants[0].milliseconds]) {
+    assert.equal(figures.filter((figure) => figure > 0 && Number.isFinite(figure)).length, 2);
+  }
+});
+
+test('a contestant whose loss does not fall is not timed', async () => {
+  const stuck = { ...tiny, learningRate: 1e-12 };
+  await assert.rejects(runContest({ ...settings, workloads: [stuck] }), /wasm-1 on tiny failed.*did not fall/);
+});

@@ -1,0 +1,27 @@
+// TensorFlow.js, through its `fit`, at its best: data is already a tensor, and it never yields to the page.
+import * as tf from '/tools/bench/peers/node_modules/@tensorflow/tfjs/dist/tf.fesm.min.js';
+
+/** Our layer options are Keras's, so only the names of the types differ. */
+const LAYER_NAMES = { maxPool2d: 'maxPooling2d', batchNorm: 'batchNormalization' };
+
+export async function start({ input, layers, batchSize, classes, learningRate }, { backend }) {
+  tf.env().set('SOFTWARE_WEBGL_ENABLED', true);
+  if (!(await tf.setBackend(backend))) throw new Error(`TF.js could not start its ${backend} back end.`);
+  const model = tf.sequential();
+  model.add(tf.layers.inputLayer({ inputShape: input }));
+  for (const { type, ...options } of layers) model.add(tf.layers[LAYER_NAMES[type] ?? type](options));
+  model.add(tf.layers.softmax());
+  model.compile({ optimizer: tf.train.adam(learningRate), loss: 'categoricalCrossentropy' });
+
+  let tensors = [];
+  return async ({ pixels, shape, labels }) => {
+    tf.dispose(tensors);
+    tensors = tf.tidy(() => [
+      tf.tensor(pixels, shape).div(255),
+      tf.oneHot(tf.tensor1d(labels, 'int32'), classes).toFloat(),
+    ]);
+    // Reading a sum back waits for the queued work, and leaves the tensors themselves on the GPU.
+    tf.tidy(() => tensors.forEach((tensor) => tensor.sum().dataSync()));
+    return async () => (await model.fit(...tensors, { batchSize, verbose: 0, yieldEvery: 'never' })).history.loss[0];
+  };
+}
