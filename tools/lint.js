@@ -12,7 +12,7 @@ function eslint(files) {
 
 /** Checks a whole project if any of its files is among `files`. */
 function typeCheck(project, folder, files) {
-  if (files.some((path) => path.startsWith(folder) && path.endsWith('.ts'))) tsc(['--project', project]);
+  if (files.some((path) => path.startsWith(folder) && /\.tsx?$/.test(path))) tsc(['--project', project]);
 }
 
 await main(async () => {

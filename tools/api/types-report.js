@@ -37,7 +37,8 @@ function extract(name, declarations) {
     },
   });
   if (!succeeded) throw new ToolError(`Could not read the API in ${declarations}.`);
-  return readFileSync(join(folder, `${name}.api.md`), 'utf8');
+  // Its comments only say what has a doc comment, which is no part of the API.
+  return readFileSync(join(folder, `${name}.api.md`), 'utf8').replace(/^ *\/\/ (@public|\(undocumented\)).*\n/gm, '');
 }
 
 /** `exports` is the field of package.json. Returns a list of [file name, text]. */

@@ -17,7 +17,7 @@ export function selectSources(paths) {
   const matching = (pattern) => files.filter((path) => pattern.test(path));
   return {
     cpp: matching(/\.(cpp|h)$/),
-    scripts: matching(/\.(js|ts)$/),
-    prettier: matching(/\.(js|ts|json|css|html)$/),
+    scripts: matching(/\.(js|tsx?)$/),
+    prettier: matching(/\.(js|tsx?|json|css|html)$/),
   };
 }

@@ -1,0 +1,17 @@
+// How figures and back ends are written on the page.
+import type { BackendName } from 'convlet';
+
+export const BACKEND_NAMES: Record<BackendName, string> = { wasm: 'WebAssembly', webgl: 'WebGL' };
+
+/** Stands where a figure has not been measured yet. */
+export const NO_FIGURE = '–';
+
+export const whole = (value: number): string => Math.round(value).toLocaleString('en');
+
+export const percent = (share: number, digits = 0): string => `${(100 * share).toFixed(digits)}%`;
+
+export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function duration(seconds: number): string {
+  return seconds < 90 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`;
+}
