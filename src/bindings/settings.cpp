@@ -148,8 +148,10 @@ InferenceRequest request_from_js(const val& object) {
   InferenceRequest request{feeds_from_js(object["feeds"])};
   for (const val& wanted : elements(object["wanted"])) {
     request.wanted.push_back({wanted["tensor"].as<std::string>(), wanted["toChannelsLast"].isTrue()});
+    read(wanted, "parameter", request.wanted.back().parameter);
   }
   read(object, "live", request.live);
+  read(object, "withProbabilities", request.with_probabilities);
   return request;
 }
 

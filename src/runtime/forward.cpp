@@ -38,11 +38,15 @@ onnx::Operand Forward::tensor(const std::string& name) { return tensors({name}).
 
 Value Forward::logits() {
   const std::string& output = model_.outputs.at(0).name;
-  if (const onnx::Node* closing = onnx::closing_activation(model_)) {
+  const onnx::Node* closing = onnx::closing_activation(model_);
+  std::map<std::string, onnx::Operand> before_bypass;
+  if (closing != nullptr) {
     const onnx::Operand raw = tensor(closing->inputs[0]);
+    before_bypass = lowered_.tensors;
     lowered_.tensors[closing->outputs[0]] = raw;
   }
   const onnx::Operand operand = tensor(output);
+  if (closing != nullptr) lowered_.tensors = std::move(before_bypass);
   if (!onnx::is_floating(operand.type) || operand.shape().empty()) {
     fail("UNSUPPORTED", "The output \"", output, "\" holds no class scores: it has the type ",
          onnx::type_name(operand.type), " and the shape ", operand.shape(), ".");

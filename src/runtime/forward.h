@@ -25,9 +25,10 @@ class Forward {
   // Each call lowers only what the earlier ones have not.
   onnx::Operand tensor(const std::string& name);
   const std::map<std::string, onnx::Operand>& tensors(const std::vector<std::string>& names);
+  Value parameter(int index) { return options_.parameter_value(index); }
 
   // The first output without its closing softmax or sigmoid, classes last. Height and width are dropped if both are 1.
-  // After this, tensor() must not be asked for that output.
+  // Call it before tensor() is asked for that output.
   Value logits();
   bool ends_in_sigmoid() const;
 

@@ -28,15 +28,22 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
     return request.live ? session.variable(graph, parameter) : session.constant(graph, parameter);
   });
 
-  if (request.wanted.empty()) {
+  if (request.wanted.empty() || request.with_probabilities) {
     const Value result = probabilities(forward);
     results_.push_back({.shape = result.shape(), .output = add_output(result)});
   }
   std::vector<std::string> names;
   names.reserve(request.wanted.size());
-  for (const Wanted& wanted : request.wanted) names.push_back(wanted.tensor);
+  for (const Wanted& wanted : request.wanted) {
+    if (wanted.parameter < 0) names.push_back(wanted.tensor);
+  }
   const auto& tensors = forward.tensors(names);
   for (const Wanted& wanted : request.wanted) {
+    if (wanted.parameter >= 0) {
+      const Value value = forward.parameter(wanted.parameter);
+      results_.push_back({.shape = value.shape(), .output = add_output(value)});
+      continue;
+    }
     onnx::Operand operand = tensors.at(wanted.tensor);
     if (onnx::is_floating(operand.type)) operand.known = nullptr;
     if (operand.known) {

@@ -13,6 +13,7 @@ namespace convlet {
 struct Wanted {
   std::string tensor;
   bool to_channels_last = false;  // transposes an NCHW tensor of rank 4
+  int parameter = -1;             // if set, the result is that parameter in the engine's layout, and not a tensor
 };
 
 struct InferenceRequest {
@@ -22,6 +23,7 @@ struct InferenceRequest {
   // Follow the session's variables as they train. Otherwise the present weights are compiled in, which lets passes
   // fold them and kernels pack them once.
   bool live = false;
+  bool with_probabilities = false;  // they come first, before what is wanted
 };
 
 class Inference {

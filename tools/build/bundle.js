@@ -11,6 +11,7 @@ const ENTRIES = {
   worker: 'src/js/engine/worker.ts',
   data: 'src/js/data/index.ts',
   tasks: 'src/js/tasks/index.ts',
+  live: 'src/js/live/index.ts',
   cli: 'src/js/cli/main.ts',
 };
 

@@ -48,6 +48,8 @@ export interface Feed {
 export interface Wanted {
   tensor: string;
   toChannelsLast?: boolean;
+  /** Asks for this parameter, in Keras's layout, in place of a tensor. */
+  parameter?: number;
 }
 
 export interface Port {
@@ -122,6 +124,8 @@ export interface InferenceRequest {
   feeds: Feed[];
   /** If empty, the result is the class probabilities. */
   wanted: Wanted[];
+  /** Puts the class probabilities before what is wanted. */
+  withProbabilities?: boolean;
   live?: boolean;
 }
 

@@ -6,7 +6,7 @@ import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
-import type { ModelOptions } from '../types.js';
+import type { ModelOptions, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { HostedModel, type ModelStatus } from './hosted-model.js';
 import { Sessions } from './sessions.js';
@@ -28,6 +28,12 @@ export interface Answer {
   status: ModelStatus;
   value?: unknown;
   failure?: { code: ErrorCode; message: string };
+}
+
+export interface Glance {
+  results: Tensor[];
+  /** How many the weights had had. */
+  steps: number;
 }
 
 async function coreCount(): Promise<number> {
@@ -125,7 +131,9 @@ export class Host {
     const model = this.#models.get(id)!;
     model.isInterrupted = false;
     try {
-      const value = await (model[method] as (...args: unknown[]) => unknown).apply(model, args);
+      const value = await model.gate.through(() =>
+        (model[method] as (...args: unknown[]) => unknown).apply(model, args),
+      );
       return transfer({ status: model.status(), value }, buffersOf(value));
     } catch (thrown) {
       const error = this.#engine.explain(thrown);
@@ -135,15 +143,30 @@ export class Host {
     }
   }
 
+  /** An inference between two calls, or two slices of an `advance`. Null if it fails: recovery is left to a turn. */
+  glance(id: number, ...args: Parameters<HostedModel['infer']>): Promise<Glance | null> {
+    const model = this.#models.get(id)!;
+    return model.gate.through(async () => {
+      try {
+        const results = await model.infer(...args);
+        return transfer({ results, steps: model.status().cursor.step }, buffersOf(results));
+      } catch (thrown) {
+        this.#engine.explain(thrown);
+        return null;
+      }
+    });
+  }
+
   /** Asks a running `advance` to report early. */
   interrupt(id: number): void {
     const model = this.#models.get(id);
     if (model) model.isInterrupted = true;
   }
 
-  closeModel(id: number): void {
-    this.#models.get(id)?.close();
+  async closeModel(id: number): Promise<void> {
+    const model = this.#models.get(id);
     this.#models.delete(id);
+    await model?.gate.through(() => model.close());
   }
 
   async #explaining<T>(work: () => T | Promise<T>): Promise<T> {

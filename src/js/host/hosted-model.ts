@@ -11,6 +11,7 @@ import type {
 import { until } from '../engine/pauses.js';
 import type { BackendChoice, BackendName, Tensor } from '../types.js';
 import type { Arrays, SampleRef } from './arrays.js';
+import { Gate } from './gate.js';
 import { Pass, type PassReport, type PassResult } from './pass.js';
 import { compareBackends, webglObstacle } from './selection.js';
 import { requestKey, type Sessions } from './sessions.js';
@@ -45,6 +46,8 @@ export class HostedModel {
   readonly sessions: Sessions;
   /** Set while a call waits behind the present one. */
   isInterrupted = false;
+  /** Keeps a live view's glances, which do not wait their turn, apart from other calls. */
+  readonly gate = new Gate();
   readonly #arrays: Arrays;
   readonly #passes: Partial<Record<PassKind, Pass>> = {};
   readonly #choices = new Map<string, BackendChoice>();
@@ -137,7 +140,7 @@ export class HostedModel {
   }
 
   advance(kind: PassKind): Promise<PassReport> {
-    return this.#passes[kind]!.advance(() => this.isInterrupted);
+    return this.#passes[kind]!.advance(() => this.gate.giveWay().then(() => this.isInterrupted));
   }
 
   endEpoch(kind: PassKind): Promise<PassResult> {

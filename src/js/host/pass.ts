@@ -83,7 +83,7 @@ export class Pass {
   }
 
   /** Runs until the next report is due, the data are used up, or `isInterrupted` says so at the end of a slice. */
-  advance(isInterrupted: () => boolean): Promise<PassReport> {
+  advance(isInterrupted: () => Promise<boolean>): Promise<PassReport> {
     return this.#guarded(async (trainer) => {
       const start = performance.now();
       const isDone = (): boolean => trainer.remaining() === 0 && trainer.inFlight() === 0;
@@ -91,7 +91,7 @@ export class Pass {
       for (let now = start; !isDone() && now - start < REPORT_MS; now = performance.now()) {
         const isWaiting = this.#runSlice(trainer, now + SLICE_MS);
         await (isWaiting && !isDone() ? nap() : nextTask());
-        if (isInterrupted()) break;
+        if (await isInterrupted()) break;
       }
       const finished = this.#losses.length - before;
       this.#depth = 1 + Math.floor((finished * QUEUED_MS) / Math.max(performance.now() - start, QUEUED_MS / 4));

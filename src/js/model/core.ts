@@ -11,6 +11,9 @@ export interface Core {
   traits: Traits;
 }
 
+/** By Model, for the package's other entry points. */
+export const cores = new WeakMap<object, Core>();
+
 /** A layer that was built here, or an imported node. */
 export interface LayerEntry {
   name: string;

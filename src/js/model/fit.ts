@@ -135,6 +135,7 @@ export class Fit {
       seconds: (performance.now() - start) / 1000,
     };
     this.#history.epochs.push(result);
+    for (const watcher of link.watchers) watcher.onEpoch(result);
     if (this.#stopper?.record(result) && this.#stopper.restores) {
       this.#bestWeights = await link.ask('weights', this.#core.facts.parameters.length);
     }
@@ -166,6 +167,7 @@ export class Fit {
     let { position } = link.status.cursor;
     for (let next = advance(); ;) {
       const { losses, cursor, isDone } = await next;
+      for (const watcher of link.watchers) watcher.onSteps(this.#firstStep + this.#history.stepLosses.length, losses);
       for (const loss of losses) this.#history.stepLosses.push(loss);
       meter.add(losses, cursor.position - position);
       position = cursor.position;

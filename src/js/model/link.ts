@@ -1,16 +1,25 @@
 // The calls of one model to its half on the engine's thread, one turn at a time.
 import type { Connection } from '../engine/connection.js';
 import { ConvletError } from '../errors.js';
-import type { ModelMethod, OpenedModel } from '../host/host.js';
+import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
+import type { EpochResult } from '../types.js';
 
 const IDLE_RELEASE_MS = 10_000;
+
+/** How a live view follows a model. */
+export interface Watcher {
+  onCall(method: ModelMethod, args: unknown[], answer: Promise<unknown>): void;
+  onSteps(firstStep: number, losses: Float32Array): void;
+  onEpoch(result: EpochResult): void;
+}
 
 export class ModelLink {
   readonly connection: Connection;
   readonly id: number;
   status: ModelStatus;
   onEvent: (event: Event) => void = () => undefined;
+  readonly watchers = new Set<Watcher>();
   #queue: Promise<unknown> = Promise.resolve();
   #turns = 0;
   #closing?: Promise<void>;
@@ -41,6 +50,7 @@ export class ModelLink {
     ...args: Parameters<HostedModel[K]>
   ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
     const answer = this.connection.host.invoke(this.id, method, args);
+    for (const watcher of this.watchers) watcher.onCall(method, args, answer);
     if (this.#turns > 1 && method === 'advance') this.interrupt();
     const { status, value, failure } = await answer;
     const hasMoved = status.backend !== this.status.backend;
@@ -56,6 +66,14 @@ export class ModelLink {
     ...args: Parameters<HostedModel[K]>
   ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
     return this.turn(() => this.call(method, ...args));
+  }
+
+  /** An inference that waits for no turn, so that the engine's thread goes on training while the messages travel. */
+  async glance(...args: Parameters<HostedModel['infer']>): Promise<Glance> {
+    this.requireOpen();
+    const glance = await this.connection.host.glance(this.id, ...args);
+    this.#restartIdleTimer();
+    return glance ?? { results: await this.ask('infer', ...args), steps: this.status.cursor.step };
   }
 
   interrupt(): void {

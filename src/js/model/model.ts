@@ -9,7 +9,7 @@ import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';
 import type { OpenedModel } from '../host/host.js';
 import type * as Api from '../types.js';
-import { type Core, findTensor, listLayers, requireLayers } from './core.js';
+import { type Core, cores, findTensor, listLayers, requireLayers } from './core.js';
 import { evaluate } from './evaluate.js';
 import { nominalFeed } from './feeds.js';
 import { Fit } from './fit.js';
@@ -36,6 +36,7 @@ class ConvletModel extends EventTarget implements Api.Model {
   constructor(core: Core, options: Api.ModelOptions) {
     super();
     this.#core = core;
+    cores.set(this, core);
     this.#options = options;
     core.link.onEvent = (event) => this.dispatchEvent(event);
   }

@@ -64,7 +64,7 @@ export async function run(core: Core, given: unknown): Promise<Record<string, Te
 }
 
 /** Starts at once, so that a canvas or video is read as it is now and not when the call's turn comes. */
-function feedSample(core: Core, input: ImageSource | Tensor, where: string): Promise<FedInputs> {
+export function feedSample(core: Core, input: ImageSource | Tensor, where: string): Promise<FedInputs> {
   core.link.requireOpen();
   if (!looksLikeTensor(input)) {
     const pending = feedImages(core, [input]);
@@ -75,6 +75,13 @@ function feedSample(core: Core, input: ImageSource | Tensor, where: string): Pro
   const at = feed.pixels ? -1 : findNonFinite(data as Float32Array);
   if (at >= 0) throw new ConvletError('INVALID_DATA', `${where}: the input has ${data[at]} at position ${at}.`);
   return Promise.resolve({ feed, data: copyData(data) });
+}
+
+export function rankClasses(core: Core, scores: number[]): Prediction[] {
+  const probabilities = scores.length === 1 ? [1 - scores[0], scores[0]] : scores;
+  return probabilities
+    .map((probability, index) => ({ label: core.traits.labels?.[index] ?? String(index), index, probability }))
+    .sort((a, b) => b.probability - a.probability);
 }
 
 export function classify(core: Core, image: ImageSource | Tensor): Promise<Prediction[]> {
@@ -95,10 +102,7 @@ export function classify(core: Core, image: ImageSource | Tensor): Promise<Predi
         `classify needs one score for each class, but the model gives ${shapeText(result.shape)}. Use run.`,
       );
     }
-    const probabilities = scores.length === 1 ? [1 - scores[0], scores[0]] : scores;
-    return probabilities
-      .map((probability, index) => ({ label: core.traits.labels?.[index] ?? String(index), index, probability }))
-      .sort((a, b) => b.probability - a.probability);
+    return rankClasses(core, scores);
   });
 }
 
