@@ -248,6 +248,7 @@ Model read_model(std::span<const uint8_t> file, const std::map<std::string, std:
   TensorReader tensors(&external);
   Model model = ModelReader(tensors).read(file);
   settle_wiring(model);
+  untie_merged_weights(model);
   return model;
 }
 
