@@ -31,4 +31,10 @@ val facts_to_js(const Executable& executable) {
   return object;
 }
 
+std::map<std::string, std::vector<uint8_t>> files_from_js(const val& entries) {
+  std::map<std::string, std::vector<uint8_t>> files;
+  for (const val& entry : elements(entries)) files[entry[0].as<std::string>()] = vector_from_js<uint8_t>(entry[1]);
+  return files;
+}
+
 }  // namespace convlet::bindings

@@ -3,6 +3,7 @@
 
 #include <emscripten/val.h>
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,5 +51,8 @@ val facts_to_js(const Executable& executable);
 
 std::vector<val> elements(const val& array);
 std::vector<std::string> strings_from_js(const val& array);
+
+// From a list of [name, bytes].
+std::map<std::string, std::vector<uint8_t>> files_from_js(const val& entries);
 
 }  // namespace convlet::bindings

@@ -1,6 +1,7 @@
 // A network: making, describing and saving it, and its weights.
 #include <emscripten/bind.h>
 
+#include "bindings/ports.h"
 #include "bindings/settings.h"
 #include "formats/onnx/cut.h"
 #include "formats/onnx/reader.h"
@@ -29,11 +30,8 @@ std::unique_ptr<Network> assemble_network(const val& input, const val& layers, u
   return std::make_unique<Network>(assemble(vector_from_js<int>(input), layers_from_js(layers), seed));
 }
 
-// `external` lists [location, bytes].
 std::unique_ptr<Network> open_network(const val& file, const val& external, bool plain) {
-  std::map<std::string, std::vector<uint8_t>> files;
-  for (const val& entry : elements(external)) files[entry[0].as<std::string>()] = vector_from_js<uint8_t>(entry[1]);
-  return std::make_unique<Network>(open_model(vector_from_js<uint8_t>(file), files, plain));
+  return std::make_unique<Network>(open_model(vector_from_js<uint8_t>(file), files_from_js(external), plain));
 }
 
 val external_files(const val& file) { return array_to_js(onnx::external_files(vector_from_js<uint8_t>(file))); }
@@ -44,22 +42,6 @@ std::unique_ptr<Network> with_head(const Network& network, const std::string& at
   onnx::Model backbone = onnx::cut(network.snapshot(false), at);
   const Shape shape = survey(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
   return std::make_unique<Network>(assemble_head(std::move(backbone), shape, layers_from_js(layers), seed));
-}
-
-val describe_ports(const std::vector<onnx::ValueInfo>& ports) {
-  val list = val::array();
-  for (const onnx::ValueInfo& port : ports) {
-    val shape = port.shape ? val::array() : val::null();
-    for (const onnx::Dimension& dimension : port.shape.value_or(std::vector<onnx::Dimension>())) {
-      shape.call<void>("push", dimension.size == onnx::Dimension::kFree ? val::null() : val(dimension.size));
-    }
-    val item = val::object();
-    item.set("name", port.name);
-    item.set("type", static_cast<int>(port.type));
-    item.set("shape", shape);
-    list.call<void>("push", item);
-  }
-  return list;
 }
 
 val describe(const Network& network) {

@@ -1,6 +1,7 @@
 // Every public type of the main entry point.
 export type * from './types/data.js';
 export type * from './types/device.js';
+export type * from './types/inspection.js';
 export type * from './types/layers.js';
 export type * from './types/model.js';
 export type * from './types/training.js';

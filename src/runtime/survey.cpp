@@ -28,7 +28,8 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds) {
   for (const std::string& output : outputs) {
     if (const Value value = tensors.at(output).value) graph.outputs.push_back(value.id);
   }
-  result.working_bytes = plan_memory(fuse(assign_layouts(graph))).arena_size * static_cast<int64_t>(sizeof(float));
+  result.graph = fuse(assign_layouts(graph));
+  result.working_bytes = plan_memory(result.graph).arena_size * static_cast<int64_t>(sizeof(float));
   return result;
 }
 

@@ -14,6 +14,7 @@ struct Survey {
   std::map<std::string, Shape> shapes;  // by tensor
   std::map<std::string, double> flops;  // by node
   int64_t working_bytes = 0;            // on the CPU, without kernels' scratch
+  Graph graph;                          // fused, with parameters as variables
 };
 
 Survey survey(const Network& network, const std::vector<Feed>& feeds);

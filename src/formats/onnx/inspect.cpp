@@ -1,5 +1,6 @@
 #include "formats/onnx/inspect.h"
 
+#include <map>
 #include <utility>
 
 #include "formats/onnx/operator.h"
@@ -29,7 +30,6 @@ Inspection inspect(const Model& model) {
     inspection.stored_bytes += static_cast<int64_t>(tensor.bytes.size());
   }
   for (const Node& node : model.nodes) {
-    ++inspection.operators[node.op_type];
     if (std::string reason = find_obstacle(node, model.opset); !reason.empty()) {
       inspection.obstacles.push_back({node.name, node.op_type, std::move(reason)});
     }

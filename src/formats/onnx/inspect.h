@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+
 #include <set>
 #include <string>
 #include <vector>
@@ -19,8 +19,8 @@ struct Obstacle {
 
 struct Inspection {
   std::vector<Obstacle> obstacles;
-  std::map<std::string, int> operators;  // how many nodes have each
-  std::set<std::string> types;           // of inputs, outputs and stored tensors
+
+  std::set<std::string> types;  // of inputs, outputs and stored tensors
   int64_t stored_bytes = 0;
 };
 

@@ -55,6 +55,7 @@ export interface Wanted {
 export interface Port {
   name: string;
   type: number;
+  typeName: string;
   shape: (number | null)[] | null;
 }
 
@@ -66,6 +67,24 @@ export interface NetworkFacts {
   nodes: { name: string; opType: string; outputs: string[] }[];
   parameters: { layer: string; role: string; shape: number[]; isStatistic: boolean }[];
   metadata: Map<string, string>;
+}
+
+/** See src/formats/onnx/inspect.h. */
+export interface FileFacts {
+  opset: number;
+  inputs: Port[];
+  outputs: Port[];
+  constantInputs: string[];
+  nodes: { name: string; opType: string }[];
+  obstacles: { node: string; opType: string; reason: string }[];
+  types: string[];
+  storedBytes: number;
+}
+
+export interface RunEstimate {
+  flops: number;
+  workingBytes: number;
+  webglShare: number | null;
 }
 
 export interface Survey {
@@ -228,6 +247,8 @@ export interface EngineModule {
   assembleNetwork(input: number[], layers: LayerSpec[], seed: number): Network;
   openNetwork(file: Uint8Array, external: [string, Uint8Array][], plain: boolean): Network;
   externalFiles(file: Uint8Array): string[];
+  inspectFile(file: Uint8Array, external: [string, Uint8Array][]): FileFacts;
+  estimateRun(file: Uint8Array, external: [string, Uint8Array][], feeds: Feed[], hasWebgl: boolean): RunEstimate;
   resizePixels(pixels: Pixels, height: number, width: number, channels: number): Uint8Array;
   stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array;
   Session: new (network: Network, backend: string, options: BackendOptions) => Session;

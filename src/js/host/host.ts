@@ -1,7 +1,7 @@
 // All that the package asks of the engine's thread. Arguments and results are plain data, so that it works the same in
 // a worker and on the caller's thread.
 import { Engine } from '../engine/engine.js';
-import type { Feed, LayerSpec, Network, NetworkFacts } from '../engine/module.js';
+import type { Feed, FileFacts, LayerSpec, Network, NetworkFacts, RunEstimate } from '../engine/module.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
@@ -101,6 +101,18 @@ export class Host {
 
   externalFiles(file: Uint8Array): Promise<string[]> {
     return this.#explaining(() => this.#engine.module.externalFiles(file));
+  }
+
+  inspectFile(file: Uint8Array, external: [string, Uint8Array][]): Promise<FileFacts> {
+    return this.#explaining(() => this.#engine.module.inspectFile(file, external));
+  }
+
+  async estimateRun(file: Uint8Array, external: [string, Uint8Array][], feeds: Feed[]): Promise<RunEstimate> {
+    const hasWebgl = await this.#engine.require('webgl').then(
+      () => true,
+      () => false,
+    );
+    return this.#explaining(() => this.#engine.module.estimateRun(file, external, feeds, hasWebgl));
   }
 
   assembleModel(input: number[], layers: LayerSpec[], seed: number, options: ModelOptions): Promise<OpenedModel> {

@@ -1,0 +1,117 @@
+// Tells whether a model can run here, and what a run would take, without running it.
+import { describe, integer, list, object, record, suggest } from './checks/check.js';
+import { sourceFields } from './checks/model.js';
+import { shapeText } from './checks/tensor.js';
+import { connect, type RemoteHost } from './engine/connection.js';
+import type { Feed, FileFacts, Port } from './engine/module.js';
+import { ConvletError, type ErrorCode } from './errors.js';
+import { load } from './load.js';
+import { fitsShape } from './model/feeds.js';
+import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
+
+type Shapes = Record<string, number[]>;
+type External = [string, Uint8Array][];
+
+const inspectOptions = object({}, { ...sourceFields, inputShapes: record(list(integer(0))) });
+
+/** Errors that say something about the model, not about this device. */
+const MODEL_FAULTS: ErrorCode[] = ['UNSUPPORTED', 'INVALID_MODEL', 'SHAPE_MISMATCH', 'LIMIT_EXCEEDED'];
+
+/** Null unless every input's shape is known, and no values are needed. */
+function feedsFor({ inputs, constantInputs }: FileFacts, shapes: Shapes): Feed[] | null {
+  for (const [name, shape] of Object.entries(shapes)) {
+    const where = `inspect: inputShapes[${describe(name)}]`;
+    const input = inputs.find((port) => port.name === name);
+    if (!input) {
+      const names = inputs.map((port) => port.name);
+      throw new ConvletError('INVALID_OPTION', `${where} is no input of the model. ${suggest(name, names)}`);
+    }
+    if (input.shape && !fitsShape(shape, input.shape)) {
+      throw new ConvletError(
+        'SHAPE_MISMATCH',
+        `${where} is ${shapeText(shape)}, but the model takes ${shapeText(input.shape)}.`,
+      );
+    }
+  }
+  const feeds = inputs.flatMap(({ name, type, shape: declared }) => {
+    const shape = Object.hasOwn(shapes, name)
+      ? shapes[name]
+      : declared?.map((size, axis) => size ?? (axis === 0 ? 1 : NaN));
+    return shape && !shape.includes(NaN) ? [{ tensor: name, type, shape }] : [];
+  });
+  return feeds.length === inputs.length && constantInputs.length === 0 ? feeds : null;
+}
+
+/** A fault that showed only with shapes. The engine's message starts with its node, if it has one. */
+function obstacleFrom({ message }: ConvletError, { nodes }: FileFacts): Obstacle {
+  for (const { name, opType } of nodes) {
+    const prefix = `Node "${name}" (${opType}): `;
+    if (message.startsWith(prefix)) return { node: name, operator: opType, reason: message.slice(prefix.length) };
+  }
+  return { node: null, operator: null, reason: message };
+}
+
+const tensorInfo = ({ name, shape, typeName }: Port): TypedTensorInfo => ({ name, shape: shape ?? [], type: typeName });
+
+async function inspectFile(
+  host: RemoteHost,
+  file: Uint8Array,
+  external: External,
+  shapes: Shapes,
+): Promise<Inspection> {
+  const facts = await host.inspectFile(file, external);
+  const unsupported = facts.obstacles.map(({ node, opType, reason }): Obstacle => ({
+    node: node || null,
+    operator: opType || null,
+    reason,
+  }));
+  const operators = new Map<string, number>();
+  for (const { opType } of facts.nodes) operators.set(opType, (operators.get(opType) ?? 0) + 1);
+
+  const feeds = feedsFor(facts, shapes);
+  let run = null;
+  if (feeds && unsupported.length === 0) {
+    try {
+      const inputShapes = Object.fromEntries(feeds.map(({ tensor, shape }) => [tensor, [...shape]]));
+      run = { inputShapes, ...(await host.estimateRun(file, external, feeds)) };
+    } catch (error) {
+      if (!(error instanceof ConvletError) || !MODEL_FAULTS.includes(error.code)) throw error;
+      unsupported.push(obstacleFrom(error, facts));
+    }
+  }
+  return {
+    supported: unsupported.length === 0,
+    unsupported,
+    opset: facts.opset,
+    operators: Object.fromEntries(operators),
+    inputs: facts.inputs.map(tensorInfo),
+    outputs: facts.outputs.map(tensorInfo),
+    dataTypes: facts.types,
+    weightBytes: facts.storedBytes,
+    run,
+  };
+}
+
+async function convertToOnnx(source: ModelSource, options: InspectOptions): Promise<Uint8Array> {
+  const model = await load(source, { ...options, backend: 'wasm' });
+  return model.save({ trainingState: false }).finally(() => model.dispose());
+}
+
+/** Rejects only if the file cannot be read as a model. A TF.js model is described as the ONNX graph that it becomes. */
+export async function inspect(source: ModelSource, options: InspectOptions = {}): Promise<Inspection> {
+  const { inputShapes = {}, ...reading } = inspectOptions(options, 'inspect');
+  const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
+  const files = await readModelFiles(source, reading, 'inspect');
+  const file = isJson(files) ? await convertToOnnx(source, reading) : files.bytes;
+  const connection = await connect();
+  try {
+    const external = await readExternalData(files, await connection.host.externalFiles(file));
+    const inspection = await inspectFile(connection.host, file, external, inputShapes);
+    reading.signal?.throwIfAborted();
+    return inspection;
+  } catch (error) {
+    throw namingFile(files, error);
+  } finally {
+    await connection.release();
+  }
+}

@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
+import { importPackage } from '../support/package.js';
+import { declare, FLOAT16, INT64, node, tensor, writeModel } from './onnx-file.js';
+
+const { inspect, load } = await importPackage();
+
+const CONVOLUTION = writeModel({
+  inputs: [declare('image', ['batch', 2, 'height', 'width'])],
+  initializers: [tensor('half', [4, 2, 3, 3], Array(72).fill(0), FLOAT16)],
+  nodes: [
+    node('Cast', ['half'], ['filter'], { to: 1 }),
+    node('Conv', ['image', 'filter'], ['raw'], { name: 'conv' }),
+    node('Relu', ['raw'], ['once']),
+    node('Relu', ['once'], ['features']),
+  ],
+  outputs: [declare('features', ['batch', 4, 'rows', 'columns'])],
+  opset: 13,
+});
+
+test('a supported model is described from its graph alone', async () => {
+  assert.deepEqual(await inspect(CONVOLUTION), {
+    supported: true,
+    unsupported: [],
+    opset: 13,
+    operators: { Cast: 1, Conv: 1, Relu: 2 },
+    inputs: [{ name: 'image', shape: [null, 2, null, null], type: 'float32' }],
+    outputs: [{ name: 'features', shape: [null, 4, null, null], type: 'float32' }],
+    dataTypes: ['float16', 'float32'],
+    weightBytes: 144,
+    run: null,
+  });
+});
+
+test('with shapes, it also gives the work and the memory of a run', async () => {
+  const inputShapes = { image: [1, 2, 10, 10] };
+  const { run } = await inspect(CONVOLUTION, { inputShapes });
+  const { workingBytes, ...rest } = run;
+  assert.deepEqual(rest, { inputShapes, flops: 2 * 8 * 8 * 72, webglShare: null });
+  assert.ok(workingBytes >= 4 * (200 + 256) && workingBytes <= 2 * 4 * (200 + 256), String(workingBytes));
+});
+
+test('a fault that shows only with shapes is reported with its node', async () => {
+  const { supported, unsupported, run } = await inspect(CONVOLUTION, { inputShapes: { image: [1, 2, 2, 2] } });
+  assert.deepEqual([supported, run, unsupported.length], [false, null, 1]);
+  assert.deepEqual([unsupported[0].node, unsupported[0].operator], ['conv', 'Conv']);
+  assert.match(unsupported[0].reason, /^The window spans 3 positions/);
+});
+
+test('shapes that do not fit the model, and files that are none, are errors', async () => {
+  await assert.rejects(inspect(CONVOLUTION, { inputShapes: { Image: [1] } }), {
+    code: 'INVALID_OPTION',
+    message: /"image"/,
+  });
+  await assert.rejects(inspect(CONVOLUTION, { inputShapes: { image: [1, 3, 9, 9] } }), { code: 'SHAPE_MISMATCH' });
+  await assert.rejects(inspect(CONVOLUTION.slice(0, 99)), { code: 'INVALID_MODEL', message: /truncated/ });
+});
+
+const RESHAPE = writeModel({
+  inputs: [declare('x', [6]), declare('sizes', [2], INT64)],
+  nodes: [node('Reshape', ['x', 'sizes'], ['y'])],
+  outputs: [declare('y', ['rows', 'columns'])],
+});
+
+test('an input that decides a shape leaves the run open, and may change from run to run', async (t) => {
+  const { supported, run } = await inspect(RESHAPE);
+  assert.deepEqual([supported, run], [true, null]);
+  const model = await load(RESHAPE, { backend: 'wasm' });
+  t.after(() => model.dispose());
+  for (const rows of [2, 3, 2]) {
+    const sizes = { data: BigInt64Array.of(BigInt(rows), -1n), shape: [2] };
+    const { y } = await model.run({ x: { data: new Float32Array(6), shape: [6] }, sizes });
+    assert.deepEqual(y.shape, [rows, 6 / rows]);
+  }
+});
+
+test('every obstacle is listed at once, by inspect and by load', async () => {
+  const file = writeModel({
+    inputs: [declare('x', [1, 1, 4, 4]), declare('caption', [1], 8)],
+    nodes: [
+      node('GridSample', ['x', 'x'], ['a'], { name: 'warp' }),
+      node('Relu', ['a'], ['b'], { name: 'fine' }),
+      node('Resize', ['b'], ['c'], { name: 'crop', coordinate_transformation_mode: 'tf_crop_and_resize' }),
+      node('Gelu', ['c'], ['d'], { name: 'custom', domain: 'com.microsoft' }),
+      node('MaxPool', ['d'], ['e'], { name: 'volume', kernel_shape: [2, 2, 2] }),
+      node('GridSample', ['e', 'x'], ['y']),
+    ],
+    outputs: [declare('y', [1])],
+  });
+  const expected = [
+    [null, null, /"caption".*string/],
+    ['warp', 'GridSample', /not supported/],
+    ['crop', 'Resize', /tf_crop_and_resize/],
+    ['custom', 'Gelu', /com\.microsoft/],
+    ['volume', 'MaxPool', /two axes/],
+    ['GridSample_5', 'GridSample', /not supported/],
+  ];
+  const { supported, unsupported } = await inspect(file);
+  assert.equal(supported, false);
+  assert.deepEqual(
+    unsupported.map(({ node, operator }) => [node, operator]),
+    expected.map((row) => row.slice(0, 2)),
+  );
+  expected.forEach(([, , reason], i) => assert.match(unsupported[i].reason, reason));
+
+  const error = await load(file).catch((thrown) => thrown);
+  assert.equal(error.code, 'UNSUPPORTED');
+  for (const [name] of expected) assert.ok(error.message.includes(`"${name ?? 'caption'}"`), error.message);
+  assert.doesNotMatch(error.message, /"fine"/);
+});
+
+test(
+  "U²-Net-p's working memory is within 1.3 times its largest set of live tensors",
+  { skip: skipWithoutFixtures() },
+  async () => {
+    // In the last decoder stage, two full-size tensors of 64 channels are joined into one of 128.
+    const liveBytes = 4 * 320 * 320 * (64 + 64 + 128);
+    const { run } = await inspect(fixturePath('models/u2netp/model.onnx'));
+    assert.ok(run.workingBytes <= 1.3 * liveBytes, `${run.workingBytes} bytes for ${liveBytes} live`);
+    assert.equal(Math.round(run.flops / 2e5) / 10, 19_756.1);
+  },
+);
