@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { openBrowser } from '../support/browser.js';
+import { testOperators } from './operator-suite.js';
+import { packCase } from './stored-cases.js';
+
+const { page, close } = await openBrowser();
+after(close);
+await page.evaluate(async () => {
+  const { load } = await import('/dist/index.js');
+  await (await import('/tests/formats/keep-engine.js')).keepEngine(load, 'webgl');
+});
+
+testOperators('webgl', (testCase) =>
+  page.evaluate(async (packed) => {
+    const { load } = await import('/dist/index.js');
+    const { judgeCase, unpackCase } = await import('/tests/formats/run-case.js');
+    return judgeCase(load, { backend: 'webgl' }, unpackCase(packed));
+  }, packCase(testCase)),
+);
+
+test('a spike past 2^24 is found at exactly its index on webgl', async () => {
+  const found = await page.evaluate(async () => {
+    const { load } = await import('/dist/index.js');
+    const { findSpikes } = await import('/tests/formats/spike.js');
+    return findSpikes(load, 'webgl', [17_378_479]);
+  });
+  assert.deepEqual(found, { first: '17378479', last: '17378479', placement: { webgl: 1, wasm: 0 } });
+});
+
+test('inspect tells how much of a run WebGL would take, as the run then shows', async () => {
+  const shares = await page.evaluate(async () => {
+    const { inspect, load } = await import('/dist/index.js');
+    const { declare, node, writeModel } = await import('/tests/formats/onnx-file.js');
+    const file = writeModel({
+      inputs: [declare('x', [3, 3])],
+      nodes: [node('MatMul', ['x', 'x'], ['y'])],
+      outputs: [declare('y', [3, 3])],
+    });
+    const model = await load(file, { backend: 'webgl' });
+    await model.run({ x: { data: new Float32Array(9), shape: [3, 3] } });
+    await model.dispose();
+    return [(await inspect(file)).run.webglShare, model.placement.webgl];
+  });
+  assert.deepEqual(shares, [1, 1]);
+});
