@@ -38,7 +38,11 @@ function assertNear(actual, expected) {
 }
 
 async function assertShows(frame, model, probe) {
-  const [weights, maps, classes] = [await model.getWeights(), await model.activations(probe), await model.classify(probe)];
+  const [weights, maps, classes] = [
+    await model.getWeights(),
+    await model.activations(probe),
+    await model.classify(probe),
+  ];
   assert.ok(frame.layers.length > 0);
   for (const layer of frame.layers) {
     const kernel = weights[`${layer.name}/kernel`];
@@ -64,7 +68,9 @@ test('every loss and epoch arrives, and the last frame shows the final weights',
   const model = await makeModel(t);
   const { frames, errors, until } = watch(t, model, { probe: picture(3), maxFps: 20, maxBufferedFrames: 0 });
   const history = await model.fit(samples(400), { epochs: 2, batchSize: 4, validationSplit: 0.1 });
-  const last = await until(({ steps }) => steps === model.trained.steps && frames.flatMap((f) => f.epochs).length === 2);
+  const last = await until(
+    ({ steps }) => steps === model.trained.steps && frames.flatMap((f) => f.epochs).length === 2,
+  );
   assert.deepEqual(
     frames.flatMap(({ losses }) => losses),
     history.stepLosses.map((loss, step) => ({ step, loss })),

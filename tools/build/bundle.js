@@ -5,6 +5,7 @@ import * as esbuild from 'esbuild';
 import { ToolError } from '../setup/commands.js';
 import { listFiles, readJson, root, writeIfChanged } from '../setup/files.js';
 import { licenceNotices } from './notices.js';
+import { buildWatchPage } from './watch-page.js';
 
 const ENTRIES = {
   index: 'src/js/index.ts',
@@ -53,6 +54,7 @@ export async function bundlePackage({ dist, flavours }) {
     define,
   });
   writeIfChanged(join(dist, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(Object.keys(inputs), { withEngine: true }));
+  await buildWatchPage(dist);
 
   const sources = join(root, 'src/js');
   await emit({

@@ -1,5 +1,6 @@
 // A frame channel whose two ends are on this thread. The work of making a frame may well be in the worker.
 import { callback } from '../checks/check.js';
+import { onRefresh } from './channel/clock.js';
 import { pacingChecks } from './channel/messages.js';
 import { FrameSender, type FrameSource } from './channel/sender.js';
 import { FrameViewer } from './channel/viewer.js';
@@ -12,11 +13,6 @@ export interface LiveSource<Frame, Input, Metric> extends FrameSource<Frame, Inp
   subscribe(onChange: () => void): () => void;
   /** Frees what a frame holds. */
   discard?(frame: Frame): void;
-}
-
-export function onRefresh(call: () => void): void {
-  if (typeof requestAnimationFrame === 'function') requestAnimationFrame(call);
-  else setTimeout(call, 0);
 }
 
 export function openLocalView<Frame, Input, Metric>(

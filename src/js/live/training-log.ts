@@ -5,7 +5,7 @@ import type { Watcher } from '../model/link.js';
 import type { EpochResult, Model } from '../types.js';
 import type { TrainingFrame } from './types.js';
 
-export type TrainingMetric = { firstStep: number; losses: Float32Array } | { result: EpochResult };
+export type TrainingMetric = { firstStep: number; losses: number[] } | { result: EpochResult };
 
 export function coreOf(model: Model, where: string): Core {
   const core = cores.get(model) ?? refuse(where, 'a model from sequential or load', model);
@@ -16,7 +16,7 @@ export function coreOf(model: Model, where: string): Core {
 export function unfoldMetrics(metrics: TrainingMetric[]): Pick<TrainingFrame, 'losses' | 'epochs'> {
   return {
     losses: metrics.flatMap((metric) =>
-      'losses' in metric ? Array.from(metric.losses, (loss, index) => ({ step: metric.firstStep + index, loss })) : [],
+      'losses' in metric ? metric.losses.map((loss, index) => ({ step: metric.firstStep + index, loss })) : [],
     ),
     epochs: metrics.flatMap((metric) => ('result' in metric ? [{ ...metric.result }] : [])),
   };
@@ -57,7 +57,7 @@ export class TrainingLog implements Watcher {
 
   onSteps(firstStep: number, losses: Float32Array): void {
     if (losses.length === 0) return;
-    this.metrics.push({ firstStep, losses });
+    this.metrics.push({ firstStep, losses: Array.from(losses) });
     this.#changed();
   }
 

@@ -4,7 +4,7 @@ import { Command, Option } from 'commander';
 import { flagOf, usageError } from '../failure.js';
 import { addDataFlags } from '../flags/data.js';
 import { addModelFlags, inputShapesOf, presetFlag } from '../flags/model.js';
-import { nonNegative } from '../flags/values.js';
+import { nonNegative, numberWhere } from '../flags/values.js';
 import { count, score, shapeText } from '../format.js';
 import { interruptibly } from '../interruption.js';
 import { note, print, printJson, showStatus } from '../terminal.js';
@@ -12,12 +12,15 @@ import { epochsLeft, type Outcome, train } from '../training/run.js';
 import { addSettingFlags, checkSettings, type Settings } from '../training/settings.js';
 import { type NetworkFlags, newRun, resumedRun, type Run } from '../training/setup.js';
 import { checkOutput } from '../user-files.js';
+import { startWatch, type Watch } from '../watch/watch.js';
 
 interface Flags extends Settings, NetworkFlags {
   output?: string;
   force?: boolean;
   resume?: string;
   checkpointEvery: number;
+  watch?: boolean;
+  watchPort?: number;
   json?: boolean;
 }
 
@@ -26,6 +29,8 @@ const DEFAULT_OUTPUT = 'model.onnx';
 const SETTINGS = addDataFlags(addSettingFlags(new Command())).options.map((option) => option.attributeName());
 const CHANGEABLE_SETTINGS = ['epochs', 'validation'];
 const NETWORK_FLAGS = ['preset', 'model', 'labels', 'pixelScale', 'mean', 'std', 'bgr', 'plain'];
+
+const port = numberWhere('a port from 1 to 65535', (value) => Number.isInteger(value) && value > 0 && value < 2 ** 16);
 
 const pick = (flags: Flags, names: string[]) =>
   Object.fromEntries(Object.entries(flags).filter(([name]) => names.includes(name))) as Partial<Settings>;
@@ -74,16 +79,20 @@ async function action(paths: string[], flags: Flags, command: Command): Promise<
   const isResumedFile = flags.resume !== undefined && resolve(flags.resume) === resolve(output);
   checkOutput(output, isResumedFile || Boolean(flags.force));
   const run = await openRun(paths, flags, command);
+  let watch: Watch | undefined;
   try {
     const summary = await run.model.summary({
       inputShapes: inputShapesOf(run.model, run.training.inputs.shape.slice(1)),
     });
+    if (flags.watch) watch = await startWatch(run.model, summary, run.validation ?? run.training, flags.watchPort);
     const outcome = await interruptibly((signal) => {
       announce(run, summary.parameters);
+      if (watch) note(`Watch at ${watch.address}`);
       return train(run, { path: output, everySeconds: flags.checkpointEvery }, signal).finally(() => showStatus(''));
     });
     await report(run, outcome, output, summary.parameters, flags.json);
   } finally {
+    await watch?.close();
     await run.model.dispose();
   }
 }
@@ -103,6 +112,12 @@ export function trainCommand(): Command {
     .option('-o, --output <file>', `where the model and its checkpoints go (default: ${DEFAULT_OUTPUT})`)
     .option('-f, --force', 'overwrite the output')
     .option('-r, --resume <file>', "go on with a checkpoint's run, exactly where it stopped")
-    .option('--checkpoint-every <seconds>', 'save this often, and after each epoch', nonNegative, 60);
+    .option('--checkpoint-every <seconds>', 'save this often, and after each epoch', nonNegative, 60)
+    .option('--watch', 'serve a live view to a browser on this machine')
+    .addOption(
+      new Option('--watch-port <port>', 'where to serve it (default: any free port)')
+        .argParser(port)
+        .implies({ watch: true }),
+    );
   return addModelFlags(addDataFlags(addSettingFlags(command))).action(action);
 }

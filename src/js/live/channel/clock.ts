@@ -14,3 +14,9 @@ export const realClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+/** Calls back before the screen's next refresh; where there is no screen, soon. */
+export function onRefresh(call: () => void): void {
+  if (typeof requestAnimationFrame === 'function') requestAnimationFrame(call);
+  else setTimeout(call, 0);
+}

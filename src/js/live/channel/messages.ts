@@ -37,4 +37,7 @@ export interface FrameMessage<Payload, Metric> {
 }
 
 export type SenderMessage<Payload, Metric> =
-  FrameMessage<Payload, Metric> | { type: 'pong'; viewerTime: number; senderTime: number };
+  | FrameMessage<Payload, Metric>
+  /** The last word of a sender that has finished. */
+  | { type: 'metrics'; metrics: Metric[] }
+  | { type: 'pong'; viewerTime: number; senderTime: number };

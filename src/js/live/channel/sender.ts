@@ -83,6 +83,18 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
     }
   }
 
+  /** Whether the newest state has been sent. */
+  get isUpToDate(): boolean {
+    return !this.#isMaking && this.#changedAt === undefined;
+  }
+
+  /** Closes, after sending the metrics that a hidden viewer has had no frame for. */
+  finish(): void {
+    const metrics = this.#options.source.metrics.slice(this.#metricsSent);
+    if (this.#pacing && !this.#isClosed && metrics.length > 0) this.#options.send({ type: 'metrics', metrics });
+    this.close();
+  }
+
   close(): void {
     this.#isClosed = true;
     this.#waitingInput = undefined;

@@ -95,6 +95,7 @@ export class FrameViewer<Payload, Input, Metric> {
     const connection = this.#connection;
     const now = this.#clock.now();
     if (message.type === 'pong') return connection?.link.addPing(message.viewerTime, message.senderTime, now);
+    if (message.type === 'metrics') return this.#keep(message.metrics);
     if (!connection) return this.#options.discard?.(message.payload);
 
     const sendMs = connection.link.since(message.sentAt, now);
@@ -104,10 +105,14 @@ export class FrameViewer<Payload, Input, Metric> {
     this.#meter.make.add(message.madeAt - message.startedAt);
     this.#meter.encode.add(message.sentAt - message.madeAt);
     this.#meter.send.add(sendMs);
-    this.#metrics.push(...message.metrics);
-    this.#metricsSeen += message.metrics.length;
+    this.#keep(message.metrics);
     if (this.#waiting.push({ frame: message, at: now, connection }) > 2) this.#passOver();
     this.#awaitRefresh();
+  }
+
+  /** Those that have arrived, and have not been given to `show`. */
+  takeMetrics(): Metric[] {
+    return this.#metrics.splice(0);
   }
 
   measures(): Measures {
@@ -117,6 +122,11 @@ export class FrameViewer<Payload, Input, Metric> {
   resetMeasures(): void {
     this.#meter = new Meter();
     this.#unanswered = [];
+  }
+
+  #keep(metrics: Metric[]): void {
+    for (const metric of metrics) this.#metrics.push(metric);
+    this.#metricsSeen += metrics.length;
   }
 
   #ping(connection: Connection<Input>): void {
@@ -149,7 +159,7 @@ export class FrameViewer<Payload, Input, Metric> {
     if (newer && (this.#clock.now() - older.at > JITTER_MS || newer.frame.input > older.frame.input)) this.#passOver();
     const { frame, connection } = this.#waiting.shift()!;
     try {
-      await this.#options.show(frame.payload, this.#metrics.splice(0));
+      await this.#options.show(frame.payload, this.takeMetrics());
     } catch (error) {
       this.#options.onError(error);
     }

@@ -1,0 +1,97 @@
+// A page that trains lenet on one thread, watched and unwatched in turns, in Chromium.
+import { join } from 'node:path';
+import { startServer } from '../../server/static-server.js';
+import { launchChromium } from '../../setup/chromium.js';
+import { root } from '../../setup/files.js';
+
+/** Runs in the page. The viewer paints every layer, and draws on the probe about ten times a second. */
+async function trainInTurns({ rounds, turnMs }) {
+  const { presets, sequential } = await import('/dist/index.js');
+  const { readData } = await import('/dist/data.js');
+  const { drawTiles, watchTraining } = await import('/dist/live.js');
+  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  const newCanvas = () => document.body.appendChild(document.createElement('canvas'));
+
+  const data = await readData(
+    ['images-idx3', 'labels-idx1'].map((name) => `/data/fashion-mnist/train-${name}-ubyte.gz`),
+  );
+  const model = await sequential(
+    { input: [28, 28, 1], layers: presets.lenet(10), seed: 1 },
+    { backend: 'wasm', threads: 1 },
+  );
+  const stop = new AbortController();
+  let onReport = () => {};
+  const onProgress = ({ step }) => onReport({ step, at: performance.now() });
+  const fit = model.fit(data, { epochs: 1000, batchSize: 32, signal: stop.signal, onProgress });
+  const nextReport = () => Promise.race([fit, new Promise((resolve) => (onReport = resolve))]);
+  async function timeSteps() {
+    const first = await nextReport();
+    await sleep(turnMs);
+    const last = await nextReport();
+    return (1000 * 32 * (last.step - first.step)) / (last.at - first.at);
+  }
+
+  const probe = Object.assign(newCanvas(), { width: 112, height: 112 });
+  const pen = probe.getContext('2d');
+  pen.fillRect(0, 0, 112, 112);
+  pen.strokeStyle = '#fff';
+  const canvases = [];
+  function onFrame({ layers }) {
+    const tensors = layers.flatMap(({ filters, maps }) => [filters, maps]).filter(Boolean);
+    tensors.forEach((tensor, index) => {
+      const { data, width, height } = drawTiles(tensor);
+      canvases[index] ??= Object.assign(newCanvas(), { width, height });
+      canvases[index].getContext('2d').putImageData(new ImageData(data, width, height), 0, 0);
+    });
+  }
+  async function watchedTurn() {
+    const view = watchTraining(model, { probe, onFrame });
+    const strokes = setInterval(() => {
+      pen.strokeRect(100 * Math.random(), 100 * Math.random(), 12, 12);
+      view.setProbe(probe);
+    }, 97);
+    await nextReport();
+    view.resetMeasures();
+    const speed = await timeSteps();
+    clearInterval(strokes);
+    view.close();
+    return { speed, measures: view.measures() };
+  }
+
+  await watchedTurn();
+  const turns = [];
+  for (let round = 0; round < rounds; round++) turns.push({ alone: await timeSteps(), ...(await watchedTurn()) });
+  stop.abort();
+  await fit.catch(() => undefined);
+  return turns;
+}
+
+export async function localViewer() {
+  const mounts = { '/dist/': join(root, 'dist'), '/data/': join(root, 'data'), '/bench/': join(root, 'tools/bench') };
+  const server = await startServer({ mounts, isolated: true });
+  let browser;
+  try {
+    browser = await launchChromium({ webgl: 'none' });
+    const page = await browser.newPage();
+    await page.goto(`${server.origin}/bench/blank.html`);
+    const turns = await page.evaluate(trainInTurns, { rounds: 8, turnMs: 1000 });
+    const mean = (pick) => turns.reduce((sum, turn) => sum + pick(turn), 0) / turns.length;
+    const [alone, watched] = [mean((turn) => turn.alone), mean((turn) => turn.speed)];
+    const [fps, reaction, presentation] = ['fps', 'reactionDelayMs', 'presentationDelayMs'].map((key) =>
+      mean(({ measures }) => measures[key].mean),
+    );
+    const cost = 100 * (1 - watched / alone);
+    const target = (text, isMet) => `${text}: ${isMet ? 'met' : 'MISSED'}`;
+    return [
+      { Measure: 'Frames/s', Mean: fps, Target: target('55 or more', fps >= 55) },
+      { Measure: 'Reaction delay, ms', Mean: reaction, Target: target('under 50', reaction < 50) },
+      { Measure: 'Presentation delay, ms', Mean: presentation, Target: '' },
+      { Measure: 'Images/s, unwatched', Mean: alone, Target: '' },
+      { Measure: 'Images/s, watched', Mean: watched, Target: '' },
+      { Measure: 'Cost to training, %', Mean: cost, Target: target('under 10', cost < 10) },
+    ];
+  } finally {
+    await browser?.close();
+    await server.close();
+  }
+}
