@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { before, test } from 'node:test';
 import { folderOf, plainPng, range } from '../data/files.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
@@ -52,6 +54,14 @@ test('inspect counts the parameters', async () => {
   assert.match((await run('inspect model.onnx')).stdout, /conv2d_0 +conv2d +8x8x8 +80 .*338/s);
 });
 
+test('inspect lists what keeps a model from running', async () => {
+  const file = readFileSync(join(folder, 'model.onnx'), 'latin1');
+  writeFileSync(join(folder, 'odd.onnx'), file.replaceAll('Relu', 'Quux').replaceAll('MaxPool', 'MadPool'), 'latin1');
+  const { code, stdout } = await run('inspect odd.onnx');
+  assert.equal(code, 1);
+  assert.match(stdout, /cannot run here.*\(Quux\).*\(MadPool\)/s);
+});
+
 test('bench times inference and training', async () => {
   const { inference, training, threads } = await convletJson(
     folder,
@@ -67,6 +77,20 @@ test("another tool's model needs its preprocessing stated", { skip: skipWithoutF
   assert.deepEqual([refused.code, /--pixel-scale/.test(refused.stderr)], [2, true]);
   // As ONNX Runtime scores it.
   assert.equal((await convletJson(folder, [...args, '--pixel-scale', '1/255'])).accuracy.toFixed(4), '0.9890');
+});
+
+test('predict runs SqueezeNet with its labels', { skip: skipWithoutFixtures() }, async () => {
+  const [model, labels] = ['model.onnx', 'labels.txt'].map((name) => fixturePath('models/squeezenet1_1', name));
+  const flags = '--pixel-scale 1 --mean 104,117,123 --bgr --top 1'.split(' ');
+  const [{ predictions }] = await convletJson(folder, [
+    'predict',
+    model,
+    fixturePath('photos/chelsea.png'),
+    '--labels',
+    labels,
+    ...flags,
+  ]);
+  assert.match(predictions[0].label, /cat|tabby/);
 });
 
 test('help succeeds, misuse exits with 2, and bad files with 1', async () => {

@@ -111,6 +111,17 @@ test('a checkpoint of the first version resumes, on its own data and settings on
   assert.deepEqual(trained, { epochs: 3, steps: 12 });
 });
 
+test('a table of measurements trains a regression', async () => {
+  const rows = range(64).map((i) => `${(i % 8) / 8},${(i >> 3) / 8},${(i % 8) / 4 - (i >> 3) / 8}`);
+  const folder = folderOf({
+    'table.csv': ['a,b,target', ...rows].join('\n'),
+    'net.json': '[{"type": "dense", "units": 1}]',
+  });
+  const args = 'train table.csv --shape 2 -m net.json --loss mse -e 20 -b 8 --learning-rate 0.1 --seed 1'.split(' ');
+  await convletJson(folder, args);
+  assert.ok((await convletJson(folder, ['evaluate', 'model.onnx', 'table.csv'])).loss < 1e-3);
+});
+
 test('a run that diverges fails, and says why', async () => {
   const args = ['train', 'data', '--optimizer', 'sgd', '--learning-rate', '1e30', '--json'];
   const { code, stdout } = await convlet(project(200), args);

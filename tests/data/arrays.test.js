@@ -37,6 +37,7 @@ test('parts are chosen by name, and never guessed', async () => {
   assert.deepEqual(await listParts(folder), ['train', 'test']);
   assert.deepEqual(await read(folder, { part: 'train' }), { ...CLEAN, labels: ['zebra', '10', '猫'] });
   assert.deepEqual((await read(folder, { part: 'train', labels: ['10', '猫', 'zebra'] })).targets, [1, 2, 0]);
+  await assert.rejects(readData(folder, { part: 'train', labels: ['10', '猫', 'Zebra'] }), refusal(/"zebra"/));
   assert.deepEqual((await read(folder, { part: 'test' })).shape, [1, 4, 5, 1]);
   await assert.rejects(readData(folder), refusal(/parts train, test.*`part`/));
   await assert.rejects(readData(folder, { part: 'validation' }), refusal(/no validation part/));

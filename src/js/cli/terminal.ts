@@ -26,12 +26,12 @@ export const isInteractive = Boolean(process.stderr.isTTY) && process.env.TERM !
 
 /** Rewrites the last line of a terminal. */
 export function showStatus(text: string): void {
-  if (!isInteractive) return;
+  if (!isInteractive || (text === '' && !hasStatus)) return;
   process.stderr.write(ERASE_LINE + safe(text).slice(0, (process.stderr.columns || 80) - 1));
   hasStatus = text !== '';
 }
 
 export function note(...lines: string[]): void {
-  if (hasStatus) showStatus('');
+  showStatus('');
   process.stderr.write(lines.map((line) => `${safe(line)}\n`).join(''));
 }

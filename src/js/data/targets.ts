@@ -42,11 +42,11 @@ function interpret({ name, values, shape }: NamedArray, names: readonly string[]
 }
 
 /**
- * `stored` names the classes in the files, and `wanted` is the caller's list. If the caller has the same names, they
- * are matched by name, so that another order cannot put labels on the wrong samples.
+ * `stored` names the classes in the files, and `wanted` is the caller's list. If the two share a name, they are
+ * matched by name, so that another order cannot put labels on the wrong samples; otherwise `wanted` renames them.
  */
 export function interpretTargets(array: NamedArray, stored?: readonly string[], wanted?: readonly string[]): Meaning {
-  if (!stored || !wanted || !stored.every((name) => wanted.includes(name))) return interpret(array, wanted ?? stored);
+  if (!stored || !wanted || !stored.some((name) => wanted.includes(name))) return interpret(array, wanted ?? stored);
   const { targets, labels } = interpret(array, stored);
   const indices = 'data' in targets ? targets.data : targets;
   if (!(indices instanceof Int32Array)) return { targets, labels };

@@ -1,6 +1,7 @@
 // convlet inspect: describes a model.
 import { Command } from 'commander';
-import type { Model, Summary, TensorInfo } from '../../index.js';
+import { inspect, type Inspection, type Model, type Summary, type TensorInfo } from '../../index.js';
+import { EXIT } from '../failure.js';
 import { inputShapesOf, openModel, plainFlag, withModel } from '../flags/model.js';
 import { sizes } from '../flags/values.js';
 import { byteSize, count, shapeText, table } from '../format.js';
@@ -44,17 +45,28 @@ function summaryLines(summary: Summary): string[] {
   ];
 }
 
+function inspectionLines({ supported, unsupported, opset, operators, dataTypes }: Inspection): string[] {
+  const counts = Object.entries(operators).map(([operator, nodes]) => `${nodes} ${operator}`);
+  return [
+    `Opset ${opset}; ${dataTypes.join(', ')}; ${supported ? 'runs here' : 'cannot run here'}`,
+    `Operators: ${counts.join(', ')}`,
+    ...unsupported.map(({ node, operator, reason }) => `  ${operator ? `${node ?? ''} (${operator}): ` : ''}${reason}`),
+  ];
+}
+
 async function action(path: string, flags: Flags): Promise<void> {
+  const inspection = await inspect(path);
+  if (!inspection.supported) {
+    process.exitCode = EXIT.failure;
+    return flags.json ? printJson(inspection) : print(...inspectionLines(inspection));
+  }
   await withModel(openModel(path, flags), async (model) => {
     const inputShapes = inputShapesOf(model, flags.shape);
     const summary = inputShapes && (await model.summary({ inputShapes }));
-    const { inputs, outputs, labels, preprocessing, trained, metadata } = model;
-    if (flags.json) return printJson({ inputs, outputs, labels, preprocessing, trained, metadata, summary });
-    print(
-      ...factLines(model),
-      '',
-      ...(summary ? summaryLines(summary) : ['To see the layers, give the free sizes with --shape.']),
-    );
+    const { labels, preprocessing, trained, metadata } = model;
+    if (flags.json) return printJson({ ...inspection, labels, preprocessing, trained, metadata, summary });
+    const layers = summary ? summaryLines(summary) : ['To see the layers, give the free sizes with --shape.'];
+    print(...inspectionLines(inspection), ...factLines(model), '', ...layers);
   });
 }
 

@@ -39,12 +39,14 @@ export function addModelFlags(command: Command): Command {
     .addOption(plainFlag());
 }
 
+/** A name that comes again gets its index: ImageNet has two classes called "crane". */
 export function labelsOf({ labels }: ModelFlags): string[] | undefined {
   if (labels === undefined) return undefined;
-  return readText(labels)
+  const names = readText(labels)
     .split(/[\r\n]+/)
     .map((line) => line.trim())
     .filter((line) => line !== '');
+  return names.map((name, index) => (names.indexOf(name) < index ? `${name} (${index})` : name));
 }
 
 export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
