@@ -1,0 +1,86 @@
+// Shaders and textures as whole models use them, through the package, with the GL calls of its worker watched.
+import assert from 'node:assert/strict';
+import { after, before, describe, it } from 'node:test';
+import { openBrowser } from '../../support/browser.js';
+import { skipWithoutFixtures } from '../../support/fixtures.js';
+
+function watchDevice() {
+  const gl = WebGL2RenderingContext.prototype;
+  const { linkProgram, texStorage3D } = gl;
+  gl.linkProgram = function (program) {
+    globalThis.seen.shaders++;
+    linkProgram.call(this, program);
+  };
+  gl.texStorage3D = function (target, levels, format, width, height, layers) {
+    const texelBytes = { [this.RGBA32F]: 16, [this.RGBA16F]: 8 }[format] ?? 4;
+    globalThis.seen.bytes += width * height * layers * texelBytes;
+    texStorage3D.call(this, target, levels, format, width, height, layers);
+  };
+}
+
+describe('models on WebGL', () => {
+  let session;
+  let worker;
+  before(async () => {
+    session = await openBrowser();
+    // A model on wasm starts the worker, and keeps it alive.
+    await session.page.evaluate(async () => {
+      const { sequential } = await import('/dist/index.js');
+      await sequential({ input: [1], layers: [{ type: 'dense', units: 2 }] }, { backend: 'wasm', threads: 1 });
+    });
+    worker = session.page.workers().find((candidate) => candidate.url().endsWith('/dist/worker.js'));
+    await worker.evaluate(watchDevice);
+  });
+  after(() => session?.close());
+
+  /** The shaders and texture bytes that a script in the page adds. */
+  async function addedBy(script, argument) {
+    await worker.evaluate(() => void (globalThis.seen = { shaders: 0, bytes: 0 }));
+    await session.page.evaluate(script, argument);
+    return worker.evaluate(() => globalThis.seen);
+  }
+
+  it('trains on a smaller last batch with the same shaders, and mostly the same textures', async () => {
+    const train = async (count) => {
+      const { sequential } = await import('/dist/index.js');
+      const layers = [
+        { type: 'conv2d', filters: 6, kernelSize: 3, padding: 'same', activation: 'relu' },
+        { type: 'batchNorm' },
+        { type: 'maxPool2d', poolSize: 2 },
+        { type: 'dropout', rate: 0.2 },
+        { type: 'flatten' },
+        { type: 'dense', units: 3 },
+      ];
+      // Left alive, so that the context and its shaders are too.
+      const model = await sequential({ input: [16, 16, 3], layers, seed: 1 }, { backend: 'webgl', threads: 1 });
+      const pixels = Uint8Array.from({ length: count * 768 }, (_, i) => i * 37);
+      const data = { inputs: { data: pixels, shape: [count, 16, 16, 3] }, targets: new Int32Array(count) };
+      await model.fit(data, { batchSize: 32 });
+    };
+    const whole = await addedBy(train, 32);
+    assert.ok(whole.shaders > 0);
+    for (const last of [27, 1]) {
+      const { shaders, bytes } = await addedBy(train, 32 + last);
+      assert.equal(shaders, 0);
+      assert.ok(bytes < (4 / 3) * whole.bytes, `${bytes} bytes, against ${whole.bytes} without the last batch`);
+    }
+  });
+
+  it('runs U²-Net-p in few shaders and near its live set', { skip: skipWithoutFixtures() }, async () => {
+    await addedBy(async () => {
+      const { load } = await import('/dist/index.js');
+      globalThis.model = await load('/fixtures/models/u2netp/model.onnx', { backend: 'webgl', threads: 1 });
+    });
+    // Only what it sets up is of interest here, and a software driver would draw for seconds.
+    await worker.evaluate(() => void (WebGL2RenderingContext.prototype.drawArrays = () => {}));
+    const { shaders, bytes } = await addedBy(async () => {
+      const { model } = globalThis;
+      await model.run({ [model.inputs[0].name]: { data: new Float32Array(3 * 320 * 320), shape: [1, 3, 320, 320] } });
+      await model.dispose();
+    });
+    // The last stage joins two tensors of 64 channels into one of 128, so no less than this is live.
+    const live = 320 * 320 * (64 + 64 + 128) * 4;
+    assert.ok(bytes >= live && bytes <= 1.3 * live, `${bytes / live} times the live set, weights included`);
+    assert.ok(shaders <= 30, `${shaders} shaders for over a hundred convolutions`);
+  });
+});
