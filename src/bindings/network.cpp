@@ -87,6 +87,14 @@ val logits_shape_of(const Network& network, const val& feed) {
   return array_to_js(logits_shape(network, feed_from_js(feed)));
 }
 
+val receptive_field_of(const Network& network, const val& feed, int axis) {
+  const ReceptiveField found = receptive_field(network, feed_from_js(feed), axis);
+  val field = val::object();
+  field.set("reach", found.reach);
+  field.set("stride", found.stride);
+  return field;
+}
+
 val frozen_border(const Network& network, const val& changing) {
   const std::vector<std::string> nodes = strings_from_js(changing);
   const auto border = onnx::frozen_border(network.model(), {nodes.begin(), nodes.end()});
@@ -115,6 +123,7 @@ EMSCRIPTEN_BINDINGS(network) {
       .function("describe", &describe)
       .function("survey", &survey_network)
       .function("logitsShape", &logits_shape_of)
+      .function("receptiveField", &receptive_field_of)
       .function("frozenBorder", &frozen_border)
       .function("withHead", &with_head)
       .function("version", &Network::version)

@@ -55,6 +55,11 @@ LayerSpec layer_from_js(const val& object) {
   read(object, "bilinear", layer.bilinear);
   read(object, "targetShape", layer.target_shape);
   read(object, "axis", layer.axis);
+  read(object, "axes", layer.axes);
+  read(object, "useScale", layer.use_scale);
+  read(object, "halfPixel", layer.half_pixel);
+  read(object, "scale", layer.scale);
+  read(object, "offset", layer.offset);
   return layer;
 }
 

@@ -1,4 +1,4 @@
-// Opens a saved model, or any ONNX model.
+// Opens a saved model, any ONNX model, or a TF.js layers model.
 import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
 import type { RemoteHost } from './engine/connection.js';
@@ -12,7 +12,7 @@ const loadOptions = object({}, loadFields);
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
   const { backend, threads, precision, plain = false, onProgress, signal, ...overrides } = loadOptions(options, 'load');
   const settings = { backend, threads, precision };
-  const { namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
+  const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
   const files = await readModelFiles(source, { onProgress, signal }, 'load');
 
   async function open(host: RemoteHost) {
@@ -24,7 +24,10 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
     signal?.throwIfAborted();
     return { ...traitsFromMetadata(metadata), ...overrides };
   };
-  return openModel(open, traitsOf, settings).catch((error: unknown) => {
+  const opening = isJson(files)
+    ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, signal }))
+    : openModel(open, traitsOf, settings);
+  return opening.catch((error: unknown) => {
     throw namingFile(files, error);
   });
 }

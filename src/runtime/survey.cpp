@@ -33,6 +33,12 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds) {
   return result;
 }
 
+ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis) {
+  Graph graph;
+  const Value output = make_forward(graph, network, {feed}).tensor(network.model().outputs.at(0).name).value;
+  return output ? receptive_field(graph, output.id, axis) : ReceptiveField{};
+}
+
 Shape logits_shape(const Network& network, const Feed& feed) {
   Graph graph;
   return make_forward(graph, network, {feed}).logits().shape();

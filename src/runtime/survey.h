@@ -7,6 +7,7 @@
 
 #include "runtime/feed.h"
 #include "runtime/network.h"
+#include "runtime/receptive_field.h"
 
 namespace convlet {
 
@@ -21,5 +22,8 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds);
 
 // The shape of Forward::logits.
 Shape logits_shape(const Network& network, const Feed& feed);
+
+// Of the first output, along an axis that it shares with the input.
+ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis);
 
 }  // namespace convlet

@@ -19,13 +19,14 @@ struct LayerSpec {
 
   int units = 0;  // or filters, or the depth multiplier
   int groups = 1;
-  bool use_bias = true;
+  bool use_bias = true;  // or a normalisation's beta
+  bool use_scale = true;
 
   Pair size{1, 1};  // of the kernel, the pool or the upsampling
   Pair strides{1, 1};
   Pair dilation{1, 1};
   bool same_padding = false;
-  Pair pad_before{};
+  Pair pad_before{};  // or what is cropped
   Pair pad_after{};
   Pair output_padding{};
 
@@ -35,8 +36,12 @@ struct LayerSpec {
   float epsilon = 0;
   bool keep_dims = false;
   bool bilinear = false;
+  bool half_pixel = true;
   Shape target_shape;
   int axis = -1;
+  std::vector<int> axes;  // counted from 1: those that share a slope, or a permutation
+  std::vector<float> scale;
+  std::vector<float> offset;
 };
 
 }  // namespace convlet

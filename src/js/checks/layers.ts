@@ -23,7 +23,7 @@ import {
 
 export type NamedLayer = Layer & { name: string };
 
-const MAX_LAYERS = 2000;
+export const MAX_LAYERS = 2000;
 const MAX_WINDOW = 2 ** 14;
 
 function pair(least: number): Check<Pair> {
@@ -37,6 +37,10 @@ function pair(least: number): Check<Pair> {
 function padding(value: unknown, where: string): Pick<LayerSpec, 'samePadding' | 'padBefore' | 'padAfter'> {
   if (value === 'valid' || value === 'same') return { samePadding: value === 'same' };
   if (typeof value === 'string') refuse(where, "'valid', 'same' or a size", value);
+  return sides(value, where);
+}
+
+function sides(value: unknown, where: string): Pick<LayerSpec, 'padBefore' | 'padAfter'> {
   const [y, x] = Array.isArray(value)
     ? list(pair(0), 2, 2)(value, where)
     : [pair(0)(value, where), pair(0)(value, where)];
@@ -48,7 +52,24 @@ const name = satisfying<string>(
   (value) => typeof value === 'string' && /^[^:\p{Surrogate}]{1,200}$/u.test(value) && value !== 'input',
 );
 const anyName = satisfying<string>("a layer's name", (value) => typeof value === 'string');
-const activation = oneOf('linear', 'relu', 'relu6', 'leakyRelu', 'sigmoid', 'tanh', 'silu', 'hardSwish', 'softmax');
+const activation = oneOf(
+  'linear',
+  'relu',
+  'relu6',
+  'leakyRelu',
+  'sigmoid',
+  'tanh',
+  'silu',
+  'hardSwish',
+  'softmax',
+  'hardSigmoid',
+  'elu',
+  'selu',
+  'gelu',
+  'softplus',
+  'softsign',
+  'mish',
+);
 
 const typed = { type: anything };
 const anyLayer = { name, inputs: list(anyName, 1, 1), trainable: boolean };
@@ -79,7 +100,11 @@ const pool = layer(object(typed, { ...anyLayer, poolSize: pair(1), strides: pair
   return { size, strides: fields.strides ?? size, ...fields.padding };
 });
 const globalPool = layer(object(typed, { ...anyLayer, keepDims: boolean }), ({ keepDims }) => ({ keepDims }));
-const merge = layer(object(joining, { name, trainable: boolean, activation, negativeSlope: finite }), activationOf);
+const merging = { name, trainable: boolean, activation, negativeSlope: finite };
+const merge = layer(object(joining, merging), activationOf);
+const normalising = { ...anyLayer, epsilon: positive, scale: boolean, center: boolean };
+const perChannel: Check<number[]> = (value, where) =>
+  Array.isArray(value) ? list(finite, 1)(value, where) : [finite(value, where)];
 
 const settingsOf = byType<Settings>({
   conv2d: layer(object(filtering, { ...convolving, groups: integer(1) }), (fields) =>
@@ -109,11 +134,25 @@ const settingsOf = byType<Settings>({
     ...activationOf(fields),
   })),
   batchNorm: layer(
-    object(typed, { ...anyLayer, epsilon: positive, updateRate: share }),
-    ({ epsilon = 1e-5, updateRate = 0.1 }) => ({
+    object(typed, { ...normalising, updateRate: share }),
+    ({ epsilon = 1e-5, updateRate = 0.1, scale, center }) => ({
       epsilon,
       rate: updateRate,
+      useScale: scale,
+      useBias: center,
     }),
+  ),
+  layerNorm: layer(object(typed, normalising), ({ epsilon = 1e-5, scale, center }) => ({
+    epsilon,
+    useScale: scale,
+    useBias: center,
+  })),
+  prelu: layer(object(typed, { ...anyLayer, sharedAxes: list(integer(1, 3)) }), ({ sharedAxes }) => ({
+    axes: sharedAxes,
+  })),
+  rescaling: layer(
+    object({ ...typed, scale: perChannel }, { ...anyLayer, offset: perChannel }),
+    ({ scale, offset = [0] }) => ({ scale, offset }),
   ),
   activation: layer(object({ ...typed, activation }, { ...anyLayer, negativeSlope: finite }), activationOf),
   dropout: layer(object({ ...typed, rate: fraction }, anyLayer), ({ rate }) => ({ rate })),
@@ -125,14 +164,34 @@ const settingsOf = byType<Settings>({
     return { targetShape };
   }),
   upSampling2d: layer(
-    object(typed, { ...anyLayer, size: pair(1), interpolation: oneOf('nearest', 'bilinear') }),
+    object(typed, {
+      ...anyLayer,
+      size: pair(1),
+      interpolation: oneOf('nearest', 'bilinear'),
+      halfPixelCenters: boolean,
+    }),
     (fields) => ({
       size: fields.size ?? [2, 2],
       bilinear: fields.interpolation === 'bilinear',
+      halfPixel: fields.halfPixelCenters,
     }),
   ),
+  permute: layer(object({ ...typed, dims: list(integer(1, 3), 1, 3) }, anyLayer), ({ dims }, where) => {
+    if (dims.some((_, axis) => !dims.includes(axis + 1)))
+      refuse(`${where}: dims`, `an order of 1 to ${dims.length}`, dims);
+    return { axes: dims };
+  }),
+  depthToSpace: layer(object({ ...typed, blockSize: integer(1, MAX_WINDOW) }, anyLayer), ({ blockSize }) => ({
+    size: [blockSize, blockSize],
+  })),
+  zeroPadding2d: layer(object({ ...typed, padding: sides }, anyLayer), ({ padding }) => padding),
+  cropping2d: layer(object({ ...typed, cropping: sides }, anyLayer), ({ cropping }) => cropping),
   add: merge,
+  subtract: layer(object({ ...typed, inputs: list(anyName, 2, 2) }, merging), activationOf),
   multiply: merge,
+  average: merge,
+  maximum: merge,
+  minimum: merge,
   concatenate: layer(object(joining, { name, trainable: boolean, axis: integer(-3, 3) }), ({ axis }) => ({ axis })),
 });
 

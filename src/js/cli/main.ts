@@ -3,10 +3,14 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { benchCommand } from './commands/bench.js';
+import { classifyCommand } from './commands/classify.js';
+import { detectCommand } from './commands/detect.js';
 import { evaluateCommand } from './commands/evaluate.js';
 import { inspectCommand } from './commands/inspect.js';
 import { predictCommand } from './commands/predict.js';
+import { removeBackgroundCommand } from './commands/remove-background.js';
 import { trainCommand } from './commands/train.js';
+import { upscaleCommand } from './commands/upscale.js';
 import { reportFailure } from './failure.js';
 import { safeLines } from './terminal.js';
 
@@ -21,7 +25,15 @@ const program = new Command('convlet')
   .configureOutput({ outputError: (text, write) => write(safeLines(text)) })
   .exitOverride();
 
-for (const command of [trainCommand(), evaluateCommand(), predictCommand(), inspectCommand(), benchCommand()]) {
+const tasks = [removeBackgroundCommand(), upscaleCommand(), detectCommand(), classifyCommand()];
+for (const command of [
+  trainCommand(),
+  evaluateCommand(),
+  predictCommand(),
+  inspectCommand(),
+  benchCommand(),
+  ...tasks,
+]) {
   command.optionsGroup('Options:').option('--json', 'print the result, or the error, as JSON');
   program.addCommand(command.copyInheritedSettings(program));
 }

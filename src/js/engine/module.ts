@@ -33,6 +33,11 @@ export interface LayerSpec {
   bilinear?: boolean;
   targetShape?: readonly number[];
   axis?: number;
+  axes?: readonly number[];
+  useScale?: boolean;
+  halfPixel?: boolean;
+  scale?: readonly number[];
+  offset?: readonly number[];
 }
 
 /** See src/runtime/feed.h. */
@@ -93,6 +98,12 @@ export interface Survey {
   workingBytes: number;
 }
 
+/** See src/runtime/receptive_field.h. */
+export interface ReceptiveField {
+  reach: number;
+  stride: number;
+}
+
 /** `loss` and `accuracy` are of the epoch so far. */
 export interface Cursor {
   step: number;
@@ -106,6 +117,7 @@ export interface Network extends Handle {
   describe(): NetworkFacts;
   survey(feeds: Feed[]): Survey;
   logitsShape(feed: Feed): number[];
+  receptiveField(feed: Feed, axis: number): ReceptiveField;
   frozenBorder(changingNodes: string[]): string | null;
   withHead(at: string, sample: Feed, layers: LayerSpec[], seed: number): Network;
   version(): number;

@@ -6,7 +6,7 @@ import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
-import type { ModelOptions, Tensor } from '../types.js';
+import type { ModelOptions, Pixels, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { HostedModel, type ModelStatus } from './hosted-model.js';
 import { Sessions } from './sessions.js';
@@ -96,6 +96,13 @@ export class Host {
       const { prepareImage } = await import('../images/prepare.js');
       const tensor = await prepareImage((...args) => this.#engine.module.resizePixels(...args), image, shape);
       return transfer(tensor, buffersOf(tensor));
+    });
+  }
+
+  decodeImage(image: Blob | ImageBitmap): Promise<Pixels> {
+    return this.#explaining(async () => {
+      const pixels = await (await import('../images/decode.js')).decodeCaptured(image);
+      return transfer(pixels, buffersOf(pixels));
     });
   }
 

@@ -4,6 +4,7 @@ import type {
   ExecutableFacts,
   Feed,
   InferenceRequest,
+  ReceptiveField,
   SampleSource,
   Survey,
   TrainerSettings,
@@ -82,6 +83,10 @@ export class HostedModel {
 
   logitsShape(feed: Feed): number[] {
     return this.sessions.network.logitsShape(feed);
+  }
+
+  receptiveField(feed: Feed, axis: number): ReceptiveField {
+    return this.sessions.network.receptiveField(feed, axis);
   }
 
   frozenBorder(changingNodes: string[]): string | null {

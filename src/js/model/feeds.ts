@@ -2,6 +2,7 @@
 import { checkTensor, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import { ElementType, type Feed, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { ImageShape } from '../images/prepare.js';
 import { imagesToTensor } from '../images/to-tensor.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
 import type { Core } from './core.js';
@@ -113,7 +114,7 @@ export function feedTensor(core: Core, value: unknown, where: string, isFromImag
   };
 }
 
-export async function feedImages(core: Core, images: readonly ImageSource[], signal?: AbortSignal): Promise<FedInputs> {
+export function imageInputShape(core: Core): ImageShape {
   requirePreprocessing(core);
   const { shape } = soleInput(core);
   const [, height, width, channels] = shape?.length === 4 && requirePlanar(core) ? channelsLast(shape) : (shape ?? []);
@@ -123,7 +124,11 @@ export async function feedImages(core: Core, images: readonly ImageSource[], sig
       `The model's input of shape ${shapeText(shape ?? [])} is no image of 1, 3 or 4 channels. Give it a tensor.`,
     );
   }
-  const pixels = await imagesToTensor(core.link.connection, images, [height, width, channels ?? 3], signal);
+  return [height, width, channels ?? 3];
+}
+
+export async function feedImages(core: Core, images: readonly ImageSource[], signal?: AbortSignal): Promise<FedInputs> {
+  const pixels = await imagesToTensor(core.link.connection, images, imageInputShape(core), signal);
   return feedTensor(core, pixels, 'The images', true);
 }
 

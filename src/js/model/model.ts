@@ -224,7 +224,7 @@ export function frozenNames(layers: Traits['layers']): string[] {
 }
 
 /** Where the output's shape tells the number of classes, the labels must match it. */
-function requireLabelsFit({ outputs, outputIsPlanar }: NetworkFacts, names: string[] | null): void {
+export function requireLabelsFit({ outputs, outputIsPlanar }: NetworkFacts, names: string[] | null): void {
   const shape = outputs[0]?.shape;
   const units = shape?.at(outputIsPlanar && shape.length === 4 ? 1 : -1);
   if (names && units && names.length !== Math.max(units, 2)) {

@@ -3,12 +3,30 @@
 /** One number for both axes, or `[height, width]`. */
 export type Size2d = number | readonly [number, number];
 
-/** `'same'` puts an odd pixel at the bottom and right. Sizes pad both sides; the long form is `[[top, bottom], [left, right]]`. */
-export type Padding = 'valid' | 'same' | Size2d | readonly [readonly [number, number], readonly [number, number]];
+/** Sizes count for both sides; the long form is `[[top, bottom], [left, right]]`. */
+export type Sides = Size2d | readonly [readonly [number, number], readonly [number, number]];
 
-/** Softmax acts on the last axis. */
+/** `'same'` puts an odd pixel at the bottom and right. */
+export type Padding = 'valid' | 'same' | Sides;
+
+/** Softmax acts on the last axis. `'hardSigmoid'` is `0.2 x + 0.5`, clamped; `'gelu'` is the exact form. */
 export type Activation =
-  'linear' | 'relu' | 'relu6' | 'leakyRelu' | 'sigmoid' | 'tanh' | 'silu' | 'hardSwish' | 'softmax';
+  | 'linear'
+  | 'relu'
+  | 'relu6'
+  | 'leakyRelu'
+  | 'sigmoid'
+  | 'tanh'
+  | 'silu'
+  | 'hardSwish'
+  | 'softmax'
+  | 'hardSigmoid'
+  | 'elu'
+  | 'selu'
+  | 'gelu'
+  | 'softplus'
+  | 'softsign'
+  | 'mish';
 
 export interface LayerOptions {
   /** Default: the type and the layer's position, as in `conv2d_0`. */
@@ -75,10 +93,22 @@ export interface DenseLayer extends LayerOptions, ActivationOptions {
   useBias?: boolean;
 }
 
-export interface BatchNormLayer extends LayerOptions {
-  type: 'batchNorm';
+export interface NormalizationOptions extends LayerOptions {
   /** Default 1e-5. */
   epsilon?: number;
+  /** `false` leaves out the weight `gamma`. */
+  scale?: boolean;
+  /** `false` leaves out the weight `beta`. */
+  center?: boolean;
+}
+
+/** Over the last axis. */
+export interface LayerNormLayer extends NormalizationOptions {
+  type: 'layerNorm';
+}
+
+export interface BatchNormLayer extends NormalizationOptions {
+  type: 'batchNorm';
   /** The share of a batch's statistics in the running ones. Default 0.1. */
   updateRate?: number;
 }
@@ -86,6 +116,20 @@ export interface BatchNormLayer extends LayerOptions {
 export interface ActivationLayer extends LayerOptions, ActivationOptions {
   type: 'activation';
   activation: Activation;
+}
+
+/** A ReLU whose slopes below zero are learnt. They start at 0. */
+export interface PReluLayer extends LayerOptions {
+  type: 'prelu';
+  /** Axes, counted from 1, along which the slope is the same: `[1, 2]` gives one for each of an image's channels. */
+  sharedAxes?: readonly number[];
+}
+
+/** `x * scale + offset`. Each is one number, or one for each channel. */
+export interface RescalingLayer extends LayerOptions {
+  type: 'rescaling';
+  scale: number | readonly number[];
+  offset?: number | readonly number[];
 }
 
 export interface DropoutLayer extends LayerOptions {
@@ -109,11 +153,35 @@ export interface UpSampling2dLayer extends LayerOptions {
   size?: Size2d;
   /** Default `'nearest'`. */
   interpolation?: 'nearest' | 'bilinear';
+  /** `false` makes `'bilinear'` align the pixels' top left corners, as TF.js does. Default `true`, as in Keras. */
+  halfPixelCenters?: boolean;
 }
 
-/** Axes of size 1 stretch. */
+export interface PermuteLayer extends LayerOptions {
+  type: 'permute';
+  /** The input's axes, counted from 1, in their new order. */
+  dims: readonly number[];
+}
+
+/** Spreads channels over blocks of pixels, in TensorFlow's order. */
+export interface DepthToSpaceLayer extends LayerOptions {
+  type: 'depthToSpace';
+  blockSize: number;
+}
+
+export interface ZeroPadding2dLayer extends LayerOptions {
+  type: 'zeroPadding2d';
+  padding: Sides;
+}
+
+export interface Cropping2dLayer extends LayerOptions {
+  type: 'cropping2d';
+  cropping: Sides;
+}
+
+/** Axes of size 1 stretch. `'subtract'` takes two inputs. */
 export interface MergeLayer extends LayerOptions, ActivationOptions {
-  type: 'add' | 'multiply';
+  type: 'add' | 'subtract' | 'multiply' | 'average' | 'maximum' | 'minimum';
   inputs: readonly string[];
 }
 
@@ -132,11 +200,18 @@ export type Layer =
   | GlobalPool2dLayer
   | DenseLayer
   | BatchNormLayer
+  | LayerNormLayer
   | ActivationLayer
+  | PReluLayer
+  | RescalingLayer
   | DropoutLayer
   | FlattenLayer
   | ReshapeLayer
+  | PermuteLayer
   | UpSampling2dLayer
+  | DepthToSpaceLayer
+  | ZeroPadding2dLayer
+  | Cropping2dLayer
   | MergeLayer
   | ConcatenateLayer;
 

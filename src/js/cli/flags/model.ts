@@ -1,6 +1,6 @@
 // The flags that say how to open a model file, and the opening itself.
 import { type Command, Option } from 'commander';
-import { load, type LoadOptions, type Model, presets } from '../../index.js';
+import { load, type LoadOptions, type Model, type Preprocessing, presets } from '../../index.js';
 import { usageError } from '../failure.js';
 import { readText } from '../user-files.js';
 import { numbers, positiveInteger, ratio } from './values.js';
@@ -27,16 +27,19 @@ export const threadsFlag = () =>
 
 export const plainFlag = () => new Option('--plain', 'read the file as plain ONNX, without its checksum and labels');
 
+export const labelsFlag = () => new Option('--labels <file>', 'the names of the classes, one on each line');
+
 export function addModelFlags(command: Command): Command {
+  command.optionsGroup('Model:').addOption(threadsFlag()).addOption(labelsFlag());
+  return addPreprocessingFlags(command).addOption(plainFlag());
+}
+
+export function addPreprocessingFlags(command: Command): Command {
   return command
-    .optionsGroup('Model:')
-    .addOption(threadsFlag())
-    .option('--labels <file>', 'the names of the classes, one on each line')
     .option('--pixel-scale <factor>', "another tool's model takes (pixel * factor - mean) / std", ratio)
     .option('--mean <values>', 'one number, or one for each channel', numbers)
     .option('--std <values>', 'one number, or one for each channel', numbers)
-    .option('--bgr', 'the model takes blue first')
-    .addOption(plainFlag());
+    .option('--bgr', 'the model takes blue first');
 }
 
 /** A name that comes again gets its index: ImageNet has two classes called "crane". */
@@ -49,14 +52,16 @@ export function labelsOf({ labels }: ModelFlags): string[] | undefined {
   return names.map((name, index) => (names.indexOf(name) < index ? `${name} (${index})` : name));
 }
 
-export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
-  const { threads, pixelScale: scale, mean, std, bgr, plain } = flags;
+export function preprocessingOf({ pixelScale: scale, mean, std, bgr }: ModelFlags): Preprocessing | undefined {
   if (scale === undefined && (mean ?? std ?? bgr) !== undefined) {
     throw usageError('--mean, --std and --bgr need --pixel-scale, such as 1/255 or 1.');
   }
-  const preprocessing =
-    scale === undefined ? undefined : ({ scale, mean, std, channelOrder: bgr ? 'bgr' : 'rgb' } as const);
-  return load(path, { threads, plain, preprocessing, labels: labelsOf(flags), ...options });
+  return scale === undefined ? undefined : { scale, mean, std, channelOrder: bgr ? 'bgr' : 'rgb' };
+}
+
+export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
+  const { threads, plain } = flags;
+  return load(path, { threads, plain, preprocessing: preprocessingOf(flags), labels: labelsOf(flags), ...options });
 }
 
 export function requirePreprocessing(model: Model): void {

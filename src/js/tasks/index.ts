@@ -1,0 +1,7 @@
+// The entry point 'convlet/tasks'. Whatever is exported here is a promise: see docs/development.md.
+export { loadBackgroundRemover } from './background.js';
+export { loadClassifier } from './classify.js';
+export { loadDetector } from './detect.js';
+export { pretrained } from './pretrained.js';
+export type * from './types.js';
+export { loadUpscaler } from './upscale.js';

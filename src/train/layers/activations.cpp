@@ -1,0 +1,42 @@
+// The activations that a layer can end in.
+#include <numbers>
+
+#include "graph/error.h"
+#include "train/layers/family.h"
+
+namespace convlet::layers {
+namespace {
+
+// ONNX's own Gelu is newer than the opset that models are saved in.
+std::string gelu(LayerWriter& out, const std::string& x) {
+  const std::string erf =
+      out.node("Erf", {out.node("Div", {x, out.floats("root2", {}, {std::numbers::sqrt2_v<float>})})});
+  const std::string half = out.floats("half", {}, {0.5F});
+  return out.node("Mul", {x, out.node("Add", {out.node("Mul", {erf, half}), half})});
+}
+
+}  // namespace
+
+std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow) {
+  const std::string& x = flow.tensor;
+  const std::string& name = layer.activation;
+  if (name == "relu") return out.node("Relu", {x});
+  if (name == "relu6") return out.node("Clip", {x, out.floats("min", {}, {0}), out.floats("max", {}, {6})});
+  if (name == "leakyRelu") return out.node("LeakyRelu", {x}, {{"alpha", layer.negative_slope}});
+  if (name == "sigmoid") return out.node("Sigmoid", {x});
+  if (name == "tanh") return out.node("Tanh", {x});
+  if (name == "silu") return out.node("Mul", {x, out.node("Sigmoid", {x})});
+  if (name == "hardSwish") return out.node("HardSwish", {x});
+  if (name == "hardSigmoid") return out.node("HardSigmoid", {x});
+  if (name == "elu") return out.node("Elu", {x});
+  if (name == "selu") return out.node("Selu", {x});
+  if (name == "softplus") return out.node("Softplus", {x});
+  if (name == "softsign") return out.node("Softsign", {x});
+  if (name == "mish") return out.node("Mul", {x, out.node("Tanh", {out.node("Softplus", {x})})});
+  if (name == "gelu") return gelu(out, x);
+  if (name == "softmax") return out.node("Softmax", {x}, {{"axis", int64_t{flow.is_image() ? 1 : -1}}});
+  expect(name == "linear", "the package names only known activations");
+  return x;
+}
+
+}  // namespace convlet::layers

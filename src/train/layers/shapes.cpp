@@ -1,0 +1,131 @@
+// Layers that move values about, and so change the shape.
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "graph/error.h"
+#include "train/layers/family.h"
+
+namespace convlet::layers {
+namespace {
+
+int fixed_element_count(const Flow& flow) {
+  if (std::find(flow.shape.begin(), flow.shape.end(), Flow::kFree) != flow.shape.end()) {
+    fail("SHAPE_MISMATCH",
+         "It needs to know its input's size. Give the model's input a height and width, or use a "
+         "global pool.");
+  }
+  return element_count(flow.shape);
+}
+
+Flow flatten(LayerWriter& out, const LayerSpec& /*layer*/, const Inputs& in) {
+  const int count = fixed_element_count(in[0]);
+  return {out.main_node("Flatten", {out.to_user_order(in[0])}), {count}};
+}
+
+Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  const int count = fixed_element_count(in[0]);
+  Shape shape = layer.target_shape;
+  if (const auto open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
+    *open = 1;
+    check_shape(shape);
+    *open = count / element_count(shape);
+  }
+  check_shape(shape);
+  if (element_count(shape) != count) {
+    fail("SHAPE_MISMATCH", "Its input of shape ", in[0].shape, " has ", count,
+         " values, which do not fill the targetShape ", layer.target_shape, ".");
+  }
+  Integers target{0};
+  target.insert(target.end(), shape.begin(), shape.end());
+  return out.from_user_order(out.main_node("Reshape", {out.to_user_order(in[0]), out.integers("shape", target)}),
+                             shape);
+}
+
+Flow permute(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  if (rank(layer.axes) != rank(in[0].shape)) {
+    fail("SHAPE_MISMATCH", "Its dims ", layer.axes, " do not name each axis of its input of shape ", in[0].shape, ".");
+  }
+  Integers order{0};
+  Shape shape;
+  for (const int axis : layer.axes) {
+    order.push_back(axis);
+    shape.push_back(in[0].shape[axis - 1]);
+  }
+  if (shape.back() == Flow::kFree) {
+    fail("SHAPE_MISMATCH",
+         "It moves an axis of no fixed size to the channels. Give the model's input a height and width.");
+  }
+  return out.from_user_order(out.main_node("Transpose", {out.to_user_order(in[0])}, {{"perm", order}}), shape);
+}
+
+Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  auto [tensor, shape] = image_input(in);
+  std::vector<float> scales{1, 1};
+  for (int axis = 0; axis < 2; ++axis) {
+    scales.push_back(static_cast<float>(layer.size[axis]));
+    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * layer.size[axis]);
+  }
+  Attributes attributes{{"mode", std::string(layer.bilinear ? "linear" : "nearest")}};
+  if (!layer.bilinear) attributes["nearest_mode"] = std::string("floor");
+  if (!layer.bilinear || !layer.half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
+  return {out.main_node("Resize", {tensor, "", out.floats("scales", {4}, scales)}, std::move(attributes)), shape};
+}
+
+// The channels of a block are ordered as in TensorFlow: row, column, then channel.
+Flow depth_to_space(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  auto [tensor, shape] = image_input(in);
+  const int block = layer.size[0];
+  if (shape[2] % (block * block) != 0) {
+    fail("SHAPE_MISMATCH", "Its input's ", shape[2], " channels are no multiple of ", block * block,
+         ", the square of its blockSize.");
+  }
+  shape[2] /= block * block;
+  for (int axis = 0; axis < 2; ++axis) {
+    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * block);
+  }
+  return {out.main_node("DepthToSpace", {tensor}, {{"blocksize", int64_t{block}}}), shape};
+}
+
+Flow zero_padding(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  auto [tensor, shape] = image_input(in);
+  Integers pads(8);
+  for (int axis = 0; axis < 2; ++axis) {
+    pads[axis + 2] = layer.pad_before[axis];
+    pads[axis + 6] = layer.pad_after[axis];
+    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(shape[axis] + pads[axis + 2] + pads[axis + 6]);
+  }
+  return {out.main_node("Pad", {tensor, out.integers("pads", pads)}), shape};
+}
+
+Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  auto [tensor, shape] = image_input(in);
+  Integers ends;
+  for (int axis = 0; axis < 2; ++axis) {
+    ends.push_back(layer.pad_after[axis] > 0 ? -layer.pad_after[axis] : std::numeric_limits<int>::max());
+    if (shape[axis] == Flow::kFree) continue;
+    const int left = shape[axis] - layer.pad_before[axis] - layer.pad_after[axis];
+    if (left < 1)
+      fail("SHAPE_MISMATCH", "It leaves nothing of its input's ", kAxisNames[axis], " of ", shape[axis], ".");
+    shape[axis] = left;
+  }
+  return {out.main_node("Slice", {tensor, out.integers("starts", {layer.pad_before[0], layer.pad_before[1]}),
+                                  out.integers("ends", ends), out.integers("axes", {2, 3})}),
+          shape};
+}
+
+constexpr auto kTypes = std::to_array<LayerType>({
+    {"flatten", flatten},
+    {"reshape", reshape},
+    {"permute", permute},
+    {"upSampling2d", up_sampling},
+    {"depthToSpace", depth_to_space},
+    {"zeroPadding2d", zero_padding},
+    {"cropping2d", cropping},
+});
+
+}  // namespace
+
+std::span<const LayerType> shape_types() { return kTypes; }
+
+}  // namespace convlet::layers

@@ -1,0 +1,176 @@
+// The ways in which TF.js models are written, and what is refused.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { importPackage } from '../support/package.js';
+import { filesOf, layer, recorded, sequentialOf, writtenFiles } from './models.js';
+
+const { ConvletError, load } = await importPackage();
+
+const floats = (...values) => new Float32Array(values);
+const dense = (config) =>
+  layer('Dense', { name: 'd', units: 2, use_bias: false, batch_input_shape: [null, 2], ...config });
+const kernel = (more) => [{ name: 'd/kernel', shape: [2, 2], dtype: 'float32', ...more }];
+
+async function outputOf(files, data, shape = [1, data.length]) {
+  const model = await load(files, { threads: 1 });
+  const { output } = await model.run({ input: { data, shape } }).finally(() => model.dispose());
+  return [...output.data];
+}
+
+test('quantised weights, and a weight that spans shards', async () => {
+  const rows = (quantization, shards) =>
+    outputOf(writtenFiles(sequentialOf(dense()), kernel({ quantization }), shards), floats(1, 0, 0, 1), [2, 2]);
+  assert.deepEqual(
+    await rows({ dtype: 'uint8', scale: 0.5, min: -1 }, { a: new Uint8Array([0, 2, 3, 255]) }),
+    [-1, 0, 0.5, 126.5],
+  );
+  const wide = Buffer.from(new Uint16Array([0, 4, 1000, 65535]).buffer);
+  assert.deepEqual(
+    await rows({ dtype: 'uint16', scale: 0.25, min: 1 }, { a: wide.subarray(0, 3), b: wide.subarray(3) }),
+    [1, 2, 251, 16384.75],
+  );
+  assert.deepEqual(await rows({ dtype: 'float16' }, { a: new Uint16Array([0x3c00, 0xc100, 0x7bff, 1]) }), [
+    1,
+    -2.5,
+    65504,
+    2 ** -24,
+  ]);
+});
+
+test("Keras 3's calls, input shape and weight names", async () => {
+  const tensor = (name) => ({ class_name: '__keras_tensor__', config: { keras_history: [name, 0, 0] } });
+  const layers = [
+    { ...layer('InputLayer', { name: 'input', batch_shape: [null, 2] }), inbound_nodes: [] },
+    {
+      ...dense({ batch_input_shape: undefined, dtype: { class_name: 'DTypePolicy' } }),
+      inbound_nodes: [{ args: [tensor('input')], kwargs: {} }],
+    },
+    { ...layer('Subtract', { name: 's' }), inbound_nodes: [{ args: [[tensor('d'), tensor('input')]], kwargs: {} }] },
+  ];
+  const config = { name: 'net', layers, input_layers: ['input', 0, 0], output_layers: [['s', 0, 0]] };
+  const topology = { keras_version: '3.4.0', model_config: layer('Functional', config) };
+  const files = writtenFiles(topology, kernel({ name: 'net/d/kernel' }), { a: floats(1, 2, 3, 4) });
+  assert.deepEqual(await outputOf(files, floats(1, 10)), [31 - 1, 42 - 10]);
+});
+
+test("Keras 2's nested model, whose first call is number 1, and a vector that meets an image", async () => {
+  const node = (entry, ...sources) => ({
+    ...entry,
+    inbound_nodes: sources.length ? [sources.map((source) => [...source, 0, {}])] : [],
+  });
+  const model = (name, from, to, ...layers) =>
+    layer('Model', {
+      name,
+      layers: [node(layer('InputLayer', { name: from, batch_input_shape: [null, 1, 2, 2] })), ...layers],
+      input_layers: [[from, 0, 0]],
+      output_layers: [[to, 0, 0]],
+    });
+  const inner = model('inner', 'x', 'pool', node(layer('GlobalMaxPooling2D', { name: 'pool' }), ['x', 0]));
+  const outer = model(
+    'outer',
+    'y',
+    'm',
+    node(inner, ['y', 0]),
+    node(layer('Multiply', { name: 'm' }), ['y', 0], ['inner', 1]),
+  );
+  assert.deepEqual(await outputOf(writtenFiles(outer), floats(1, 2, 3, 4), [1, 1, 2, 2]), [3, 8, 9, 16]);
+});
+
+test('a transposed convolution fills its last stride, as in Keras', async () => {
+  const config = {
+    name: 'd',
+    filters: 1,
+    kernel_size: [1, 1],
+    strides: [1, 2],
+    use_bias: false,
+    batch_input_shape: [null, 1, 2, 1],
+  };
+  const files = writtenFiles(sequentialOf(layer('Conv2DTranspose', config)), kernel({ shape: [1, 1, 1, 1] }), {
+    a: floats(2),
+  });
+  assert.deepEqual(await outputOf(files, floats(1, 3), [1, 1, 2, 1]), [2, 0, 6, 0]);
+});
+
+test('frozen layers stay frozen', async (t) => {
+  const model = await load(
+    writtenFiles(sequentialOf(dense({ trainable: false })), kernel(), { a: floats(1, 2, 3, 4) }),
+  );
+  t.after(() => model.dispose());
+  assert.equal((await model.summary()).trainableParameters, 0);
+});
+
+test('all that is unsupported is listed at once, before any weight is read', async () => {
+  const topology = sequentialOf(
+    layer('Conv2D', {
+      name: 'first',
+      batch_input_shape: [null, 3, 8, 8],
+      filters: 1,
+      kernel_size: 1,
+      data_format: 'channels_first',
+    }),
+    layer('LSTM', { name: 'memory' }),
+    layer('BatchNormalization', { name: 'norm', axis: 1, novelty: 3 }),
+    layer('Activation', { name: 'odd', activation: 'exponential' }),
+  );
+  const [json] = writtenFiles(topology, kernel(), { absent: floats() });
+  await assert.rejects(load([json]), ({ code, message }) => {
+    assert.equal(code, 'UNSUPPORTED');
+    assert.deepEqual(message.split('\n  ').slice(1), [
+      '"first" (Conv2D): data_format "channels_first"',
+      '"memory" (LSTM): this kind of layer',
+      '"norm" (BatchNormalization): axis 1',
+      '"norm" (BatchNormalization): novelty 3',
+      '"odd" (Activation): activation "exponential"',
+    ]);
+    return true;
+  });
+});
+
+test('damaged models are refused with their cause', async () => {
+  const net = sequentialOf(dense());
+  const loop = { ...dense(), inbound_nodes: [[['d', 0, 0]]] };
+  const cyclic = layer('Model', { layers: [loop], input_layers: [['x', 0, 0]], output_layers: [['d', 0, 0]] });
+  for (const [files, message, code = 'INVALID_MODEL'] of [
+    [writtenFiles(net, kernel(), { a: floats(1, 2, 3) }), /should hold 16 bytes, but hold 12/],
+    [writtenFiles(net, kernel({ name: 'e/kernel' }), { a: floats(1, 2, 3, 4) }), /lack "d\/kernel"/],
+    [
+      writtenFiles(net, [...kernel(), { name: 'd/bias', shape: [1] }], { a: floats(1, 2, 3, 4, 5) }),
+      /No layer takes.*d\/bias/,
+    ],
+    [writtenFiles(net, kernel({ shape: [4, 1] }), { a: floats(1, 2, 3, 4) }), /d\/kernel.*shape/],
+    [writtenFiles(net, kernel(), { a: floats(1, 2, 3, 4) }).slice(0, 1), /weights in "a"/, 'IO_ERROR'],
+    [writtenFiles(cyclic), /depends on itself/],
+    [writtenFiles({ node: [] }), /graph model/, 'UNSUPPORTED'],
+    [new File(['{"modelTopology": {'], 'cut.json'), /cut\.json.*cut short/],
+    [new File(['{"name": "a package"}'], 'package.json'), /no TF\.js model/],
+  ]) {
+    await assert.rejects(load(files), { code, message });
+  }
+});
+
+test('any one value of a model.json can be wrong, and the error is still ours', async (t) => {
+  const keepsEngine = await load(filesOf(recorded.cases.merges), { threads: 1 });
+  t.after(() => keepsEngine.dispose());
+  const strays = [null, -1, 0, 1.5, 1e9, '', '__proto__', [], [[]], [null], {}, true];
+  const places = (value) =>
+    typeof value === 'object' && value
+      ? Object.keys(value).flatMap((key) => [[value, key], ...places(value[key])])
+      : [];
+  const property = fc.asyncProperty(
+    fc.constantFrom(...Object.values(recorded.cases)),
+    fc.noBias(fc.nat()),
+    fc.constantFrom(...strays),
+    async (recording, place, stray) => {
+      const json = JSON.parse(recording.model);
+      const all = places(json);
+      const [holder, key] = all[place % all.length];
+      holder[key] = stray;
+      await load(filesOf({ ...recording, model: JSON.stringify(json) }), { threads: 1 }).then(
+        (model) => model.dispose(),
+        (error) => assert.ok(error instanceof ConvletError && error.code !== 'INTERNAL', `${key}: ${error.stack}`),
+      );
+    },
+  );
+  await fc.assert(property, { seed: 4, numRuns: 400, endOnFailure: true });
+});
