@@ -41,7 +41,7 @@ async function applyMask(
 export function loadBackgroundRemover(source: TaskSource, options: TaskOptions = {}): Promise<BackgroundRemover> {
   return openTask('removeBackground', source, options, (model, core) => {
     const declared = model.outputs[0].shape;
-    if (declared.length > 0 && !declared.includes(null, 1) && (maskSize(declared)?.[0] ?? 1) === 1)
+    if (declared.length > 0 && !declared.includes(null, 1) && (maskSize(declared)?.includes(1) ?? true))
       throw unfitModel(model, NEEDED);
     core.traits.preprocessing ??= U2NET;
     const size = inputSize(core, [320, 320]);
