@@ -33,8 +33,7 @@ int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
     for (const std::string& name : node.outputs) {
       const std::string_view start = std::string_view(name).substr(0, kLongestCompared);
       const int distance = 4 * edit_distance(wanted, start, false) + edit_distance(wanted, start, true);
-      // The name of a node is easily taken for that of its output.
-      std::pair<int, std::string_view> candidate{node.name == tensor ? 0 : distance, name};
+      std::pair<int, std::string_view> candidate{distance, name};
       for (auto& kept : nearest) {
         if (!name.empty() && candidate.first < kept.first) std::swap(candidate, kept);
       }
@@ -46,26 +45,6 @@ int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
   }
   fail("INVALID_OPTION", "No node of the model computes a tensor named \"", tensor, "\".", names,
        names.empty() ? "" : ".");
-}
-
-// Features have the type of the model's input, or of the last cast on the way from it.
-ElementType feature_type(const Model& model, std::string name) {
-  for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
-    if (node->inputs.empty() || std::find(node->outputs.begin(), node->outputs.end(), name) == node->outputs.end())
-      continue;
-    const auto to = node->attributes.find("to");
-    if (to != node->attributes.end() && std::holds_alternative<int64_t>(to->second)) {
-      return static_cast<ElementType>(std::get<int64_t>(to->second));
-    }
-    name = node->op_type == "Where" || node->op_type == "CastLike" ? node->inputs.back() : node->inputs[0];
-  }
-  for (const ValueInfo& input : model.inputs) {
-    if (input.name == name) return input.type;
-  }
-  for (const Tensor& tensor : model.initializers) {
-    if (tensor.name == name) return tensor.type;
-  }
-  return ElementType::Float;
 }
 
 }  // namespace
@@ -84,7 +63,7 @@ Model cut(const Model& model, const std::string& tensor) {
   for (const ValueInfo& input : model.inputs) {
     if (kept.contains(input.name)) part.inputs.push_back(input);
   }
-  part.outputs.push_back({tensor, feature_type(part, tensor)});
+  part.outputs.push_back({tensor, ElementType::Undefined});
   for (const ValueInfo& output : model.outputs) {
     if (output.name == tensor) part.outputs[0] = output;
   }

@@ -7,7 +7,7 @@
 
 namespace convlet::onnx {
 
-// `tensor` becomes the only output. It has a shape only if it was an output before: lowering tells the others'.
+// `tensor` becomes the only output. It has a type and a shape only if it was an output before.
 // Metadata is kept; the training state, which belongs to the whole model, is not.
 Model cut(const Model& model, const std::string& tensor);
 

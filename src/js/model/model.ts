@@ -142,7 +142,9 @@ class ConvletModel extends EventTarget implements Api.Model {
   async withHead(head: Api.HeadDescription): Promise<Api.Model> {
     const core = this.#core;
     const { at, layers: given, freeze = true, ...chosen } = headDescription(head, 'withHead');
-    const { tensor } = findTensor(core, at);
+    // An imported graph has too many names to list, so the engine answers an unknown one with the nearest.
+    const isLayer = listLayers(core).some(({ name }) => name === at);
+    const tensor = isLayer || !core.traits.isImported ? findTensor(core, at).tensor : at;
     const { layers, specs } = checkLayers(
       given,
       new Set(core.facts.nodes.flatMap(({ name, outputs }) => [name, ...outputs])),
