@@ -77,7 +77,7 @@ add_link_options(
 # The pool starts its threads lazily and never waits for them, so Emscripten need not hold workers ready.
 set(thread_link_options
   -pthread -Wno-pthreads-mem-growth -sPTHREAD_POOL_SIZE=0 -sPTHREAD_POOL_SIZE_STRICT=0
-  -sDEFAULT_PTHREAD_STACK_SIZE=256KB)
+  -sDEFAULT_PTHREAD_STACK_SIZE=256KB --pre-js=${PROJECT_SOURCE_DIR}/src/bindings/node_worker.js)
 
 # V8 swaps a function for its optimised code only between calls, so a micro-kernel must stay a function of its own.
 # Binaryen would inline any function with one caller, whatever its attributes say.

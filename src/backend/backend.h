@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "backend/node_cost.h"
 #include "graph/plan.h"
 
 namespace convlet {
@@ -41,7 +42,9 @@ class Program {
   virtual bool ready() = 0;
   virtual Buffer& input(int index) = 0;
   virtual Buffer& output(int index) = 0;
-  virtual void run() = 0;
+  // Unless `costs` is empty, the run waits for each node, and adds what it took to the entry at its position in the
+  // plan.
+  virtual void run(std::span<NodeCost> costs) = 0;
   // The memory that a run needs, apart from constants and variables.
   virtual int64_t working_bytes() const = 0;
 };

@@ -3,38 +3,18 @@
 #include <emscripten/bind.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "backend/reference/kernels.h"
 #include "bindings/backends.h"
 #include "bindings/convert.h"
 #include "graph/error.h"
+#include "graph/op_name.h"
 #include "passes/passes.h"
 #include "runtime/executable.h"
 
 namespace convlet::bindings {
 namespace {
-
-// In the order of Op's alternatives.
-constexpr std::array<std::string_view, std::variant_size_v<Op>> kOpNames{"input",
-                                                                         "constant",
-                                                                         "variable",
-                                                                         "map",
-                                                                         "conv",
-                                                                         "convInputGradient",
-                                                                         "convFilterGradient",
-                                                                         "matMul",
-                                                                         "maxPool",
-                                                                         "maxPoolGradient",
-                                                                         "reduce",
-                                                                         "resample",
-                                                                         "slice",
-                                                                         "concat",
-                                                                         "reshape",
-                                                                         "transpose",
-                                                                         "gather",
-                                                                         "random"};
 
 WindowAxis window_axis(const val& axis) {
   const auto n = vector_from_js<int>(axis);
@@ -154,7 +134,7 @@ class GraphProbe {
   val describe() const {
     val ops = val::array();
     for (const Node& node : graph_.nodes()) {
-      if (!is_source(node.op)) ops.call<void>("push", std::string(kOpNames[node.op.index()]));
+      if (!is_source(node.op)) ops.call<void>("push", std::string(op_name(node.op)));
     }
     val facts = val::object();
     facts.set("ops", ops);

@@ -17,6 +17,10 @@ std::unique_ptr<Session> open_session(Network& network, const std::string& backe
                                    backend == "wasm" ? nullptr : make_backend("wasm", options));
 }
 
+void debug(Session& session, const val& log) {
+  session.debug([log](const std::string& line) { log(line); });
+}
+
 val session_cursor(Session& session) { return cursor_to_js(session.cursor()); }
 
 double variable_bytes(const Session& session) { return static_cast<double>(session.variable_bytes()); }
@@ -74,6 +78,7 @@ std::unique_ptr<SelfCheck> make_self_check(const std::string& backend, const val
 EMSCRIPTEN_BINDINGS(session) {
   emscripten::class_<Session>("Session")
       .constructor(&open_session)
+      .function("debug", &debug)
       .function("cursor", &session_cursor)
       .function("resetOptimizer", &Session::reset_optimizer)
       .function("isStale", &Session::is_stale)

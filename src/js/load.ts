@@ -10,8 +10,17 @@ import type { LoadOptions, Model, ModelSource } from './types.js';
 const loadOptions = object({}, loadFields);
 
 export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
-  const { backend, threads, precision, plain = false, onProgress, signal, ...overrides } = loadOptions(options, 'load');
-  const settings = { backend, threads, precision };
+  const {
+    backend,
+    threads,
+    precision,
+    debug,
+    plain = false,
+    onProgress,
+    signal,
+    ...overrides
+  } = loadOptions(options, 'load');
+  const settings = { backend, threads, precision, debug };
   const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
   const files = await readModelFiles(source, { onProgress, signal }, 'load');
 

@@ -4,4 +4,5 @@ export type * from './types/device.js';
 export type * from './types/inspection.js';
 export type * from './types/layers.js';
 export type * from './types/model.js';
+export type * from './types/profile.js';
 export type * from './types/training.js';

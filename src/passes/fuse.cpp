@@ -104,8 +104,12 @@ Merged merge(const Graph& graph, const Group& group, ValueId leading = -1) {
 
 class Fusion {
  public:
-  explicit Fusion(const Graph& graph)
-      : graph_(graph), readers_(graph.value_count()), groups_(graph.node_count()), rewriter_(graph) {}
+  Fusion(const Graph& graph, bool keep_origins_apart)
+      : graph_(graph),
+        keep_origins_apart_(keep_origins_apart),
+        readers_(graph.value_count()),
+        groups_(graph.node_count()),
+        rewriter_(graph) {}
 
   Graph run() {
     for (const ValueId root : graph_.roots()) readers_[root].insert(graph_.node_count());
@@ -124,6 +128,10 @@ class Fusion {
   }
 
  private:
+  bool may_merge(const Node& a, const Node& b) const {
+    return !keep_origins_apart_ || (a.origin.layer == b.origin.layer && a.origin.phase == b.origin.phase);
+  }
+
   // Returns the position at which the node will run.
   int assign(int at) {
     const Node& node = graph_.nodes()[at];
@@ -139,7 +147,8 @@ class Fusion {
   bool try_to_join(int at, int host) {
     const ValueId value = graph_.nodes()[at].outputs[0];
     const Shape* domain = element_wise_part(graph_.nodes()[host]).second;
-    if (domain == nullptr || *domain != graph_.shape(value)) return false;
+    if (domain == nullptr || *domain != graph_.shape(value) || !may_merge(graph_.nodes()[at], graph_.nodes()[host]))
+      return false;
     Group grown = groups_[host];
     grown.members.insert(at);
     if (readers_[value].size() > 1) grown.results.insert(value);
@@ -154,12 +163,13 @@ class Fusion {
   }
 
   // The input that can take the group as its epilogue, or -1.
-  ValueId find_carrier(const std::vector<ValueId>& inputs, const Shape& domain) const {
+  ValueId find_carrier(const std::vector<ValueId>& inputs, const Node& last) const {
     ValueId carrier = -1;
     for (const ValueId input : inputs) {
       Op op = graph_.producer(input).op;
       const Expression* epilogue = epilogue_of(op);
-      if (epilogue != nullptr && epilogue->empty() && readers_[input].size() == 1 && graph_.shape(input) == domain) {
+      if (epilogue != nullptr && epilogue->empty() && readers_[input].size() == 1 &&
+          graph_.shape(input) == graph_.shape(last.outputs[0]) && may_merge(graph_.producer(input), last)) {
         carrier = std::max(carrier, input);
       }
     }
@@ -173,8 +183,7 @@ class Fusion {
     rewriter_.visit(last);
     if (auto* reduce = std::get_if<op::Reduce>(&op)) {
       reduce->term = merged.expression;
-    } else if (const ValueId carrier =
-                   group.results.size() == 1 ? find_carrier(merged.inputs, graph_.shape(last.outputs[0])) : -1;
+    } else if (const ValueId carrier = group.results.size() == 1 ? find_carrier(merged.inputs, last) : -1;
                carrier >= 0) {
       merged = merge(graph_, group, carrier);
       merged.inputs.erase(merged.inputs.begin());
@@ -193,6 +202,7 @@ class Fusion {
   }
 
   const Graph& graph_;
+  bool keep_origins_apart_;
   std::vector<std::set<int>> readers_;  // by value: the positions at which it is read; the node count for a root
   std::vector<Group> groups_;           // by the position of their last member
   Rewriter rewriter_;
@@ -200,9 +210,9 @@ class Fusion {
 
 }  // namespace
 
-Graph fuse(const Graph& graph) {
+Graph fuse(const Graph& graph, bool keep_origins_apart) {
   const Graph direct = bypass_copies(graph);
-  return Fusion(direct).run();
+  return Fusion(direct, keep_origins_apart).run();
 }
 
 }  // namespace convlet

@@ -27,7 +27,11 @@ Graph prepare_pools(const Graph& graph);
 std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vector<ValueId>& sources);
 
 // Merges chains of element-wise nodes, and moves them into the convolution before or the reduction after them.
-Graph fuse(const Graph& graph);
+// For debugging, nodes of different origins can be kept apart.
+Graph fuse(const Graph& graph, bool keep_origins_apart = false);
+
+// For debugging. Adds a last output with one number for each node of `graph`, which is not 0 if the node gave a NaN.
+Graph watch_for_nan(const Graph& graph);
 
 // A part of a graph that runs on one back end. Values cross between stages through host memory.
 struct Stage {

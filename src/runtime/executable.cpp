@@ -3,12 +3,44 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/error.h"
 #include "passes/passes.h"
 
 namespace convlet {
 
-Executable::Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables)
-    : inputs_(graph.inputs.size()), flops_(flop_count(graph)) {
+namespace {
+
+double byte_count(const Graph& graph, const std::vector<ValueId>& values) {
+  double bytes = 0;
+  for (const ValueId value : values) {
+    const auto* input = graph.made_by<op::Input>(value);
+    bytes += (input != nullptr && input->bytes ? 1.0 : 4.0) * element_count(graph.shape(value));
+  }
+  return bytes;
+}
+
+std::vector<Executable::NodeProfile> describe_nodes(const Graph& graph) {
+  std::vector<Executable::NodeProfile> nodes;
+  for (const Node& node : graph.nodes()) {
+    const bool writes = !is_source(node.op) && !std::holds_alternative<op::Reshape>(node.op);
+    nodes.push_back({node.origin, flop_count(graph, node), writes ? byte_count(graph, node.outputs) : 0});
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Executable::Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables,
+                       Log log)
+    : inputs_(graph.inputs.size()), flops_(flop_count(graph)), log_(std::move(log)) {
+  if (log_ && graph.node_count() > 0) {
+    log_(list_nodes(graph, main.name()));
+    nan_finder_.emplace(graph);
+  }
+  compile(nan_finder_ ? watch_for_nan(graph) : graph, main, fallback, variables);
+}
+
+void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables) {
   std::vector<Source> sources(graph.value_count());
   for (int i = 0; i < static_cast<int>(graph.inputs.size()); ++i) sources[graph.inputs[i]].input = i;
 
@@ -16,7 +48,13 @@ Executable::Executable(const Graph& graph, Backend& main, Backend& fallback, std
   double total_work = 0;
   for (const Stage& stage : partition(graph, [&](const Node& node) { return main.supports(graph, node); })) {
     Backend& backend = stage.is_fallback ? fallback : main;
-    CompiledStage compiled{&backend, backend.compile(plan_memory(stage.graph), variables), {}, slots};
+    const Plan plan = plan_memory(stage.graph);
+    CompiledStage compiled{&backend, backend.compile(plan, variables), {}, slots};
+    compiled.nodes = describe_nodes(plan.graph);
+    if (!stage.is_fallback) {
+      traffic_.uploaded += byte_count(stage.graph, stage.graph.inputs);
+      traffic_.downloaded += byte_count(stage.graph, stage.graph.outputs);
+    }
     for (const ValueId input : stage.inputs) compiled.inputs.push_back(sources[input]);
     for (const ValueId output : stage.outputs) sources[output].slot = static_cast<int>(slots++);
     compiled.end_slot = slots;
@@ -55,7 +93,7 @@ void Executable::start(Run& run, std::span<const InputData> inputs) {
 }
 
 void Executable::submit(Run& run) {
-  const CompiledStage& stage = stages_[run.next_stage_++];
+  CompiledStage& stage = stages_[run.next_stage_++];
   for (int i = 0; i < static_cast<int>(stage.inputs.size()); ++i) {
     const Source& source = stage.inputs[i];
     Buffer& buffer = stage.program->input(i);
@@ -67,7 +105,7 @@ void Executable::submit(Run& run) {
       buffer.write_bytes(inputs_[source.input].bytes);
     }
   }
-  stage.program->run();
+  stage.program->run(stage.costs);
   for (size_t slot = stage.first_slot; slot < stage.end_slot; ++slot) {
     stage.program->output(static_cast<int>(slot - stage.first_slot)).read(*run.readbacks_[slot]);
   }
@@ -81,6 +119,10 @@ bool Executable::poll(Run& run) {
     if (run.next_stage_ == stages_.size()) break;
     submit(run);
   }
+  if (nan_finder_) {
+    nan_report_ = nan_finder_->find(output(run, static_cast<int>(outputs_.size()) - 1));
+    if (!nan_report_.empty()) log_(text("In this run ", nan_report_, "."));
+  }
   return true;
 }
 
@@ -88,6 +130,19 @@ std::span<const float> Executable::output(const Run& run, int index) const {
   const Source& source = outputs_[index];
   if (source.constant) return *source.constant;
   return source.slot < 0 ? std::span<const float>() : run.readbacks_[source.slot]->values();
+}
+
+void Executable::start_profile() {
+  for (CompiledStage& stage : stages_) stage.costs.assign(stage.nodes.size(), {});
+}
+
+std::vector<Executable::NodeProfile> Executable::profile() const {
+  std::vector<NodeProfile> nodes;
+  for (const CompiledStage& stage : stages_) {
+    for (size_t at = 0; at < stage.costs.size(); ++at) nodes.emplace_back(stage.nodes[at]).cost = stage.costs[at];
+  }
+  std::erase_if(nodes, [](const NodeProfile& node) { return node.bytes == 0 && node.cost.draws == 0; });
+  return nodes;
 }
 
 int64_t Executable::working_bytes() const {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "backend/backend.h"
+#include "runtime/debug_log.h"
 
 namespace convlet {
 
@@ -25,8 +27,22 @@ class Executable {
     size_t arrived_ = 0;  // slots below this have been polled true
   };
 
+  struct NodeProfile {
+    Origin origin;
+    double flops = 0;
+    double bytes = 0;  // of its outputs
+    NodeCost cost;
+  };
+
+  // Bytes to and from the main back end in one run.
+  struct Traffic {
+    double uploaded = 0;
+    double downloaded = 0;
+  };
+
   // `graph` is fused. The back ends and variables must outlive this; the variables live on `main`.
-  Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables);
+  // With a `log`, every node's result is checked for NaN.
+  Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables, Log log = {});
 
   // False while shaders compile.
   bool ready();
@@ -45,6 +61,13 @@ class Executable {
   double fallback_share() const { return fallback_share_; }
   int64_t working_bytes() const;
 
+  // Later runs time each node. The profile has the sums over them.
+  void start_profile();
+  std::vector<NodeProfile> profile() const;
+  Traffic traffic() const { return traffic_; }
+  // With a log: where the latest finished run first gave a NaN, or nothing.
+  const std::string& nan_report() const { return nan_report_; }
+
  private:
   // Where a stage's input or the graph's output comes from.
   struct Source {
@@ -60,8 +83,11 @@ class Executable {
     std::vector<Source> inputs;
     size_t first_slot = 0;
     size_t end_slot = 0;
+    std::vector<NodeProfile> nodes;
+    std::vector<NodeCost> costs;  // empty unless profiling
   };
 
+  void compile(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables);
   void submit(Run& run);
 
   std::vector<CompiledStage> stages_;
@@ -69,6 +95,10 @@ class Executable {
   std::vector<InputData> inputs_;
   double flops_ = 0;
   double fallback_share_ = 0;
+  Traffic traffic_;
+  Log log_;
+  std::optional<NanFinder> nan_finder_;
+  std::string nan_report_;
 };
 
 }  // namespace convlet

@@ -25,7 +25,8 @@ int add_output(Value value) {
 Inference::Inference(Session& session, const InferenceRequest& request) {
   Graph graph;
   Forward forward(graph, session.network(), request.feeds, [&](int parameter) {
-    return request.live ? session.variable(graph, parameter) : session.constant(graph, parameter);
+    return request.live || session.is_debugging() ? session.variable(graph, parameter)
+                                                  : session.constant(graph, parameter);
   });
 
   if (request.wanted.empty() || request.with_probabilities) {
@@ -56,7 +57,7 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
 
   for (const ValueId input : graph.inputs) staging_.push_back({element_count(graph.shape(input))});
   inputs_.resize(staging_.size());
-  executable_ = session.compile(fuse(simplify(graph, reference::evaluate)));
+  executable_ = session.compile(fuse(simplify(graph, reference::evaluate), session.is_debugging()));
   run_ = executable_->make_run();
 }
 

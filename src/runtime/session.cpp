@@ -59,7 +59,7 @@ std::unique_ptr<Executable> Session::compile(const Graph& graph) {
   std::vector<Buffer*> buffers;
   buffers.reserve(variables_.size());
   for (const Variable& variable : variables_) buffers.push_back(variable.buffer.get());
-  return std::make_unique<Executable>(graph, *main_, fallback_ ? *fallback_ : *main_, buffers);
+  return std::make_unique<Executable>(graph, *main_, fallback_ ? *fallback_ : *main_, buffers, log_);
 }
 
 void Session::reset_optimizer() {

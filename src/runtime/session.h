@@ -19,6 +19,12 @@ class Session {
   // that is compiled on it.
   Session(Network& network, std::unique_ptr<Backend> main, std::unique_ptr<Backend> fallback);
 
+  // What is compiled from now on reports to the log, and looks for NaN.
+  void debug(Log log) { log_ = std::move(log); }
+
+  // Then layers are neither fused nor folded into each other, so that each answers for its own NaNs.
+  bool is_debugging() const { return static_cast<bool>(log_); }
+
   const Network& network() const { return network_; }
   Backend& backend() { return *main_; }
 
@@ -67,6 +73,7 @@ class Session {
   Checkpoint state_;
   Checkpoint replaced_;
   int version_;
+  Log log_;
   std::vector<Variable> variables_;
 };
 

@@ -22,7 +22,8 @@ Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size) {
   // What does not change is a constant, so a frozen backbone is folded as for inference.
   Forward forward(graph, session.network(), {feed}, [&](int index) {
     const onnx::Parameter& parameter = session.network().parameters()[index];
-    const bool changes = recipe.live || trains(recipe, parameter) || recipe.training_nodes.contains(parameter.layer);
+    const bool changes = recipe.live || session.is_debugging() || trains(recipe, parameter) ||
+                         recipe.training_nodes.contains(parameter.layer);
     return changes ? session.variable(graph, index) : session.constant(graph, index);
   });
   const Value key = input(graph, {2});
@@ -96,7 +97,7 @@ StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size)
     step.cohorts = add_update(step.graph, session, recipe, *recipe.optimizer);
     step.graph = fold_constants(remove_unused(step.graph), reference::evaluate);
   }
-  step.graph = fuse(step.graph);
+  step.graph = fuse(step.graph, session.is_debugging());
   return step;
 }
 

@@ -124,7 +124,7 @@ void Trainer::collect() {
     const float loss = executable.output(run, StepGraph::kLoss)[0];
     if (trains() && !std::isfinite(loss)) {
       fail("DIVERGED", "the loss became ", std::isnan(loss) ? "NaN" : "infinite", " at step ",
-           cursor_->step - in_flight_);
+           cursor_->step - in_flight_, executable.nan_report().empty() ? "" : "; ", executable.nan_report());
     }
     losses_.push_back(loss);
     cursor_->tally.loss += loss * flight.weight;

@@ -29,7 +29,7 @@ class ReferenceProgram final : public Program {
   Buffer& input(int index) override { return values_[graph_.inputs[index]]; }
   Buffer& output(int index) override { return values_[graph_.outputs[index]]; }
 
-  void run() override {
+  void run(std::span<NodeCost> /*costs*/) override {
     for (const Node& node : graph_.nodes()) {
       if (std::holds_alternative<op::Input>(node.op)) continue;
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {

@@ -118,16 +118,18 @@ class SimdProgram final : public Program {
   Buffer& output(int index) override { return outputs_[index]; }
   int64_t working_bytes() const override { return working_size() * static_cast<int64_t>(sizeof(float)); }
 
-  void run() override {
+  void run(std::span<NodeCost> costs) override {
     take_workspace();
     for (const Binding& read : reads_) addresses_[read.value] = read.variable->data();
     for (const Binding& update : updates_) addresses_[update.value] = update.variable->spare();
     float* scratch = arena_ + arena_size_;
     const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
     if (poisons_) poison_tensors();
-    for (const auto& [kernel, fence] : kernels_) {
+    Stopwatch stopwatch;
+    for (const auto& [kernel, fence, node] : kernels_) {
       if (poisons_) poison(scratch, working_size() - arena_size_);
       fence.run(*kernel, crew, workspace_);
+      if (!costs.empty()) costs[node].milliseconds += stopwatch.lap();
     }
     for (const Binding& update : updates_) update.variable->swap();
   }
@@ -146,6 +148,12 @@ class SimdProgram final : public Program {
    private:
     SimdProgram* program_;
     Address address_;
+  };
+
+  struct Step {
+    KernelPtr kernel;
+    Fence fence;
+    int node;
   };
 
   struct Binding {
@@ -181,7 +189,7 @@ class SimdProgram final : public Program {
     }
     shared_size_ = std::max(shared_size_, whole_lines(kernel->shared_size));
     local_size_ = std::max(local_size_, whole_lines(kernel->local_size));
-    kernels_.emplace_back(std::move(kernel), Fence(operands));
+    kernels_.push_back({std::move(kernel), Fence(operands), graph.producer_index(node.outputs[0])});
   }
 
   // The workspace is the arena, then shared scratch, then each thread's own.
@@ -228,7 +236,7 @@ class SimdProgram final : public Program {
   std::vector<Binding> updates_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
-  std::vector<std::pair<KernelPtr, Fence>> kernels_;
+  std::vector<Step> kernels_;
 };
 
 class SimdBackend final : public Backend {

@@ -70,7 +70,11 @@ Lowering::Lowering(const Graph& graph, const Limits& limits, bool half_precision
 }
 
 Schedule Lowering::run() && {
-  for (const Node& node : graph_.nodes()) lower_node(node);
+  for (int at = 0; at < graph_.node_count(); ++at) {
+    const size_t first_pass = schedule_.passes.size();
+    lower_node(graph_.nodes()[at]);
+    for (Pass& pass : std::span(schedule_.passes).subspan(first_pass)) pass.node = at;
+  }
   for (const ValueId value : graph_.outputs) {
     schedule_.outputs.push_back(read(value));
     schedule_.storages[schedule_.outputs.back().storage].format = Format::Float;

@@ -66,14 +66,32 @@ void ShaderProgram::prepare_memory() {
   }
 }
 
-void ShaderProgram::run() {
+void ShaderProgram::run_timed(std::span<NodeCost> costs) {
+  Stopwatch stopwatch;
+  for (size_t i = 0; i < runners_.size(); ++i) {
+    const int64_t draws = usage_counts().draws;
+    runners_[i].run(images_);
+    // Few browsers have timer queries, and glFinish does not wait. Reading a texel of the target does.
+    std::array<GLfloat, kLanes> texel{};
+    glReadPixels(0, 0, 1, 1, GL_RGBA, GL_FLOAT, texel.data());
+    NodeCost& cost = costs[schedule_.passes[i].node];
+    cost.milliseconds += stopwatch.lap();
+    cost.draws += static_cast<int>(usage_counts().draws - draws);
+  }
+}
+
+void ShaderProgram::run(std::span<NodeCost> costs) {
   prepare_memory();
   finish_shaders();
   const auto is_next = [&](size_t i) { return schedule_.storages[i].kind == Storage::Kind::NextVariable; };
   for (size_t i = 0; i < images_.size(); ++i) {
     if (variables_[i]) images_[i] = is_next(i) ? variables_[i]->next() : variables_[i]->current();
   }
-  for (PassRunner& runner : runners_) runner.run(images_);
+  if (costs.empty()) {
+    for (PassRunner& runner : runners_) runner.run(images_);
+  } else {
+    run_timed(costs);
+  }
   for (size_t i = 0; i < images_.size(); ++i) {
     if (is_next(i)) variables_[i]->advance();
   }

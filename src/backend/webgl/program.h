@@ -33,7 +33,7 @@ class ShaderProgram final : public Program {
   bool ready() override;
   Buffer& input(int index) override { return inputs_[index]; }
   Buffer& output(int index) override { return outputs_[index]; }
-  void run() override;
+  void run(std::span<NodeCost> costs) override;
   int64_t working_bytes() const override { return workspace_.pool.working_bytes(schedule_.storages); }
 
   void release_working_memory();
@@ -55,6 +55,7 @@ class ShaderProgram final : public Program {
   };
 
   void finish_shaders();
+  void run_timed(std::span<NodeCost> costs);
   // Comes before the first write of each run, and before the run.
   void prepare_memory();
 

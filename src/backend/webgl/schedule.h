@@ -53,6 +53,8 @@ struct Pass {
   std::vector<float> literals;
   // About how many texels a fragment reads, which decides how many fragments one draw may take on.
   int64_t fetches = 1;
+  // The position of the node that it belongs to.
+  int node = 0;
 
   void define(std::string_view name, int value) { shader.defines.push_back({name, value}); }
   void set(const char* name, std::vector<int> values);

@@ -46,6 +46,6 @@ export const preprocessing: Check<Preprocessing> = object(
   },
 );
 
-export const modelFields = { backend, threads: integer(1, 64), precision: oneOf('float32', 'float16') };
+export const modelFields = { backend, threads: integer(1, 64), precision: oneOf('float32', 'float16'), debug: boolean };
 export const sourceFields = { onProgress: callback<(progress: LoadProgress) => void>(), signal };
 export const loadFields = { ...modelFields, ...sourceFields, preprocessing, labels, seed, plain: boolean };

@@ -134,6 +134,7 @@ export interface BackendOptions {
 }
 
 export interface Session extends Handle {
+  debug(log: (text: string) => void): void;
   cursor(): Cursor;
   resetOptimizer(): void;
   isStale(): boolean;
@@ -149,6 +150,12 @@ export interface ExecutableFacts {
   flops: number;
   fallbackShare: number;
   workingBytes: number;
+}
+
+export interface EngineProfile extends ExecutableFacts {
+  nodes: { node: string; phase: number; ms: number; draws: number; flops: number; bytes: number }[];
+  uploadedBytes: number;
+  downloadedBytes: number;
 }
 
 export interface InferenceRequest {
@@ -267,6 +274,10 @@ export interface EngineModule {
   Inference: new (session: Session, request: InferenceRequest) => Inference;
   Trainer: new (session: Session, settings: TrainerSettings) => Trainer;
   SelfCheck: new (backend: string, options: BackendOptions) => SelfCheck;
+  startStepProfile(trainer: Trainer): void;
+  stepProfile(trainer: Trainer): EngineProfile;
+  startInferenceProfile(inference: Inference): void;
+  inferenceProfile(inference: Inference): EngineProfile;
   startThreads(count: number): number;
   stopThreads(): void;
 

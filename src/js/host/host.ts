@@ -203,6 +203,7 @@ export class Host {
         threads,
         halfPrecision: options.precision === 'float16',
       });
+      sessions.logsToConsole = options.debug ?? false;
       const model = new HostedModel(sessions, this.#arrays);
       try {
         await model.setBackend(options.backend ?? 'auto');

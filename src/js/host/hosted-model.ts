@@ -14,6 +14,7 @@ import type { BackendChoice, BackendName, Tensor } from '../types.js';
 import type { Arrays, SampleRef } from './arrays.js';
 import { Gate } from './gate.js';
 import { Pass, type PassReport, type PassResult } from './pass.js';
+import type { MeasuredProfile, ProfiledWork } from './profiling.js';
 import { compareBackends, webglObstacle } from './selection.js';
 import { requestKey, type Sessions } from './sessions.js';
 import { inferenceWorkload, stepWorkload, type Workload } from './trial.js';
@@ -183,6 +184,10 @@ export class HostedModel {
     this.#choice = await compareBackends(this.sessions, workload);
     this.#choices.set(workload.key, this.#choice);
     return this.#choice;
+  }
+
+  async profile(backend: BackendName, work: ProfiledWork): Promise<MeasuredProfile> {
+    return (await import('./profiling.js')).profileWork(this.sessions, backend, work, blankSamples);
   }
 
   async setBackend(preference: 'auto' | BackendName): Promise<void> {

@@ -25,6 +25,7 @@ export class Sessions {
   readonly engine: Engine;
   readonly network: Network;
   readonly options: Required<BackendOptions>;
+  logsToConsole = false;
   readonly #entries = new Map<BackendName, Entry>();
 
   constructor(engine: Engine, network: Network, options: Required<BackendOptions>) {
@@ -81,6 +82,7 @@ export class Sessions {
     let entry = this.#entries.get(backend);
     if (!entry) {
       entry = { session: this.create(backend), inferences: new Map(), version: this.network.version() };
+      if (this.logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
       this.#entries.set(backend, entry);
     }
     if (entry.session.isStale()) entry.session.reload();

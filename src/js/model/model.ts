@@ -120,6 +120,10 @@ class ConvletModel extends EventTarget implements Api.Model {
     return summarize(this.#core, options);
   }
 
+  async profile(options: Api.ProfileOptions = {}): Promise<Api.Profile> {
+    return (await import('./profile.js')).profile(this.#core, options);
+  }
+
   getWeights(): Promise<Record<string, Api.FloatTensor>> {
     return getWeights(this.#core);
   }

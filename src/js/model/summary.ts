@@ -15,10 +15,11 @@ const summaryOptions = object({}, { batchSize: checkBatchSize, inputShapes: reco
 
 const total = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0);
 
-function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>): Feed[] {
+/** One sample for each input, unless `shapes` says otherwise. `call` is for messages. */
+export function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>, call: string): Feed[] {
   const stranger = Object.keys(shapes).find((name) => !facts.inputs.some((input) => input.name === name));
   if (stranger !== undefined)
-    throw new ConvletError('INVALID_OPTION', `summary: the model has no input named ${describe(stranger)}.`);
+    throw new ConvletError('INVALID_OPTION', `${call}: the model has no input named ${describe(stranger)}.`);
   return facts.inputs.map(({ name, type, shape: declared }) => {
     const shape = Object.hasOwn(shapes, name)
       ? shapes[name]
@@ -26,7 +27,7 @@ function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>): Feed[] 
     if (!shape || shape.includes(NaN) || (declared && !fitsShape(shape, declared))) {
       throw new ConvletError(
         'INVALID_OPTION',
-        `summary: give inputShapes a shape for ${describe(name)} that fits ${shapeText(declared ?? [])}.`,
+        `${call}: give inputShapes a shape for ${describe(name)} that fits ${shapeText(declared ?? [])}.`,
       );
     }
     return { tensor: name, type, shape };
@@ -64,7 +65,7 @@ async function trainingBytes(core: Core, feeds: Feed[], batchSize?: number): Pro
 
 export function summarize(core: Core, given: unknown): Promise<Summary> {
   const { batchSize, inputShapes = {} } = summaryOptions(given, 'summary');
-  const feeds = sampleFeeds(core, inputShapes);
+  const feeds = sampleFeeds(core, inputShapes, 'summary');
   return core.link.turn(async () => {
     const { shapes, flops, workingBytes } = await core.link.call('survey', feeds);
     const { frozen } = core.traits;

@@ -1,6 +1,7 @@
 // A model, and what it tells about itself.
 import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from './data.js';
 import type { HeadDescription } from './layers.js';
+import type { Profile, ProfileOptions } from './profile.js';
 import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
 
 export type BackendName = 'wasm' | 'webgl';
@@ -12,6 +13,8 @@ export interface ModelOptions {
   threads?: number;
   /** `'float16'` stores WebGL's activations as half floats during inference. Default `'float32'`. */
   precision?: 'float32' | 'float16';
+  /** Logs to the console what runs, and names the first layer that gives a NaN. Slow. */
+  debug?: boolean;
 }
 
 export interface TensorInfo {
@@ -113,6 +116,8 @@ export interface Model extends EventTarget {
   activations(input: ImageSource | Tensor, names?: readonly string[]): Promise<Record<string, FloatTensor>>;
 
   summary(options?: SummaryOptions): Promise<Summary>;
+  /** Times each layer, on made-up data. Weights and random state stay as they are. */
+  profile(options?: ProfileOptions): Promise<Profile>;
   /** By `layer/role`, as in `conv2d_0/kernel`, in Keras's layouts. */
   getWeights(): Promise<Record<string, FloatTensor>>;
   /** Sets the weights that are named; if one does not fit, none is set. */

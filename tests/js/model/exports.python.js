@@ -1,0 +1,61 @@
+// Saved models pass ONNX's checker, and predict the same in ONNX Runtime.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import sharp from 'sharp';
+import { ensurePython } from '../../../tools/setup/python.js';
+import { kept, load, sequential } from '../../support/disposal.js';
+import { stateful } from '../../support/models.js';
+import { assertClose, seededRandom } from '../../support/numbers.js';
+import { exportedFile } from '../../train/expectations.js';
+import { scenarios } from '../../train/scenarios.js';
+
+const python = await ensurePython();
+const folder = mkdtempSync(join(tmpdir(), 'convlet-'));
+after(() => rmSync(folder, { recursive: true }));
+
+// Coloured waves under noise, which no two resizing methods shrink alike.
+const images = await Promise.all(
+  Array.from({ length: 20 }, async (_, index) => {
+    const random = seededRandom(index);
+    const wave = (at) => Math.sin((at % 1920) / (90 + 9 * index) + Math.floor(at / 1920) / 40 + (at % 3) * index);
+    const pixels = Uint8Array.from({ length: 640 * 480 * 3 }, (_, at) => 100 + 100 * wave(at) + 55 * random());
+    const path = join(folder, `${index}.png`);
+    await sharp(pixels, { raw: { width: 640, height: 480, channels: 3 } }).png({ compressionLevel: 0 }).toFile(path);
+    return path;
+  }),
+);
+
+async function assertSameInOnnxRuntime(model, classes, files = images) {
+  await model.fit({ inputs: images.slice(0, 6), targets: [0, 1, 2, 3, 4, 5].map((i) => i % classes) });
+  const path = join(folder, 'model.onnx');
+  await model.save({ path });
+  const script = fileURLToPath(new URL('predict_with_onnxruntime.py', import.meta.url));
+  const logits = JSON.parse(execFileSync(python, [script, path, ...files]));
+  for (const [index, file] of files.entries()) {
+    const weights = logits[index].map(Math.exp);
+    const total = weights.reduce((a, b) => a + b);
+    const ours = (await model.classify(file)).toSorted((a, b) => a.index - b.index);
+    assertClose(ours.map(({ probability }) => probability), weights.map((weight) => weight / total), 1e-4, file);
+  }
+}
+
+test('a colour model', async () => assertSameInOnnxRuntime(await sequential(stateful({ input: [24, 32, 3] })), 3));
+
+test('a grey model', async () => assertSameInOnnxRuntime(await sequential(stateful({ input: [28, 28, 1] })), 3));
+
+test('a fine-tuned import, and a new head on it', async () => {
+  const preprocessing = { scale: 1 / 255, mean: [0.4, 0.5, 0.6], std: [0.2, 0.3, 0.4], channelOrder: 'bgr', layout: 'nchw' };
+  const imported = await load(exportedFile, { preprocessing });
+  await assertSameInOnnxRuntime(imported, 4);
+  const layers = [{ type: 'conv2d', filters: 4, kernelSize: 2, activation: 'hardSwish' }, { type: 'globalAveragePool2d' }, { type: 'dropout', rate: 0.1 }, { type: 'dense', units: 3 }];
+  await assertSameInOnnxRuntime(await kept(imported.withHead({ at: '/Concat', layers, seed: 1 })), 3);
+});
+
+// The scenarios that start with a stem hold every type of layer.
+for (const [name, { input, layers }] of Object.entries(scenarios).filter(([, { layers }]) => layers[0].name === 'stem')) {
+  test(name, async () => assertSameInOnnxRuntime(await sequential({ input: input.with(2, 3), layers, seed: 1 }), 3, images.slice(0, 2)));
+}

@@ -1,0 +1,93 @@
+// Calls at awkward moments each have a defined outcome.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { failure, sequential } from '../../support/disposal.js';
+import { colouredNoise, part, stateful } from '../../support/models.js';
+import { distDir } from '../../support/package.js';
+
+const data = colouredNoise(30);
+const sample = part(data, 0, 1).inputs;
+const options = { epochs: 3, batchSize: 4 };
+const undisturbed = (await (await sequential(stateful())).fit(data, options)).stepLosses;
+
+test('after dispose every call is refused, and dispose may be repeated', async () => {
+  const model = await sequential(stateful());
+  const earlier = model.classify(sample);
+  await model.dispose();
+  assert.equal((await earlier).length, 3);
+  for (const call of [
+    () => model.fit(data),
+    () => model.evaluate(data),
+    () => model.classify(sample),
+    () => model.save(),
+  ]) {
+    await assert.rejects(call, failure('DISPOSED', /disposed/));
+  }
+  await model.dispose();
+});
+
+test('a second fit, or new weights, during a fit are refused, and the first goes on', async () => {
+  const model = await sequential(stateful());
+  const first = model.fit(data, options);
+  await assert.rejects(model.fit(data), failure('BUSY', /fit cannot run while/));
+  await assert.rejects(model.setWeights({}), failure('BUSY', /setWeights/));
+  assert.deepEqual((await first).stepLosses, undisturbed);
+});
+
+test('predicting and saving during a fit see its present weights, and do not disturb it', async () => {
+  const model = await sequential(stateful());
+  const seen = [];
+  async function onProgress({ result }) {
+    if (result)
+      seen.push((await Promise.all([model.classify(sample), model.evaluate(data), model.save()]))[0][0].probability);
+  }
+  assert.deepEqual((await model.fit(data, { ...options, onProgress })).stepLosses, undisturbed);
+  assert.equal(new Set(seen).size, 3);
+  assert.ok(Math.abs(seen[2] - (await model.classify(sample))[0].probability) < 1e-5);
+});
+
+test('dispose during a fit ends it with an error', async () => {
+  const model = await sequential(stateful());
+  await assert.rejects(
+    model.fit(data, { epochs: 1e6, onProgress: () => void model.dispose() }),
+    failure('DISPOSED', /disposed/),
+  );
+});
+
+test('a callback that throws ends the fit with its error, at a whole step', async () => {
+  const model = await sequential(stateful());
+  const thrown = new Error('mine');
+  await assert.rejects(
+    model.fit(data, { ...options, onProgress: ({ result }) => result && Promise.reject(thrown) }),
+    (error) => error === thrown,
+  );
+  assert.deepEqual((await model.fit(data, { ...options, epochs: 2 })).stepLosses, undisturbed.slice(8));
+});
+
+test('twenty models train at once, each as it would alone', async () => {
+  const models = await Promise.all(Array.from({ length: 20 }, () => sequential(stateful())));
+  for (const { stepLosses } of await Promise.all(models.map((model) => model.fit(data, options))))
+    assert.deepEqual(stepLosses, undisturbed);
+});
+
+test('thousands of errors from the engine do not wear it out', async () => {
+  await sequential(stateful());
+  const description = { input: [4], layers: [{ type: 'maxPool2d' }] };
+  for (let i = 0; i < 6000; i++) await assert.rejects(sequential(description), { code: 'SHAPE_MISMATCH' });
+  assert.deepEqual((await (await sequential(stateful())).fit(data, options)).stepLosses, undisturbed);
+});
+
+test('a program that is done exits by itself, even without dispose', async () => {
+  const program = `const { sequential } = await import(${JSON.stringify(pathToFileURL(join(distDir, 'index.js')))});
+    const model = await sequential({ input: [1], layers: [{ type: 'dense', units: 2 }] }, { threads: 2 });
+    await model.fit({ inputs: { data: new Float32Array(2), shape: [2, 1] }, targets: [0, 1] });
+    console.log(model.threads);`;
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', program], {
+    timeout: 120_000,
+  });
+  assert.deepEqual([stdout, stderr], ['2\n', '']);
+});

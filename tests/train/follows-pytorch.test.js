@@ -1,0 +1,19 @@
+// Every layer, loss, optimiser and schedule against PyTorch's values, gradients and trajectories, on wasm.
+import { after, test } from 'node:test';
+import { importPackage } from '../support/package.js';
+import { built, exported, exportedFile } from './expectations.js';
+import { replay, replayImported } from './replay.js';
+import { scenarios } from './scenarios.js';
+
+const convlet = await importPackage();
+// While one model lives, the engine is not started anew for each.
+const anchor = await convlet.sequential({ input: [1], layers: [{ type: 'dense', units: 1 }] });
+after(() => anchor.dispose());
+
+for (const [name, scenario] of Object.entries(scenarios))
+  test(name, () => replay(convlet, scenario, built[name], 'wasm'));
+
+for (const [name, expected] of Object.entries(exported)) {
+  test(`fine-tuning an imported network with branches, ${name}`, () =>
+    replayImported(convlet, exportedFile, expected, 'wasm'));
+}
