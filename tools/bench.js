@@ -1,4 +1,4 @@
-// npm run bench [-- OPTIONS]: times training steps against the bare kernel and other libraries, in one Chromium.
+// npm run bench [-- OPTIONS]: times training and inference against the bare kernel and other libraries, in one Chromium.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';

@@ -13,8 +13,8 @@ const turns = {
       flops: 400e6,
       bareGflops: [40, 20, 50],
       contestants: [
-        { name: 'wasm-2', milliseconds: [10, 40, 5] },
-        { name: 'tfjs-webgl', milliseconds: [300, 400, 250] },
+        { name: 'wasm-2', figures: [10, 40, 5] },
+        { name: 'pytorch-2', figures: [300, 400, 250] },
       ],
     },
   ],
@@ -22,10 +22,10 @@ const turns = {
 
 test('ratios are taken within a round, and the share counts every core', () => {
   const [ours, theirs] = summarise(turns).workloads[0].contestants;
-  assert.deepEqual(ours.milliseconds, { median: 10, min: 5, max: 40, turns: [10, 40, 5] });
+  assert.deepEqual(ours.figures, { median: 10, min: 5, max: 40, turns: [10, 40, 5] });
   assert.equal(ours.gflops, 40);
   assert.equal(ours.shareOfBareKernel, 0.5);
-  assert.deepEqual(ours.speedUp, { over: 'tfjs-webgl', ratio: 30 });
+  assert.deepEqual(ours.speedUp, { over: 'pytorch-2', ratio: 30 });
   assert.equal(theirs.speedUp, null);
 });
 

@@ -11,7 +11,7 @@ const settings = { dist: distDir, contestants: ['wasm-1'], rounds: 2, seconds: 0
 test('a contestant that learns is timed in every round, beside the bare kernel', async () => {
   const { workloads } = await runContest({ ...settings, workloads: [tiny] });
   const [{ bareGflops, contestants }] = workloads;
-  for (const figures of [bareGflops, contestants[0].milliseconds]) {
+  for (const figures of [bareGflops, contestants[0].figures]) {
     assert.equal(figures.filter((figure) => figure > 0 && Number.isFinite(figure)).length, 2);
   }
 });

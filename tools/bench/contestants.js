@@ -1,13 +1,37 @@
 // Who takes part. To add a peer, write one file in contestants/ and give it a row here.
 //
-// A contestant's file runs in a page of its own. It exports `start(workload, options)`, which builds a model and
-// resolves to `load(samples)`. That readies data, untimed, and returns `train()`: one timed pass over the data, which
-// resolves to the mean loss once the last update has been computed.
+// For training, the file exports `start(workload, options)`, which builds a model and resolves to `load(samples)`. That
+// readies data, untimed, and returns `train()`: one timed pass over the data, which resolves to the mean loss once the
+// last update has been computed. For the other kinds it exports `open(url, shape, options)`, which resolves to
+// `run(input)`: one image, resolving to the first output's values.
 
-/** `peer` names the contestant to give a ratio to; `cores` is how many bare kernels the share is taken of. */
+const ALL_KINDS = ['training', 'inference', 'convolution'];
+
+const wasm = (threads, more) => ({
+  file: 'convlet.js',
+  options: { backend: 'wasm', threads },
+  kinds: ALL_KINDS,
+  cores: threads,
+  peers: [`pytorch-${threads}`, `ort-${threads}`],
+  ...more,
+});
+const pytorch = (threads) => ({ file: 'pytorch.js', options: { threads }, kinds: ['training'], inNode: true });
+const ort = (options, kinds) => ({ file: 'onnxruntime.js', options, kinds, needsPeers: true });
+
+/**
+ * `kinds` are those of the workloads that it enters. It gets a ratio to the first of its `peers` that takes part, and
+ * its share is taken of `cores` bare kernels. It runs in a page of its own, unless `inNode`.
+ */
 export const CONTESTANTS = {
-  'wasm-1': { file: 'convlet.js', options: { backend: 'wasm', threads: 1 }, cores: 1, peer: 'tfjs-webgl' },
-  'wasm-2': { file: 'convlet.js', options: { backend: 'wasm', threads: 2 }, cores: 2, peer: 'tfjs-webgl' },
-  webgl: { file: 'convlet.js', options: { backend: 'webgl' }, peer: 'tfjs-webgl' },
-  'tfjs-webgl': { file: 'tfjs.js', options: { backend: 'webgl' }, needsPeers: true },
+  'wasm-1': wasm(1, { kinds: [...ALL_KINDS, 'startup', 'memory'] }),
+  'wasm-2': wasm(2),
+  'plain-simd-1': wasm(1, { withoutRelaxedSimd: true }),
+  'node-1': wasm(1, { kinds: ['training'], inNode: true }),
+  webgl: { file: 'convlet.js', options: { backend: 'webgl' }, kinds: ALL_KINDS, peers: ['tfjs-webgl', 'ort-webgl'] },
+  'pytorch-1': pytorch(1),
+  'pytorch-2': pytorch(2),
+  'tfjs-webgl': { file: 'tfjs.js', options: { backend: 'webgl' }, kinds: ['training'], needsPeers: true },
+  'ort-1': ort({ backend: 'wasm', threads: 1 }, ['inference', 'startup', 'memory']),
+  'ort-2': ort({ backend: 'wasm', threads: 2 }, ['inference']),
+  'ort-webgl': ort({ backend: 'webgl' }, ['inference']),
 };

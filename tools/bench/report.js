@@ -1,6 +1,15 @@
 // Turns the figures of single turns into medians and ratios, and those into a table.
 import { CONTESTANTS } from './contestants.js';
 
+// Less is better in each.
+const UNITS = {
+  training: 'ms a step',
+  inference: 'ms an image',
+  convolution: 'ms',
+  startup: 'ms from page load',
+  memory: 'MB at the peak',
+};
+
 function median(values) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
@@ -11,20 +20,20 @@ const spread = (turns) => ({ median: median(turns), min: Math.min(...turns), max
 /** A ratio is the median of the ratios within each round, which cancels changes of machine load between rounds. */
 const medianRatio = (numerators, denominators) => median(numerators.map((value, round) => value / denominators[round]));
 
-function summariseWorkload({ name, flops, bareGflops, contestants }) {
-  const summaries = contestants.map(({ milliseconds, ...facts }) => {
-    const { cores, peer } = CONTESTANTS[facts.name];
-    const rival = contestants.find((other) => other.name === peer);
-    const gflops = milliseconds.map((time) => flops / time / 1e6);
+function summariseWorkload({ name, kind = 'training', flops, bareGflops, contestants }) {
+  const summaries = contestants.map(({ figures, ...facts }) => {
+    const { cores, peers = [] } = CONTESTANTS[facts.name];
+    const rival = contestants.find((other) => peers.includes(other.name));
+    const gflops = flops && figures.map((milliseconds) => flops / milliseconds / 1e6);
     return {
       ...facts,
-      milliseconds: spread(milliseconds),
-      gflops: median(gflops),
-      shareOfBareKernel: cores ? medianRatio(gflops, bareGflops) / cores : null,
-      speedUp: rival ? { over: peer, ratio: medianRatio(rival.milliseconds, milliseconds) } : null,
+      figures: spread(figures),
+      gflops: gflops ? median(gflops) : null,
+      shareOfBareKernel: cores && gflops ? medianRatio(gflops, bareGflops) / cores : null,
+      speedUp: rival ? { over: rival.name, ratio: medianRatio(rival.figures, figures) } : null,
     };
   });
-  return { name, flops, bareGflops: spread(bareGflops), contestants: summaries };
+  return { name, unit: UNITS[kind], flops, bareGflops: spread(bareGflops), contestants: summaries };
 }
 
 export function summarise({ machine, workloads }) {
@@ -41,20 +50,21 @@ function alignColumns(rows) {
   return rows.map((row) => `  ${row.map(align).join('   ')}`.trimEnd());
 }
 
-function workloadLines({ name, flops, bareGflops, contestants }) {
+function workloadLines({ name, unit, flops, bareGflops, contestants }) {
   const rows = contestants.map((contestant) => [
     contestant.name,
-    figure(contestant.milliseconds.median),
-    range(contestant.milliseconds),
-    figure(contestant.gflops),
+    figure(contestant.figures.median) +
+      (unit === UNITS.convolution ? ` (${figure(1000 / contestant.figures.median)} a second)` : ''),
+    range(contestant.figures),
+    contestant.gflops ? figure(contestant.gflops) : '',
     contestant.shareOfBareKernel === null ? '' : `${Math.round(100 * contestant.shareOfBareKernel)}%`,
     contestant.speedUp ? `${figure(contestant.speedUp.ratio)}x ${contestant.speedUp.over}` : '',
   ]);
   const bare = `bare kernel ${figure(bareGflops.median)} GFLOP/s a core (${range(bareGflops)})`;
   return [
     '',
-    `${name}: ${figure(flops / 1e6)} MFLOP a step; ${bare}`,
-    ...alignColumns([['', 'ms a step', 'spread', 'GFLOP/s', 'of bare kernel', 'speed'], ...rows]),
+    `${name}: ${flops ? `${figure(flops / 1e6)} MFLOP; ` : ''}${bare}`,
+    ...alignColumns([['', unit, 'spread', 'GFLOP/s', 'of bare kernel', 'better by'], ...rows]),
   ];
 }
 

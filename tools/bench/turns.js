@@ -1,4 +1,4 @@
-// Runs in a contestant's page: checks that it learns, sizes its turn, and times one turn at a time.
+// Runs where a contestant in training does: checks that it learns, sizes its turn, and times one turn at a time.
 import { makeSamples } from './samples.js';
 
 /** A model that works fits one batch within a few steps. */
@@ -32,6 +32,10 @@ async function checkLearning() {
 export async function takeTurn() {
   const train = await load(makeSamples(workload, stepsPerTurn * workload.batchSize, seed++));
   return (await timePass(train)).milliseconds / stepsPerTurn;
+}
+
+export function finish() {
+  return load.close?.();
 }
 
 export async function prepare({ file, options }, description, secondsPerTurn) {

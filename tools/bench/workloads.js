@@ -1,21 +1,58 @@
-// The networks that are timed: each is trained with Adam and cross-entropy on ten classes.
+// What is measured. A workload is plain data, from which any contestant of its kind can build its model.
+import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { fixturesDir } from '../../tests/support/fixtures.js';
+import { ToolError } from '../setup/commands.js';
 
 const CLASSES = 10;
+const conv = (filters, kernelSize) => ({ type: 'conv2d', filters, kernelSize, padding: 'same', activation: 'relu' });
+const pool = { type: 'maxPool2d', poolSize: 2 };
+const classifier = [{ type: 'flatten' }, { type: 'dense', units: CLASSES }];
 
+const training = (input, batchSize, layers) => ({ kind: 'training', input, batchSize, layers });
+const inference = (model, shape, more) => ({ kind: 'inference', model, shape, ...more });
+// ONNX Runtime Web's WebGL refuses these, and a software driver takes seconds over one image.
+const wasmOnly = { without: ['webgl', 'ort-webgl'] };
+
+/** Training is with Adam and cross-entropy; without `layers`, the name is a preset's. */
 export const WORKLOADS = {
-  tiny: { input: [28, 28, 1], batchSize: 8 },
-  lenet: { input: [28, 28, 1], batchSize: 32 },
-  vgg: { input: [32, 32, 3], batchSize: 32 },
+  tiny: training([28, 28, 1], 8),
+  lenet: training([28, 28, 1], 32),
+  vgg: training([32, 32, 3], 32),
+  'odd-small': training([29, 23, 3], 13, [conv(11, 3), pool, conv(23, 5), pool, ...classifier]),
+  'odd-wide': training([19, 37, 2], 7, [conv(19, 5), conv(37, 3), pool, conv(53, 3), ...classifier]),
+  u2netp: inference('u2netp', [1, 3, 320, 320], { without: ['ort-webgl'] }),
+  espcn: inference('super_resolution_10', [1, 1, 224, 224], wasmOnly),
+  squeezenet: inference('squeezenet1_1', [1, 3, 224, 224]),
+  yolox: inference('yolox_nano', [1, 3, 416, 416], wasmOnly),
+  ultraface: inference('ultraface_rfb_320', [1, 3, 240, 320]),
+  'one-conv': { kind: 'convolution' },
+  'first-result': inference('mnist_8', [1, 1, 28, 28], { kind: 'startup' }),
+  'u2netp-memory': inference('u2netp', [1, 3, 320, 320], { kind: 'memory' }),
 };
 
-/** Plain data that any contestant can build its model from. `flops` is one step's, as direct convolution. */
-export async function describeWorkload(name, { presets, sequential }) {
-  const { input, batchSize } = WORKLOADS[name];
-  const layers = presets[name](CLASSES);
+async function describeTraining(name, { presets, sequential }) {
+  const { input, batchSize, layers = presets[name](CLASSES) } = WORKLOADS[name];
   const model = await sequential({ input, layers }, { backend: 'wasm', threads: 1 });
   const summary = await model.summary();
   await model.dispose();
   // The forward pass and both gradients, except that nothing needs the gradient of the image.
   const flops = batchSize * (3 * summary.flops - summary.layers.find((layer) => layer.flops > 0).flops);
-  return { name, input, batchSize, layers, classes: CLASSES, learningRate: 1e-3, flops };
+  return { layers, classes: CLASSES, learningRate: 1e-3, flops };
+}
+
+async function describeInference({ model: folder }, { load }) {
+  const path = join(fixturesDir, 'models', folder, 'model.onnx');
+  if (!existsSync(path)) throw new ToolError(`${path} is missing. Set CONVLET_FIXTURES, or choose other --workloads.`);
+  const model = await load(path, { backend: 'wasm', threads: 1 });
+  const { flops } = await model.summary();
+  await model.dispose();
+  return { flops };
+}
+
+/** `flops` is that of one step or image, as direct convolution. */
+export async function describeWorkload(name, convlet) {
+  const workload = { name, ...WORKLOADS[name] };
+  if (workload.kind === 'training') return { ...workload, ...(await describeTraining(name, convlet)) };
+  return workload.kind === 'inference' ? { ...workload, ...(await describeInference(workload, convlet)) } : workload;
 }

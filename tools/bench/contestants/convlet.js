@@ -1,5 +1,5 @@
-// Convlet, through its public `fit`, from bytes: upload and batch assembly are timed.
-import { sequential } from '/dist/index.js';
+// Convlet, through its public `fit` and `run`: batch assembly, upload and the output's copy are timed.
+const { load, sequential } = await import(globalThis.process ? '../../../dist/index.js' : '/dist/index.js');
 
 export async function start({ input, layers, batchSize, learningRate }, { backend, threads }) {
   const model = await sequential({ input, layers, seed: 1 }, { backend, threads });
@@ -11,4 +11,25 @@ export async function start({ input, layers, batchSize, learningRate }, { backen
       if (threads && model.threads !== threads) throw new Error(`Got ${model.threads} threads, not ${threads}.`);
       return history.epochs[0].loss;
     };
+}
+
+function runner(model, shape, backend) {
+  const [[{ name: input }], [{ name: output }]] = [model.inputs, model.outputs];
+  return async (data) => {
+    const results = await model.run({ [input]: { data, shape } });
+    if (model.placement[backend] < 0.99) throw new Error(`Only part of the model ran on ${backend}.`);
+    return results[output].data;
+  };
+}
+
+export async function open(url, shape, options) {
+  return runner(await load(url, options), shape, options.backend);
+}
+
+/** One convolution with this kernel, [3, 3, 1, filters], on an image of `shape`. */
+export async function openConvolution(kernel, shape, options) {
+  const layer = { type: 'conv2d', name: 'conv', filters: kernel.shape[3], kernelSize: 3 };
+  const model = await sequential({ input: shape.slice(1), layers: [layer] }, options);
+  await model.setWeights({ 'conv/kernel': kernel });
+  return runner(model, shape, options.backend);
 }

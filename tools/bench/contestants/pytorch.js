@@ -1,0 +1,24 @@
+// Native PyTorch, in a process of its own that pytorch_steps.py runs. One line of JSON goes each way for each request.
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { ensurePython } from '../../setup/python.js';
+
+export async function start(workload, { threads }) {
+  const script = fileURLToPath(new URL('pytorch_steps.py', import.meta.url));
+  const python = spawn(await ensurePython(), [script, JSON.stringify({ ...workload, threads })], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  const answers = createInterface({ input: python.stdout })[Symbol.asyncIterator]();
+  async function ask(request) {
+    python.stdin.write(`${JSON.stringify(request)}\n`);
+    const { value, done } = await answers.next();
+    if (done) throw new Error('Python has ended.');
+    return JSON.parse(value);
+  }
+  async function load({ pixels, shape, labels }) {
+    await ask({ pixels: Buffer.from(pixels).toString('base64'), shape, labels: [...labels] });
+    return () => ask('train');
+  }
+  return Object.assign(load, { close: () => python.stdin.end() });
+}

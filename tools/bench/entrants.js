@@ -1,0 +1,72 @@
+// Sets a contestant up for one workload: in a page, in this process, or anew for every turn.
+import { readFileSync } from 'node:fs';
+import { ToolError } from '../setup/commands.js';
+import { CONTESTANTS } from './contestants.js';
+
+/** Opens a page with an empty cache; `call(name, ...args)` runs an export of `file` there. */
+export async function openPage({ browser, origin }, file, { withoutRelaxedSimd } = {}) {
+  const page = await browser.newPage();
+  // The loader then takes the next flavour, as it does in Safari.
+  if (withoutRelaxedSimd) await page.context().route(/\/relaxed[^/]*\.engine\./, (route) => route.abort());
+  await page.goto(`${origin}/tools/bench/blank.html`);
+  const call = (name, ...args) =>
+    page.evaluate(
+      async ([url, name, args]) => (await import(url))[name](...args),
+      [`/tools/bench/${file}`, name, args],
+    );
+  return { call, close: () => page.close() };
+}
+
+let copies = 0;
+
+async function openHere(file) {
+  // The query gives each contestant a copy of the module's state.
+  const module = await import(`./${file}?${copies++}`);
+  return { call: (name, ...args) => module[name](...args), close: () => module.finish() };
+}
+
+/** Bytes by process id. */
+async function rendererPeaks(browser) {
+  if (process.platform !== 'linux') throw new Error('Peak memory is read from /proc, which only Linux has.');
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+  await session.detach();
+  const peaks = new Map();
+  for (const { id } of processInfo.filter(({ type }) => type === 'renderer')) {
+    try {
+      peaks.set(id, 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${id}/status`, 'utf8'))[1]));
+    } catch {
+      // The process of an earlier page has just ended.
+    }
+  }
+  return peaks;
+}
+
+/** The time to the first result, or the most that the page's process grew on the way to it. */
+async function measureFirstRun(arena, contestant, workload) {
+  const page = await openPage(arena, 'inference-turns.js');
+  try {
+    const before = workload.kind === 'memory' && (await rendererPeaks(arena.browser));
+    const milliseconds = await page.call('firstResult', contestant, workload);
+    if (!before) return milliseconds;
+    const after = await rendererPeaks(arena.browser);
+    return Math.max(...[...after].map(([id, peak]) => peak - (before.get(id) ?? peak))) / 1e6;
+  } finally {
+    await page.close();
+  }
+}
+
+/** Returns `{ facts, takeTurn(), close() }` once the contestant has shown that its results are right. */
+export async function enter(arena, name, workload, seconds) {
+  const contestant = CONTESTANTS[name];
+  const blame = (error) => {
+    throw new ToolError(`${name} on ${workload.name} failed: ${error.message}`);
+  };
+  if (workload.kind === 'startup' || workload.kind === 'memory') {
+    return { takeTurn: () => measureFirstRun(arena, contestant, workload).catch(blame), close() {} };
+  }
+  const file = workload.kind === 'training' ? 'turns.js' : 'inference-turns.js';
+  const { call, close } = await (contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
+  const facts = await call('prepare', contestant, workload, seconds).catch(blame);
+  return { facts, takeTurn: () => call('takeTurn').catch(blame), close };
+}
