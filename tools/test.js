@@ -1,11 +1,12 @@
 // npm test [-- PATHS] [--sanitize]: sets up, builds, and runs the test files under PATHS or all of them.
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildPackage } from './build/package.js';
 import { ensureChromium } from './setup/chromium.js';
-import { main, run, ToolError } from './setup/commands.js';
+import { main, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
 
 /** The engine's tests that run under Node and are quick enough for an instrumented build. */
@@ -22,16 +23,34 @@ function selectTests(paths, sanitize) {
   return files;
 }
 
+function passes(files, dist, concurrency) {
+  if (files.length === 0) return true;
+  const options = [
+    `--test-concurrency=${concurrency}`,
+    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
+    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
+  ];
+  const env = { ...process.env, CONVLET_DIST: dist };
+  return (
+    spawnSync(process.execPath, ['--test', ...options, ...files], { cwd: root, env, stdio: 'inherit' }).status === 0
+  );
+}
+
 await main(async () => {
   const { values, positionals } = parseArgs({ options: { sanitize: { type: 'boolean' } }, allowPositionals: true });
   const files = selectTests(positionals, values.sanitize);
   const dist = await buildPackage(values);
   if (files.some((file) => file.endsWith('.browser.test.js'))) ensureChromium();
 
-  const options = [
-    `--test-concurrency=${Math.min(availableParallelism(), 4)}`,
-    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
-    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
+  // The page promises an accuracy within a minute, so its tests have the machine to themselves.
+  const ofPage = (file) => file.startsWith(join(root, 'tests/web') + sep);
+  const outcomes = [
+    passes(
+      files.filter((file) => !ofPage(file)),
+      dist,
+      Math.min(availableParallelism(), 4),
+    ),
+    passes(files.filter(ofPage), dist, 1),
   ];
-  run(process.execPath, ['--test', ...options, ...files], { env: { ...process.env, CONVLET_DIST: dist } });
+  if (outcomes.includes(false)) throw new ToolError('Some tests failed; see above.');
 });

@@ -1,5 +1,5 @@
 // Loads the subset of Fashion-MNIST that is served beside the page.
-import type { Tensor } from 'convlet';
+import { readData, type LabelledData } from 'convlet/data';
 
 export const SIDE = 28;
 
@@ -16,9 +16,9 @@ export const LABELS = [
   'Ankle boot',
 ];
 
-export interface Split {
-  inputs: Tensor & { data: Uint8Array };
-  targets: Uint8Array;
+export interface Split extends LabelledData {
+  inputs: { data: Uint8Array; shape: number[] };
+  targets: Int32Array;
 }
 
 export interface FashionMnist {
@@ -32,19 +32,9 @@ export interface Sample {
   label: string;
 }
 
-async function fetchIdx(name: string): Promise<{ data: Uint8Array; shape: number[] }> {
-  const url = `data/fashion-mnist/${name}-ubyte.gz`;
-  const response = await fetch(url);
-  if (!response.ok || !response.body) throw new Error(`Could not load ${url} (status ${response.status}).`);
-  const buffer = await new Response(response.body.pipeThrough(new DecompressionStream('gzip'))).arrayBuffer();
-  const header = new DataView(buffer);
-  const shape = Array.from({ length: header.getUint8(3) }, (_, axis) => header.getUint32(4 + 4 * axis));
-  return { data: new Uint8Array(buffer, 4 + 4 * shape.length), shape };
-}
-
 async function fetchSplit(name: string): Promise<Split> {
-  const [images, labels] = await Promise.all([fetchIdx(`${name}-images-idx3`), fetchIdx(`${name}-labels-idx1`)]);
-  return { inputs: { data: images.data, shape: [...images.shape, 1] }, targets: labels.data };
+  const url = (kind: string) => new URL(`data/fashion-mnist/${name}-${kind}-ubyte.gz`, document.baseURI);
+  return (await readData([url('images-idx3'), url('labels-idx1')], { labels: LABELS })) as Split;
 }
 
 export async function loadFashionMnist(): Promise<FashionMnist> {
