@@ -7,7 +7,7 @@
 namespace convlet::simd {
 namespace {
 
-enum class Form : uint8_t { Plain, Transposed, Depthwise };
+enum class Form : uint8_t { Plain, Transposed, Panels, Depthwise };
 
 // The part of a product that one panel gives.
 struct Strip {
@@ -52,11 +52,14 @@ struct Tile {
     }
   }
 
-  // Adds `length` such products, from adjacent floats of each row. Moves `a` and `b` on to the last group of four.
+  // Adds `length` such products, from floats kStep apart in each row. Moves `a` and `b` on to the last group of four.
+  template <int kStep = 1>
   CONVLET_INLINE void add_run(const float* (&a)[kRows], const float*& b, int length) {
-    const auto step = [&](int k) { add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k); }); };
+    const auto step = [&](int k) {
+      add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k * kStep); });
+    };
     // The exits also keep the steps apart. In one block, LLVM and Binaryen interleave them, and the sums spill.
-    for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4)) {
+    for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4 * kStep)) {
       step(0);
       if (length == 1) break;
       step(1);
@@ -116,7 +119,8 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
       const float* a[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) a[r] = strip.a + product.a_rows[row + r];
-      for (int position = 0; run != last_run; ++run) {
+      if constexpr (kForm == Form::Panels) tile.template add_run<kPanel>(a, b, length);
+      for (int position = 0; kForm != Form::Panels && run != last_run; ++run) {
         advance(a, *run - position);
         position = *run;
         if constexpr (kForm == Form::Depthwise) {
@@ -216,6 +220,7 @@ constexpr int kNarrowRows = 6;
 
 void multiply(const Product& product) { run_strips<Form::Plain, kTileRows>(product); }
 void multiply_transposed(const Product& product) { run_strips<Form::Transposed, kTileRows>(product); }
+void multiply_panels(const Product& product) { run_strips<Form::Panels, kTileRows>(product); }
 void multiply_depthwise(const Product& product) { run_strips<Form::Depthwise, 4>(product); }
 
 void multiply_shallow(const Product& product) {

@@ -53,6 +53,10 @@ void multiply_shallow(const Product& product);
 // For a transposed A: runs have length 1, and rows are adjacent floats. `a_rows` is not read.
 void multiply_transposed(const Product& product);
 
+// For an A whose transpose is packed in panels too: a row is `run_length` floats that lie kPanel apart. `runs` is not
+// read.
+void multiply_panels(const Product& product);
+
 // For up to three columns, where a panel would be mostly padding: vectors lie along the runs. Each "panel" is a single
 // column. Does not accumulate.
 void multiply_narrow(const Product& product);

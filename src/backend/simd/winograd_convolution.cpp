@@ -24,7 +24,7 @@ class WinogradMethod final : public Method {
         columns_(even_part(problem.outputs, kMostColumns, 8)) {
     // A last part needs a whole vector of channels.
     while ((problem.outputs - 1) % columns_ < 3) columns_ += kPanel;
-    const int cached = kTaskBudget / (input_pitch() + output_pitch());
+    const int cached = kTaskBudget / (kWinogradPoints * (problem.inputs + columns_));
     // Every task reads the whole filter, so one that is too large for L2 needs more tiles to be worth it.
     const int fewest = kWinogradPoints * point_step() > kLargeFilter ? 2 * kFewestTiles : kFewestTiles;
     const int most =
@@ -32,11 +32,11 @@ class WinogradMethod final : public Method {
     task_tiles_ = even_part(tiling_.count(), most, kTileRows);
     // With few tiles, tasks take a part of the channels each, and all transform the same input.
     task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks ? columns_ : problem.outputs;
-    list_offsets(a_rows_.data(), task_tiles_, 0, input_pitch());
+    list_offsets(a_rows_.data(), task_tiles_, 0, round_up(problem.inputs, 4));
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
     whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;
     packed_size = int64_t{kWinogradPoints} * point_step();
-    local_size = task_tiles_ * (input_pitch() + output_pitch()) + std::max(problem.inputs, columns_);
+    local_size = kWinogradPoints * input_step() + task_tiles_ * output_pitch() + std::max(problem.inputs, columns_);
   }
 
   void pack(const float* filter, float* packed, const Crew& crew) const override {
@@ -65,7 +65,7 @@ class WinogradMethod final : public Method {
     crew.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
       const int first = task / parts * task_tiles_;
       const int tiles = std::min(task_tiles_, tiling_.count() - first);
-      float* products = local + task_tiles_ * input_pitch();
+      float* products = local + kWinogradPoints * input_step();
       // Zeros for the inputs past an edge, and then a place to drop such outputs.
       float* outside = products + task_tiles_ * output_pitch();
       fill_floats(outside, 0, problem_.inputs);
@@ -73,7 +73,7 @@ class WinogradMethod final : public Method {
       TilePixels pixels;
       for (int i = 0; i < tiles; ++i) {
         tiling_.find_inputs(first + i, input, grid, outside, pixels);
-        transform_input(pixels, problem_.inputs, local + a_rows_[i], problem_.inputs);
+        transform_input(pixels, problem_.inputs, local + a_rows_[i], input_step(), kPanel);
       }
       const int begin = task % parts * task_columns_;
       for (int column = begin; column < std::min(problem_.outputs, begin + task_columns_); column += columns_) {
@@ -94,8 +94,9 @@ class WinogradMethod final : public Method {
   }
 
  private:
-  // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
-  int input_pitch() const { return kWinogradPoints * problem_.inputs + 16; }
+  // Inputs and filters are laid out point by point and products tile by tile, so that each is read in order.
+  // From one point, or tile, to the next. The extra line keeps them in different sets of the cache.
+  int input_step() const { return task_tiles_ * round_up(problem_.inputs, 4) + 16; }
   int output_pitch() const { return kWinogradPoints * columns_ + 16; }
   int point_step() const { return round_up(problem_.outputs, kPanel) * problem_.inputs + 16; }
 
@@ -110,7 +111,7 @@ class WinogradMethod final : public Method {
                     .panel_step = problem_.inputs * kPanel,
                     .c_rows = c_rows_.data()};
     for (int point = 0; point < kWinogradPoints; ++point) {
-      product.a = inputs + point * problem_.inputs;
+      product.a = inputs + point * input_step();
       product.b = filters + point * point_step();
       product.c = products + point * columns_;
       multiply_shallow(product);

@@ -1,7 +1,6 @@
 // The filter gradient by Winograd's method, chosen where winograd_pays(). At each of the 36 points it is the product of
 // the transformed inputs, transposed, and the transformed dy, summed over tiles. A task takes one shard of the tiles
 // and one rectangle of the channels, whose sums stay in its own scratch until it transforms them back.
-#include <array>
 
 #include "backend/simd/filter_gradient.h"
 #include "backend/simd/shards.h"
@@ -38,11 +37,12 @@ class WinogradFilterGradientKernel final : public Kernel {
         rectangles_(divide_up(inputs_, rows_) * divide_up(outputs_, columns_)),
         shards_(std::clamp(tiling_.count() / kMostTiles, 1, divide_up(kEnoughTasks, rectangles_))),
         block_(even_part(divide_up(tiling_.count(), shards_), kMostTiles)),
+        a_rows_(rows_),
         c_rows_(rows_) {
-    list_offsets(tile_offsets_.data(), block_, 0, input_pitch());
+    for (int row = 0; row < rows_; ++row) a_rows_[row] = row / kPanel * block_ * kPanel + row % kPanel;
     list_offsets(c_rows_.data(), rows_, 0, columns_);
     shared_size = int64_t{shards_ - 1} * size_;
-    local_size = block_ * input_pitch() + kWinogradPoints * (gradient_step() + sum_step()) + rows_ + columns_;
+    local_size = kWinogradPoints * (input_step() + gradient_step() + sum_step()) + rows_ + columns_;
   }
 
   void run(const Crew& crew) override {
@@ -57,15 +57,15 @@ class WinogradFilterGradientKernel final : public Kernel {
   }
 
  private:
-  // From one tile, or point, to the next. The extra line keeps them in different sets of the cache.
-  int input_pitch() const { return kWinogradPoints * rows_ + 16; }
+  // From one point to the next. The extra line keeps them in different sets of the cache.
+  int input_step() const { return block_ * round_up(rows_, kPanel) + 16; }
   int gradient_step() const { return block_ * round_up(columns_, kPanel) + 16; }
   int sum_step() const { return rows_ * columns_ + 16; }
 
   void compute(float* result, int begin, int end, int row, int column, float* local) const {
     const int rows = std::min(rows_, inputs_ - row);
     const int columns = std::min(columns_, outputs_ - column);
-    float* gradients = local + block_ * input_pitch();
+    float* gradients = local + kWinogradPoints * input_step();
     float* sums = gradients + kWinogradPoints * gradient_step();
     float* zeros = sums + kWinogradPoints * sum_step();
     fill_floats(zeros, 0, std::max(rows, columns));
@@ -74,22 +74,22 @@ class WinogradFilterGradientKernel final : public Kernel {
       const int tiles = std::min(block_, end - first);
       for (int i = 0; i < tiles; ++i) {
         tiling_.find_inputs(first + i, *x_ + row, x_grid_, zeros, pixels);
-        transform_input(pixels, rows, local + tile_offsets_[i], rows_);
+        transform_input(pixels, rows, local + i * kPanel, input_step(), block_ * kPanel);
         tiling_.find_outputs(first + i, *dy_ + column, dy_grid_, zeros, pixels);
         transform_gradient(tiling_.taps(), pixels, columns, gradients + i * kPanel, gradient_step(), block_ * kPanel);
       }
       Product product{.rows = rows,
                       .columns = round_up(columns, 4),
-                      .runs = tile_offsets_.data(),
-                      .run_count = tiles,
+                      .a_rows = a_rows_.data(),
+                      .run_length = tiles,
                       .panel_step = block_ * kPanel,
                       .c_rows = c_rows_.data(),
                       .accumulate = first > begin};
       for (int point = 0; point < kWinogradPoints; ++point) {
-        product.a = local + point * rows_;
+        product.a = local + point * input_step();
         product.b = gradients + point * gradient_step();
         product.c = sums + point * sum_step();
-        multiply_transposed(product);
+        multiply_panels(product);
       }
     }
     for (int i = 0; i < rows; ++i) {
@@ -112,7 +112,7 @@ class WinogradFilterGradientKernel final : public Kernel {
   int rectangles_;
   int shards_;
   int block_;
-  std::array<int, kMostTiles> tile_offsets_{};
+  std::vector<int> a_rows_;
   std::vector<int> c_rows_;
 };
 

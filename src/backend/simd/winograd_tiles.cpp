@@ -237,12 +237,15 @@ void WinogradTiling::find(int tile, bool inputs, const float* image, const Pixel
   }
 }
 
-void transform_input(const TilePixels& pixels, int channels, float* points, int step) {
-  for (int next = 0; next < channels; next += 4) {
-    const int channel = vector_start(next, channels);
-    both_axes<6, 6>([&](int row) { return load_pixels<6>(pixels, row, channel); }, spread,
-                    [&](int column, const Line<6>& p) { store_line(points + column * step + channel, 6 * step, p); });
-  }
+void transform_input(const TilePixels& pixels, int channels, float* points, int step, int panel_step) {
+  const auto transform = [&](int channel, int width) __attribute__((always_inline)) {
+    float* to = points + channel / kPanel * panel_step + channel % kPanel;
+    both_axes<6, 6>([&](int row) { return load_pixels<6>(pixels, row, channel, width); }, spread,
+                    [&](int column, const Line<6>& p) { store_line(to + column * step, 6 * step, p); });
+  };
+  int channel = 0;
+  for (; channel + 4 <= channels; channel += 4) transform(channel, 4);
+  if (channel < channels) transform(channel, channels - channel);
 }
 
 void transform_output(int taps, const float* points, int step, int channels, const Finish& finish,

@@ -49,8 +49,9 @@ class WinogradTiling {
 // Below, a tile's 36 points lie `step` floats apart, and `taps` is 3 or 5. Where channels are adjacent floats, there
 // are at least four.
 
-// B x B'
-void transform_input(const TilePixels& pixels, int channels, float* points, int step);
+// B x B', with the channels in panels that are `panel_step` apart. At kPanel they are all adjacent.
+// The last vector is stored whole.
+void transform_input(const TilePixels& pixels, int channels, float* points, int step, int panel_step);
 // Em' points Em, finished.
 void transform_output(int taps, const float* points, int step, int channels, const Finish& finish,
                       const TilePixels& pixels);
