@@ -46,8 +46,8 @@ class WinogradTiling {
   std::vector<int> lefts_;
 };
 
-// Below, a tile's 36 points lie `step` floats apart, and `taps` is 3 or 5. Where channels are adjacent floats, there
-// are at least four.
+// Below, a tile's 36 points lie `step` floats apart, and `taps` is 3 or 5. transform_output and restore_filters need
+// at least four channels or filters.
 
 // B x B', with the channels in panels that are `panel_step` apart. At kPanel they are all adjacent.
 // The last vector is stored whole.

@@ -1,6 +1,9 @@
 // What every case must pass on the wasm back end. It runs in pages too.
-import { assertMatchesReference, runGraph } from '../../support/graph.js';
+import { runGraph, TOLERANCE } from '../../support/graph.js';
+import { assertClose } from '../../support/numbers.js';
 import { graphOf } from '../cases.js';
+
+const RUNS = 3;
 
 /** Resolves once the pool has `count` threads. */
 export async function startThreads(engine, count) {
@@ -12,24 +15,43 @@ export async function startThreads(engine, count) {
 
 export function assertSameBits(actual, expected, what) {
   expected.forEach(({ data }, output) => {
-    const at = data.findIndex((value, i) => !Object.is(value, actual[output].data[i]));
-    if (at >= 0) throw new Error(`${what}: output ${output}[${at}] is ${actual[output].data[at]}, not ${data[at]}`);
+    const seen = actual[output].data;
+    for (let i = 0; i < data.length; i++) {
+      if (!Object.is(seen[i], data[i]))
+        throw new Error(`${what}: output ${output}[${i}] is ${seen[i]}, not ${data[i]}`);
+    }
   });
 }
 
-/** Three poisoned runs of each case match the reference, and have the same bits on one thread as on `threads`. */
-export async function checkCases(engine, cases, threads) {
+/**
+ * On each of `engines`, by flavour, three poisoned runs of each case match the reference, and have the same bits on one
+ * thread as on two.
+ */
+export async function checkCases(engines, cases) {
   for (const entry of cases) {
-    try {
-      const graph = graphOf(entry);
-      const alone = await assertMatchesReference(engine, graph, { backend: 'wasm', threads: 1 });
-      const together = await runGraph(engine, graph, { backend: 'wasm', threads, poison: true, runs: alone.length });
-      const repeats = graph.description.updates.length === 0;
-      together.forEach((outputs, run) =>
-        assertSameBits(outputs, alone[repeats ? 0 : run], `${threads} threads, run ${run}`),
+    const graph = graphOf(entry);
+    const repeats = graph.description.updates.length === 0;
+    const expected = await runGraph(Object.values(engines)[0], graph, {
+      backend: 'reference',
+      passes: false,
+      runs: repeats ? 1 : RUNS,
+    });
+    for (const [flavour, engine] of Object.entries(engines)) {
+      const runOn = (threads) => runGraph(engine, graph, { backend: 'wasm', threads, poison: true, runs: RUNS });
+      const what = `${flavour}, ${entry.name}`;
+      const alone = await runOn(1);
+      expected.forEach((outputs, run) =>
+        outputs.forEach(({ data }, i) =>
+          assertClose(alone[run][i].data, data, TOLERANCE, `${what}, run ${run}: output ${i}`),
+        ),
       );
-    } catch (error) {
-      throw new Error(`${entry.name}: ${error.message}`, { cause: error });
+      [...alone, ...(await runOn(2))].forEach((outputs, i) =>
+        assertSameBits(
+          outputs,
+          alone[repeats ? 0 : i % RUNS],
+          `${what}, ${i < RUNS ? 'one thread' : 'two threads'}, run ${i % RUNS}`,
+        ),
+      );
     }
   }
 }

@@ -10,5 +10,5 @@ after(() => engine.stopThreads());
 
 for (const [family, members] of Object.entries({ 'the table of all back ends': cases, ...sweeps })) {
   test(`wasm matches the reference, with the same bits on one thread and two: ${family}`, () =>
-    checkCases(engine, members, 2));
+    checkCases({ 'simd-threads': engine }, members));
 }
