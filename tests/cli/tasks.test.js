@@ -1,0 +1,58 @@
+// The commands for the tasks. Each names its model, so that none is downloaded.
+import assert from 'node:assert/strict';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import sharp from 'sharp';
+import { scratchFolder } from '../sources/server.js';
+import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
+import { importPackage } from '../support/package.js';
+import { conv, modelFile } from '../tasks/synthetic.js';
+import { upscalerFolder } from '../tfjs/models.js';
+import { convlet, convletJson } from './convlet.js';
+
+const skip = skipWithoutFixtures();
+const writeRed = (path, alpha) =>
+  sharp({ create: { width: 20, height: 12, channels: 4, background: { r: 255, g: 0, b: 0, alpha } } }).toFile(path);
+const alphasOf = async (path) => new Set(await sharp(path).extractChannel('alpha').raw().toBuffer());
+
+test('upscale keeps alpha, and overwrites nothing unasked', async (t) => {
+  const folder = scratchFolder(t);
+  await writeRed(join(folder, 'red.png'), 128 / 255);
+  const args = ['upscale', 'red.png', '--model', upscalerFolder(4)];
+  assert.deepEqual(await convletJson(folder, args), { output: 'red-upscaled.png', width: 80, height: 48 });
+  assert.deepEqual(await alphasOf(join(folder, 'red-upscaled.png')), new Set([128]));
+  for (const [more, message] of [
+    [[], /exists/],
+    [['-o', 'red.xyz'], /must end in/],
+  ]) {
+    const { code, stderr } = await convlet(folder, [...args, ...more]);
+    assert.equal(code, 2);
+    assert.match(stderr, message);
+  }
+  assert.deepEqual(readdirSync(folder).sort(), ['red-upscaled.png', 'red.png']);
+});
+
+test("remove-background multiplies the mask into the image's own alpha", async (t) => {
+  const folder = scratchFolder(t);
+  await writeRed(join(folder, 'red.png'), 128 / 255);
+  const quarter = [conv(1), { type: 'rescaling', scale: 0, offset: 0.25 }];
+  writeFileSync(join(folder, 'mask.onnx'), await modelFile(await importPackage(), quarter, { input: [8, 8, 3] }));
+  const { stdout } = await convlet(folder, ['remove-background', 'red.png', '-m', 'mask.onnx']);
+  assert.equal(stdout, 'Wrote red-cutout.png (20x12).\n');
+  assert.deepEqual(await alphasOf(join(folder, 'red-cutout.png')), new Set([32]));
+});
+
+test('detect goes on past an image that cannot be read', { skip }, async () => {
+  const args = ['detect', 'absent.png', 'astronaut.png', 'rocket.jpg', '-m', fixturePath('models/ultraface_rfb_320')];
+  const { code, stdout, stderr } = await convlet(fixturePath('photos'), args);
+  assert.match(stdout, /^astronaut\.png: face [\d.]+% at \d+x\d+\+\d+\+\d+\nrocket\.jpg: nothing found\n$/);
+  assert.match(stderr, /absent\.png/);
+  assert.equal(code, 1);
+});
+
+test('classify names a cat', { skip }, async () => {
+  const args = ['classify', 'chelsea.png', '--top', '1', '-m', fixturePath('models/squeezenet1_1')];
+  const [{ image, predictions }] = await convletJson(fixturePath('photos'), args);
+  assert.deepEqual([image, predictions.map(({ label }) => label)], ['chelsea.png', ['Egyptian cat']]);
+});
