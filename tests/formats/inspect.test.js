@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { declare, FLOAT16, INT64, node, tensor, writeModel } from './onnx-file.js';
+import { U2NET_LIVE_BYTES } from './stored-cases.js';
 
 const { inspect, load } = await importPackage();
 
@@ -114,10 +115,14 @@ test(
   "U²-Net-p's working memory is within 1.3 times its largest set of live tensors",
   { skip: skipWithoutFixtures() },
   async () => {
-    // In the last decoder stage, two full-size tensors of 64 channels are joined into one of 128.
-    const liveBytes = 4 * 320 * 320 * (64 + 64 + 128);
     const { run } = await inspect(fixturePath('models/u2netp/model.onnx'));
-    assert.ok(run.workingBytes <= 1.3 * liveBytes, `${run.workingBytes} bytes for ${liveBytes} live`);
+    assert.ok(run.workingBytes <= 1.3 * U2NET_LIVE_BYTES, `${run.workingBytes} bytes for ${U2NET_LIVE_BYTES} live`);
     assert.equal(Math.round(run.flops / 2e5) / 10, 19_756.1);
   },
 );
+
+test('a TF.js model is described as the graph that it becomes', { skip: skipWithoutFixtures() }, async () => {
+  const { supported, operators, run } = await inspect(fixturePath('models/tfjs_mnist_cnn/model.json'));
+  assert.deepEqual([supported, operators.Conv, operators.MaxPool], [true, 1, 1]);
+  assert.deepEqual(Object.values(run.inputShapes), [[1, 28, 28, 1]]);
+});

@@ -84,3 +84,9 @@ export function realModelCase({ name, reference }) {
     outputs: readCase(fixturePath('models', reference)).outputs,
   };
 }
+
+/**
+ * The largest set of live tensors in U²-Net-p at 320x320: in the last decoder stage, two full-size tensors of 64
+ * channels are joined into one of 128.
+ */
+export const U2NET_LIVE_BYTES = 4 * 320 * 320 * (64 + 64 + 128);

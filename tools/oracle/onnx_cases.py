@@ -157,7 +157,8 @@ def arithmetic():
 
 def windows():
     filters = Weights((4, 1, 2, 3))
-    yield row("in groups, dilated", 7, "Conv", IMAGE, filters, Weights((4,)), group=2, dilations=[2, 1], pads=[1, 0, 2, 1])
+    options = dict(group=2, dilations=[2, 1], pads=[1, 0, 2, 1])
+    yield row("in groups, dilated", 7, "Conv", IMAGE, filters, Weights((4,)), **options)
     for padding in "SAME_UPPER", "SAME_LOWER", "VALID":
         yield row(padding, 22, "Conv", IMAGE, filters, group=2, strides=[2, 3], auto_pad=padding)
         yield row(padding, 22, "ConvTranspose", (1, 4, 2, 3), filters, strides=[1, 2], auto_pad=padding)
@@ -173,7 +174,8 @@ def windows():
     partial = dict(kernel_shape=[3, 3], strides=[3, 2], pads=[1, 0, 1, 0], ceil_mode=1)
     yield row("whose last window would start in the padding", 22, "MaxPool", IMAGE, **last_window)
     yield row("with ceil_mode", 10, "MaxPool", IMAGE, **partial)
-    yield row("with indices", 12, "MaxPool", (2, 2, 5, 4), outputs=2, kernel_shape=[2, 2], dilations=[2, 1], pads=[1] * 4)
+    options = dict(kernel_shape=[2, 2], dilations=[2, 1], pads=[1] * 4)
+    yield row("with indices", 12, "MaxPool", (2, 2, 5, 4), outputs=2, **options)
     for counts in 0, 1:
         what = f"count_include_pad {counts}"
         yield row(f"with a dropped window, {what}", 22, "AveragePool", IMAGE, count_include_pad=counts, **last_window)
@@ -222,16 +224,19 @@ def resizes():
         for mode in "nearest", "linear", "cubic":
             options = dict(mode=mode, coordinate_transformation_mode=transform)
             yield row(f"{mode}, {transform}, by scales", 19, "Resize", image, None, scales, **options)
-        yield row(f"{transform}, to one row", 19, "Resize", image, None, None, i64(1, 1, 1, 7), **options | {"mode": "linear"})
+        options = dict(mode="linear", coordinate_transformation_mode=transform)
+        yield row(f"{transform}, to one row", 19, "Resize", image, None, None, i64(1, 1, 1, 7), **options)
     for rounding in "round_prefer_floor", "round_prefer_ceil", "floor", "ceil":
         options = dict(nearest_mode=rounding, coordinate_transformation_mode="asymmetric")
         yield row(f"at ties, {rounding}", 13, "Resize", image, None, f32(1, 1, 2, 0.8), **options)
-    yield row("for TensorFlow", 11, "Resize", image, f32(), scales, coordinate_transformation_mode="tf_half_pixel_for_nn")
+    options = dict(coordinate_transformation_mode="tf_half_pixel_for_nn")
+    yield row("for TensorFlow", 11, "Resize", image, f32(), scales, **options)
     yield row("along axes, by scales", 18, "Resize", image, None, f32(2, 0.5), axes=[3, 2], mode="linear")
     for policy in "stretch", "not_larger", "not_smaller":
         yield row(policy, 18, "Resize", image, None, None, i64(7, 3), axes=[2, 3], keep_aspect_ratio_policy=policy)
     for mode in "linear", "cubic":
-        yield row(f"{mode}, antialiased", 18, "Resize", (1, 1, 7, 8), None, None, i64(1, 1, 3, 5), mode=mode, antialias=1)
+        options = dict(mode=mode, antialias=1)
+        yield row(f"{mode}, antialiased", 18, "Resize", (1, 1, 7, 8), None, None, i64(1, 1, 3, 5), **options)
     yield row("channels last", 13, "Resize", (1, 3, 2, 3), None, f32(1, 2, 2, 1), mode="linear")
     for mode in "nearest", "linear":
         yield row(mode, 10, "Resize", image, scales, mode=mode)
@@ -317,7 +322,8 @@ def ordinary_graphs():
     yield case.finish(case("Conv", x, Weights((3, 2, 1, 1)), group=3))
 
     case = Case("Float16 weights behind casts and transposes", 17)
-    stored = case("Constant", value=numpy_helper.from_array(case.random.uniform(-1, 1, (2, 3, 2, 4)).astype(np.float16)))
+    halves = case.random.uniform(-1, 1, (2, 3, 2, 4)).astype(np.float16)
+    stored = case("Constant", value=numpy_helper.from_array(halves))
     filters = case("Transpose", case("Cast", stored, to=TensorProto.FLOAT), perm=[3, 2, 0, 1])
     yield case.finish(case("Conv", IMAGE, filters))
 
@@ -330,7 +336,18 @@ def ordinary_graphs():
     yield case.finish([case("Identity", x), y, case("Identity", y), case("Neg", y), case("Constant", value_float=2.0)])
 
 
-FAMILIES = activations, arithmetic, windows, matrices, normalizations, reductions, resizes, layouts, indexing, ordinary_graphs
+FAMILIES = [
+    activations,
+    arithmetic,
+    windows,
+    matrices,
+    normalizations,
+    reductions,
+    resizes,
+    layouts,
+    indexing,
+    ordinary_graphs,
+]
 
 if __name__ == "__main__":
     lines = [json.dumps(case) for family in FAMILIES for case in family()]
