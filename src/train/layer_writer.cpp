@@ -15,6 +15,12 @@ std::string LayerWriter::add_node(std::string name, const char* op_type, std::ve
   return output;
 }
 
+void LayerWriter::require_opset(int least, const char* feature) const {
+  if (opset() >= least) return;
+  fail("UNSUPPORTED", feature, " needs ONNX opset ", least, ", and the model has opset ", opset(),
+       ". Convert the model to a newer opset first.");
+}
+
 std::string LayerWriter::main_node(const char* op_type, std::vector<std::string> inputs, Attributes attributes) {
   return add_node(layer_, op_type, std::move(inputs), std::move(attributes));
 }

@@ -30,6 +30,10 @@ class LayerWriter {
   LayerWriter(onnx::Model& model, std::string layer, uint32_t random_key)
       : model_(model), layer_(std::move(layer)), random_key_(random_key), first_node_(model.nodes.size()) {}
 
+  // A new head is written in its backbone's opset, which may be as old as 7.
+  int opset() const { return model_.opset; }
+  void require_opset(int least, const char* feature) const;
+
   // Both return the tensor that the node makes.
   std::string main_node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});
   std::string node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});

@@ -103,6 +103,50 @@ for (const activation of ['relu', 'relu6', 'leakyRelu', 'sigmoid', 'tanh', 'silu
   scenarios[activation].spread = 8;
 }
 
+layerCase(
+  'the other activations',
+  ...['hardSigmoid', 'elu', 'selu', 'gelu', 'softplus', 'softsign', 'mish'].map((activation) => ({
+    type: 'activation',
+    activation,
+    name: activation,
+    inputs: ['stem'],
+  })),
+  { type: 'concatenate', inputs: ['hardSigmoid', 'elu', 'selu', 'gelu', 'softplus', 'softsign', 'mish'] },
+);
+scenarios['the other activations'].spread = 4;
+layerCase(
+  'layerNorm, prelu, rescaling, and batchNorm without gamma or beta',
+  { type: 'layerNorm', epsilon: 1e-3 },
+  { type: 'prelu', sharedAxes: [1, 2] },
+  { type: 'rescaling', scale: [1, 2, 3, -1, 0.5, 1], offset: 0.25 },
+  { type: 'batchNorm', scale: false, center: false },
+);
+layerCase(
+  'zeroPadding2d, cropping2d, permute and depthToSpace',
+  {
+    type: 'zeroPadding2d',
+    padding: [
+      [1, 0],
+      [2, 1],
+    ],
+  },
+  {
+    type: 'cropping2d',
+    cropping: [
+      [0, 2],
+      [1, 0],
+    ],
+  },
+  { type: 'permute', dims: [3, 1, 2] },
+  { type: 'depthToSpace', blockSize: 2 },
+);
+layerCase(
+  'subtract, average, maximum and minimum',
+  conv(6, 1, { name: 'other', activation: 'tanh' }),
+  ...['subtract', 'average', 'maximum', 'minimum'].map((type) => ({ type, name: type, inputs: ['stem', 'other'] })),
+  { type: 'concatenate', inputs: ['subtract', 'average', 'maximum', 'minimum'] },
+);
+
 const features = [conv(4, 3, { activation: 'tanh' })];
 const classifier = (units, more) => [...features, flatten, dense(units, more)];
 const perPixel = (units, more) => [...features, conv(units, 1, more)];

@@ -14,6 +14,8 @@ ACTIVATIONS = {
     "tanh": lambda x, _: torch.tanh(x),
     "silu": lambda x, _: F.silu(x),
     "hardSwish": lambda x, _: F.hardswish(x),
+    "hardSigmoid": lambda x, _: F.hardtanh(0.2 * x + 0.5, 0, 1),
+    **{name: lambda x, _, name=name: getattr(F, name)(x) for name in "elu selu gelu softplus softsign mish".split()},
     "softmax": lambda x, _: F.softmax(x, -1),
 }
 
@@ -77,14 +79,31 @@ def apply(layer, inputs, weight, training):
     if kind == "dense":
         return x @ weight("kernel", [x.shape[-1], layer["units"]]) + weight("bias", [layer["units"]])
     if kind == "batchNorm":
-        state = [weight(role, [x.shape[-1]]) for role in ("movingMean", "movingVariance", "gamma", "beta")]
+        roles = {"movingMean": None, "movingVariance": None, "gamma": "scale", "beta": "center"}
+        state = [weight(role, [x.shape[-1]]) if layer.get(option, True) else None for role, option in roles.items()]
         settings = training, layer.get("updateRate", 0.1), layer.get("epsilon", 1e-5)
         return F.batch_norm(x.movedim(-1, 1), *state, *settings).movedim(1, -1)
     if kind in ("flatten", "reshape"):
         return x.reshape(x.shape[0], *layer.get("targetShape", [-1]))
     if kind == "concatenate":
         return torch.cat(inputs, layer.get("axis", -1))
-    return {"add": sum, "multiply": math.prod, "activation": sum}[kind](inputs)
+    if kind == "layerNorm":
+        return F.layer_norm(x, x.shape[-1:], weight("gamma", [x.shape[-1]]), weight("beta", [x.shape[-1]]), layer["epsilon"])
+    if kind == "prelu":
+        return F.prelu(x.movedim(-1, 1), weight("alpha", [1, 1, x.shape[-1]]).flatten()).movedim(1, -1)
+    if kind == "rescaling":
+        return x * torch.tensor(layer["scale"]) + layer["offset"]
+    if kind == "permute":
+        return x.permute(0, *layer["dims"])
+    if kind in ("zeroPadding2d", "cropping2d"):
+        (top, bottom), (left, right) = layer.get("padding") or [[-n for n in side] for side in layer["cropping"]]
+        return F.pad(x, (0, 0, left, right, top, bottom))
+    if kind == "depthToSpace":
+        (n, height, width, _), block = x.shape, layer["blockSize"]
+        return x.reshape(n, height, width, block, block, -1).transpose(2, 3).reshape(n, height * block, width * block, -1)
+    if kind in ("subtract", "maximum", "minimum"):
+        return getattr(torch, kind)(*inputs)
+    return {"add": sum, "multiply": math.prod, "activation": sum, "average": lambda xs: sum(xs) / len(xs)}[kind](inputs)
 
 
 def apply_to_image(layer, x, weight):

@@ -38,6 +38,13 @@ function takesPlanar(core: Core): boolean | undefined {
   return isFirst === isLast ? undefined : isFirst;
 }
 
+/** With the layout spelled out, for other programs that read the saved file. */
+export function statedPreprocessing(core: Core): Preprocessing | null {
+  const { preprocessing } = core.traits;
+  const planar = core.facts.inputs.length === 1 ? takesPlanar(core) : undefined;
+  return preprocessing && planar !== undefined ? { ...preprocessing, layout: planar ? 'nchw' : 'nhwc' } : preprocessing;
+}
+
 function requirePlanar(core: Core): boolean {
   const planar = takesPlanar(core);
   if (planar === undefined) {

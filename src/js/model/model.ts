@@ -11,7 +11,7 @@ import type { OpenedModel } from '../host/host.js';
 import type * as Api from '../types.js';
 import { type Core, cores, findTensor, listLayers, requireLayers } from './core.js';
 import { evaluate } from './evaluate.js';
-import { nominalFeed } from './feeds.js';
+import { nominalFeed, statedPreprocessing } from './feeds.js';
 import { Fit } from './fit.js';
 import { ModelLink } from './link.js';
 import { activations, classify, run } from './predict.js';
@@ -208,7 +208,14 @@ class ConvletModel extends EventTarget implements Api.Model {
       );
     }
     const bytes = await link.turn(() =>
-      link.call('save', traitsToMetadata({ ...traits, notes: metadata ?? traits.notes }, trainingState), trainingState),
+      link.call(
+        'save',
+        traitsToMetadata(
+          { ...traits, preprocessing: statedPreprocessing(this.#core), notes: metadata ?? traits.notes },
+          trainingState,
+        ),
+        trainingState,
+      ),
     );
     if (path !== undefined) await writeFileAtomically(path, bytes);
     return bytes;

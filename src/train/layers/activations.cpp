@@ -9,10 +9,18 @@ namespace {
 
 // ONNX's own Gelu is newer than the opset that models are saved in.
 std::string gelu(LayerWriter& out, const std::string& x) {
+  out.require_opset(9, "GELU");
   const std::string erf =
       out.node("Erf", {out.node("Div", {x, out.floats("root2", {}, {std::numbers::sqrt2_v<float>})})});
   const std::string half = out.floats("half", {}, {0.5F});
   return out.node("Mul", {x, out.node("Add", {out.node("Mul", {erf, half}), half})});
+}
+
+// Before opset 13, Softmax acts on all axes from the one that it names.
+std::string softmax(LayerWriter& out, const Flow& flow) {
+  if (flow.is_image() && out.opset() >= 13) return out.node("Softmax", {flow.tensor}, {{"axis", int64_t{1}}});
+  const std::string shares = out.node("Softmax", {out.to_user_order(flow)}, {{"axis", int64_t{rank(flow.shape)}}});
+  return out.from_user_order(shares, flow.shape).tensor;
 }
 
 }  // namespace
@@ -21,11 +29,14 @@ std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow)
   const std::string& x = flow.tensor;
   const std::string& name = layer.activation;
   if (name == "relu") return out.node("Relu", {x});
+  if (name == "relu6" && out.opset() < 11) return out.node("Clip", {x}, {{"min", 0.0F}, {"max", 6.0F}});
   if (name == "relu6") return out.node("Clip", {x, out.floats("min", {}, {0}), out.floats("max", {}, {6})});
   if (name == "leakyRelu") return out.node("LeakyRelu", {x}, {{"alpha", layer.negative_slope}});
   if (name == "sigmoid") return out.node("Sigmoid", {x});
   if (name == "tanh") return out.node("Tanh", {x});
   if (name == "silu") return out.node("Mul", {x, out.node("Sigmoid", {x})});
+  if (name == "hardSwish" && out.opset() < 14)
+    return out.node("Mul", {x, out.node("HardSigmoid", {x}, {{"alpha", 1.0F / 6}})});
   if (name == "hardSwish") return out.node("HardSwish", {x});
   if (name == "hardSigmoid") return out.node("HardSigmoid", {x});
   if (name == "elu") return out.node("Elu", {x});
@@ -34,7 +45,7 @@ std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow)
   if (name == "softsign") return out.node("Softsign", {x});
   if (name == "mish") return out.node("Mul", {x, out.node("Tanh", {out.node("Softplus", {x})})});
   if (name == "gelu") return gelu(out, x);
-  if (name == "softmax") return out.node("Softmax", {x}, {{"axis", int64_t{flow.is_image() ? 1 : -1}}});
+  if (name == "softmax") return softmax(out, flow);
   expect(name == "linear", "the package names only known activations");
   return x;
 }

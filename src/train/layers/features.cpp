@@ -44,6 +44,7 @@ Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 Flow layer_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  out.require_opset(17, "Layer normalisation");
   const auto [gamma, beta] = affine_weights(out, layer, in[0].shape.back());
   return out.from_user_order(
       out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta}, {{"epsilon", layer.epsilon}}),
@@ -78,6 +79,7 @@ Flow rescaling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 Flow dropout(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+  if (out.opset() < 12) return {out.main_node("Dropout", {in[0].tensor}, {{"ratio", layer.rate}}), in[0].shape};
   return {out.main_node("Dropout", {in[0].tensor, out.floats("rate", {}, {layer.rate})}), in[0].shape};
 }
 

@@ -67,9 +67,18 @@ Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
     if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * layer.size[axis]);
   }
   Attributes attributes{{"mode", std::string(layer.bilinear ? "linear" : "nearest")}};
+  if (layer.bilinear && layer.half_pixel) out.require_opset(11, "Bilinear upsampling");
+  if (out.opset() < 9) {
+    attributes["scales"] = scales;
+    return {out.main_node("Upsample", {tensor}, std::move(attributes)), shape};
+  }
+  const std::string factors = out.floats("scales", {4}, scales);
+  if (out.opset() < 11)
+    return {out.main_node(out.opset() == 9 ? "Upsample" : "Resize", {tensor, factors}, std::move(attributes)), shape};
+  const std::string region = out.opset() < 13 ? out.floats("roi", {0}, {}) : "";
   if (!layer.bilinear) attributes["nearest_mode"] = std::string("floor");
   if (!layer.bilinear || !layer.half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
-  return {out.main_node("Resize", {tensor, "", out.floats("scales", {4}, scales)}, std::move(attributes)), shape};
+  return {out.main_node("Resize", {tensor, region, factors}, std::move(attributes)), shape};
 }
 
 // The channels of a block are ordered as in TensorFlow: row, column, then channel.
@@ -95,11 +104,13 @@ Flow zero_padding(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
     pads[axis + 6] = layer.pad_after[axis];
     if (shape[axis] != Flow::kFree) shape[axis] = checked_size(shape[axis] + pads[axis + 2] + pads[axis + 6]);
   }
+  if (out.opset() < 11) return {out.main_node("Pad", {tensor}, {{"pads", pads}}), shape};
   return {out.main_node("Pad", {tensor, out.integers("pads", pads)}), shape};
 }
 
 Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   auto [tensor, shape] = image_input(in);
+  out.require_opset(10, "Cropping");
   Integers ends;
   for (int axis = 0; axis < 2; ++axis) {
     ends.push_back(layer.pad_after[axis] > 0 ? -layer.pad_after[axis] : std::numeric_limits<int>::max());
