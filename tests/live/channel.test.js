@@ -152,3 +152,14 @@ test('a viewer that joins a long run gets all its metrics', async () => {
   await rig.run(1000);
   assertNothingLost(rig);
 });
+
+test('the last state is shown although the window shrinks while its frame is made', async () => {
+  const rig = new Rig({ makeMs: 10, showMs: 200 });
+  await rig.run(50);
+  rig.change();
+  await rig.run(5);
+  rig.viewer.setKnob('maxBufferedFrames', 0);
+  await rig.run(1000);
+  assert.equal(rig.mostBeyondWindow, 0);
+  assertNothingLost(rig);
+});

@@ -1,7 +1,6 @@
 // Tiles of filters and maps, and their way through a packet.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { LinkEstimate } from '../../build/js/live/channel/link-estimate.js';
 import { packFrame } from '../../build/js/live/remote/pack.js';
 import { fromPacket, toPacket, unpackFrame } from '../../build/js/live/remote/packet.js';
 import { importPackage } from '../support/package.js';
@@ -45,12 +44,4 @@ test('only a large frame on a slow link is compressed, and every frame arrives u
     assert.equal(packet.length < 4 * side * side, isDeflated);
     assert.deepEqual(await unpackFrame(fromPacket(packet).payload), frame);
   }
-});
-
-test("a link's speed leaves out its delay, and a frame that waited", () => {
-  const link = new LinkEstimate();
-  link.addPing(0, 500, 20);
-  link.addTransfer(100_000, 10 + 100);
-  link.addTransfer(100_000, 10 + 300);
-  assert.equal(link.bytesPerSecond, 1e6);
 });

@@ -6,6 +6,9 @@ import { parseArgs } from 'node:util';
 import { buildPackage } from '../build/package.js';
 import { main, ToolError } from '../setup/commands.js';
 import { root, writeIfChanged } from '../setup/files.js';
+import { localViewer } from './pacing/local-viewer.js';
+import { remoteViewer } from './pacing/remote-viewer.js';
+import { targetRows } from './pacing/targets.js';
 
 const MAPS = [
   { key: 'fps', file: 'pacing-fps.svg', title: 'Frames a second', isMoreBetter: true },
@@ -21,7 +24,7 @@ function printTable(title, rows) {
   console.log(`\n${title}\n\n${lines.map((line) => `| ${line.join(' | ')} |`).join('\n')}`);
 }
 
-// The parts are imported late, since they import what the build makes.
+// Some parts are imported late, since they import what the build makes.
 async function runSweep({ seconds }) {
   return (await import('./pacing/sweep.js')).sweep(1000 * seconds);
 }
@@ -45,8 +48,10 @@ const PARTS = {
     printTable('Compression of feature maps', await compression());
   },
   async training() {
-    const { localViewer } = await import('./pacing/local-viewer.js');
-    printTable('A local viewer while lenet trains on one thread', await localViewer());
+    printTable('A page watches its worker train lenet on one thread', targetRows(await localViewer()));
+  },
+  async watch() {
+    printTable('A browser watches convlet train, with lenet on one thread', targetRows(await remoteViewer()));
   },
 };
 

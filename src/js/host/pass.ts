@@ -6,7 +6,8 @@ import type { BackendName } from '../types.js';
 import type { Sessions } from './sessions.js';
 
 const REPORT_MS = 100;
-const SLICE_MS = 10;
+// A live view gets a frame between two slices, so a slice and its last step should fit in a 60th of a second.
+const SLICE_MS = 4;
 // A GPU gets about this much work ahead, so that an abort need not wait long for it.
 const QUEUED_MS = 100;
 // A commit empties a GPU's queue, so commits are spaced to take about a hundredth of the time.

@@ -12,7 +12,18 @@ const LARGE_SIZES = [
 ];
 
 const nameOf = ({ width, height }) => `${width}x${height}`;
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** The median processor time of all threads, in ms, which other programs hardly disturb. */
+async function costOf(work, rounds) {
+  const costs = [];
+  for (let round = 0; round < rounds; round++) {
+    const before = process.cpuUsage();
+    await work();
+    const { user, system } = process.cpuUsage(before);
+    costs.push((user + system) / 1000);
+  }
+  return costs.sort((a, b) => a - b)[rounds >> 1];
+}
 
 async function limitedRow(picture, maxBufferedFrames, mayDeflate, times) {
   const measures = await runCell({ ...LINK, ...times, picture, mayDeflate, pacing: { maxFps: 60, maxBufferedFrames } });
@@ -45,24 +56,18 @@ export async function limitedBandwidth() {
 export async function compression() {
   const rows = [];
   for (const picture of await featureMapPictures([[32, 32], [64, 64], [90, 90], [180, 180], ...LARGE_SIZES])) {
-    const [packing, unpacking] = [[], []];
-    let packed;
-    for (let round = 0; round < (picture.width > 512 ? 7 : 31); round++) {
-      const start = performance.now();
-      packed = await packFrame({ pictures: [picture] }, 0, () => true);
-      const middle = performance.now();
-      await unpackFrame(packed);
-      packing.push(middle - start);
-      unpacking.push(performance.now() - middle);
-    }
+    const pack = () => packFrame({ pictures: [picture] }, 0, () => true);
+    const packed = await pack();
+    const rounds = picture.width > 512 ? 7 : 51;
+    const [packing, unpacking] = [await costOf(pack, rounds), await costOf(() => unpackFrame(packed), rounds)];
     const savedBits = 8 * (picture.data.length - packed.bytes.length);
     rows.push({
       Frame: nameOf(picture),
       KB: picture.data.length / 1000,
       'Deflated, KB': packed.bytes.length / 1000,
-      'Deflate, ms': median(packing),
-      'Inflate, ms': median(unpacking),
-      'Pays below, Mbit/s': savedBits / (median(packing) + median(unpacking)) / 1000,
+      'Deflate, ms': packing,
+      'Inflate, ms': unpacking,
+      'Pays below, Mbit/s': savedBits / (packing + unpacking) / 1000,
     });
   }
   return rows;

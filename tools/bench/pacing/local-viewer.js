@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { startServer } from '../../server/static-server.js';
 import { launchChromium } from '../../setup/chromium.js';
 import { root } from '../../setup/files.js';
+import { TURNS } from './targets.js';
 
 /** Runs in the page. The viewer paints every layer, and draws on the probe about ten times a second. */
 async function trainInTurns({ rounds, turnMs }) {
@@ -52,10 +53,11 @@ async function trainInTurns({ rounds, turnMs }) {
     }, 97);
     await nextReport();
     view.resetMeasures();
-    const speed = await timeSteps();
+    const watched = await timeSteps();
     clearInterval(strokes);
     view.close();
-    return { speed, measures: view.measures() };
+    const { fps, reactionDelayMs, presentationDelayMs } = view.measures();
+    return { watched, fps: fps.mean, reaction: reactionDelayMs.mean, presentation: presentationDelayMs.mean };
   }
 
   await watchedTurn();
@@ -74,22 +76,7 @@ export async function localViewer() {
     browser = await launchChromium({ webgl: 'none' });
     const page = await browser.newPage();
     await page.goto(`${server.origin}/bench/blank.html`);
-    const turns = await page.evaluate(trainInTurns, { rounds: 8, turnMs: 1000 });
-    const mean = (pick) => turns.reduce((sum, turn) => sum + pick(turn), 0) / turns.length;
-    const [alone, watched] = [mean((turn) => turn.alone), mean((turn) => turn.speed)];
-    const [fps, reaction, presentation] = ['fps', 'reactionDelayMs', 'presentationDelayMs'].map((key) =>
-      mean(({ measures }) => measures[key].mean),
-    );
-    const cost = 100 * (1 - watched / alone);
-    const target = (text, isMet) => `${text}: ${isMet ? 'met' : 'MISSED'}`;
-    return [
-      { Measure: 'Frames/s', Mean: fps, Target: target('55 or more', fps >= 55) },
-      { Measure: 'Reaction delay, ms', Mean: reaction, Target: target('under 50', reaction < 50) },
-      { Measure: 'Presentation delay, ms', Mean: presentation, Target: '' },
-      { Measure: 'Images/s, unwatched', Mean: alone, Target: '' },
-      { Measure: 'Images/s, watched', Mean: watched, Target: '' },
-      { Measure: 'Cost to training, %', Mean: cost, Target: target('under 10', cost < 10) },
-    ];
+    return await page.evaluate(trainInTurns, TURNS);
   } finally {
     await browser?.close();
     await server.close();

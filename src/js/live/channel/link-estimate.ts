@@ -6,25 +6,37 @@ const DRIFT = 1e-4;
 const LEAST_TIMED_BYTES = 8192;
 const KEPT_SPEEDS = 16;
 
+/** The quickest trip in one direction, by the receiver's clock less the sender's. It has waited in the fewest queues. */
+class QuickestTrip {
+  ms = Infinity;
+  #at = 0;
+
+  add(ms: number, now: number): void {
+    if (ms <= this.ms + DRIFT * Math.abs(now - this.#at)) [this.ms, this.#at] = [ms, now];
+  }
+}
+
 export class LinkEstimate {
-  /** The quickest ping has waited in the fewest queues. The offset is right to within half of its round trip. */
-  #best = { roundTrip: Infinity, offset: 0, at: 0 };
+  // Each direction has its own record, since on a full link no later pong is quick, but pings still are.
+  readonly #there = new QuickestTrip();
+  readonly #back = new QuickestTrip();
   readonly #speeds: number[] = [];
 
   addPing(sentAt: number, senderTime: number, now: number): void {
-    const roundTrip = now - sentAt;
-    if (roundTrip > this.#best.roundTrip + 2 * DRIFT * Math.abs(now - this.#best.at)) return;
-    this.#best = { roundTrip, offset: senderTime - (sentAt + now) / 2, at: now };
+    this.#there.add(senderTime - sentAt, now);
+    this.#back.add(now - senderTime, now);
   }
 
-  /** How long before the viewer's `now` the sender's clock read `senderTime`. */
+  /** How long before the viewer's `now` the sender's clock read `senderTime`, if both directions are equally quick. */
   since(senderTime: number, now: number): number {
-    return Math.max(0, now - (senderTime - this.#best.offset));
+    const offset = (this.#there.ms - this.#back.ms) / 2 || 0;
+    return Math.max(0, now - (senderTime - offset));
   }
 
   addTransfer(bytes: number, ms: number): void {
     if (bytes < LEAST_TIMED_BYTES) return;
-    this.#speeds.push((1000 * bytes) / Math.max(ms - this.#best.roundTrip / 2, 0.01));
+    const oneWayMs = (this.#there.ms + this.#back.ms) / 2;
+    this.#speeds.push((1000 * bytes) / Math.max(ms - oneWayMs, 0.01));
     if (this.#speeds.length > KEPT_SPEEDS) this.#speeds.shift();
   }
 

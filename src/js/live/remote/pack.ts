@@ -3,12 +3,15 @@ import { promisify } from 'node:util';
 import { constants, deflate } from 'node:zlib';
 import type { PackedFrame, PictureFrame } from './packet.js';
 
-// `npm run bench:pacing -- --part compression` measures both limits; docs/live-view.md has its table.
-const LEAST_DEFLATED_BYTES = 32 * 1024;
-const FASTEST_LINK_WORTH_DEFLATING = 12e6; // bytes a second
+// From `npm run bench:pacing -- --part compression`: a frame of so many bytes gains on a link slower than this.
+const BREAK_EVEN = [
+  { bytes: 32_000, bytesPerSecond: 90e6 / 8 },
+  { bytes: 130_000, bytesPerSecond: 200e6 / 8 },
+  { bytes: 1_000_000, bytesPerSecond: 350e6 / 8 },
+];
 
-export const paysToDeflate = (bytes: number, bytesPerSecond: number): boolean =>
-  bytes >= LEAST_DEFLATED_BYTES && bytesPerSecond <= FASTEST_LINK_WORTH_DEFLATING;
+const paysToDeflate = (bytes: number, bytesPerSecond: number): boolean =>
+  BREAK_EVEN.some((limit) => bytes >= limit.bytes && bytesPerSecond <= limit.bytesPerSecond);
 
 export async function packFrame<Caption>(
   { caption, pictures }: PictureFrame<Caption>,
