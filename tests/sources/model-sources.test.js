@@ -4,6 +4,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { declare, node, tensor, writeModel } from '../formats/onnx-file.js';
 import { importPackage } from '../support/package.js';
 import { layer, sequentialOf } from '../tfjs/models.js';
 import { scratchFolder, serve } from './server.js';
@@ -12,25 +13,15 @@ const { load } = await importPackage();
 
 const WEIGHTS = Buffer.from(new Float32Array([3]).buffer);
 
-/** y = x * w. The weight is in the file `location`, or in the model if there is none. All lengths stay under 128. */
+/** y = x * w. The weight is in the file `location`, or in the model if there is none. */
 function onnx(location) {
-  const number = (field, value) => Buffer.from([field << 3, value]);
-  const bytes = (field, ...parts) => {
-    const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
-    return Buffer.concat([Buffer.from([(field << 3) | 2, body.length]), body]);
-  };
-  const data = location ? [bytes(13, bytes(1, 'location'), bytes(2, location)), number(14, 1)] : [bytes(9, WEIGHTS)];
-  const port = (field, name) =>
-    bytes(field, bytes(1, name), bytes(2, bytes(1, number(1, 1), bytes(2, bytes(1, number(1, 1))))));
-  const node = bytes(1, bytes(1, 'x'), bytes(1, 'w'), bytes(2, 'y'), bytes(4, 'Mul'));
-  const graph = bytes(
-    7,
-    node,
-    bytes(5, number(1, 1), number(2, 1), bytes(8, 'w'), ...data),
-    port(11, 'x'),
-    port(12, 'y'),
-  );
-  return Buffer.concat([number(1, 8), graph, bytes(8, number(2, 17))]);
+  const entry = [
+    [1, 'location'],
+    [2, location],
+  ];
+  const weight = location ? [...tensor('w', [1]), [13, entry], [14, 1]] : tensor('w', [1], [3]);
+  const ports = { inputs: [declare('x', [1])], outputs: [declare('y', [1])] };
+  return Buffer.from(writeModel({ ...ports, initializers: [weight], nodes: [node('Mul', ['x', 'w'], ['y'])] }));
 }
 
 function tfjs(path) {
