@@ -47,6 +47,7 @@ val holdout(const val& classes, double share, uint32_t seed) {
 }
 
 EMSCRIPTEN_BINDINGS(trainer) {
+  const emscripten::class_<Standing> standing("Standing");
   emscripten::class_<Trainer>("Trainer")
       .constructor(&make_trainer)
       .function("setData", &set_data)
@@ -59,6 +60,8 @@ EMSCRIPTEN_BINDINGS(trainer) {
       .function("cursor", &trainer_cursor)
       .function("endEpoch", &Trainer::end_epoch)
       .function("learningRate", &Trainer::learning_rate)
+      .function("standing", &Trainer::standing)
+      .function("resume", &Trainer::resume)
       .function("confusion", &confusion)
       .function("facts", &trainer_facts);
   emscripten::function("stratifiedHoldout", &holdout);

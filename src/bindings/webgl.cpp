@@ -16,7 +16,20 @@ emscripten::val webgl_usage() {
   return counts;
 }
 
+emscripten::val device_limits(const webgl::DeviceHold& device) {
+  emscripten::val limits = emscripten::val::object();
+  limits.set("textureSize", device.limits().texture_size);
+  limits.set("arrayLayers", device.limits().layers);
+  limits.set("renderTargets", device.limits().targets);
+  return limits;
+}
+
 EMSCRIPTEN_BINDINGS(webgl) {
+  emscripten::class_<webgl::DeviceHold>("WebglDevice")
+      .constructor<bool>()
+      .function("isCurrent", &webgl::DeviceHold::is_current)
+      .function("abandon", &webgl::DeviceHold::abandon)
+      .function("limits", &device_limits);
   emscripten::function("webglRenderer", &webgl::renderer);
   emscripten::function("webglUsage", &webgl_usage);
 }

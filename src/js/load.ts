@@ -15,12 +15,14 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
     threads,
     precision,
     debug,
+    policy,
+    memory,
     plain = false,
     onProgress,
     signal,
     ...overrides
   } = loadOptions(options, 'load');
-  const settings = { backend, threads, precision, debug };
+  const settings = { backend, threads, precision, debug, policy, memory };
   const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
   const files = await readModelFiles(source, { onProgress, signal }, 'load');
 

@@ -153,6 +153,21 @@ std::vector<float> Trainer::take_losses() {
   return taken;
 }
 
+Standing Trainer::standing() const {
+  Cursor collected = *cursor_;
+  collected.step -= in_flight_;
+  for (int i = 0; i < in_flight_; ++i) {
+    collected.position -=
+        std::ssize(ring_[(oldest_ + i) % kMaxInFlight].batch.targets()) / settings_.format.target_size;
+  }
+  return {collected, confusion_};
+}
+
+void Trainer::resume(const Standing& standing) {
+  *cursor_ = standing.cursor;
+  confusion_ = standing.confusion;
+}
+
 void Trainer::end_epoch() { *cursor_ = {cursor_->step, cursor_->epoch + 1}; }
 
 double Trainer::learning_rate() const {

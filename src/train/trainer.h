@@ -24,6 +24,12 @@ struct TrainerSettings {
   Augmentation augmentation;
 };
 
+// How far an evaluation has come, counting only the steps that were collected.
+struct Standing {
+  Cursor cursor;
+  std::vector<double> confusion;
+};
+
 class Trainer {
  public:
   static constexpr int kMaxInFlight = 8;
@@ -51,6 +57,9 @@ class Trainer {
   double learning_rate() const;  // of the latest step
   // When evaluating: counts by true class, then predicted class.
   const std::vector<double>& confusion() const { return confusion_; }
+  // When evaluating: lets a trainer on another session go on from here.
+  Standing standing() const;
+  void resume(const Standing& standing);
   // The next step's, or the latest one's at the end of the data.
   Executable& executable() { return *compiled(next_batch_size()).executable; }
 

@@ -41,8 +41,8 @@ export async function emit(options) {
 }
 
 export async function bundlePackage({ dist, flavours }) {
-  const { dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
-  const define = { BUILT_FLAVOURS: JSON.stringify(flavours) };
+  const { version, dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
+  const define = { BUILT_FLAVOURS: JSON.stringify(flavours), PACKAGE_VERSION: JSON.stringify(version) };
 
   const { inputs } = await emit({
     entryPoints: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(join(root, path)))),

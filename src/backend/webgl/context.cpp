@@ -38,14 +38,15 @@ constexpr int kFloatMantissaBits = 23;
 }
 
 // Safari before 17 has an OffscreenCanvas without WebGL, so a DOM canvas is tried after it.
-EMSCRIPTEN_WEBGL_CONTEXT_HANDLE create_context() {
+EMSCRIPTEN_WEBGL_CONTEXT_HANDLE create_context(bool low_power) {
   EmscriptenWebGLContextAttributes attributes;
   emscripten_webgl_init_context_attributes(&attributes);
   attributes.majorVersion = 2;
   attributes.depth = false;
   attributes.antialias = false;
   attributes.enableExtensionsByDefault = false;
-  attributes.powerPreference = EM_WEBGL_POWER_PREFERENCE_HIGH_PERFORMANCE;
+  attributes.powerPreference =
+      low_power ? EM_WEBGL_POWER_PREFERENCE_LOW_POWER : EM_WEBGL_POWER_PREFERENCE_HIGH_PERFORMANCE;
   bool has_canvas = false;
   for (const bool offscreen : {true, false}) {
     if (!convlet_offer_canvas(offscreen)) continue;
@@ -74,8 +75,8 @@ Context::Handle::~Handle() {
   emscripten_webgl_destroy_context(id);
 }
 
-Context::Context() {
-  handle_.id = create_context();
+Context::Context(bool low_power) {
+  handle_.id = create_context(low_power);
   make_current();
   if (lost()) unavailable("the context was lost as soon as it was made");
   const auto enable = [&](const char* name) { return emscripten_webgl_enable_extension(handle_.id, name); };
@@ -126,9 +127,7 @@ void Context::enter() const {
 
 bool Context::lost() const { return emscripten_is_webgl_context_lost(handle_.id); }
 
-void fail_context_lost() {
-  fail("CONTEXT_LOST", "The WebGL context was lost, and all that was on the GPU with it. Load the model again.");
-}
+void fail_context_lost() { fail("CONTEXT_LOST", "The WebGL context was lost, and all that was on the GPU with it."); }
 
 Usage& usage_counts() {
   static Usage counts;

@@ -16,7 +16,7 @@ namespace convlet::webgl {
 class Context {
  public:
   // Fails with BACKEND_UNAVAILABLE.
-  Context();
+  explicit Context(bool low_power);
 
   // A lost context lives on beside its successor until its last back end is gone, so every use starts with one of
   // these.

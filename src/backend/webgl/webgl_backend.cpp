@@ -5,12 +5,15 @@
 #include "backend/webgl/program.h"
 
 namespace convlet::webgl {
-namespace {
 
 struct Device {
+  explicit Device(bool low_power) : context(low_power) {}
+
   Context context;
   ShaderCache shaders{context};
 };
+
+namespace {
 
 std::weak_ptr<Device>& latest_device() {
   static std::weak_ptr<Device> device;
@@ -20,6 +23,12 @@ std::weak_ptr<Device>& latest_device() {
 std::shared_ptr<Device> live_device() {
   std::shared_ptr<Device> device = latest_device().lock();
   return device && !device->context.lost() ? device : nullptr;
+}
+
+std::shared_ptr<Device> shared_device(bool low_power) {
+  std::shared_ptr<Device> device = live_device();
+  if (!device) latest_device() = device = std::make_shared<Device>(low_power);
+  return device;
 }
 
 int capped(int limit, int cap) { return cap > 0 ? std::min<int>(limit, std::bit_floor<unsigned>(cap)) : limit; }
@@ -67,10 +76,18 @@ class WebglBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const BackendOptions& options) {
-  std::shared_ptr<Device> device = live_device();
-  if (!device) latest_device() = device = std::make_shared<Device>();
-  return std::make_unique<WebglBackend>(std::move(device), options);
+  return std::make_unique<WebglBackend>(shared_device(false), options);
 }
+
+DeviceHold::DeviceHold(bool low_power) : device_(shared_device(low_power)) {}
+
+bool DeviceHold::is_current() const { return live_device() == device_; }
+
+void DeviceHold::abandon() {
+  if (is_current()) latest_device().reset();
+}
+
+const Limits& DeviceHold::limits() const { return device_->context.limits(); }
 
 std::string renderer() {
   const std::shared_ptr<Device> device = live_device();

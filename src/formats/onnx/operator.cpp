@@ -1,11 +1,16 @@
 #include "formats/onnx/operator.h"
 
 #include <algorithm>
+#include <array>
 
 #include "graph/error.h"
 
 namespace convlet::onnx {
 namespace {
+
+constexpr std::array kFamilies{activation_operators, arithmetic_operators, constant_operators, convolution_operators,
+                               indexing_operators,   layout_operators,     matrix_operators,   normalization_operators,
+                               pooling_operators,    reduction_operators,  resize_operators};
 
 // Removes and returns the part of `list` before the first separator.
 std::string_view take_word(std::string_view& list, char separator) {
@@ -46,11 +51,17 @@ Use Operator::use(size_t input) const {
   return input < inputs.size() ? static_cast<Use>(inputs[input]) : Use::Value;
 }
 
+std::vector<const Operator*> all_operators() {
+  std::vector<const Operator*> operators;
+  for (const auto family : kFamilies) {
+    for (const Operator& op : family()) operators.push_back(&op);
+  }
+  return operators;
+}
+
 const Operator* find_operator(const Node& node) {
   if (!node.domain.empty()) return nullptr;
-  for (const auto family : {activation_operators, arithmetic_operators, constant_operators, convolution_operators,
-                            indexing_operators, layout_operators, matrix_operators, normalization_operators,
-                            pooling_operators, reduction_operators, resize_operators}) {
+  for (const auto family : kFamilies) {
     for (const Operator& op : family()) {
       if (op.name == node.op_type) return &op;
     }

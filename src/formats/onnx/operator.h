@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/onnx/model.h"
 
@@ -38,6 +39,9 @@ struct Operator {
 
   Use use(size_t input) const;
 };
+
+// Every family's rows.
+std::vector<const Operator*> all_operators();
 
 // Null if the node's operator is not supported.
 const Operator* find_operator(const Node& node);

@@ -12,11 +12,13 @@ import {
   number,
   object,
   oneOf,
+  satisfying,
   signal,
   string,
 } from './check.js';
 
 export const backend = oneOf('auto', 'wasm', 'webgl');
+export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
 export const seed = integer(0, 2 ** 32 - 1);
 
 export function randomSeed(): number {
@@ -46,6 +48,19 @@ export const preprocessing: Check<Preprocessing> = object(
   },
 );
 
-export const modelFields = { backend, threads: integer(1, 64), precision: oneOf('float32', 'float16'), debug: boolean };
+const byteLimit = satisfying<number>(
+  'a number of bytes, or Infinity',
+  (value) => typeof value === 'number' && value >= 0,
+);
+export const memoryLimits = object({}, { budget: byteLimit, poolLimit: byteLimit });
+
+export const modelFields = {
+  backend,
+  policy,
+  memory: memoryLimits,
+  threads: integer(1, 64),
+  precision: oneOf('float32', 'float16'),
+  debug: boolean,
+};
 export const sourceFields = { onProgress: callback<(progress: LoadProgress) => void>(), signal };
 export const loadFields = { ...modelFields, ...sourceFields, preprocessing, labels, seed, plain: boolean };

@@ -7,3 +7,5 @@ declare module '*.engine.js' {
 
 /** All four flavours, except in a development build. */
 declare const BUILT_FLAVOURS: readonly string[];
+
+declare const PACKAGE_VERSION: string;

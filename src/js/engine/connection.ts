@@ -55,13 +55,16 @@ async function linkToWorker(onDeath: () => void): Promise<Link | null> {
   const pending = new Set<(error: unknown) => void>();
   let death: ConvletError | undefined;
   let hasStarted = false;
-  worker.addEventListener('error', (event) => {
-    event.preventDefault();
-    const cause = event.message || 'no reason was given';
+  const die = (cause: string): void => {
+    if (death) return;
     death = new ConvletError('BACKEND_UNAVAILABLE', `Convlet's worker died (${cause}). Make or load the model again.`);
     worker.terminate();
     if (hasStarted) onDeath();
     for (const reject of pending) reject(death);
+  };
+  worker.addEventListener('error', (event) => {
+    event.preventDefault();
+    die(event.message || 'no reason was given');
   });
   const host = hostCalling(
     (method, args) =>
@@ -81,6 +84,11 @@ async function linkToWorker(onDeath: () => void): Promise<Link | null> {
     throw error;
   }
   hasStarted = true;
+  // A worker that the browser kills fires no event, but lets go of its locks.
+  void host
+    .holdLifeline()
+    .then((name) => (name ? navigator.locks.request(name, () => die('it was stopped')) : null))
+    .catch(() => undefined);
   return { host, isLocal: false, close: () => Promise.resolve(worker.terminate()) };
 }
 

@@ -2,13 +2,13 @@
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { BackendName } from '../types.js';
 import { compileBinary } from './binary.js';
-import { type Flavour, hasSimd, usableFlavours } from './flavours.js';
+import { type Flavour, hasSimd, NO_SIMD, usableFlavours } from './flavours.js';
+import { Floor } from './floor.js';
 import type { EngineFactory, EngineModule } from './module.js';
 import { until } from './pauses.js';
+import { Threads } from './threads.js';
 
 const SELF_CHECK_LIMIT_MS = 60_000;
-// A thread that has not come up by then is taken to have failed.
-const THREAD_START_LIMIT_MS = 3000;
 
 async function instantiate(flavour: Flavour): Promise<EngineModule> {
   const [binary, script] = await Promise.allSettled([compileBinary(flavour.binary()), flavour.script()]);
@@ -27,24 +27,25 @@ async function instantiate(flavour: Flavour): Promise<EngineModule> {
 export class Engine {
   readonly module: EngineModule;
   readonly flavour: Flavour;
+  readonly floor = new Floor();
   readonly #stackTop: number;
-  readonly #checks = new Map<BackendName, Promise<void>>();
-  #threadsAskedFor = 1;
-  #threadDeadline = 0;
+  /** By back end and, for WebGL, by renderer: after a crash a browser may fall back to another. */
+  readonly #checks = new Map<string, Promise<void>>();
+  readonly #threads: Threads;
 
-  private constructor(module: EngineModule, flavour: Flavour) {
+  /** `earlierFailure` is that of the flavour that was tried before this one. */
+  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: unknown) {
     this.module = module;
     this.flavour = flavour;
     this.#stackTop = module.stackSave();
+    this.#threads = new Threads(module, flavour, earlierFailure);
   }
 
   static async start(): Promise<Engine> {
-    let failure: unknown = hasSimd()
-      ? 'none of the flavours that were built runs here'
-      : 'it needs WebAssembly SIMD, which Chrome and Edge 95, Firefox 100, Safari 16.4, Node 20 and later versions have';
+    let failure: unknown;
     for (const flavour of usableFlavours()) {
       try {
-        const engine = new Engine(await instantiate(flavour), flavour);
+        const engine = new Engine(await instantiate(flavour), flavour, failure);
         await engine.require('wasm');
         return engine;
       } catch (error) {
@@ -52,6 +53,7 @@ export class Engine {
       }
     }
     if (failure instanceof ConvletError) throw failure;
+    failure ??= hasSimd() ? 'none of the flavours that were built runs here' : NO_SIMD;
     throw new ConvletError('BACKEND_UNAVAILABLE', `Convlet's engine cannot start: ${String(failure)}.`, {
       cause: failure,
     });
@@ -74,10 +76,13 @@ export class Engine {
 
   /** Rejects with the reason unless the back end starts and gives the known answers. */
   require(backend: BackendName): Promise<void> {
-    let check = this.#checks.get(backend);
+    const key = backend === 'webgl' ? `webgl ${this.module.webglRenderer()}` : backend;
+    let check = this.#checks.get(key);
     if (!check) {
       check = this.#check(backend);
-      this.#checks.set(backend, check);
+      this.#checks.set(key, check);
+      // A lost context says nothing about the next one.
+      check.catch((error: ConvletError) => error.code === 'CONTEXT_LOST' && this.#checks.delete(key));
     }
     return check;
   }
@@ -89,10 +94,7 @@ export class Engine {
       const running = (check = new this.module.SelfCheck(backend, {}));
       problem = (await until(() => running.poll(), SELF_CHECK_LIMIT_MS)) ? check.problem() : 'it did not answer';
     } catch (thrown) {
-      const error = this.explain(thrown);
-      // A lost context says nothing about the next one.
-      if (error instanceof ConvletError && error.code === 'CONTEXT_LOST') this.#checks.delete(backend);
-      throw error;
+      throw this.explain(thrown);
     } finally {
       check?.delete();
     }
@@ -104,18 +106,17 @@ export class Engine {
 
   /** Starts threads without waiting for them. Returns how many of `count` there are, or are still expected. */
   threads(count: number): number {
-    if (!this.flavour.threads) return 1;
-    if (count > this.#threadsAskedFor) {
-      this.#threadsAskedFor = count;
-      this.#threadDeadline = performance.now() + THREAD_START_LIMIT_MS;
-    }
-    const running = this.module.startThreads(count);
-    return performance.now() < this.#threadDeadline ? count : Math.min(running, count);
+    return this.#threads.start(count);
   }
 
   /** Before work that is long or timed. */
-  async threadsUp(count: number): Promise<void> {
-    await until(() => this.threads(count) <= this.module.startThreads(count));
+  threadsUp(count: number): Promise<void> {
+    return this.#threads.up(count);
+  }
+
+  /** Why there are fewer threads than were asked for, or null. */
+  get threadObstacle(): string | null {
+    return this.#threads.obstacle;
   }
 
   stop(): void {

@@ -51,6 +51,9 @@ function validates(...instructions: number[]): boolean {
 const ARGUMENT = [0x20, 0];
 const RELAXED_MULTIPLY_ADD = [0xfd, 0x85, 0x02];
 
+export const NO_SIMD =
+  'it needs WebAssembly SIMD, which Chrome and Edge 95, Firefox 100, Safari 16.4, Node 20 and later versions have';
+
 export const hasSimd = (): boolean => validates(...ARGUMENT);
 
 export const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT, ...ARGUMENT, ...RELAXED_MULTIPLY_ADD);

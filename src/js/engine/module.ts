@@ -242,6 +242,9 @@ export interface SampleSource {
   read(samples: Int32Array, inputs: Uint8Array, targets: Float32Array): void;
 }
 
+/** How far an evaluation has come. */
+export type Standing = Handle;
+
 export interface Trainer extends Handle {
   setData(source: SampleSource, first: number): void;
   remaining(): number;
@@ -254,12 +257,21 @@ export interface Trainer extends Handle {
   endEpoch(): void;
   learningRate(): number;
   confusion(): Float64Array;
+  standing(): Standing;
+  resume(standing: Standing): void;
   facts(): ExecutableFacts;
 }
 
 export interface SelfCheck extends Handle {
   poll(): boolean;
   problem(): string;
+}
+
+/** See DeviceHold in src/backend/webgl/webgl_backend.h. */
+export interface WebglDevice extends Handle {
+  isCurrent(): boolean;
+  abandon(): void;
+  limits(): { textureSize: number; arrayLayers: number; renderTargets: number };
 }
 
 export interface EngineModule {
@@ -278,6 +290,11 @@ export interface EngineModule {
   stepProfile(trainer: Trainer): EngineProfile;
   startInferenceProfile(inference: Inference): void;
   inferenceProfile(inference: Inference): EngineProfile;
+  WebglDevice: new (lowPower: boolean) => WebglDevice;
+  webglRenderer(): string;
+  webglUsage(): { textures: number; textureBytes: number };
+  supportedOperators(): { names: string[]; oldestOpset: number; newestOpset: number };
+  heapBytes(): number;
   startThreads(count: number): number;
   stopThreads(): void;
 
@@ -286,7 +303,7 @@ export interface EngineModule {
   decrementExceptionRefcount(exception: unknown): void;
   stackSave(): number;
   stackRestore(pointer: number): void;
-  PThread?: { terminateAllThreads(): void };
+  PThread?: { runningWorkers: (Worker & { loaded?: boolean })[]; terminateAllThreads(): void };
 }
 
 export type EngineFactory = (settings: {

@@ -40,6 +40,9 @@ export async function nap(): Promise<void> {
   await nextTask();
 }
 
+/** For waits whose length does not matter, since a hidden tab stretches them. */
+export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
 /** Polls until `done`, or until `limitMs` have passed. Returns whether it is done. */
 export async function until(done: () => boolean, limitMs = Infinity): Promise<boolean> {
   const deadline = performance.now() + limitMs;

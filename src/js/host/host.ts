@@ -2,16 +2,17 @@
 // a worker and on the caller's thread.
 import { Engine } from '../engine/engine.js';
 import type { Feed, FileFacts, LayerSpec, Network, NetworkFacts, RunEstimate } from '../engine/module.js';
+import { defaultThreads } from '../engine/threads.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
-import type { ModelOptions, Pixels, Tensor } from '../types.js';
+import type { BackendChoice, Capabilities, ModelOptions, Pixels, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { HostedModel, type ModelStatus } from './hosted-model.js';
+import type { Notice } from './jobs.js';
+import { Remembered } from './remembered.js';
 import { Sessions } from './sessions.js';
-
-const MOST_DEFAULT_THREADS = 8;
 
 export interface OpenedModel {
   id: number;
@@ -26,6 +27,7 @@ export type ModelMethod = {
 /** A failure is data too, so that the status comes with it. */
 export interface Answer {
   status: ModelStatus;
+  notices: Notice[];
   value?: unknown;
   failure?: { code: ErrorCode; message: string };
 }
@@ -34,12 +36,6 @@ export interface Glance {
   results: Tensor[];
   /** How many the weights had had. */
   steps: number;
-}
-
-async function coreCount(): Promise<number> {
-  return typeof navigator === 'undefined'
-    ? (await import('node:os')).availableParallelism()
-    : navigator.hardwareConcurrency || 1;
 }
 
 /** The buffers of the arrays and tensors in a result, which the engine has just made and needs no more. */
@@ -54,6 +50,7 @@ export class Host {
   #engine!: Engine;
   readonly #arrays = new Arrays();
   readonly #models = new Map<number, HostedModel>();
+  readonly #surroundings = { clock: () => performance.now(), remembered: new Remembered() };
   #nextId = 0;
 
   async start(): Promise<void> {
@@ -62,6 +59,19 @@ export class Host {
 
   stop(): void {
     this.#engine.stop();
+  }
+
+  /** Takes a lock for as long as this thread lives, and gives its name; null where there are no locks. */
+  holdLifeline(): Promise<string | null> {
+    return new Promise((resolve) => {
+      if (!navigator.locks) return resolve(null);
+      const name = `convlet-worker-${crypto.randomUUID()}`;
+      navigator.locks.request(name, () => new Promise(() => resolve(name))).catch(() => resolve(null));
+    });
+  }
+
+  async capabilities(): Promise<Pick<Capabilities, 'wasm' | 'webgl'>> {
+    return (await import('./capabilities.js')).backendCapabilities(this.#engine);
   }
 
   holdArray(array: HeldArray): number {
@@ -149,16 +159,16 @@ export class Host {
   async invoke(id: number, method: ModelMethod, args: unknown[]): Promise<Answer> {
     const model = this.#models.get(id)!;
     model.isInterrupted = false;
+    const news = () => ({ status: model.status(), notices: model.jobs.notices.splice(0) });
     try {
       const value = await model.gate.through(() =>
         (model[method] as (...args: unknown[]) => unknown).apply(model, args),
       );
-      return transfer({ status: model.status(), value }, buffersOf(value));
+      return transfer({ ...news(), value }, buffersOf(value));
     } catch (thrown) {
       const error = this.#engine.explain(thrown);
       const code = error instanceof ConvletError ? error.code : 'INTERNAL';
-      if (code === 'CONTEXT_LOST') model.forgetWebgl();
-      return { status: model.status(), failure: { code, message: (error as Error).message } };
+      return { ...news(), failure: { code, message: (error as Error).message } };
     }
   }
 
@@ -174,6 +184,12 @@ export class Host {
         return null;
       }
     });
+  }
+
+  /** The model's choice of a back end, once no trial is running. */
+  async settledChoice(id: number): Promise<BackendChoice | null> {
+    await this.#models.get(id)?.jobs.selector.idle();
+    return this.#models.get(id)?.jobs.placement.choice ?? null;
   }
 
   /** Asks a running `advance` to report early. */
@@ -198,14 +214,16 @@ export class Host {
 
   #adopt(makeNetwork: () => Network, options: ModelOptions): Promise<OpenedModel> {
     return this.#explaining(async () => {
-      const threads = options.threads ?? Math.min(await coreCount(), MOST_DEFAULT_THREADS);
+      const threads = options.threads ?? (await defaultThreads());
       const sessions = new Sessions(this.#engine, makeNetwork(), {
         threads,
         halfPrecision: options.precision === 'float16',
       });
       sessions.logsToConsole = options.debug ?? false;
-      const model = new HostedModel(sessions, this.#arrays);
+      sessions.policy = options.policy ?? 'fastest';
+      const model = new HostedModel(sessions, this.#arrays, this.#surroundings);
       try {
+        model.setMemoryLimits(options.memory ?? {});
         await model.setBackend(options.backend ?? 'auto');
         const facts = sessions.network.describe();
         this.#models.set(this.#nextId, model);

@@ -1,48 +1,31 @@
 // A model on the engine's thread. The page's side, in ../model, makes one call at a time.
-import type {
-  Cursor,
-  ExecutableFacts,
-  Feed,
-  InferenceRequest,
-  ReceptiveField,
-  SampleSource,
-  Survey,
-  TrainerSettings,
-} from '../engine/module.js';
-import { until } from '../engine/pauses.js';
-import type { BackendChoice, BackendName, Tensor } from '../types.js';
+import type { Cursor, Feed, InferenceRequest, ReceptiveField, Survey, TrainerSettings } from '../engine/module.js';
+import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
 import type { Arrays, SampleRef } from './arrays.js';
 import { Gate } from './gate.js';
-import { Pass, type PassReport, type PassResult } from './pass.js';
+import { Jobs, type PassKind } from './jobs.js';
+import type { PassReport, PassResult } from './pass.js';
+import type { Preference } from './placement.js';
 import type { MeasuredProfile, ProfiledWork } from './profiling.js';
-import { compareBackends, webglObstacle } from './selection.js';
-import { requestKey, type Sessions } from './sessions.js';
-import { inferenceWorkload, stepWorkload, type Workload } from './trial.js';
+import type { Surroundings } from './selection.js';
+import type { Sessions } from './sessions.js';
+import { blankInputs, blankSamples, inferenceWorkload, stepWorkload, type Workload } from './workloads.js';
 
 /** What the model's properties show. It travels with the answer to every call. */
 export interface ModelStatus {
   backend: BackendName;
   placement: Record<BackendName, number>;
   threads: number;
+  policy: Policy;
   choice: BackendChoice | null;
   cursor: Cursor;
 }
 
-export type PassKind = 'training' | 'evaluation';
+/** Work for which there are no data. */
+export type NominalWork = { step: TrainerSettings } | { inference: InferenceRequest };
 
-// Below this, one thread is done before a second could have started.
-const FLOPS_WORTH_THREADS = 2e8;
-
-function blankSamples(count: number): SampleSource {
-  return {
-    count,
-    read(_, inputs, targets) {
-      // As floats too, these bytes are an ordinary number.
-      inputs.fill(0x3e);
-      targets.fill(0);
-    },
-  };
-}
+const workloadOf = (work: NominalWork): Workload =>
+  'step' in work ? stepWorkload(work.step) : inferenceWorkload(work.inference);
 
 export class HostedModel {
   readonly sessions: Sessions;
@@ -50,31 +33,27 @@ export class HostedModel {
   isInterrupted = false;
   /** Keeps a live view's glances, which do not wait their turn, apart from other calls. */
   readonly gate = new Gate();
+  readonly jobs: Jobs;
   readonly #arrays: Arrays;
-  readonly #passes: Partial<Record<PassKind, Pass>> = {};
-  readonly #choices = new Map<string, BackendChoice>();
-  #preference: 'auto' | BackendName = 'auto';
-  #backend: BackendName = 'wasm';
-  #fallbackShare = 0;
-  #choice: BackendChoice | null = null;
+  readonly #surroundings: Surroundings;
 
-  constructor(sessions: Sessions, arrays: Arrays) {
+  constructor(sessions: Sessions, arrays: Arrays, surroundings: Surroundings) {
     this.sessions = sessions;
+    this.jobs = new Jobs(sessions, surroundings);
     this.#arrays = arrays;
-  }
-
-  get #training(): Pass | undefined {
-    return this.#passes.training?.isAlive ? this.#passes.training : undefined;
+    this.#surroundings = surroundings;
   }
 
   status(): ModelStatus {
-    const webgl = this.#backend === 'webgl' ? 1 - this.#fallbackShare : 0;
+    const { backend, fallbackShare, placement, training } = this.jobs;
+    const webgl = backend === 'webgl' ? 1 - fallbackShare : 0;
     return {
-      backend: this.#backend,
+      backend,
       placement: { webgl, wasm: 1 - webgl },
       threads: this.sessions.engine.threads(this.sessions.options.threads),
-      choice: this.#choice,
-      cursor: this.#training?.cursor() ?? this.sessions.network.cursor(),
+      policy: this.sessions.policy,
+      choice: placement.choice,
+      cursor: training?.cursor() ?? this.sessions.network.cursor(),
     };
   }
 
@@ -106,63 +85,34 @@ export class HostedModel {
     }
   }
 
-  async infer(fixed: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<Tensor[]> {
-    const request = { ...fixed, live: this.#training !== undefined };
-    const backend = await this.#choose(inferenceWorkload(requestKey(request), request, data));
-    const inference = this.sessions.inference(backend, request);
-    const facts = inference.facts();
-    if (facts.flops > FLOPS_WORTH_THREADS) await this.sessions.engine.threadsUp(this.sessions.options.threads);
-    await until(() => inference.ready());
-    inference.start(data);
-    await until(() => inference.poll());
-    this.#ranOn(backend, facts);
-    return inference.results();
+  infer(request: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<Tensor[]> {
+    return this.jobs.infer(request, data);
   }
 
   /** `sample` is timed if a back end has to be chosen. */
-  async beginPass(
-    kind: PassKind,
-    settings: TrainerSettings,
-    sample: SampleRef,
-    resetsOptimizer = false,
-  ): Promise<void> {
-    await this.sessions.engine.threadsUp(this.sessions.options.threads);
-    const live = this.#training !== undefined;
-    const backend = await this.#choose(stepWorkload(settings, this.#arrays.source(sample)));
-    const pass = new Pass(this.sessions, { ...settings, live }, backend);
-    try {
-      await pass.setData(this.#arrays.source(sample), pass.cursor().position);
-      this.#ranOn(backend, pass.facts());
-    } catch (error) {
-      pass.delete();
-      throw error;
-    }
-    if (resetsOptimizer) pass.resetOptimizer();
-    this.#passes[kind] = pass;
+  beginPass(kind: PassKind, settings: TrainerSettings, sample: SampleRef, resetsOptimizer = false): Promise<void> {
+    return this.jobs.beginPass(kind, settings, this.#arrays.source(sample), resetsOptimizer);
   }
 
   setPassData(kind: PassKind, samples: SampleRef, first: number): Promise<void> {
-    return this.#passes[kind]!.setData(this.#arrays.source(samples), first);
+    return this.jobs.withPass(kind, (pass) => pass.setData(this.#arrays.source(samples), first));
   }
 
   advance(kind: PassKind): Promise<PassReport> {
-    return this.#passes[kind]!.advance(() => this.gate.giveWay().then(() => this.isInterrupted));
+    return this.jobs.advance(kind, (pass) => pass.advance(() => this.gate.giveWay().then(() => this.isInterrupted)));
   }
 
   endEpoch(kind: PassKind): Promise<PassResult> {
-    return this.#passes[kind]!.endEpoch();
+    return this.jobs.withPass(kind, (pass) => pass.endEpoch());
   }
 
-  async endPass(kind: PassKind): Promise<void> {
-    const pass = this.#passes[kind];
-    delete this.#passes[kind];
-    if (pass?.isAlive) await pass.settle();
-    pass?.delete();
+  endPass(kind: PassKind): Promise<void> {
+    return this.jobs.endPass(kind);
   }
 
   /** Brings the network's checkpoint up to date with a running `fit`. */
-  async settle(): Promise<void> {
-    await this.#training?.settle();
+  settle(): Promise<void> {
+    return this.jobs.settle();
   }
 
   async weights(count: number): Promise<Float32Array[]> {
@@ -179,60 +129,64 @@ export class HostedModel {
     return this.sessions.network.save(metadata, withTrainingState);
   }
 
-  async benchmark(settings: TrainerSettings): Promise<BackendChoice> {
-    const workload = stepWorkload(settings, blankSamples(settings.batchSize));
-    this.#choice = await compareBackends(this.sessions, workload);
-    this.#choices.set(workload.key, this.#choice);
-    return this.#choice;
+  async benchmark(work: NominalWork): Promise<BackendChoice> {
+    const workload = workloadOf(work);
+    const choice = await this.jobs.surviving(() => this.jobs.selector.measure(workload));
+    this.jobs.placement.show(workload);
+    return choice;
   }
 
   async profile(backend: BackendName, work: ProfiledWork): Promise<MeasuredProfile> {
-    return (await import('./profiling.js')).profileWork(this.sessions, backend, work, blankSamples);
+    const { profileWork } = await import('./profiling.js');
+    this.jobs.selector.stop();
+    return this.jobs.surviving(async () => {
+      if (backend === 'webgl') await this.sessions.openGpu();
+      return profileWork(this.sessions, backend, work, blankSamples);
+    });
   }
 
-  async setBackend(preference: 'auto' | BackendName): Promise<void> {
-    if (preference !== 'auto') {
-      await this.sessions.engine.require(preference);
-      await this.#training?.moveTo(preference);
-      this.#backend = preference;
-    }
-    this.#preference = preference;
+  async warmUp(work: NominalWork): Promise<void> {
+    const { jobs } = this;
+    if ('step' in work) return jobs.warmUpStep(workloadOf(work));
+    const data = blankInputs(work.inference);
+    await jobs.infer(work.inference, data, true);
+    if (!jobs.placement.isAutomatic || jobs.training) return;
+    await jobs.surviving(() => jobs.selector.decide(workloadOf(work)));
+    if (jobs.placement.choice?.backend !== jobs.backend) await jobs.infer(work.inference, data, true);
   }
 
-  releaseMemory(): void {
-    if (!this.#training) this.sessions.releaseMemory();
+  async batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {
+    const { adviseBatchSizes } = await import('./batch-advice.js');
+    const { selector } = this.jobs;
+    selector.stop();
+    return this.jobs.surviving(() =>
+      adviseBatchSizes(this.sessions, selector, this.#surroundings.remembered, workloadOf(work), isBatchFixed),
+    );
   }
 
-  /** After a lost context, the next job starts on a new one. */
-  forgetWebgl(): void {
-    for (const pass of Object.values(this.#passes)) if (pass.backend === 'webgl') pass.delete();
-    this.sessions.drop('webgl');
+  setBackend(preference: Preference): Promise<void> {
+    return this.jobs.setBackend(preference);
+  }
+
+  setPolicy(policy: Policy): Promise<void> {
+    return this.jobs.setPolicy(policy);
+  }
+
+  memory(): MemoryReport {
+    return this.jobs.memory.report(this.jobs.training?.backend);
+  }
+
+  setMemoryLimits(limits: MemoryLimits): void {
+    this.jobs.memory.setLimits(limits);
+    if (!this.jobs.training) this.jobs.memory.trimPool();
+  }
+
+  releaseMemory(isForIdleness = false): void {
+    if (!isForIdleness || this.sessions.rules.freesMemoryWhenIdle) this.jobs.releaseMemory();
   }
 
   close(): void {
-    for (const pass of Object.values(this.#passes)) pass.delete();
+    this.jobs.close();
     this.sessions.close();
-  }
-
-  /** During a `fit`, all else runs where the weights are. */
-  async #choose(workload: Workload): Promise<BackendName> {
-    if (this.#training) return this.#training.backend;
-    if (this.#preference !== 'auto') return this.#preference;
-    let choice = this.#choices.get(workload.key);
-    if (!choice) {
-      const reason = await webglObstacle(this.sessions);
-      choice =
-        reason === null
-          ? await compareBackends(this.sessions, workload)
-          : { backend: 'wasm', reason, imagesPerSecond: { wasm: null, webgl: null } };
-      this.#choices.set(workload.key, choice);
-    }
-    this.#choice = choice;
-    return choice.backend;
-  }
-
-  #ranOn(backend: BackendName, { fallbackShare }: ExecutableFacts): void {
-    this.#backend = backend;
-    this.#fallbackShare = fallbackShare;
   }
 }

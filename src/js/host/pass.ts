@@ -1,9 +1,20 @@
-// A pass over data, to train or to evaluate, run in short slices.
-import type { Cursor, ExecutableFacts, SampleSource, Session, Trainer, TrainerSettings } from '../engine/module.js';
+// A pass over data, to train or to evaluate, run in short slices. If its back end fails, it is detached and goes on
+// elsewhere: an evaluation from its last finished step, training by a replay from the network's checkpoint.
+import type {
+  Cursor,
+  ExecutableFacts,
+  SampleSource,
+  Session,
+  Standing,
+  Trainer,
+  TrainerSettings,
+} from '../engine/module.js';
 import { nap, nextTask, until } from '../engine/pauses.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName } from '../types.js';
+import { isGpuFailure } from './failures.js';
 import type { Sessions } from './sessions.js';
+import type { Workload } from './workloads.js';
 
 const REPORT_MS = 100;
 // A live view gets a frame between two slices, so a slice and its last step should fit in a 60th of a second.
@@ -30,23 +41,36 @@ export interface PassResult {
 }
 
 export class Pass {
+  readonly workload: Workload;
   readonly #sessions: Sessions;
   readonly #settings: TrainerSettings;
-  #backend!: BackendName;
+  #backend: BackendName = 'wasm';
   #session!: Session;
+  /** Missing while it is detached. */
   #trainer?: Trainer;
+  #isAlive = true;
+  /** What ended it during another call, for its own next call to report. */
+  #cause?: Error;
   #data?: { source: SampleSource; first: number };
   #losses: number[] = [];
+  /** The steps that the trainer's next loss, and the next one to report, belong to. They differ during a replay. */
+  #lossStep = 0;
+  #unreportedStep = 0;
+  /** Where it stood when it was last detached. */
+  #reached?: Cursor;
+  #standing?: Standing;
   #depth = 1;
   #isDirty = false;
+  #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
   /** Whether the latest commit was this pass's, and no finite loss has yet shown that its weights are good. */
   #isCommitUnproven = false;
 
-  constructor(sessions: Sessions, settings: TrainerSettings, backend: BackendName) {
+  /** It starts detached. */
+  constructor(sessions: Sessions, settings: TrainerSettings, workload: Workload) {
     this.#sessions = sessions;
     this.#settings = settings;
-    this.#attach(backend);
+    this.workload = workload;
   }
 
   get backend(): BackendName {
@@ -54,26 +78,34 @@ export class Pass {
   }
 
   get #active(): Trainer {
+    if (this.#cause) throw this.#cause;
     if (!this.#trainer)
       throw new ConvletError('INTERNAL', 'This is a bug in Convlet: a pass was used after it failed.');
     return this.#trainer;
   }
 
   get isAlive(): boolean {
+    return this.#isAlive;
+  }
+
+  get isAttached(): boolean {
     return this.#trainer !== undefined;
   }
 
+  /** A replay does not turn it back. */
   cursor(): Cursor {
-    return this.#active.cursor();
+    const cursor = this.#trainer?.cursor();
+    return cursor && cursor.step >= (this.#reached?.step ?? 0) ? cursor : this.#reached!;
   }
 
   facts(): ExecutableFacts {
     return this.#active.facts();
   }
 
+  /** Must come before the first step. */
   resetOptimizer(): void {
     this.#session.resetOptimizer();
-    this.#isDirty = true;
+    this.#isDirty = this.#isResetUncommitted = true;
   }
 
   /** `source` holds the samples from position `first` of the epoch on. */
@@ -85,19 +117,20 @@ export class Pass {
 
   /** Runs until the next report is due, the data are used up, or `isInterrupted` says so at the end of a slice. */
   advance(isInterrupted: () => Promise<boolean>): Promise<PassReport> {
-    return this.#guarded(async (trainer) => {
+    return this.#guarded(async () => {
       const start = performance.now();
-      const isDone = (): boolean => trainer.remaining() === 0 && trainer.inFlight() === 0;
-      const before = this.#losses.length;
+      const isDone = (): boolean => this.#active.remaining() === 0 && this.#active.inFlight() === 0;
+      const before = this.#lossStep;
       for (let now = start; !isDone() && now - start < REPORT_MS; now = performance.now()) {
-        const isWaiting = this.#runSlice(trainer, now + SLICE_MS);
+        const isWaiting = this.#runSlice(now + SLICE_MS);
         await (isWaiting && !isDone() ? nap() : nextTask());
         if (await isInterrupted()) break;
+        await this.#sessions.engine.floor.free();
       }
-      const finished = this.#losses.length - before;
+      const finished = this.#sessions.rules.queuesAhead ? Math.max(this.#lossStep - before, 0) : 0;
       this.#depth = 1 + Math.floor((finished * QUEUED_MS) / Math.max(performance.now() - start, QUEUED_MS / 4));
-      if (!isDone() && performance.now() > this.#commitDue) await this.#commit(trainer);
-      return { losses: this.takeLosses(), cursor: trainer.cursor(), isDone: isDone() };
+      if (!isDone() && performance.now() > this.#commitDue) await this.#commit();
+      return { losses: this.takeLosses(), cursor: this.cursor(), isDone: isDone() };
     });
   }
 
@@ -105,87 +138,130 @@ export class Pass {
     return Float32Array.from(this.#losses.splice(0));
   }
 
+  /** Ends a replay, if one is under way. */
+  catchUp(): Promise<void> {
+    return this.#guarded(() => this.#catchUp());
+  }
+
   /** Waits for the steps in flight, and makes what has been trained the network's checkpoint. */
   settle(): Promise<void> {
-    return this.#guarded((trainer) => this.#commit(trainer));
+    return this.#guarded(async () => {
+      await this.#catchUp();
+      await this.#commit();
+    });
   }
 
   /** Gives the epoch's figures, and moves on to the next. */
   endEpoch(): Promise<PassResult> {
-    return this.#guarded(async (trainer) => {
+    return this.#guarded(async () => {
+      await this.#catchUp();
+      await this.#drain();
+      const trainer = this.#active;
       const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusion: trainer.confusion() };
       trainer.endEpoch();
-      this.#data = undefined;
       this.#isDirty = true;
-      await this.#commit(trainer);
+      if (this.#settings.optimizer) await this.#commit();
+      // Until now a replay needed them.
+      this.#data = this.#reached = undefined;
       return result;
     });
   }
 
-  async moveTo(backend: BackendName): Promise<void> {
-    if (backend === this.#backend) return;
-    await this.settle();
-    this.#attach(backend);
+  /** What was not committed will be replayed; the session that it was in must be dropped. */
+  detach(): void {
+    const trainer = this.#trainer;
+    if (!trainer) return;
+    this.#gatherLosses();
+    this.#reached = this.cursor();
+    if (!this.#settings.optimizer) this.#standing = trainer.standing();
+    trainer.delete();
+    this.#trainer = undefined;
+    this.#isCommitUnproven = false;
+  }
+
+  attach(backend: BackendName): void {
+    const session = this.#sessions.get(backend);
+    if (this.#isResetUncommitted) session.resetOptimizer();
+    const trainer = new this.#sessions.engine.module.Trainer(session, this.#settings);
+    if (this.#standing) trainer.resume(this.#standing);
+    this.#forgetStanding();
+    if (this.#data) trainer.setData(this.#data.source, this.#data.first);
+    [this.#backend, this.#session, this.#trainer, this.#depth] = [backend, session, trainer, 1];
+    this.#lossStep = trainer.cursor().step;
+    this.#isDirty = this.#isResetUncommitted;
   }
 
   /** What was not settled is lost. */
-  delete(): void {
+  delete(cause?: Error): void {
+    this.#cause ??= cause;
     this.#trainer?.delete();
     this.#trainer = undefined;
+    this.#forgetStanding();
+    this.#isAlive = false;
   }
 
-  #attach(backend: BackendName): void {
-    const session = this.#sessions.get(backend);
-    const trainer = new this.#sessions.engine.module.Trainer(session, this.#settings);
-    if (this.#data) trainer.setData(this.#data.source, this.#data.first);
-    this.delete();
-    [this.#backend, this.#session, this.#trainer, this.#depth] = [backend, session, trainer, 1];
+  #forgetStanding(): void {
+    this.#standing?.delete();
+    this.#standing = undefined;
   }
 
-  /** Returns whether it had to stop before `end`. */
-  #runSlice(trainer: Trainer, end: number): boolean {
+  /** Starts at most `steps`. Returns whether it had to stop before `end`. */
+  #runSlice(end: number, steps = Infinity): boolean {
+    const trainer = this.#active;
     let isWaiting;
     do {
       trainer.collect();
       isWaiting = trainer.inFlight() >= this.#depth || !trainer.submit();
       this.#isDirty ||= !isWaiting;
-    } while (!isWaiting && performance.now() < end);
+    } while (!isWaiting && --steps > 0 && performance.now() < end);
     trainer.collect();
-    this.#gatherLosses(trainer);
+    this.#gatherLosses();
     return isWaiting;
   }
 
-  #gatherLosses(trainer: Trainer): void {
-    for (const loss of trainer.takeLosses()) {
-      this.#losses.push(loss);
+  #gatherLosses(): void {
+    for (const loss of this.#trainer?.takeLosses() ?? []) {
+      if (this.#lossStep++ >= this.#unreportedStep) {
+        this.#losses.push(loss);
+        this.#unreportedStep = this.#lossStep;
+      }
       this.#isCommitUnproven = false;
     }
   }
 
-  async #commit(trainer: Trainer): Promise<void> {
+  async #catchUp(): Promise<void> {
+    const behind = (): number => (this.#reached?.step ?? 0) - this.#active.cursor().step;
+    while (behind() > 0) await (this.#runSlice(performance.now() + SLICE_MS, behind()) ? nap() : nextTask());
+  }
+
+  async #drain(): Promise<void> {
     await until(() => {
-      trainer.collect();
-      return trainer.inFlight() === 0;
+      this.#active.collect();
+      return this.#active.inFlight() === 0;
     });
-    this.#gatherLosses(trainer);
+    this.#gatherLosses();
+  }
+
+  async #commit(): Promise<void> {
+    await this.#drain();
     if (!this.#isDirty || !this.#settings.optimizer) return;
     const start = performance.now();
     this.#session.beginCommit();
     await until(() => this.#session.pollCommit());
     const end = performance.now();
     this.#commitDue = end + Math.max(LEAST_COMMIT_SPACING_MS, COMMIT_SPACING_FACTOR * (end - start));
-    this.#isDirty = false;
+    this.#isDirty = this.#isResetUncommitted = false;
     this.#isCommitUnproven = true;
   }
 
-  /** After any failure the pass is over, and the model is back at a checkpoint. */
-  async #guarded<T>(work: (trainer: Trainer) => Promise<T>): Promise<T> {
-    const trainer = this.#active;
+  /** After any failure but a GPU's the pass is over, and the model is back at a checkpoint. */
+  async #guarded<T>(work: () => Promise<T>): Promise<T> {
     try {
-      return await work(trainer);
+      return await work();
     } catch (thrown) {
       const error = this.#sessions.engine.explain(thrown);
-      this.#gatherLosses(trainer);
+      if (!this.#isAlive || (this.#backend === 'webgl' && isGpuFailure(error))) throw error;
+      this.#gatherLosses();
       this.delete();
       if (!this.#settings.optimizer) throw error;
       const hasDiverged = error instanceof ConvletError && error.code === 'DIVERGED';

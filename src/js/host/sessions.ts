@@ -1,7 +1,9 @@
 // A model's sessions, one for each back end that it has run on, with the forward passes compiled there.
 import type { Engine } from '../engine/engine.js';
-import type { BackendOptions, Inference, InferenceRequest, Network, Session } from '../engine/module.js';
-import type { BackendName } from '../types.js';
+import type { BackendOptions, Inference, InferenceRequest, Network, Session, WebglDevice } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import type { BackendName, Policy } from '../types.js';
+import { POLICIES, type PolicyRules } from './policies.js';
 
 // Each compiled pass may hold a packed copy of the weights.
 const KEPT_INFERENCES = 4;
@@ -19,24 +21,69 @@ interface Entry {
   inferences: Map<string, Inference>;
   /** Of the network, when those were compiled. */
   version: number;
+  /** The most that a job has needed since working memory was last freed. Jobs share it. */
+  workingBytes: number;
+}
+
+/** What a session holds. */
+export interface Holding {
+  backend: BackendName;
+  variableBytes: number;
+  weightCopies: number;
+  workingBytes: number;
 }
 
 export class Sessions {
   readonly engine: Engine;
   readonly network: Network;
-  readonly options: Required<BackendOptions>;
+  /** Sessions that exist keep the threads that they were made with. */
+  policy: Policy = 'fastest';
   logsToConsole = false;
+  readonly #options: Required<BackendOptions>;
   readonly #entries = new Map<BackendName, Entry>();
+  #gpu?: WebglDevice;
 
   constructor(engine: Engine, network: Network, options: Required<BackendOptions>) {
     this.engine = engine;
     this.network = network;
-    this.options = options;
+    this.#options = options;
+  }
+
+  get rules(): PolicyRules {
+    return POLICIES[this.policy];
+  }
+
+  get options(): Required<BackendOptions> {
+    return { ...this.#options, threads: this.rules.threads(this.#options.threads) };
+  }
+
+  /** Rejects with the reason unless WebGL works. Its context and shaders then stay until `closeGpu`. */
+  async openGpu(): Promise<void> {
+    this.#requireContext();
+    try {
+      this.#gpu ??= new this.engine.module.WebglDevice(this.rules.lowPowerGpu);
+    } catch (thrown) {
+      throw this.engine.explain(thrown);
+    }
+    await this.engine.require('webgl');
+  }
+
+  /** Whatever else was made from the WebGL session must be deleted first. */
+  closeGpu({ isLost = false } = {}): void {
+    this.drop('webgl');
+    if (isLost) this.#gpu?.abandon();
+    this.#gpu?.delete();
+    this.#gpu = undefined;
   }
 
   /** A session that belongs to the caller. The back end must have passed `Engine.require`. */
-  create(backend: BackendName): Session {
-    return new this.engine.module.Session(this.network, backend, this.options);
+  create(backend: BackendName, network = this.network): Session {
+    if (backend === 'webgl') this.#requireContext();
+    return new this.engine.module.Session(network, backend, this.options);
+  }
+
+  has(backend: BackendName): boolean {
+    return this.#entries.has(backend);
   }
 
   /** The model's own session there, up to date with the network's checkpoint. */
@@ -60,8 +107,33 @@ export class Sessions {
     return inference;
   }
 
+  holdings(): Holding[] {
+    return Array.from(this.#entries, ([backend, { session, inferences, workingBytes }]) => ({
+      backend,
+      variableBytes: session.variableBytes(),
+      weightCopies: [...inferences.keys()].filter((key) => !key.includes('"live":true')).length,
+      workingBytes,
+    }));
+  }
+
+  /** A job that needs this much working memory is about to run. */
+  noteWorkingBytes(backend: BackendName, bytes: number): void {
+    const entry = this.#entries.get(backend)!;
+    entry.workingBytes = Math.max(entry.workingBytes, bytes);
+  }
+
   releaseMemory(): void {
-    for (const { session } of this.#entries.values()) session.releaseWorkingMemory();
+    for (const entry of this.#entries.values()) {
+      entry.session.releaseWorkingMemory();
+      entry.workingBytes = 0;
+    }
+  }
+
+  /** Frees all that the next job on `backend` does not need. No pass may be running. */
+  keepOnlyLatest(backend: BackendName, inferences: number): void {
+    this.drop(backend === 'wasm' ? 'webgl' : 'wasm');
+    forgetInferences(this.#entries.get(backend)!, inferences);
+    this.releaseMemory();
   }
 
   /** Whatever else was made from the session must be deleted first. */
@@ -74,14 +146,20 @@ export class Sessions {
   }
 
   close(): void {
-    for (const backend of [...this.#entries.keys()]) this.drop(backend);
+    this.drop('wasm');
+    this.closeGpu();
     this.network.delete();
+  }
+
+  #requireContext(): void {
+    if (this.#gpu?.isCurrent() === false) throw new ConvletError('CONTEXT_LOST', 'The WebGL context was lost.');
   }
 
   #entry(backend: BackendName): Entry {
     let entry = this.#entries.get(backend);
     if (!entry) {
-      entry = { session: this.create(backend), inferences: new Map(), version: this.network.version() };
+      const version = this.network.version();
+      entry = { session: this.create(backend), inferences: new Map(), version, workingBytes: 0 };
       if (this.logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
       this.#entries.set(backend, entry);
     }

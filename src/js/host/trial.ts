@@ -1,132 +1,187 @@
-// Times a user's real work on one back end, in a session of its own, so that weights and random state stay untouched.
-import type { InferenceRequest, SampleSource, Session, TrainerSettings } from '../engine/module.js';
-import { nap, nextTask, until } from '../engine/pauses.js';
+// Times work on one back end, in a session of its own, so that weights and random state stay untouched. It runs beside
+// real work, which waits only during the short parts that are timed.
+import type { LayerSpec, Network } from '../engine/module.js';
+import { ElementType } from '../engine/module.js';
+import { nap, nextTask } from '../engine/pauses.js';
 import type { BackendName } from '../types.js';
+import { Refusal } from './failures.js';
+import type { MemoryLedger } from './memory.js';
 import type { Sessions } from './sessions.js';
+import { inferenceWorkload, type Repeater, type Workload } from './workloads.js';
 
-/** One job, over and over: upload, run and read-back. */
-interface Repeater {
-  ready(): boolean;
-  /** Starts one more, if there is room. */
-  submit(): boolean;
-  /** Polls, and returns how many have not finished. */
-  pending(): number;
-  delete(): void;
+/** In milliseconds. */
+export type Clock = () => number;
+
+interface Lengths {
+  warmUpMs: number;
+  timedMs: number;
 }
 
-export interface Workload {
-  /** Equal for workloads that take the same time. */
-  key: string;
-  images: number;
-  open(sessions: Sessions, session: Session): Repeater;
-}
+// Long enough for V8 to swap in optimised code.
+const FULL: Lengths = { warmUpMs: 60, timedMs: 120 };
+const BRIEF: Lengths = { warmUpMs: 0, timedMs: 20 };
+// For the shaders, and for the driver's own compiling at the first draws.
+const COMPILE_LIMIT_MS = 20_000;
 
-export function stepWorkload(settings: TrainerSettings, source: SampleSource): Workload {
-  const batch: SampleSource = { ...source, count: Math.min(source.count, settings.batchSize) };
-  const { feed, loss, optimizer, frozen, trainingNodes } = settings;
-  return {
-    key: JSON.stringify([
-      batch.count,
-      feed.tensor,
-      feed.shape.slice(1),
-      loss.type,
-      optimizer?.type,
-      frozen,
-      trainingNodes,
-    ]),
-    images: batch.count,
-    open({ engine }, session) {
-      // A rate of zero does the same arithmetic, and cannot diverge.
-      session.resetOptimizer();
-      const idle = { ...settings, optimizer: optimizer && { ...optimizer, learningRate: 0 }, schedule: undefined };
-      const trainer = new engine.module.Trainer(session, idle);
-      trainer.setData(batch, trainer.cursor().position);
-      return {
-        ready: () => trainer.ready(),
-        submit() {
-          if (trainer.remaining() === 0) trainer.setData(batch, trainer.cursor().position);
-          return trainer.submit();
-        },
-        pending() {
-          trainer.collect();
-          return trainer.inFlight();
-        },
-        delete: () => trainer.delete(),
-      };
-    },
-  };
-}
+// Five 3x3 convolutions on 16x16 pixels: 19 MFLOP a sample, and hardly anything to upload or read back.
+const PROBE_INPUT = [16, 16, 4];
+const PROBE_LAYERS: LayerSpec[] = [
+  ...['input', 'a', 'b', 'c', 'd'].map((input, index): LayerSpec => ({
+    type: 'conv2d',
+    name: 'abcde'[index],
+    inputs: [input],
+    units: 32,
+    size: [3, 3],
+    samePadding: true,
+    activation: 'relu',
+  })),
+  { type: 'globalAveragePool2d', name: 'mean', inputs: ['e'] },
+];
+const PROBE_WASM_IMAGES = 8;
+const PROBE_MOST_IMAGES = 256;
+// A GPU's batch grows until it takes this long, since a shorter one shows the round trip more than the arithmetic.
+const PROBE_ENOUGH_MS = 15;
+const PROBE_LIMIT_MS = 1000;
 
-export function inferenceWorkload(
-  key: string,
-  request: InferenceRequest,
-  data: (Float32Array | Uint8Array)[],
-): Workload {
-  return {
-    key,
-    images: request.feeds[0]?.shape[0] ?? 1,
-    open({ engine }, session) {
-      const inference = new engine.module.Inference(session, request);
-      let isRunning = false;
-      return {
-        ready: () => inference.ready(),
-        submit() {
-          if (isRunning) return false;
-          inference.start(data);
-          return (isRunning = true);
-        },
-        pending() {
-          if (isRunning && inference.poll()) isRunning = false;
-          return isRunning ? 1 : 0;
-        },
-        delete: () => inference.delete(),
-      };
-    },
-  };
-}
+const probeWorkload = (images: number): Workload =>
+  inferenceWorkload({
+    feeds: [{ tensor: 'input', type: ElementType.float, shape: [images, ...PROBE_INPUT] }],
+    wanted: [{ tensor: 'mean' }],
+  });
 
-// Long enough for V8 to swap in optimised code, and for a driver to finish compiling at the first draws.
-const WARM_UP_MS = 60;
-const TIMED_MS = 120;
+export class Trial {
+  readonly #sessions: Sessions;
+  readonly #memory: MemoryLedger;
+  readonly #clock: Clock;
+  /** In the order in which they were made. */
+  readonly #handles: { delete(): void }[] = [];
+  #isCancelled = false;
 
-/** Repeats the job for `durationMs`, and at least once. Returns the time for one, or null past the deadline. */
-async function repeat(job: Repeater, durationMs: number, depth: number, deadline: number): Promise<number | null> {
-  const start = performance.now();
-  let count = 0;
-  for (;;) {
-    const pending = job.pending();
-    const now = performance.now();
-    const wantsMore = count === 0 || now - start < durationMs;
-    if (!wantsMore && pending === 0) return (now - start) / count;
-    if (now > deadline) return null;
-    if (wantsMore && pending < depth && job.submit()) {
-      if (++count % 8 === 0) await nextTask();
-    } else {
-      await nap();
+  constructor(sessions: Sessions, memory: MemoryLedger, clock: Clock) {
+    this.#sessions = sessions;
+    this.#memory = memory;
+    this.#clock = clock;
+  }
+
+  get isCancelled(): boolean {
+    return this.#isCancelled;
+  }
+
+  /** Frees everything at once. A call under way rejects. */
+  cancel(): void {
+    this.#isCancelled = true;
+    this.#freeDownTo(0);
+  }
+
+  /** To be called after each wait, before the engine is touched again. */
+  check(): void {
+    if (this.#isCancelled) throw new Error('The trial was cancelled.');
+  }
+
+  /** Milliseconds for one job, or null if one took more than `limitMs`. */
+  time(backend: BackendName, workload: Workload, limitMs = Infinity): Promise<number | null> {
+    return this.#time(backend, workload, limitMs, FULL);
+  }
+
+  /** Compiles the work and runs it once. Returns whether that ended in time. */
+  prepare(backend: BackendName, workload: Workload): Promise<boolean> {
+    return this.#withJob(backend, workload, undefined, (job) => this.#prime(job, 0));
+  }
+
+  /** WebGL's speed over wasm's on a small network of convolutions. It takes a moment even on the slowest driver. */
+  async probe(): Promise<number> {
+    this.check();
+    const depth = this.#handles.length;
+    const network = this.#own(this.#sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
+    try {
+      let images = 1;
+      let webgl;
+      for (; ; images *= 4) {
+        webgl = (await this.#time('webgl', probeWorkload(images), PROBE_LIMIT_MS, BRIEF, network)) ?? PROBE_LIMIT_MS;
+        if (webgl >= PROBE_ENOUGH_MS || images >= PROBE_MOST_IMAGES) break;
+      }
+      const lengths = { ...BRIEF, warmUpMs: FULL.warmUpMs };
+      const wasm = await this.#time('wasm', probeWorkload(PROBE_WASM_IMAGES), Infinity, lengths, network);
+      return wasm! / PROBE_WASM_IMAGES / (webgl / images);
+    } finally {
+      this.#freeDownTo(depth);
     }
   }
-}
 
-/** Images a second, or null if running it took longer than `limitMs`. */
-export async function timeWorkload(
-  sessions: Sessions,
-  backend: BackendName,
-  workload: Workload,
-  limitMs: number,
-): Promise<number | null> {
-  const session = sessions.create(backend);
-  let job: Repeater | undefined;
-  try {
-    const opened = (job = workload.open(sessions, session));
-    await until(() => opened.ready());
-    const deadline = performance.now() + limitMs;
-    const first = await repeat(job, 0, 1, deadline);
-    const warm = first === null ? null : await repeat(job, WARM_UP_MS, 1, deadline);
-    if (warm === null) return null;
-    const ms = warm > TIMED_MS ? warm : await repeat(job, TIMED_MS, Math.ceil(TIMED_MS / 4 / warm), Infinity);
-    return (workload.images * 1000) / ms!;
-  } finally {
-    job?.delete();
-    session.delete();
+  async #time(
+    backend: BackendName,
+    workload: Workload,
+    limitMs: number,
+    { warmUpMs, timedMs }: Lengths,
+    network?: Network,
+  ): Promise<number | null> {
+    const { engine, options, rules } = this.#sessions;
+    if (backend === 'wasm') await engine.threadsUp(options.threads);
+    return this.#withJob(backend, workload, network, async (job) => {
+      if (backend === 'webgl' && !(await this.#prime(job, limitMs))) return null;
+      const warm = await engine.floor.take(() => this.#repeat(job, warmUpMs, 1, limitMs));
+      if (warm === null || (backend === 'webgl' && warm > timedMs)) return warm;
+      const depth = rules.queuesAhead ? Math.ceil(timedMs / 4 / warm) : 1;
+      return engine.floor.take(() => this.#repeat(job, timedMs, depth, limitMs));
+    });
+  }
+
+  async #withJob<T>(
+    backend: BackendName,
+    workload: Workload,
+    network: Network | undefined,
+    use: (job: Repeater) => Promise<T>,
+  ): Promise<T> {
+    this.check();
+    const depth = this.#handles.length;
+    try {
+      const session = this.#own(this.#sessions.create(backend, network));
+      const job = this.#own(workload.open(this.#sessions.engine.module, session));
+      if (!network && !this.#memory.hasRoomFor(backend, workload, job.facts(), session.variableBytes())) {
+        throw new Refusal('OUT_OF_MEMORY', 'A trial does not fit in memory beside what the model holds.');
+      }
+      return await use(job);
+    } finally {
+      this.#freeDownTo(depth);
+    }
+  }
+
+  async #prime(job: Repeater, limitMs: number): Promise<boolean> {
+    const deadline = this.#clock() + COMPILE_LIMIT_MS;
+    while (!job.ready()) {
+      if (this.#clock() > deadline) return false;
+      await nap();
+      this.check();
+    }
+    return (await this.#repeat(job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
+  }
+
+  /** Repeats the job for `durationMs`, and at least once. Returns the time for one, or null `limitMs` after that. */
+  async #repeat(job: Repeater, durationMs: number, depth: number, limitMs: number): Promise<number | null> {
+    const start = this.#clock();
+    for (let count = 0; ;) {
+      this.check();
+      const pending = job.pending();
+      const elapsed = this.#clock() - start;
+      // Outside isolated pages the clock is coarse, and may not have moved.
+      const wantsMore = count === 0 || elapsed < durationMs || (elapsed === 0 && pending === 0);
+      if (!wantsMore && pending === 0) return elapsed / count;
+      if (elapsed > durationMs + limitMs) return null;
+      if (wantsMore && pending < depth && job.submit()) {
+        // On a page without workers, this is the main thread.
+        if (++count % 8 === 0 || elapsed > 4 * count) await nextTask();
+      } else {
+        await nap();
+      }
+    }
+  }
+
+  #own<T extends { delete(): void }>(handle: T): T {
+    this.#handles.push(handle);
+    return handle;
+  }
+
+  #freeDownTo(depth: number): void {
+    while (this.#handles.length > depth) this.#handles.pop()!.delete();
   }
 }

@@ -3,7 +3,7 @@ import type { Connection } from '../engine/connection.js';
 import { ConvletError } from '../errors.js';
 import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
-import type { EpochResult } from '../types.js';
+import type { BackendChoice, EpochResult } from '../types.js';
 
 const IDLE_RELEASE_MS = 10_000;
 
@@ -22,6 +22,7 @@ export class ModelLink {
   readonly watchers = new Set<Watcher>();
   #queue: Promise<unknown> = Promise.resolve();
   #turns = 0;
+  #awaitsChoice = false;
   #closing?: Promise<void>;
   #idleTimer?: ReturnType<typeof setTimeout>;
 
@@ -52,10 +53,13 @@ export class ModelLink {
     const answer = this.connection.host.invoke(this.id, method, args);
     for (const watcher of this.watchers) watcher.onCall(method, args, answer);
     if (this.#turns > 1 && method === 'advance') this.interrupt();
-    const { status, value, failure } = await answer;
-    const hasMoved = status.backend !== this.status.backend;
+    const { status, notices, value, failure } = await answer;
+    const before = this.status;
     this.status = status;
-    if (hasMoved) this.onEvent(new Event('backendchange'));
+    for (const { type, message } of notices) this.onEvent(new CustomEvent(type, { detail: { message } }));
+    if (status.backend !== before.backend) this.onEvent(new Event('backendchange'));
+    this.#announceChoice(before.choice);
+    if (status.choice?.basis === 'pending') void this.#awaitChoice();
     if (failure) throw new ConvletError(failure.code, failure.message);
     return value as Awaited<ReturnType<HostedModel[K]>>;
   }
@@ -90,6 +94,22 @@ export class ModelLink {
     }));
   }
 
+  #announceChoice(before: BackendChoice | null): void {
+    if (JSON.stringify(this.status.choice) !== JSON.stringify(before)) this.onEvent(new Event('choicechange'));
+  }
+
+  /** A trial may end when no call is there to bring the news. */
+  async #awaitChoice(): Promise<void> {
+    if (this.#awaitsChoice) return;
+    this.#awaitsChoice = true;
+    const choice = await this.connection.host.settledChoice(this.id).catch(() => null);
+    this.#awaitsChoice = false;
+    const before = this.status.choice;
+    if (!choice || before?.basis !== 'pending' || this.#closing) return;
+    this.status = { ...this.status, choice };
+    this.#announceChoice(before);
+  }
+
   #enqueue<T>(work: () => T | Promise<T>): Promise<T> {
     if (this.#turns++ > 0) this.interrupt();
     const result = this.#queue.then(work).finally(() => this.#turns--);
@@ -101,7 +121,7 @@ export class ModelLink {
     clearTimeout(this.#idleTimer);
     if (this.#closing) return;
     this.#idleTimer = setTimeout(() => {
-      if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory')).catch(() => undefined);
+      if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory', true)).catch(() => undefined);
     }, IDLE_RELEASE_MS);
     // Under Node, the timer must not keep a finished program alive.
     (this.#idleTimer as { unref?: () => void }).unref?.();

@@ -1,8 +1,8 @@
 // The Model that users hold. ../types/model.ts documents its members.
 import { anything, boolean, describe, list, object, optional, record, string } from '../checks/check.js';
 import { checkLayers } from '../checks/layers.js';
-import { backend, labels, randomSeed, seed } from '../checks/model.js';
-import { batchSize, fitOptions, optimizer } from '../checks/training.js';
+import { backend, labels, memoryLimits, policy, randomSeed, seed } from '../checks/model.js';
+import { fitOptions } from '../checks/training.js';
 import { connect, type RemoteHost } from '../engine/connection.js';
 import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
@@ -14,13 +14,13 @@ import { evaluate } from './evaluate.js';
 import { nominalFeed, statedPreprocessing } from './feeds.js';
 import { Fit } from './fit.js';
 import { ModelLink } from './link.js';
+import { benchmark, warmUp } from './nominal-work.js';
 import { activations, classify, run } from './predict.js';
-import { nominalStep, summarize } from './summary.js';
+import { summarize } from './summary.js';
 import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from './traits.js';
 import { getWeights, setWeights } from './weights.js';
 
 const saveOptions = object({}, { trainingState: boolean, metadata: record(string), path: string });
-const benchmarkOptions = object({}, { batchSize, optimizer });
 const headDescription = object({ at: string, layers: anything }, { seed, labels, freeze: boolean });
 
 // What a new head takes for a backbone's free height and width.
@@ -80,6 +80,10 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   get threads(): number {
     return this.#core.link.status.threads;
+  }
+
+  get policy(): Api.Policy {
+    return this.#core.link.status.policy;
   }
 
   get choice(): Api.BackendChoice | null {
@@ -182,15 +186,35 @@ class ConvletModel extends EventTarget implements Api.Model {
   }
 
   async benchmark(options: Api.BenchmarkOptions = {}): Promise<Api.BackendChoice> {
-    const core = this.#core;
-    const { batchSize, optimizer } = benchmarkOptions(options, 'benchmark');
-    const feed = nominalFeed(core, 1);
-    return core.link.turn(async () => core.link.call('benchmark', await nominalStep(core, feed, batchSize, optimizer)));
+    return benchmark(this.#core, options);
+  }
+
+  async warmUp(options: Api.JobOptions = {}): Promise<void> {
+    return warmUp(this.#core, options);
+  }
+
+  async advise(options: Api.AdviceOptions = {}): Promise<Api.Advice> {
+    return (await import('./advice.js')).advise(this.#core, options);
   }
 
   async setBackend(name: 'auto' | Api.BackendName): Promise<void> {
     await this.#core.link.ask('setBackend', backend(name, 'setBackend: backend'));
     this.#options.backend = name;
+  }
+
+  async setPolicy(name: Api.Policy): Promise<void> {
+    await this.#core.link.ask('setPolicy', policy(name, 'setPolicy: policy'));
+    this.#options.policy = name;
+  }
+
+  memory(): Promise<Api.MemoryReport> {
+    return this.#core.link.ask('memory');
+  }
+
+  async setMemoryLimits(limits: Api.MemoryLimits): Promise<void> {
+    const checked = memoryLimits(limits, 'setMemoryLimits');
+    await this.#core.link.ask('setMemoryLimits', checked);
+    this.#options.memory = { ...this.#options.memory, ...checked };
   }
 
   releaseMemory(): Promise<void> {

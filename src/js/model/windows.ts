@@ -4,6 +4,7 @@ import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray, SampleRef } from '../host/arrays.js';
 import type { Dataset, DataSource } from '../types.js';
+import { isNode } from '../platform.js';
 import { withCount } from './feeds.js';
 import { checkSamples, type SampleContext, type Samples, Uploads } from './samples.js';
 
@@ -121,7 +122,10 @@ export function windowsOfPieces(context: SampleContext, pieces: Pieces, batchSiz
       let first = 0;
       try {
         for await (const samples of recut(context, pieces, batchSize)) {
-          yield { samples, ref: await uploads.add(samples), first };
+          // After a lost GPU the engine replays from a window while the next one fills, so it cannot borrow the buffer.
+          const isLent = context.core.link.connection.isLocal && !isNode;
+          const held = isLent ? { ...samples, data: samples.data.slice(), targets: samples.targets.slice() } : samples;
+          yield { samples, ref: await uploads.add(held), first };
           await uploads.release();
           first += samples.count;
         }

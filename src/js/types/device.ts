@@ -55,12 +55,15 @@ export interface Capabilities {
 
 /** A kind of work, for when there are no data yet. */
 export interface JobOptions {
-  task?: 'training' | 'inference';
+  /** Default: `'inference'` for `warmUp`, otherwise `'training'`. */
+  mode?: 'training' | 'inference';
   /** Default 32 for training, 1 for inference. */
   batchSize?: number;
   /** Whole shapes by input name, for a model with free sizes beside the batch. */
   inputShapes?: Record<string, number[]>;
 }
+
+export type AdviceOptions = Omit<JobOptions, 'batchSize'>;
 
 export interface BatchAdvice {
   /** The smallest that came within a tenth of the best speed. */
@@ -115,7 +118,7 @@ export interface ProgressiveOptions {
 }
 
 export interface CandidateReport {
-  /** `'skipped'`: a lighter one was already too slow, or the whole was disposed. */
+  /** `'skipped'`: it was not timed, since the times of others had settled the matter. */
   state: 'waiting' | 'fits' | 'tooSlow' | 'failed' | 'skipped';
   latencyMs: number | null;
   error: Error | null;

@@ -1,5 +1,6 @@
 // A model, and what it tells about itself.
 import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from './data.js';
+import type { Advice, AdviceOptions, JobOptions, MemoryLimits, MemoryReport, Policy } from './device.js';
 import type { HeadDescription } from './layers.js';
 import type { Profile, ProfileOptions } from './profile.js';
 import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
@@ -15,6 +16,10 @@ export interface ModelOptions {
   precision?: 'float32' | 'float16';
   /** Logs to the console what runs, and names the first layer that gives a NaN. Slow. */
   debug?: boolean;
+  /** Default `'fastest'`. */
+  policy?: Policy;
+  /** By default there are none. */
+  memory?: MemoryLimits;
 }
 
 export interface TensorInfo {
@@ -34,13 +39,26 @@ export interface BackendChoice {
   backend: BackendName;
   /** In plain words. */
   reason: string;
-  /** Measured with upload and read-back. Null for a back end that was not timed; `reason` says why. */
+  /**
+   * - `'pending'`: a trial runs beside the work, or is about to.
+   * - `'measured'`: both were timed on this work.
+   * - `'predicted'`: wasm was; WebGL's figure comes from a short probe of the device.
+   * - `'remembered'`: either of those, from an earlier model of the same architecture on this device.
+   * - `'unavailable'`: WebGL is missing, failed, or was dropped for taking too long.
+   */
+  basis: 'pending' | 'measured' | 'predicted' | 'remembered' | 'unavailable';
+  /** The work that the choice is for. */
+  mode: 'training' | 'inference';
+  batchSize: number;
+  /** With upload and read-back. Null for a back end that was not timed; `reason` says why. */
   imagesPerSecond: Record<BackendName, number | null>;
+  /** The same for one batch: a step's time, or an inference's latency. */
+  milliseconds: Record<BackendName, number | null>;
+  /** WebGL's speed over wasm's. Above 1.5 WebGL is taken, below 0.8 wasm, and in between the work stays where it is. */
+  ratio: number | null;
 }
 
-export interface BenchmarkOptions {
-  /** Default 32. */
-  batchSize?: number;
+export interface BenchmarkOptions extends JobOptions {
   optimizer?: Optimizer;
 }
 
@@ -87,7 +105,12 @@ export interface SaveOptions {
   path?: string;
 }
 
-/** Calls run in order. During `fit`, all but `fit`, `setWeights` and `setTrainable` run between two steps. */
+/**
+ * Calls run in order. During `fit`, all but `fit`, `setWeights` and `setTrainable` run between two steps.
+ *
+ * Events: `'backendchange'` and `'choicechange'` follow the properties; `'contextlost'` and `'memorywarning'` are a
+ * `NoticeEvent`.
+ */
 export interface Model extends EventTarget {
   readonly inputs: TensorInfo[];
   readonly outputs: TensorInfo[];
@@ -103,7 +126,8 @@ export interface Model extends EventTarget {
   readonly placement: Record<BackendName, number>;
   /** The wasm threads in use. */
   readonly threads: number;
-  /** The latest comparison of the back ends, if there was one. */
+  readonly policy: Policy;
+  /** The choice of a back end for the latest job or benchmark, if there was one to make. */
   readonly choice: BackendChoice | null;
 
   fit(data: DataSource, options?: FitOptions): Promise<History>;
@@ -127,10 +151,19 @@ export interface Model extends EventTarget {
   /** A new model: this one up to a tensor, then new layers. This one is unchanged. */
   withHead(head: HeadDescription): Promise<Model>;
 
-  /** Times a training step on each back end. Weights, random state and the back end in use stay as they are. */
+  /** Times the work anew on each back end; `'auto'` then goes by the result. Weights and random state stay as they are. */
   benchmark(options?: BenchmarkOptions): Promise<BackendChoice>;
+  /** Chooses a back end for such work and compiles it there, so that the first real call need not. */
+  warmUp(options?: JobOptions): Promise<void>;
+  /** Measures batch sizes on each back end, and profiles the one in use. It takes a few seconds. */
+  advise(options?: AdviceOptions): Promise<Advice>;
   /** Later work runs there, also that of a `fit` under way, with weights and optimiser state intact. */
   setBackend(backend: 'auto' | BackendName): Promise<void>;
+  /** Also during a `fit`. */
+  setPolicy(policy: Policy): Promise<void>;
+  memory(): Promise<MemoryReport>;
+  /** A limit that is left out stays as it is. A `fit` under way is not held to a new budget. */
+  setMemoryLimits(limits: MemoryLimits): Promise<void>;
   /** Frees the memory and textures that are kept between runs. A model that stays idle does so by itself. */
   releaseMemory(): Promise<void>;
 

@@ -1,0 +1,132 @@
+// A training step or a forward pass, described so that it can be repeated in a session of its own.
+import type {
+  EngineModule,
+  ExecutableFacts,
+  Feed,
+  InferenceRequest,
+  SampleSource,
+  Session,
+  TrainerSettings,
+} from '../engine/module.js';
+
+export type Mode = 'training' | 'inference';
+
+/** One job, over and over: upload, run and read-back. */
+export interface Repeater {
+  facts(): ExecutableFacts;
+  ready(): boolean;
+  /** Starts one more, if there is room. */
+  submit(): boolean;
+  /** Polls, and returns how many have not finished. */
+  pending(): number;
+  delete(): void;
+}
+
+export interface Workload {
+  /** Equal for workloads that take about the same time. */
+  key: string;
+  mode: Mode;
+  images: number;
+  feeds: Feed[];
+  /** Whether compiling it makes a copy of the weights. */
+  copiesWeights: boolean;
+  /** The same work on made-up data, with another batch size. */
+  resized(images: number): Workload;
+  open(module: EngineModule, session: Session): Repeater;
+}
+
+const sizeOf = (shape: readonly number[]): number => shape.reduce((product, size) => product * size, 1);
+
+const withImages = (feed: Feed, images: number): Feed =>
+  feed.known || feed.shape.length === 0 ? feed : { ...feed, shape: feed.shape.with(0, images) };
+
+export function blankSamples(count: number): SampleSource {
+  return {
+    count,
+    read(_, inputs, targets) {
+      // As floats too, these bytes are an ordinary number.
+      inputs.fill(0x3e);
+      targets.fill(0);
+    },
+  };
+}
+
+export function blankInputs({ feeds }: InferenceRequest): (Float32Array | Uint8Array)[] {
+  return feeds
+    .filter(({ known }) => !known)
+    .map(({ shape, pixels }) => new (pixels ? Uint8Array : Float32Array)(sizeOf(shape)));
+}
+
+export function stepWorkload(settings: TrainerSettings, source = blankSamples(settings.batchSize)): Workload {
+  const batch: SampleSource = { ...source, count: Math.min(source.count, settings.batchSize) };
+  const { feed, loss, optimizer, frozen, trainingNodes } = settings;
+  return {
+    key: JSON.stringify([
+      batch.count,
+      feed.tensor,
+      feed.shape.slice(1),
+      loss.type,
+      optimizer?.type,
+      frozen,
+      trainingNodes,
+    ]),
+    mode: optimizer ? 'training' : 'inference',
+    images: batch.count,
+    feeds: [withImages(feed, 1)],
+    copiesWeights: !optimizer && !settings.live,
+    resized: (batchSize) => stepWorkload({ ...settings, batchSize }),
+    open(module, session) {
+      // A rate of zero does the same arithmetic, and cannot diverge.
+      session.resetOptimizer();
+      const idle = { ...settings, optimizer: optimizer && { ...optimizer, learningRate: 0 }, schedule: undefined };
+      const trainer = new module.Trainer(session, idle);
+      trainer.setData(batch, trainer.cursor().position);
+      return {
+        facts: () => trainer.facts(),
+        ready: () => trainer.ready(),
+        submit() {
+          if (trainer.remaining() === 0) trainer.setData(batch, trainer.cursor().position);
+          return trainer.submit();
+        },
+        pending() {
+          trainer.collect();
+          return trainer.inFlight();
+        },
+        delete: () => trainer.delete(),
+      };
+    },
+  };
+}
+
+export function inferenceWorkload(request: InferenceRequest, data?: (Float32Array | Uint8Array)[]): Workload {
+  const { feeds, wanted } = request;
+  const images = feeds[0]?.shape[0] ?? 1;
+  // Images of about one size share a choice, or a stream of photos would bring a trial each.
+  const sizes = feeds.map(({ shape }) => Math.round(2 * Math.log2(sizeOf(shape))));
+  return {
+    key: JSON.stringify([images, sizes, Math.max(wanted.length, 1)]),
+    mode: 'inference',
+    images,
+    feeds,
+    copiesWeights: !request.live,
+    resized: (count) => inferenceWorkload({ ...request, feeds: feeds.map((feed) => withImages(feed, count)) }),
+    open(module, session) {
+      const inference = new module.Inference(session, request);
+      let isRunning = false;
+      return {
+        facts: () => inference.facts(),
+        ready: () => inference.ready(),
+        submit() {
+          if (isRunning) return false;
+          inference.start((data ??= blankInputs(request)));
+          return (isRunning = true);
+        },
+        pending() {
+          if (isRunning && inference.poll()) isRunning = false;
+          return isRunning ? 1 : 0;
+        },
+        delete: () => inference.delete(),
+      };
+    },
+  };
+}

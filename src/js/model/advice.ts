@@ -1,0 +1,19 @@
+// Batch sizes and hints, from measurements on this device.
+import { object } from '../checks/check.js';
+import type { Advice } from '../types.js';
+import type { Core } from './core.js';
+import { hintsFrom } from './hints.js';
+import { jobFields, nominalWork } from './nominal-work.js';
+import { profile } from './profile.js';
+
+const adviceOptions = object({}, { mode: jobFields.mode, inputShapes: jobFields.inputShapes });
+
+export async function advise(core: Core, given: unknown): Promise<Advice> {
+  const { link, facts } = core;
+  const { mode = 'training', inputShapes } = adviceOptions(given, 'advise');
+  const isBatchFixed = mode === 'inference' && facts.inputs.some(({ shape }) => shape?.[0] !== null);
+  const batchSizes = await link.turn(async () =>
+    link.call('batchSizes', await nominalWork(core, { mode, inputShapes }, 'advise'), isBatchFixed),
+  );
+  return { batchSizes, hints: hintsFrom(await profile(core, { mode, inputShapes })) };
+}

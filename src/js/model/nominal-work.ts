@@ -1,0 +1,77 @@
+// Timing and compiling a kind of work before there are data for it.
+import { integer, list, object, oneOf, record } from '../checks/check.js';
+import { elementCount } from '../checks/tensor.js';
+import { batchSize, optimizer } from '../checks/training.js';
+import type { Feed } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import type { NominalWork } from '../host/hosted-model.js';
+import type { BackendChoice, BenchmarkOptions } from '../types.js';
+import type { Core } from './core.js';
+import { feedTensor, soleInput, withCount } from './feeds.js';
+import { nominalStep, sampleFeeds } from './summary.js';
+
+export const jobFields = { mode: oneOf('training', 'inference'), batchSize, inputShapes: record(list(integer(1))) };
+const jobOptions = object({}, jobFields);
+const benchmarkOptions = object({}, { ...jobFields, optimizer });
+
+/** What `fit` or `run` would do with floats. Within a turn. */
+export async function nominalWork(core: Core, options: BenchmarkOptions, call: string): Promise<NominalWork> {
+  const { mode = 'training', batchSize, inputShapes = {}, optimizer } = options;
+  const feeds = sampleFeeds(core, inputShapes, call);
+  if (mode === 'training') {
+    soleInput(core);
+    return { step: await nominalStep(core, withCount(feeds[0], 1), batchSize, optimizer) };
+  }
+  return {
+    inference: {
+      feeds: batchSize ? feeds.map((feed) => withCount(feed, batchSize)) : feeds,
+      wanted: core.facts.outputs.map(({ name }) => ({ tensor: name })),
+    },
+  };
+}
+
+/** The feed that one image would have in place of these floats, if the model takes images. */
+function asPixels(core: Core, { shape }: Feed): Feed | undefined {
+  const [, a, b, c] = shape;
+  const orders =
+    shape.length === 4
+      ? [
+          [1, a, b, c],
+          [1, b, c, a],
+        ]
+      : [];
+  for (const order of orders) {
+    try {
+      return feedTensor(core, { data: new Uint8Array(elementCount(order)), shape: order }, 'warmUp', true).feed;
+    } catch (error) {
+      if (!(error instanceof ConvletError)) throw error;
+    }
+  }
+  return undefined;
+}
+
+/** Pixels need a conversion that floats do not, and `classify` a softmax. */
+function pixelVariant(core: Core, work: NominalWork): NominalWork | undefined {
+  const floats = 'step' in work ? work.step.feed : work.inference.feeds[0];
+  const feed = floats && asPixels(core, floats);
+  if (!feed) return undefined;
+  if ('step' in work) return { step: { ...work.step, feed } };
+  const classifies =
+    floats.shape[0] === 1 && core.facts.outputs.length === 1 && core.facts.outputs[0].shape?.length === 2;
+  return classifies ? { inference: { feeds: [feed], wanted: [] } } : undefined;
+}
+
+export function benchmark(core: Core, given: unknown): Promise<BackendChoice> {
+  const options = benchmarkOptions(given, 'benchmark');
+  return core.link.turn(async () => core.link.call('benchmark', await nominalWork(core, options, 'benchmark')));
+}
+
+export function warmUp(core: Core, given: unknown): Promise<void> {
+  const options = jobOptions(given, 'warmUp');
+  return core.link.turn(async () => {
+    const work = await nominalWork(core, { mode: 'inference', ...options }, 'warmUp');
+    await core.link.call('warmUp', work);
+    const variant = pixelVariant(core, work);
+    if (variant) await core.link.call('warmUp', variant);
+  });
+}
