@@ -46,6 +46,9 @@ function buffersOf(value: unknown): ArrayBuffer[] {
   });
 }
 
+// Importing even a loaded module can take a task, which during a `fit` waits for a step.
+let preparing: Promise<typeof import('../images/prepare.js')> | undefined;
+
 export class Host {
   #engine!: Engine;
   readonly #arrays = new Arrays();
@@ -103,7 +106,7 @@ export class Host {
 
   prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
     return this.#explaining(async () => {
-      const { prepareImage } = await import('../images/prepare.js');
+      const { prepareImage } = await (preparing ??= import('../images/prepare.js'));
       const tensor = await prepareImage((...args) => this.#engine.module.resizePixels(...args), image, shape);
       return transfer(tensor, buffersOf(tensor));
     });
