@@ -13,14 +13,13 @@ import { nap, nextTask, until } from '../engine/pauses.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName } from '../types.js';
 import { isGpuFailure } from './failures.js';
+import { QueueDepth } from './queue-depth.js';
 import type { Sessions } from './sessions.js';
 import type { Workload } from './workloads.js';
 
 const REPORT_MS = 100;
 // A live view gets a frame between two slices, so a slice and its last step should fit in a 60th of a second.
 const SLICE_MS = 4;
-// A GPU gets about this much work ahead, so that an abort need not wait long for it.
-const QUEUED_MS = 100;
 // A commit empties a GPU's queue, so commits are spaced to take about a hundredth of the time.
 const LEAST_COMMIT_SPACING_MS = 1000;
 const COMMIT_SPACING_FACTOR = 100;
@@ -59,7 +58,7 @@ export class Pass {
   /** Where it stood when it was last detached. */
   #reached?: Cursor;
   #standing?: Standing;
-  #depth = 1;
+  #depth!: QueueDepth;
   #isDirty = false;
   #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
@@ -120,15 +119,12 @@ export class Pass {
     return this.#guarded(async () => {
       const start = performance.now();
       const isDone = (): boolean => this.#active.remaining() === 0 && this.#active.inFlight() === 0;
-      const before = this.#lossStep;
       for (let now = start; !isDone() && now - start < REPORT_MS; now = performance.now()) {
         const isWaiting = this.#runSlice(now + SLICE_MS);
         await (isWaiting && !isDone() ? nap() : nextTask());
         if (await isInterrupted()) break;
         await this.#sessions.engine.floor.free();
       }
-      const finished = this.#sessions.rules.queuesAhead ? Math.max(this.#lossStep - before, 0) : 0;
-      this.#depth = 1 + Math.floor((finished * QUEUED_MS) / Math.max(performance.now() - start, QUEUED_MS / 4));
       if (!isDone() && performance.now() > this.#commitDue) await this.#commit();
       return { losses: this.takeLosses(), cursor: this.cursor(), isDone: isDone() };
     });
@@ -186,7 +182,8 @@ export class Pass {
     if (this.#standing) trainer.resume(this.#standing);
     this.#forgetStanding();
     if (this.#data) trainer.setData(this.#data.source, this.#data.first);
-    [this.#backend, this.#session, this.#trainer, this.#depth] = [backend, session, trainer, 1];
+    [this.#backend, this.#session, this.#trainer] = [backend, session, trainer];
+    this.#depth = new QueueDepth(performance.now());
     this.#lossStep = trainer.cursor().step;
     this.#isDirty = this.#isResetUncommitted;
   }
@@ -208,10 +205,11 @@ export class Pass {
   /** Starts at most `steps`. Returns whether it had to stop before `end`. */
   #runSlice(end: number, steps = Infinity): boolean {
     const trainer = this.#active;
+    const depth = this.#sessions.rules.queuesAhead ? this.#depth.steps : 1;
     let isWaiting;
     do {
       trainer.collect();
-      isWaiting = trainer.inFlight() >= this.#depth || !trainer.submit();
+      isWaiting = trainer.inFlight() >= depth || !trainer.submit();
       this.#isDirty ||= !isWaiting;
     } while (!isWaiting && --steps > 0 && performance.now() < end);
     trainer.collect();
@@ -220,7 +218,9 @@ export class Pass {
   }
 
   #gatherLosses(): void {
-    for (const loss of this.#trainer?.takeLosses() ?? []) {
+    const losses = this.#trainer?.takeLosses() ?? [];
+    this.#depth.record(losses.length, performance.now());
+    for (const loss of losses) {
       if (this.#lossStep++ >= this.#unreportedStep) {
         this.#losses.push(loss);
         this.#unreportedStep = this.#lossStep;

@@ -4,7 +4,7 @@
 const DATABASE = 'convlet-timings';
 const STORE = 'timings';
 const MOST_ENTRIES = 500;
-const PATIENCE_MS = 1000;
+const PATIENCE_MS = 5000;
 
 /** Resolves with the request's result once it is safely stored, and with undefined after any failure. */
 function transact(mode: IDBTransactionMode, ask: (store: IDBObjectStore) => IDBRequest): Promise<unknown> {
