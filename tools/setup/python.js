@@ -10,7 +10,9 @@ const PACKAGES = ['pytorch-cpu=2.10', 'onnx', 'onnxruntime', 'pillow'];
 export async function ensurePython() {
   if (process.env.CONVLET_PYTHON) return process.env.CONVLET_PYTHON;
   if (!isCached(PREFIX, 'bin/python') && !findConda()) {
-    throw new ToolError(`Set CONVLET_PYTHON to a Python with ${PACKAGES.join(', ')}, or install micromamba to have one fetched.`);
+    throw new ToolError(
+      `Set CONVLET_PYTHON to a Python with ${PACKAGES.join(', ')}, or install micromamba to have one fetched.`,
+    );
   }
   return join(await ensureCondaPrefix(PREFIX, 'bin/python', PACKAGES), 'bin/python');
 }
