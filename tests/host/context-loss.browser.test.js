@@ -39,7 +39,10 @@ async function work({ backend, trap, crashes, batchSize }) {
   const crashed = crashes && new Int32Array(new SharedArrayBuffer(4));
   workers[0].onmessage = async ({ data }) => {
     if (!data.wantsCrash) return;
+    // The crash comes some time after the request; a context of the page's own shows when.
+    const witness = new OffscreenCanvas(1, 1).getContext('webgl2');
     await globalThis.crashGpu();
+    while (witness.getError() !== witness.CONTEXT_LOST_WEBGL) await new Promise((resolve) => setTimeout(resolve, 5));
     Atomics.store(crashed, 0, 1);
     Atomics.notify(crashed, 0);
   };
@@ -92,7 +95,7 @@ describe('a model on WebGL', () => {
       assertNear(actual.prediction, expected.prediction);
       assertNear(actual.resumed, expected.prediction);
       assert.match(actual.messages[0], /context was lost/);
-      // A crash takes effect when it will, and may take the next context too.
+      // A browser that is still restarting its GPU process may refuse or lose the next context too.
       if (!crashes) assert.deepEqual([actual.messages.length, actual.backend], [1, 'webgl']);
     });
   }
