@@ -42,6 +42,21 @@ const OFFLINE_FLAGS = [
   '--no-first-run',
 ];
 
+// Chromium loads two pages for each window's address bar, which takes most of a second of CPU. It heeds only the last
+// such flag, so those of Playwright's that matter here are repeated.
+const UNWANTED_FEATURES = [
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup', 'WebUIOmniboxFullPopup', 'PreloadTopChromeWebUI', 'InitialWebUI'],
+  ...[
+    'AimEnabled',
+    'LensOverlay',
+    'MediaRouter',
+    'NetworkTimeServiceQuerying',
+    'OptimizationHints',
+    'PreconnectToSearch',
+  ],
+  ...['AvoidUnnecessaryBeforeUnloadCheckSync', 'DestroyProfileOnBrowserClose', 'HttpsUpgrades', 'PaintHolding'],
+];
+
 const WEBGL_FLAGS = {
   swiftshader: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
   // Whatever the system has: a GPU, or Mesa's llvmpipe under xvfb-run.
@@ -61,6 +76,6 @@ export async function launchChromium({ webgl = process.env.CONVLET_WEBGL || 'swi
   const { chromium } = await import('playwright-core');
   return chromium.launch({
     executablePath: ensureChromium(),
-    args: [...OFFLINE_FLAGS, ...WEBGL_FLAGS[webgl], ...args],
+    args: [...OFFLINE_FLAGS, `--disable-features=${UNWANTED_FEATURES}`, ...WEBGL_FLAGS[webgl], ...args],
   });
 }
