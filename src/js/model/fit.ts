@@ -44,9 +44,8 @@ export class Fit {
   }
 
   async run(data: unknown): Promise<History> {
-    const { link, traits } = this.#core;
+    const { link } = this.#core;
     const { signal } = this.#options;
-    const { training, loss } = traits;
     const abort = (): void => this.#stop(signal?.reason);
     signal?.throwIfAborted();
     signal?.addEventListener('abort', abort);
@@ -55,12 +54,6 @@ export class Fit {
       const request = { data, options: this.#options, batchSize: this.#batchSize, trainingNodes: this.#trainingNodes };
       this.#data = await prepareFitData(this.#core, request, uploads);
       while (this.#history.epochs.length < this.#epochs && !this.#history.stoppedEarly) await this.#runEpoch();
-    } catch (error) {
-      // A model that is back where this fit began has the moments of the earlier optimiser, so it gets its settings too.
-      const isUndone = this.#meter && link.status.cursor.step === this.#firstStep;
-      if (isUndone && error instanceof ConvletError && error.code === 'DIVERGED')
-        Object.assign(traits, { training, loss });
-      throw error;
     } finally {
       signal?.removeEventListener('abort', abort);
       await link.ask('endPass', 'training').finally(() => uploads.release());

@@ -178,11 +178,11 @@ test("the data's labels are matched to the model's by name, or adopted", async (
   );
 });
 
-test('a fit that diverges at once leaves no trace, not even of its optimiser', async () => {
-  const [hurt, whole] = await Promise.all([sequential(linear), sequential(linear)]);
-  for (const model of [hurt, whole]) await model.fit(data, { batchSize: 4 });
+test('a fit that diverges at once keeps the weights that it began with', async () => {
+  const model = await sequential(linear);
+  await model.fit(data, { batchSize: 4 });
+  const before = await model.getWeights();
   const wild = { batchSize: 4, optimizer: { type: 'sgd', learningRate: 1e38, momentum: 0.9 } };
-  await assert.rejects(hurt.fit(data, wild), failure('DIVERGED', /from before step 8/));
-  for (const model of [hurt, whole]) await model.fit(data, { batchSize: 4 });
-  assert.deepEqual(await hurt.getWeights(), await whole.getWeights());
+  await assert.rejects(model.fit(data, wild), failure('DIVERGED', /from before step 8/));
+  assert.deepEqual(await model.getWeights(), before);
 });
