@@ -1,9 +1,22 @@
-// The page's entry: starts the session and draws it whenever its state changes.
+// The page's entry: opens the latest project, draws the page, times the back ends, and then keeps a copy for offline.
 import { render } from 'preact';
 import { App } from './components/app.js';
-import { Session } from './state/session.js';
+import { watchDevice } from './learning/device.js';
+import { openLatest, shelf } from './project/current.js';
+import { ensureBundledData } from './samples/fashion-mnist.js';
+import { showError } from './state/notices.js';
 import './styles/index.css';
 
-const container = document.getElementById('app')!;
-const session = new Session((state) => render(<App state={state} session={session} />, container));
-session.start();
+shelf.subscribe((before) => before.opening !== shelf.value.opening && void ensureBundledData().catch(showError));
+// A file that misses its target must not replace the page.
+for (const type of ['dragover', 'drop']) addEventListener(type, (event) => event.preventDefault());
+
+async function start(): Promise<void> {
+  await openLatest();
+  render(<App />, document.getElementById('app')!);
+  await watchDevice().catch(showError);
+  // Where service workers are forbidden, the page works all the same while it is online.
+  await navigator.serviceWorker?.register('offline-worker.js').catch(() => undefined);
+}
+
+start().catch(showError);

@@ -1,34 +1,10 @@
 // The page, used as a visitor uses it.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { after, before, test } from 'node:test';
-import { buildPage } from '../../tools/build/page.js';
-import { openBrowser } from '../support/browser.js';
-import { distDir } from '../support/package.js';
+import { test } from 'node:test';
+import axe from 'axe-core';
+import { button, fill, news, radio, shows, status, trainToEnd, visit } from './visitor.js';
 
-const site = mkdtempSync(join(tmpdir(), 'convlet-page-'));
-before(() => buildPage({ dist: distDir, site }));
-after(() => rmSync(site, { recursive: true }));
-
-/** Serves the page under a sub-path. `prepare` sees the tab before it loads. */
-async function visit(t, options, prepare) {
-  const { page, origin, close } = await openBrowser({ ...options, mounts: { '/some/site/': site } });
-  t.after(close);
-  page.setDefaultTimeout(60_000);
-  const requests = [];
-  page.context().on('request', (request) => requests.push(request.url()));
-  await prepare?.(page);
-  await page.goto(`${origin}/some/site/`);
-  return { page, origin, requests };
-}
-
-const button = (page, name) => page.getByRole('button', { name, exact: true });
-const radio = (page, name) => page.getByRole('radio', { name });
 const accuracy = (page) => page.getByLabel('Validation accuracy');
-const shows = (locator, text) => locator.filter({ hasText: text }).waitFor();
-const status = (page) => page.locator('#status');
 const figure = async (locator) => Number(/\d[\d,.]*/.exec(await locator.innerText())[0].replaceAll(',', ''));
 const AT_LEAST_80_PERCENT = /^([89]\d|100)\.\d%$/;
 
@@ -41,6 +17,12 @@ test('one click, made at once, passes 80% within a minute with no request to ano
   assert.ok((await figure(page.getByLabel('Loss', { exact: true }))) < 1);
   await page.getByRole('img', { name: /^Curve with \d+ points$/ }).waitFor();
   await page.locator('.samples .right').nth(12).waitFor();
+  await page.getByRole('button', { name: /^\d+: Trouser taken for Trouser$/ }).click();
+  await shows(page.locator('.samples h3'), /^Trouser taken for Trouser: \d+ images$/);
+  assert.equal(await page.locator('.samples .wrong').count(), 0);
+  for (const name of ['Filters of 3. Convolution', 'Maps of 6. Dense', 'Map of the pixels that drove the answer']) {
+    await page.getByRole('img', { name }).waitFor();
+  }
   assert.equal(await page.getByRole('button', { name: 'Train' }).count(), 1);
 
   assert.ok(
@@ -53,7 +35,7 @@ test('one click, made at once, passes 80% within a minute with no request to ano
   );
 });
 
-test('it shows both speeds, picks the faster, and obeys an override, Stop and Reset', async (t) => {
+test('it shows both speeds, picks the faster, and obeys an override, Pause and Reset', async (t) => {
   const { page } = await visit(t);
   await shows(page.locator('.speed.picked'), 'Picked');
   const [wasm, webgl] = await Promise.all(['wasm', 'webgl'].map((id) => figure(page.locator(`#speed-${id} .rate`))));
@@ -66,18 +48,31 @@ test('it shows both speeds, picks the faster, and obeys an override, Stop and Re
   await radio(page, 'WebAssembly').check();
   await shows(status(page), /^Epoch [2-6] of 6 on WebAssembly/);
 
-  await button(page, 'Stop').click();
-  await shows(status(page), /^Stopped/);
+  await button(page, 'Pause').click();
+  await shows(status(page), /^Paused/);
   const stoppedIn = await figure(status(page));
-  await button(page, 'Train').click();
+  await button(page, 'Continue').click();
   await shows(status(page), /^Epoch/);
   assert.ok((await figure(status(page))) >= stoppedIn, 'it goes on from where it stopped');
-  await button(page, 'Stop').click();
+  await button(page, 'Pause').click();
 
   await button(page, 'Reset').click();
   await shows(status(page), /^Ready/);
+  await shows(page.getByRole('list', { name: 'Earlier runs' }), /Run 1: .*LeNet/);
   assert.doesNotMatch(await accuracy(page).innerText(), /\d/);
   await button(page, 'Train').click();
+  await shows(status(page), /^Epoch \d of 6 on WebAssembly/);
+  assert.equal(await page.getByRole('alert').count(), 0);
+});
+
+test('a lost context shows as a notice, and training goes on', async (t) => {
+  const { page, browser } = await visit(t);
+  await radio(page, 'WebGL').check();
+  await button(page, 'Train').click();
+  await shows(status(page), /^Epoch 1 of 6 on WebGL/);
+  await (await browser.newBrowserCDPSession()).send('Browser.crashGpuProcess');
+  await shows(news(page), /WebGL/);
+  await radio(page, 'WebAssembly').check();
   await shows(status(page), /^Epoch \d of 6 on WebAssembly/);
   assert.equal(await page.getByRole('alert').count(), 0);
 });
@@ -107,9 +102,46 @@ test('data that fails to load is reported, and the next click tries again', asyn
   assert.equal(await page.getByRole('alert').count(), 0);
 });
 
-test('nothing is wider than a phone', async (t) => {
-  const { page } = await visit(t, { webgl: 'none' }, (tab) => tab.setViewportSize({ width: 390, height: 844 }));
-  await page.locator('.samples li').first().waitFor();
-  await page.locator('.speed.picked').waitFor();
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+test('the status panel tells of the device, profiles, advises, and copies its report', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' });
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await shows(page.locator('.facts div'), /^WebGL versionNone/);
+  await shows(page.locator('.facts div'), /^Presentation delay[\d.,]+ ms/);
+  await page.getByLabel('Policy').selectOption('Low power');
+  await fill(page.getByLabel('Most frames a second'), '5');
+  await button(page, 'Profile and advise').click();
+  await shows(page.getByRole('list', { name: /by layer/ }), /conv2d_2[\d.,]+ ms/);
+  await shows(page.getByRole('list', { name: 'Advice' }), /On WebAssembly, batches of \d+/);
+  await button(page, 'Copy the report').click();
+  await shows(news(page), /clipboard/);
+  const report = JSON.parse(await page.evaluate(() => navigator.clipboard.readText()));
+  assert.deepEqual([report.options.policy, report.liveView.maxFps, report.choice.backend], ['lowPower', 5, 'wasm']);
+  assert.ok(report.memory.heapBytes > 0);
+});
+
+test('it fits a phone and a desktop, and has no serious axe finding in light or dark', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' });
+  await fill(page.getByLabel('Epochs'), '1');
+  await trainToEnd(page);
+  await page.locator('.confusion').waitFor();
+  await button(page, 'Convolution').first().click();
+  await page.evaluate(axe.source);
+  for (const view of ['Studio', 'Photo tools']) {
+    await page.getByRole('link', { name: view }).click();
+    await page.getByRole('heading', { name: view === 'Studio' ? 'Collect' : view }).waitFor();
+    for (const [width, colorScheme] of [
+      [390, 'dark'],
+      [1440, 'light'],
+    ]) {
+      await page.setViewportSize({ width, height: 900 });
+      await page.emulateMedia({ colorScheme });
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+      const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }));
+      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+      assert.deepEqual(
+        serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
+        [],
+      );
+    }
+  }
 });

@@ -1,9 +1,13 @@
-// Builds web/ into a static folder that holds all that the page loads: its code, the package and the data.
-import { readFileSync, rmSync } from 'node:fs';
+// Builds web/ into a static folder that holds all that the page loads: its code, the package, the data and the
+// upscaling model.
+import { createHash } from 'node:crypto';
+import { readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { listFiles, root, writeIfChanged } from '../setup/files.js';
 import { emit } from './bundle.js';
 import { licenceNotices } from './notices.js';
+
+const UPSCALER = 'node_modules/@upscalerjs/esrgan-slim/models';
 
 /** The page loads the package as it is published, so that worker and engines are found beside it. */
 const packageBesidePage = {
@@ -20,6 +24,17 @@ function copy(from, pattern, to) {
   for (const path of listFiles(from, pattern)) writeIfChanged(join(to, path), readFileSync(join(from, path)));
 }
 
+/** The worker's text changes with any file of the site, which is what makes a browser renew its copy. */
+function writeOfflineWorker(site) {
+  const paths = listFiles(site, /(?<!\.map)$/).filter((path) => statSync(join(site, path)).isFile());
+  const hash = createHash('sha256');
+  for (const path of paths) hash.update(path).update(readFileSync(join(site, path)));
+  const files = paths.map((path) => (path === 'index.html' ? './' : path));
+  const source = readFileSync(join(root, 'web/offline-worker.js'), 'utf8');
+  const facts = JSON.stringify({ version: hash.digest('hex').slice(0, 16), files });
+  writeIfChanged(join(site, 'offline-worker.js'), `const SITE = ${facts};\n${source}`);
+}
+
 /** Returns `site`. */
 export async function buildPage({ dist, site = join(root, 'build/web') }) {
   rmSync(site, { recursive: true, force: true });
@@ -27,13 +42,16 @@ export async function buildPage({ dist, site = join(root, 'build/web') }) {
     entryPoints: ['web/main.tsx'],
     outdir: site,
     bundle: true,
+    splitting: true,
     minify: true,
     sourcemap: true,
     plugins: [packageBesidePage],
   });
-  writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(Object.keys(inputs)));
+  writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices([...Object.keys(inputs), UPSCALER]));
   copy(join(root, 'web'), /^[^/]+\.(html|svg)$/, site);
   copy(dist, /^(?!cli\.js$)[^/]+\.(js|wasm|txt)$/, join(site, 'convlet'));
   copy(join(root, 'data'), /(\.gz|LICENSE)$/, join(site, 'data'));
+  copy(join(root, UPSCALER), /^x[24]\//, join(site, 'upscaler'));
+  writeOfflineWorker(site);
   return site;
 }

@@ -1,13 +1,80 @@
-// The page's frame, and which panel goes where.
+// The page's frame, its notices, and which panel goes where.
 import type { JSX } from 'preact';
-import type { Session } from '../state/session.js';
-import type { State } from '../state/state.js';
-import { BackendPanel } from './backend-panel.js';
-import { NetworkPanel } from './network-panel.js';
+import { useEffect, useState } from 'preact/hooks';
+import { paceBySight } from '../learning/live.js';
+import { shelf } from '../project/current.js';
+import { notices, showError } from '../state/notices.js';
+import { useStore } from '../state/store.js';
+import { BuildPanel } from './build-panel.js';
+import { CollectPanel } from './collect-panel.js';
+import { KeepPanel } from './keep-panel.js';
+import { ProjectBar } from './project-bar.js';
+import { RunBar } from './run-bar.js';
 import { SamplesPanel } from './samples-panel.js';
+import { StatusPanel } from './status-panel.js';
 import { TrainingPanel } from './training-panel.js';
+import { UnderstandPanel } from './understand-panel.js';
 
-export function App({ state, session }: { state: State; session: Session }): JSX.Element {
+const PHOTO_TOOLS = '#photo-tools';
+
+function Notices(): JSX.Element {
+  const { error, news } = useStore(notices);
+  const failure = useStore(shelf, (state) => state.failure);
+  const notice = (kind: 'error' | 'news', text: string) => (
+    <div class={`notice ${kind}`}>
+      <p role={kind === 'error' ? 'alert' : undefined}>{text}</p>
+      <button type="button" class="icon" aria-label="Dismiss" onClick={() => notices.set({ [kind]: null })}>
+        ×
+      </button>
+    </div>
+  );
+  return (
+    <>
+      {failure && (
+        <p class="problem" role="alert">
+          {failure}
+        </p>
+      )}
+      <aside class="notices" aria-label="Notices">
+        {error && notice('error', error)}
+        <div role="status" id="news">
+          {news && notice('news', news)}
+        </div>
+      </aside>
+    </>
+  );
+}
+
+function Studio(): JSX.Element {
+  // What the panels remember belongs to one project.
+  const opening = useStore(shelf, (state) => state.opening);
+  useEffect(() => paceBySight(document.querySelectorAll('#understand, #engine')), [opening]);
+  return (
+    <main class="studio" key={opening}>
+      <RunBar />
+      <CollectPanel />
+      <BuildPanel />
+      <TrainingPanel />
+      <UnderstandPanel />
+      <SamplesPanel />
+      <KeepPanel />
+      <StatusPanel />
+    </main>
+  );
+}
+
+function LazyPhotoTools(): JSX.Element {
+  const [tools, setTools] = useState<JSX.Element | null>(null);
+  useEffect(() => {
+    import('../photo/photo-tools.js').then(({ PhotoTools }) => setTools(<PhotoTools />), showError);
+  }, []);
+  return <main class="photo-tools">{tools}</main>;
+}
+
+export function App(): JSX.Element {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
+  const isStudio = hash !== PHOTO_TOOLS;
   return (
     <>
       <header class="masthead">
@@ -15,21 +82,21 @@ export function App({ state, session }: { state: State; session: Session }): JSX
           <img src="icon.svg" alt="" width="30" height="30" />
           Convlet
         </h1>
-        <p>A convolutional network that learns in this tab. Nothing leaves your device.</p>
+        <nav aria-label="Views">
+          <a href="#studio" aria-current={isStudio ? 'page' : undefined}>
+            Studio
+          </a>
+          <a href={PHOTO_TOOLS} aria-current={isStudio ? undefined : 'page'}>
+            Photo tools
+          </a>
+        </nav>
+        <p class="note grow">It learns in this tab. Nothing leaves your device.</p>
+        {isStudio && <ProjectBar />}
       </header>
-      {state.error && (
-        <p class="error" role="alert">
-          {state.error}
-        </p>
-      )}
-      <main>
-        <TrainingPanel state={state} session={session} />
-        <BackendPanel state={state} session={session} />
-        <SamplesPanel samples={state.samples} predictions={state.run.predictions} />
-        <NetworkPanel summary={state.summary} />
-      </main>
+      <Notices />
+      {isStudio ? <Studio /> : <LazyPhotoTools />}
       <footer>
-        The images are a part of Fashion-MNIST, by Zalando Research, under the MIT licence.{' '}
+        The clothes are a part of Fashion-MNIST, by Zalando Research, under the MIT licence.{' '}
         <a href="THIRD-PARTY-NOTICES.txt">Other licences</a>
       </footer>
     </>

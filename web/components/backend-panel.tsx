@@ -1,14 +1,19 @@
-// The speed of both back ends on this device, the pick, and the user's override.
+// The speed of both back ends on this device, the pick, and the user's overrides.
 import type { BackendName } from 'convlet';
 import type { JSX } from 'preact';
-import type { Session } from '../state/session.js';
-import type { BackendSetting, State } from '../state/state.js';
+import { benchmark, chooseBackend, choosePolicy, choosePrecision, device } from '../learning/device.js';
+import { engineOptions } from '../learning/network.js';
+import { training } from '../learning/training.js';
+import { useStore } from '../state/store.js';
+import { Button, optionsOf, Segments, Select } from './fields.js';
 import { BACKEND_NAMES, counted, percent, whole } from './wording.js';
 
-const SETTINGS: Record<BackendSetting, string> = { auto: 'Automatic', ...BACKEND_NAMES };
+const BACKENDS = optionsOf({ auto: 'Automatic', ...BACKEND_NAMES });
+const POLICIES = optionsOf({ fastest: 'Fastest', lowLatency: 'Low latency', lowPower: 'Low power' });
+const PRECISIONS = optionsOf({ float32: 'Full (float32)', float16: 'Half (float16)' });
 
-function Speed({ backend, detail, state }: { backend: BackendName; detail: string; state: State }): JSX.Element {
-  const { choice, benchmarking } = state;
+function Speed({ backend, detail }: { backend: BackendName; detail: string }): JSX.Element {
+  const { choice, benchmarking } = useStore(device);
   const speed = choice?.imagesPerSecond[backend] ?? null;
   const best = Math.max(...Object.values(choice?.imagesPerSecond ?? {}).map((value) => value ?? 0));
   const picked = choice?.backend === backend;
@@ -34,40 +39,44 @@ function Speed({ backend, detail, state }: { backend: BackendName; detail: strin
   );
 }
 
-export function BackendPanel({ state, session }: { state: State; session: Session }): JSX.Element {
-  const processor = state.threads === null ? '' : `, ${counted(state.threads, 'thread')}`;
+export function BackendPanel(): JSX.Element {
+  const { choice, backend, threads, benchmarking } = useStore(device);
+  const options = useStore(engineOptions);
+  const isBusy = useStore(training, ({ phase }) => phase !== 'idle');
+  const inUse = useStore(training, (state) => state.backend) ?? backend;
   return (
-    <section class="panel backends" aria-labelledby="backends-title">
-      <h2 id="backends-title">Back end</h2>
-      <p class="note">One step of this network, timed on your device.</p>
-      <ul>
-        <Speed backend="wasm" detail={`SIMD on the processor${processor}`} state={state} />
-        <Speed backend="webgl" detail="Shaders on the graphics driver" state={state} />
+    <div class="stack backends">
+      <h3>Back end{inUse && `: ${BACKEND_NAMES[inUse]}`}</h3>
+      <ul class="stack">
+        <Speed
+          backend="wasm"
+          detail={`SIMD on the processor${threads === null ? '' : `, ${counted(threads, 'thread')}`}`}
+        />
+        <Speed backend="webgl" detail="Shaders on the graphics driver" />
       </ul>
       <p class="reason" id="reason" aria-live="polite">
-        {state.choice?.reason}
+        {options.backend !== 'auto' && `You chose ${BACKEND_NAMES[options.backend]}. `}
+        {choice?.reason}
       </p>
-      {!crossOriginIsolated && (
-        <p class="note">This server does not send the isolation headers, so the processor runs one thread.</p>
-      )}
-      <fieldset class="segments">
-        <legend>Run on</legend>
-        <div>
-          {(Object.keys(SETTINGS) as BackendSetting[]).map((setting) => (
-            <label key={setting}>
-              <input
-                type="radio"
-                name="backend"
-                value={setting}
-                checked={state.setting === setting}
-                onChange={() => void session.chooseBackend(setting)}
-              />
-              {SETTINGS[setting]}
-            </label>
-          ))}
-        </div>
-        <p class="note">You can switch while it learns.</p>
-      </fieldset>
-    </section>
+      <div class="row">
+        <span class="note grow" id="ratio">
+          {choice?.ratio != null && `WebGL's speed is ${choice.ratio.toPrecision(2)} times WebAssembly's.`}
+        </span>
+        <Button disabled={benchmarking} action={benchmark}>
+          Time again
+        </Button>
+      </div>
+      <Segments label="Run on" value={options.backend} options={BACKENDS} onChange={chooseBackend} />
+      <div class="row fields">
+        <Select label="Policy" value={options.policy} options={POLICIES} onChange={choosePolicy} />
+        <Select
+          label="Precision on WebGL"
+          value={options.precision}
+          options={PRECISIONS}
+          disabled={isBusy}
+          onChange={choosePrecision}
+        />
+      </div>
+    </div>
   );
 }

@@ -1,63 +1,86 @@
-// The controls of training, its three figures and its curve.
+// The curves, speed and settings of training.
 import type { JSX } from 'preact';
-import type { Session } from '../state/session.js';
-import type { State } from '../state/state.js';
-import { LossChart } from './loss-chart.js';
-import { BACKEND_NAMES, duration, NO_FIGURE, percent, whole } from './wording.js';
+import { training } from '../learning/training.js';
+import { edit, editSettings, project } from '../project/current.js';
+import { OPTIMIZERS, type Run, type Settings } from '../project/project.js';
+import { useStore } from '../state/store.js';
+import { Button, Check, NumberField, optionsOf, Select } from './fields.js';
+import { Panel } from './panel.js';
+import { Figure } from './run-bar.js';
+import { RunChart, runColour } from './run-chart.js';
+import { duration, percent, whole } from './wording.js';
 
-function statusText({ phase, run: { progress, curve, goal }, backend, benchmarking }: State): string {
-  if (phase === 'starting') return benchmarking ? 'Starts as soon as the back ends are timed…' : 'Starting…';
-  if (phase === 'stopping') return 'Stopping…';
-  if (!progress || !backend) return 'Ready, with random weights.';
-  const where = `${progress.epoch + 1} of ${goal} on ${BACKEND_NAMES[backend]}`;
-  if (phase === 'training') return `Epoch ${where}, ${duration(progress.secondsLeft ?? 0)} left`;
-  return curve.at(-1)?.position === goal ? `Finished epoch ${where}.` : `Stopped in epoch ${where}.`;
-}
-
-function Figure({ id, label, value }: { id: string; label: string; value: string | undefined }): JSX.Element {
+function EarlierRuns({ runs }: { runs: Run[] }): JSX.Element {
+  const forget = () => edit({ runs: project.value.runs.filter((run) => !runs.includes(run)) });
   return (
-    <div class="figure">
-      <label for={id}>{label}</label>
-      {/* A screen reader would otherwise read out ten figures a second. */}
-      <output id={id} aria-label={label} aria-live="off" class={value ? undefined : 'unmeasured'}>
-        {value ?? NO_FIGURE}
-      </output>
+    <div class="row">
+      <ul class="earlier note grow" aria-label="Earlier runs">
+        {runs.map((run) => {
+          const accuracy = run.curve.findLast((point) => point.validationAccuracy != null)?.validationAccuracy;
+          return (
+            <li key={run.number} class="key" style={{ '--key': `var(${runColour(run)})` }}>
+              Run {run.number}: {run.label}
+              {accuracy != null && `, ${percent(accuracy, 1)}`}
+            </li>
+          );
+        })}
+      </ul>
+      <Button class="quiet" action={forget}>
+        Forget
+      </Button>
     </div>
   );
 }
 
-export function TrainingPanel({ state, session }: { state: State; session: Session }): JSX.Element {
-  const { progress, lastEpoch, curve, goal } = state.run;
-  const idle = state.phase === 'idle';
-  const accuracy = lastEpoch?.validationAccuracy;
+function SettingsForm(): JSX.Element {
+  const settings = useStore(project, (state) => state.settings);
+  const isBusy = useStore(training, ({ phase }) => phase !== 'idle');
+  const bind = <Key extends keyof Settings>(key: Key) => ({
+    value: settings[key],
+    onChange: (value: Settings[Key]) => editSettings({ [key]: value }),
+  });
   return (
-    <section class="panel training" aria-labelledby="training-title">
-      <div class="training-head">
-        <div>
-          <h2 id="training-title">Teach it to tell clothes apart</h2>
-          <p class="note">It learns from 6,000 photos of ten kinds, and is scored on 1,000 others after each epoch.</p>
-        </div>
-        <div class="controls">
-          <button type="button" class="primary" disabled={!idle} onClick={() => void session.train()}>
-            Train
-          </button>
-          <button type="button" disabled={idle || state.phase === 'stopping'} onClick={() => session.stop()}>
-            Stop
-          </button>
-          <button type="button" disabled={!idle || !progress} onClick={() => void session.reset()}>
-            Reset
-          </button>
-        </div>
+    <fieldset class="stack" disabled={isBusy} aria-label="Settings">
+      <div class="row fields">
+        <Select label="Optimiser" options={optionsOf(OPTIMIZERS)} {...bind('optimizer')} />
+        <NumberField label="Learning rate" min={0.000001} max={10} step="any" {...bind('learningRate')} />
+        <NumberField label="Batch size" min={1} max={1024} {...bind('batchSize')} />
+        <NumberField label="Epochs" min={1} max={1000} {...bind('epochs')} />
       </div>
+      <div class="row">
+        <Check label="Shift, turn and zoom samples" {...bind('jitter')} />
+        <Check label="Mirror them" {...bind('flip')} />
+        <Check label="End early when it stops improving" {...bind('earlyStopping')} />
+      </div>
+    </fieldset>
+  );
+}
+
+export function TrainingPanel(): JSX.Element {
+  const { run, progress, phase } = useStore(training);
+  const { runs, settings } = useStore(project);
+  const earlier = runs.filter(({ number }) => number !== run?.number);
+  const lastEpoch = run?.curve.findLast(({ accuracy }) => accuracy !== undefined);
+  const left = phase === 'training' ? progress?.secondsLeft : null;
+  return (
+    <Panel
+      id="training"
+      step={3}
+      title="Learn"
+      note="Press Train. An epoch is one pass over the samples; the loss says how wrong it still is."
+    >
       <div class="figures">
-        <Figure id="accuracy" label="Validation accuracy" value={accuracy == null ? undefined : percent(accuracy, 1)} />
+        <Figure id="loss" label="Loss" value={run?.curve.at(-1)?.loss?.toFixed(3)} />
         <Figure id="speed" label="Images a second" value={progress ? whole(progress.imagesPerSecond) : undefined} />
-        <Figure id="loss" label="Loss" value={progress?.loss.toFixed(3)} />
+        <Figure id="left" label="Time left" value={left == null ? undefined : duration(left)} />
       </div>
-      <LossChart curve={curve} goal={goal} />
-      <p class="note status" id="status">
-        {statusText(state)}
-      </p>
-    </section>
+      <RunChart kind="loss" run={run} earlier={earlier} epochs={settings.epochs} />
+      <RunChart kind="accuracy" run={run} earlier={earlier} epochs={settings.epochs} />
+      {lastEpoch && lastEpoch.validationLoss == null && (
+        <p class="note">No samples were kept for scoring. A class needs four samples, or two recordings, for that.</p>
+      )}
+      {earlier.length > 0 && <EarlierRuns runs={earlier} />}
+      <SettingsForm />
+    </Panel>
   );
 }

@@ -15,3 +15,10 @@ export const counted = (count: number, noun: string): string => `${whole(count)}
 export function duration(seconds: number): string {
   return seconds < 90 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
+
+export const byteSize = (bytes: number): string =>
+  bytes < 1e6 ? `${whole(bytes / 1e3)} KB` : `${(bytes / 1e6).toFixed(1)} MB`;
+
+export const milliseconds = (ms: number): string => `${ms < 10 ? ms.toFixed(2) : whole(ms)} ms`;
+
+export const shapeText = (shape: readonly (number | null)[]): string => shape.map((size) => size ?? 'any').join(' × ');

@@ -1,0 +1,135 @@
+// The model for the open project: made anew, or read from the checkpoint, whenever the architecture changes.
+import { load, sequential, type Layer, type LayerSummary, type Model, type ModelOptions, type Summary } from 'convlet';
+import { edit, project, shelf } from '../project/current.js';
+import { architectureOf, shapeOf, type Project } from '../project/project.js';
+import { messageOf, showError } from '../state/notices.js';
+import { Store } from '../state/store.js';
+import { BACKBONE } from './catalogue.js';
+
+export interface Problem {
+  /** The output layer is the one after the project's. Null if no layer is at fault. */
+  layer: number | null;
+  message: string;
+}
+
+export const network = new Store({
+  /** Null while it is being made, and if it cannot be. */
+  model: null as Model | null,
+  summary: null as Summary | null,
+  /** For the project's layers and the output layer, as far as they fit together. */
+  rows: [] as LayerSummary[],
+  problem: null as Problem | null,
+  /** The run whose checkpoint the model was read from. */
+  restoredRun: null as number | null,
+  lacksBackbone: false,
+});
+
+export const engineOptions = new Store<Required<Pick<ModelOptions, 'backend' | 'policy' | 'precision'>>>({
+  backend: 'auto',
+  policy: 'fastest',
+  precision: 'float32',
+});
+
+let backbone: Model | undefined;
+/** Outlives `network.model`, since the engine stops when its last model goes. */
+let latest: Model | undefined;
+let building = Promise.resolve();
+let builds = 0;
+let architecture = '';
+
+async function make(state: Project, layers: Layer[]): Promise<Model> {
+  if (!state.backbone) return sequential({ input: shapeOf(state), layers }, engineOptions.value);
+  const model = await backbone!.withHead({ at: BACKBONE.cut, layers });
+  await model.setBackend(engineOptions.value.backend);
+  await model.setPolicy(engineOptions.value.policy);
+  return model;
+}
+
+/** A backbone's nodes are left out. Their types are ONNX operators, which start with a capital. */
+const ownRows = ({ layers }: Summary): LayerSummary[] => layers.filter(({ type }) => !/^[A-Z]/.test(type));
+
+async function diagnose(state: Project, layers: Layer[], error: unknown): Promise<Partial<typeof network.value>> {
+  const blame = /^Layer (\d+)(?: \(.*?\))?:? (.*)/s.exec(messageOf(error));
+  if (!blame) return { rows: [], problem: { layer: null, message: messageOf(error) } };
+  const layer = Number(blame[1]);
+  const sound = layer > 0 ? await make(state, layers.slice(0, layer)).catch(() => null) : null;
+  const rows = sound ? ownRows(await sound.summary().finally(() => void sound.dispose())) : [];
+  return { rows, problem: { layer, message: blame[2][0].toUpperCase() + blame[2].slice(1) } };
+}
+
+async function restore(state: Project): Promise<Model | null> {
+  if (state.checkpoint?.architecture !== architectureOf(state)) return null;
+  return load(state.checkpoint.model, engineOptions.value).catch((error: unknown) => {
+    showError(`The saved weights cannot be read, so the network starts anew. ${messageOf(error)}`);
+    return null;
+  });
+}
+
+async function build(state: Project): Promise<Partial<typeof network.value>> {
+  const layers: Layer[] = [...state.layers, { type: 'dense', units: Math.max(state.classes.length, 2) }];
+  try {
+    const restored = await restore(state);
+    if (!restored && state.backbone && !backbone) {
+      return { rows: [], lacksBackbone: true, problem: { layer: null, message: 'The backbone is not loaded yet.' } };
+    }
+    const [before, model] = [latest, (latest = restored ?? (await make(state, layers)))];
+    void before?.dispose();
+    const summary = await model.summary();
+    const rows = ownRows(summary);
+    if (rows.at(-1)!.outputShape.length === 1) {
+      return { model, summary, rows, restoredRun: restored && state.checkpoint!.run };
+    }
+    const message = 'This layer needs a flat list of numbers. Put Flatten or Global average before it.';
+    return { rows: rows.slice(0, -1), problem: { layer: state.layers.length, message } };
+  } catch (error) {
+    return diagnose(state, layers, error);
+  }
+}
+
+export function rebuild(): void {
+  const ticket = ++builds;
+  architecture = architectureOf(project.value);
+  network.set({ model: null, restoredRun: null });
+  building = building
+    .then(async () => {
+      if (ticket !== builds) return;
+      const result = await build(project.value);
+      if (ticket === builds) network.set({ summary: null, problem: null, lacksBackbone: false, ...result });
+    })
+    .catch(showError);
+}
+
+/** Waits until the model matches the project. Rejects with what keeps it from being made. */
+export async function currentModel(): Promise<Model> {
+  for (let awaited; awaited !== building;) await (awaited = building);
+  const { model, problem } = network.value;
+  if (model) return model;
+  const place = problem?.layer == null ? '' : ` Mend layer ${problem.layer + 1} under Build.`;
+  throw new Error(`The network cannot be made.${place} ${problem?.message ?? ''}`);
+}
+
+/** Downloads SqueezeNet, unless its file is given. */
+export async function loadBackbone(file?: File, onProgress?: (share: number) => void): Promise<void> {
+  const { loadClassifier } = await import('convlet/tasks');
+  const { model } = await loadClassifier(file ?? 'squeezenet', {
+    precision: engineOptions.value.precision,
+    onProgress: ({ loaded, total }) => onProgress?.(total ? loaded / total : 0),
+  });
+  try {
+    await (await model.withHead({ at: BACKBONE.cut, layers: [{ type: 'flatten' }] })).dispose();
+  } catch (cause) {
+    await model.dispose();
+    throw new Error(`This file is not SqueezeNet 1.1. ${messageOf(cause)}`, { cause });
+  }
+  backbone = model;
+  rebuild();
+}
+
+/** The next model starts from new random weights. */
+export function resetWeights(): void {
+  edit({ checkpoint: null });
+  rebuild();
+}
+
+project.subscribe(() => architectureOf(project.value) !== architecture && rebuild());
+shelf.subscribe((before) => before.opening !== shelf.value.opening && rebuild());

@@ -1,0 +1,29 @@
+// Fills a project with the subset of Fashion-MNIST that is served beside the page.
+import { edit, project, shelf } from '../project/current.js';
+import type { Batch } from '../project/project.js';
+import { toBatches } from './collection.js';
+import type { Picture } from './images.js';
+
+let loading: Promise<Batch[][]> | undefined;
+
+async function fetchPart(name: string, held: boolean): Promise<Batch[]> {
+  const { readData } = await import('convlet/data');
+  const url = (kind: string) => new URL(`data/fashion-mnist/${name}-${kind}-ubyte.gz`, document.baseURI);
+  const { inputs, targets } = await readData([url('images-idx3'), url('labels-idx1')]);
+  return toBatches(
+    { data: inputs.data as Picture['data'], shape: [28, 28, 1] },
+    [...(targets as Int32Array)],
+    [],
+    held,
+  );
+}
+
+/** A failed load is forgotten, so that the next call tries again. */
+export async function ensureBundledData(): Promise<void> {
+  if (!project.value.awaitsBundledData) return;
+  const { opening } = shelf.value;
+  loading ??= Promise.all([fetchPart('train', false), fetchPart('t10k', true)]).finally(() => (loading = undefined));
+  const parts = await loading;
+  if (opening !== shelf.value.opening || !project.value.awaitsBundledData) return;
+  edit({ awaitsBundledData: false, batches: [...parts.flat(), ...project.value.batches] });
+}
