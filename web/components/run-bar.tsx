@@ -4,6 +4,7 @@ import type { JSX } from 'preact';
 import { device } from '../learning/device.js';
 import { resetWeights } from '../learning/network.js';
 import { isUnfinished, pause, train, training } from '../learning/training.js';
+import { validationAccuracyOf } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button } from './fields.js';
 import { BACKEND_NAMES, duration, NO_FIGURE, percent, whole } from './wording.js';
@@ -47,7 +48,7 @@ export function RunBar(): JSX.Element {
   const state = useStore(training);
   const idle = state.phase === 'idle';
   const isPaused = idle && isUnfinished(state.run);
-  const accuracy = state.run?.curve.findLast((point) => point.accuracy !== undefined)?.validationAccuracy;
+  const accuracy = state.run && validationAccuracyOf(state.run);
   return (
     <section class="run-bar" aria-label="Run">
       <div class="row controls">

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { training } from '../learning/training.js';
 import { edit, editSettings, project } from '../project/current.js';
-import { OPTIMIZERS, type Run, type Settings } from '../project/project.js';
+import { OPTIMIZERS, type Run, type Settings, validationAccuracyOf } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button, Check, NumberField, optionsOf, Select } from './fields.js';
 import { Panel } from './panel.js';
@@ -16,7 +16,7 @@ function EarlierRuns({ runs }: { runs: Run[] }): JSX.Element {
     <div class="row">
       <ul class="earlier note grow" aria-label="Earlier runs">
         {runs.map((run) => {
-          const accuracy = run.curve.findLast((point) => point.validationAccuracy != null)?.validationAccuracy;
+          const accuracy = validationAccuracyOf(run);
           return (
             <li key={run.number} class="key" style={{ '--key': `var(${runColour(run)})` }}>
               Run {run.number}: {run.label}

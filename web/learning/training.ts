@@ -112,7 +112,7 @@ async function fit(signal: AbortSignal): Promise<void> {
       Object.assign(point, { accuracy, validationLoss, validationAccuracy });
       origin = { step: step + 1, position: epoch + 1 };
     }
-    run = { ...run, curve: withPoint(run.curve, point) };
+    run = { ...run, curve: withPoint(run.curve, point), restoredPosition: undefined };
     if (performance.now() - shownAt >= REDRAW_SPACING_MS) {
       shownAt = performance.now();
       training.set({ phase: signal.aborted ? 'pausing' : 'training', run, progress, backend: model.backend });
@@ -126,6 +126,7 @@ async function fit(signal: AbortSignal): Promise<void> {
   const history = await model.fit(data, { ...options, signal, onProgress }).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
+  if (history?.bestEpoch !== undefined) run = { ...run, restoredPosition: history.bestEpoch + 1 };
   if (history?.stoppedEarly) {
     run = { ...run, goal: model.trained.epochs };
     tell(`It stopped improving, so training ended early with the weights of epoch ${history.bestEpoch! + 1}.`);

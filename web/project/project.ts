@@ -53,6 +53,14 @@ export interface Run {
   /** The epoch at which the latest click on Train ends. */
   goal: number;
   curve: CurvePoint[];
+  /** Set when early stopping has put back the weights of an earlier point. */
+  restoredPosition?: number;
+}
+
+/** Of the weights that the run's model has now. */
+export function validationAccuracyOf({ curve, restoredPosition = Infinity }: Run): number | undefined {
+  return curve.findLast(({ position, accuracy }) => accuracy !== undefined && position <= restoredPosition)
+    ?.validationAccuracy;
 }
 
 export interface Checkpoint {
