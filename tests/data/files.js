@@ -34,7 +34,7 @@ export function plainPng(colour, width = 4, height = 4) {
     .toBuffer();
 }
 
-/** As tools/oracle/numpy_cases.py wrote them. */
+/** As tools/reference/numpy_cases.py wrote them. */
 export const numpy = JSON.parse(readFileSync(new URL('numpy-cases.json', import.meta.url)), (key, value) =>
   typeof value === 'string' && key !== 'numpy' ? Buffer.from(value, 'base64') : value,
 );

@@ -29,7 +29,7 @@ export function packCase({ model, inputs, outputs }) {
   return { model: pack(model), inputs: inputs.map(pack), outputs: outputs.map(pack) };
 }
 
-/** Those that tools/oracle/onnx_cases.py made with ONNX Runtime. */
+/** Those that tools/reference/onnx_cases.py made with ONNX Runtime. */
 export function runtimeCases() {
   const stored = JSON.parse(readFileSync(new URL('operator-cases.json', import.meta.url), 'utf8'));
   return stored.map((testCase) => ({ name: testCase.name, ...unpackCase(testCase) }));

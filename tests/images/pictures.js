@@ -2,7 +2,7 @@
 
 export const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
 
-/** As `noise` in tools/oracle/image_cases.py. */
+/** As `noise` in tools/reference/image_cases.py. */
 export function noise(height, width) {
   const data = Uint8Array.from({ length: height * width * 4 }, (_, index) => {
     const mixed = Math.imul(index, 2654435761);
