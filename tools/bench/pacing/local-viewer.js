@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { startServer } from '../../server/static-server.js';
 import { launchChromium } from '../../setup/chromium.js';
 import { root } from '../../setup/files.js';
-import { TURNS } from './targets.js';
+import { PAGE_FPS, TURNS } from './targets.js';
 
 /** Runs in the page. The viewer paints every layer, and draws on the probe about ten times a second. */
-async function trainInTurns({ rounds, turnMs }) {
+async function trainInTurns({ rounds, turnMs, pageFps }) {
   const { presets, sequential } = await import('/dist/index.js');
   const { readData } = await import('/dist/data.js');
   const { drawTiles, watchTraining } = await import('/dist/live.js');
@@ -45,8 +45,8 @@ async function trainInTurns({ rounds, turnMs }) {
       canvases[index].getContext('2d').putImageData(new ImageData(data, width, height), 0, 0);
     });
   }
-  async function watchedTurn() {
-    const view = watchTraining(model, { probe, onFrame });
+  async function watchedTurn(maxFps = 60) {
+    const view = watchTraining(model, { probe, onFrame, maxFps });
     const strokes = setInterval(() => {
       pen.strokeRect(100 * Math.random(), 100 * Math.random(), 12, 12);
       view.setProbe(probe);
@@ -62,7 +62,10 @@ async function trainInTurns({ rounds, turnMs }) {
 
   await watchedTurn();
   const turns = [];
-  for (let round = 0; round < rounds; round++) turns.push({ alone: await timeSteps(), ...(await watchedTurn()) });
+  for (let round = 0; round < rounds; round++) {
+    const { watched: atPageFps } = await watchedTurn(pageFps);
+    turns.push({ atPageFps, alone: await timeSteps(), ...(await watchedTurn()) });
+  }
   stop.abort();
   await fit.catch(() => undefined);
   return turns;
@@ -76,7 +79,7 @@ export async function localViewer() {
     browser = await launchChromium({ webgl: 'none' });
     const page = await browser.newPage();
     await page.goto(`${server.origin}/bench/blank.html`);
-    return await page.evaluate(trainInTurns, TURNS);
+    return await page.evaluate(trainInTurns, { ...TURNS, pageFps: PAGE_FPS });
   } finally {
     await browser?.close();
     await server.close();
