@@ -48,7 +48,7 @@ if(CONVLET_SANITIZE)
   set(speed_level -O1)
 else()
   add_compile_definitions(NDEBUG)
-  set(size_level -Os)
+  set(size_level -Oz)
   set(speed_level -O3)
   # Batch assembly runs over every pixel at every step; the rest of the core runs once for each compiled plan.
   set(per_pixel_sources ${core_sources})
