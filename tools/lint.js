@@ -1,4 +1,4 @@
-// npm run lint [-- PATHS]: formatting, linters and the type check, on the given files and folders or on everything.
+// npm run lint [-- PATHS]: formatting, linters, types and dependencies, on the given files and folders or on everything.
 import { tsc } from './build/declarations.js';
 import { clangTidy } from './lint/clang-tidy.js';
 import { clangFormat, prettier } from './lint/formatters.js';
@@ -18,7 +18,10 @@ function typeCheck(project, folder, files) {
 await main(async () => {
   ensureNodeModules();
   const sources = selectSources(process.argv.slice(2));
+  // TypeScript can be imported only now that it is installed.
+  const { checkDependencies } = await import('./lint/dependencies.js');
   const checks = {
+    dependencies: () => checkDependencies([...sources.cpp, ...sources.scripts]),
     'clang-format': () => clangFormat(sources.cpp, { write: false }),
     prettier: () => prettier(sources.prettier, { write: false }),
     eslint: () => eslint(sources.scripts),

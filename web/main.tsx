@@ -1,6 +1,6 @@
 // The page's entry: opens the latest project, draws the page, times the back ends, and then keeps a copy for offline.
 import { render } from 'preact';
-import { App } from './components/app.js';
+import { App } from './app.js';
 import { watchDevice } from './learning/device.js';
 import { openLatest, shelf } from './project/current.js';
 import { ensureBundledData } from './samples/fashion-mnist.js';

@@ -1,19 +1,19 @@
 // The page's frame, its notices, and which panel goes where.
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { paceBySight } from '../learning/live.js';
-import { shelf } from '../project/current.js';
-import { notices, showError } from '../state/notices.js';
-import { useStore } from '../state/store.js';
-import { BuildPanel } from './build-panel.js';
-import { CollectPanel } from './collect-panel.js';
-import { KeepPanel } from './keep-panel.js';
-import { ProjectBar } from './project-bar.js';
-import { RunBar } from './run-bar.js';
-import { SamplesPanel } from './samples-panel.js';
-import { StatusPanel } from './status-panel.js';
-import { TrainingPanel } from './training-panel.js';
-import { UnderstandPanel } from './understand-panel.js';
+import { paceBySight } from './learning/live.js';
+import { shelf } from './project/current.js';
+import { notices, showError } from './state/notices.js';
+import { useStore } from './state/store.js';
+import { BuildPanel } from './components/build-panel.js';
+import { CollectPanel } from './components/collect-panel.js';
+import { KeepPanel } from './components/keep-panel.js';
+import { ProjectBar } from './components/project-bar.js';
+import { RunBar } from './components/run-bar.js';
+import { SamplesPanel } from './components/samples-panel.js';
+import { StatusPanel } from './components/status-panel.js';
+import { TrainingPanel } from './components/training-panel.js';
+import { UnderstandPanel } from './components/understand-panel.js';
 
 const PHOTO_TOOLS = '#photo-tools';
 
@@ -66,7 +66,7 @@ function Studio(): JSX.Element {
 function LazyPhotoTools(): JSX.Element {
   const [tools, setTools] = useState<JSX.Element | null>(null);
   useEffect(() => {
-    import('../photo/photo-tools.js').then(({ PhotoTools }) => setTools(<PhotoTools />), showError);
+    import('./photo/photo-tools.js').then(({ PhotoTools }) => setTools(<PhotoTools />), showError);
   }, []);
   return <main class="photo-tools">{tools}</main>;
 }

@@ -1,0 +1,52 @@
+// The parts of src/ and web/, each with the parts that it builds on. It may also use whatever those may.
+//
+// A part can name only parts above it, so the table cannot hold a cycle. A name is the start of a path, and the longest
+// that fits a file counts. `*` stands for the files directly in a folder.
+
+export const PARTS = {
+  'src/graph/': [],
+  'src/passes/': ['src/graph/'],
+  'src/formats/': ['src/graph/'],
+  'src/backend/*': ['src/graph/'],
+  'src/backend/reference/': ['src/backend/*'],
+  'src/backend/simd/': ['src/backend/*'],
+  'src/backend/webgl/': ['src/backend/*'],
+  'src/runtime/': ['src/passes/', 'src/formats/', 'src/backend/reference/'],
+  'src/train/': ['src/runtime/'],
+  'src/bindings/': ['src/train/', 'src/backend/simd/', 'src/backend/webgl/'],
+
+  'src/js/types': [],
+  'src/js/*': ['src/js/types'],
+  'src/js/engine/': ['src/js/*'],
+  'src/js/images/': ['src/js/*'],
+  'src/js/checks/': ['src/js/engine/'],
+  'src/js/sources/': ['src/js/checks/'],
+  'src/js/host/': ['src/js/checks/', 'src/js/images/'],
+  'src/js/engine/worker.': ['src/js/host/'],
+  'src/js/engine/connection.': ['src/js/host/'],
+  'src/js/images/to-tensor.': ['src/js/engine/connection.'],
+  'src/js/capabilities.': ['src/js/engine/connection.'],
+  'src/js/data/': ['src/js/images/to-tensor.'],
+  'src/js/model/': ['src/js/images/to-tensor.'],
+  'src/js/live/': ['src/js/model/'],
+  'src/js/progressive.': ['src/js/model/'],
+  'src/js/sequential.': ['src/js/model/'],
+  'src/js/tfjs/': ['src/js/sequential.', 'src/js/sources/'],
+  'src/js/load.': ['src/js/tfjs/'],
+  'src/js/inspect.': ['src/js/load.'],
+  'src/js/tasks/': ['src/js/load.'],
+  'src/js/index.': ['src/js/capabilities.', 'src/js/inspect.', 'src/js/progressive.'],
+  'src/js/cli/': ['src/js/index.', 'src/js/data/', 'src/js/live/', 'src/js/tasks/'],
+
+  'web/styles/': [],
+  'web/state/': [],
+  'web/project/': ['web/state/'],
+  'web/samples/': ['web/project/'],
+  'web/learning/': ['web/samples/'],
+  'web/components/': ['web/learning/'],
+  'web/photo/': ['web/components/'],
+  'web/*': ['web/photo/', 'web/styles/'],
+};
+
+/** The parts that may include Emscripten's, WebAssembly's and GL's headers. The rest of the engine is plain C++. */
+export const PLATFORM_PARTS = ['src/bindings/', 'src/backend/simd/', 'src/backend/webgl/'];
