@@ -1,5 +1,6 @@
 // Writes files under Node.
 import { ConvletError } from './errors.js';
+import { fileSystem } from './node.js';
 import { isNode } from './platform.js';
 
 /** Whenever the process dies, `path` holds the old file or the new one. */
@@ -9,7 +10,7 @@ export async function writeFileAtomically(path: string, contents: Uint8Array | s
       'UNSUPPORTED',
       'Only Node can write to a path. In a browser, offer the bytes as a download.',
     );
-  const { open, rename, rm } = await import('node:fs/promises');
+  const { open, rename, rm } = await fileSystem();
   const partial = `${path}.${Math.random().toString(36).slice(2)}.partial`;
   try {
     const file = await open(partial, 'wx');

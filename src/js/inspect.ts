@@ -7,6 +7,7 @@ import type { Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { load } from './load.js';
 import { fitsShape } from './model/feeds.js';
+import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
 type Shapes = Record<string, number[]>;
@@ -100,7 +101,6 @@ async function convertToOnnx(source: ModelSource, options: InspectOptions): Prom
 /** Rejects only if the file cannot be read as a model. A TF.js model is described as the ONNX graph that it becomes. */
 export async function inspect(source: ModelSource, options: InspectOptions = {}): Promise<Inspection> {
   const { inputShapes = {}, ...reading } = inspectOptions(options, 'inspect');
-  const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
   const files = await readModelFiles(source, reading, 'inspect');
   const file = isJson(files) ? await convertToOnnx(source, reading) : files.bytes;
   const connection = await connect();

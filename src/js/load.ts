@@ -1,15 +1,16 @@
 // Opens a saved model, any ONNX model, or a TF.js layers model.
 import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
-import type { RemoteHost } from './engine/connection.js';
+import { type RemoteHost, whileEngineStarts } from './engine/connection.js';
 import type { NetworkFacts } from './engine/module.js';
 import { openModel } from './model/model.js';
 import { type Traits, traitsFromMetadata } from './model/traits.js';
+import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';
 
 const loadOptions = object({}, loadFields);
 
-export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+async function readAndOpen(source: ModelSource, options: ReturnType<typeof loadOptions>): Promise<Model> {
   const {
     backend,
     threads,
@@ -21,9 +22,8 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
     onProgress,
     signal,
     ...overrides
-  } = loadOptions(options, 'load');
+  } = options;
   const settings = { backend, threads, precision, debug, policy, memory };
-  const { isJson, namingFile, readExternalData, readModelFiles } = await import('./sources/model-files.js');
   const files = await readModelFiles(source, { onProgress, signal }, 'load');
 
   async function open(host: RemoteHost) {
@@ -41,4 +41,9 @@ export async function load(source: ModelSource, options: LoadOptions = {}): Prom
   return opening.catch((error: unknown) => {
     throw namingFile(files, error);
   });
+}
+
+export async function load(source: ModelSource, options: LoadOptions = {}): Promise<Model> {
+  const checked = loadOptions(options, 'load');
+  return whileEngineStarts(() => readAndOpen(source, checked));
 }

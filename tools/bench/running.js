@@ -9,22 +9,26 @@ import { root } from '../setup/files.js';
 
 const TURNS = 2;
 
-/** Stands in for the engine's script, and tells the page how long each snapshot kept training waiting. */
-const timedEngine = (url) => `
-  import create from '${url}?real';
-  export default async (settings) => {
-    const module = await create(settings);
-    const session = module.Session.prototype;
-    const { beginCommit, pollCommit } = session;
-    let start;
-    session.beginCommit = function () { start = performance.now(); beginCommit.call(this); };
-    session.pollCommit = function () {
-      const isDone = pollCommit.call(this);
-      if (isDone) new BroadcastChannel('snapshots').postMessage(performance.now() - start);
-      return isDone;
-    };
-    return module;
-  };`;
+/** Runs before the engine's script, and tells the page how long each snapshot kept training waiting. */
+function timeSnapshots() {
+  // The module is private to that script, but Emscripten calls this on it, inherited or not.
+  Object.defineProperty(Object.prototype, 'onRuntimeInitialized', {
+    value() {
+      const session = this.Session.prototype;
+      const { beginCommit, pollCommit } = session;
+      let start;
+      session.beginCommit = function () {
+        start = performance.now();
+        beginCommit.call(this);
+      };
+      session.pollCommit = function () {
+        const isDone = pollCommit.call(this);
+        if (isDone) new BroadcastChannel('snapshots').postMessage(performance.now() - start);
+        return isDone;
+      };
+    },
+  });
+}
 
 /** Harsher than a real hidden tab, whose workers keep their timers. */
 function hide() {
@@ -76,9 +80,10 @@ async function prepare(backend) {
 
 async function openPage(browser, origin, backend, isHidden) {
   const page = await browser.newPage();
-  await page.route(/\.engine\.js$/, (route) => {
-    const body = `${isHidden ? `(${hide})();` : ''}${timedEngine(route.request().url())}`;
-    return route.fulfill({ contentType: 'text/javascript', body });
+  await page.route(/\.worker\.js$/, async (route) => {
+    const response = await route.fetch();
+    const body = `${isHidden ? `(${hide})();` : ''}(${timeSnapshots})();${await response.text()}`;
+    return route.fulfill({ response, body });
   });
   await page.goto(`${origin}/bench/blank.html`);
   if (isHidden) await page.evaluate(hide);

@@ -1,6 +1,6 @@
 // Bundles src/js into a flat dist folder, and mirrors it module by module into build/js for unit tests.
-import { existsSync, rmSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { readFileSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import * as esbuild from 'esbuild';
 import { ToolError } from '../setup/commands.js';
 import { listFiles, readJson, root, writeIfChanged } from '../setup/files.js';
@@ -8,59 +8,95 @@ import { licenceNotices } from './notices.js';
 import { buildWatchPage } from './watch-page.js';
 
 const ENTRIES = {
-  index: 'src/js/index.ts',
-  worker: 'src/js/engine/worker.ts',
-  data: 'src/js/data/index.ts',
-  tasks: 'src/js/tasks/index.ts',
-  live: 'src/js/live/index.ts',
-  cli: 'src/js/cli/main.ts',
+  index: './src/js/index.ts',
+  data: './src/js/data/index.ts',
+  tasks: './src/js/tasks/index.ts',
+  live: './src/js/live/index.ts',
+  cli: './src/js/cli/main.ts',
 };
 
-/** The engines are written by Emscripten and lie beside the bundle, wherever the importing source file was. */
-const enginesBesideBundle = {
-  name: 'engines-beside-bundle',
+/**
+ * esbuild makes a chunk for each set of entries that share code, and a page pays a request for each. When every entry
+ * imports the main one, all that the main one needs lies in a single chunk.
+ */
+const oneMainChunk = {
+  name: 'one-main-chunk',
   setup(build) {
-    build.onResolve({ filter: /\.engine\.js$/ }, ({ path }) => ({ path: `./${basename(path)}`, external: true }));
+    const main = join(root, ENTRIES.index);
+    const entries = new Set();
+    build.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+      if (kind === 'entry-point' || kind === 'dynamic-import') {
+        entries.add(resolve(resolveDir, path.replace(/\.js$/, '.ts')));
+      }
+    });
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      if (path === main || !entries.has(path)) return undefined;
+      return { contents: `${readFileSync(path, 'utf8')}\nimport ${JSON.stringify(main)};`, loader: 'ts' };
+    });
   },
 };
 
-/** Runs esbuild, writes what changed, and removes the scripts in `outdir` that it no longer produces. */
-export async function emit(options) {
+/** Puts Emscripten's script in, with its imports of Node's modules hidden from the servers of bundlers. */
+const withEngineScript = (script) => ({
+  name: 'with-engine-script',
+  setup(build) {
+    build.onResolve({ filter: /^engine-script$/ }, () => ({ path: script }));
+    build.onLoad({ filter: /\.engine\.js$/ }, () => ({
+      contents: `import { importUnderNode } from ${JSON.stringify(join(root, 'src/js/node.ts'))};
+        ${readFileSync(script, 'utf8').replace(/\bimport\(/g, 'importUnderNode(')}`,
+    }));
+  },
+});
+
+/** Minifying drops the comments that tell a user's bundler to leave a computed import alone. */
+const withImportHints = (text) =>
+  text.replace(/\bimport\((?=[\w$]+\))/g, 'import(/* webpackIgnore: true */ /* @vite-ignore */ ');
+
+/** Runs esbuild, and writes what changed. Returns the paths of its `inputs` and `outputs`. */
+async function write(options) {
   const settings = { absWorkingDir: root, format: 'esm', target: 'es2022', logLevel: 'warning', ...options };
   const result = await esbuild.build({ ...settings, write: false, metafile: true }).catch((error) => {
     throw error.errors ? new ToolError('esbuild failed.') : error;
   });
-  for (const { path, contents, text } of result.outputFiles) {
+  for (const { path, text } of result.outputFiles) {
+    const contents = options.sourcemap ? text : withImportHints(text);
     writeIfChanged(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   }
-  const current = new Set(result.outputFiles.map(({ path }) => path));
-  for (const name of listFiles(options.outdir, /(?<!\.engine)\.js$/)) {
-    if (!current.has(join(options.outdir, name))) rmSync(join(options.outdir, name));
-  }
-  return result.metafile;
+  return { inputs: Object.keys(result.metafile.inputs), outputs: result.outputFiles.map(({ path }) => path) };
 }
 
-export async function bundlePackage({ dist, flavours }) {
+/** Runs several builds into `outdir`, and removes the scripts there that none of them produces. Returns their inputs. */
+export async function emit(outdir, ...builds) {
+  const results = await Promise.all(builds.map((options) => write({ ...options, outdir })));
+  const current = new Set(results.flatMap(({ outputs }) => outputs));
+  for (const name of listFiles(outdir, /(?<!\.engine)\.js$/)) {
+    if (!current.has(join(outdir, name))) rmSync(join(outdir, name));
+  }
+  return results.flatMap(({ inputs }) => inputs);
+}
+
+export async function bundlePackage({ dist, flavours, minify }) {
   const { version, dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
   const define = { BUILT_FLAVOURS: JSON.stringify(flavours), PACKAGE_VERSION: JSON.stringify(version) };
+  const external = ['node:*', ...Object.keys({ ...dependencies, ...optionalDependencies })];
+  const shared = { bundle: true, minify, legalComments: 'none', external, define };
 
-  const { inputs } = await emit({
-    entryPoints: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(join(root, path)))),
-    outdir: dist,
-    bundle: true,
-    splitting: true,
-    external: ['node:*', ...Object.keys({ ...dependencies, ...optionalDependencies })],
-    plugins: [enginesBesideBundle],
-    define,
-  });
-  writeIfChanged(join(dist, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(Object.keys(inputs), { withEngine: true }));
+  const inputs = await emit(
+    dist,
+    { ...shared, entryPoints: ENTRIES, splitting: true, plugins: [oneMainChunk] },
+    ...flavours.map((flavour) => ({
+      ...shared,
+      entryPoints: { [`${flavour}.worker`]: 'src/js/engine/worker.ts' },
+      plugins: [withEngineScript(join(dist, `${flavour}.engine.js`))],
+    })),
+  );
+  writeIfChanged(join(dist, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(inputs, { withEngine: true }));
   await buildWatchPage(dist);
 
   const sources = join(root, 'src/js');
-  await emit({
+  await emit(join(root, 'build/js'), {
     entryPoints: listFiles(sources, /(?<!\.d)\.ts$/).map((path) => join(sources, path)),
     outbase: sources,
-    outdir: join(root, 'build/js'),
     define,
   });
 }

@@ -19,7 +19,7 @@ export async function buildPackage({ dev, js = false, sanitize = false } = {}) {
     const flavours = quick ? [dev ?? DEV_FLAVOUR] : FLAVOURS;
     await buildEngine({ dist, flavours, link: quick ? 'dev' : 'release', sanitize });
   }
-  await bundlePackage({ dist, flavours: flavoursIn(dist) });
+  await bundlePackage({ dist, flavours: flavoursIn(dist), minify: !quick });
   if (!quick && !js) emitDeclarations();
   return dist;
 }

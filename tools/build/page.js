@@ -38,18 +38,17 @@ function writeOfflineWorker(site) {
 /** Returns `site`. */
 export async function buildPage({ dist, site = join(root, 'build/web') }) {
   rmSync(site, { recursive: true, force: true });
-  const { inputs } = await emit({
+  const inputs = await emit(site, {
     entryPoints: ['web/main.tsx'],
-    outdir: site,
     bundle: true,
     splitting: true,
     minify: true,
     sourcemap: true,
     plugins: [packageBesidePage],
   });
-  writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices([...Object.keys(inputs), UPSCALER]));
+  writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices([...inputs, UPSCALER]));
   copy(join(root, 'web'), /^[^/]+\.(html|svg)$/, site);
-  copy(dist, /^(?!cli\.js$)[^/]+\.(js|wasm|txt)$/, join(site, 'convlet'));
+  copy(dist, /^(?!cli\.js$|.*\.engine\.js$)[^/]+\.(js|wasm|txt)$/, join(site, 'convlet'));
   copy(join(root, 'data'), /(\.gz|LICENSE)$/, join(site, 'data'));
   copy(join(root, UPSCALER), /^x[24]\//, join(site, 'upscaler'));
   writeOfflineWorker(site);

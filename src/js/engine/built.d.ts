@@ -1,7 +1,8 @@
 // What the build supplies.
 
-declare module '*.engine.js' {
-  const create: unknown;
+/** Emscripten's script for the flavour that is being bundled. */
+declare module 'engine-script' {
+  const create: import('./module.js').EngineFactory;
   export default create;
 }
 

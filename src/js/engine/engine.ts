@@ -1,8 +1,9 @@
-// A running engine: the best flavour that works here, its threads, and which back ends have passed their self-check.
+// A running engine: one flavour's module, its threads, and which back ends have passed their self-check.
 import { ConvletError, type ErrorCode } from '../errors.js';
+import { importUnderNode } from '../node.js';
+import { isNode } from '../platform.js';
 import type { BackendName } from '../types.js';
-import { compileBinary } from './binary.js';
-import { type Flavour, hasSimd, NO_SIMD, usableFlavours } from './flavours.js';
+import type { Flavour } from './flavours.js';
 import { Floor } from './floor.js';
 import type { EngineFactory, EngineModule } from './module.js';
 import { until } from './pauses.js';
@@ -10,14 +11,30 @@ import { Threads } from './threads.js';
 
 const SELF_CHECK_LIMIT_MS = 60_000;
 
-async function instantiate(flavour: Flavour): Promise<EngineModule> {
-  const [binary, script] = await Promise.allSettled([compileBinary(flavour.binary()), flavour.script()]);
-  if (binary.status === 'rejected') throw binary.reason;
-  if (script.status === 'rejected') throw script.reason;
+/** What the caller's thread has chosen and compiled. */
+export interface EngineParts {
+  flavour: Flavour;
+  binary: WebAssembly.Module;
+  /** That of the flavour that was tried before this one. */
+  earlierFailure?: string;
+}
+
+/**
+ * Threads start from the same script as this one, under whatever name a bundler gave it. A worker's location is of the
+ * page's origin even if the script is not.
+ */
+async function ownScript(): Promise<string> {
+  if (!isNode) return location.href;
+  return (await importUnderNode<typeof import('node:url')>('node:url')).fileURLToPath(import.meta.url);
+}
+
+async function instantiate(create: EngineFactory, binary: WebAssembly.Module): Promise<EngineModule> {
+  const mainScriptUrlOrBlob = await ownScript();
   return new Promise((resolve, reject) => {
-    (script.value.default as EngineFactory)({
+    create({
+      mainScriptUrlOrBlob,
       instantiateWasm(imports, done) {
-        WebAssembly.instantiate(binary.value, imports).then((instance) => done(instance, binary.value), reject);
+        WebAssembly.instantiate(binary, imports).then((instance) => done(instance, binary), reject);
         return {};
       },
     }).then(resolve, reject);
@@ -33,30 +50,17 @@ export class Engine {
   readonly #checks = new Map<string, Promise<void>>();
   readonly #threads: Threads;
 
-  /** `earlierFailure` is that of the flavour that was tried before this one. */
-  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: unknown) {
+  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: string) {
     this.module = module;
     this.flavour = flavour;
     this.#stackTop = module.stackSave();
     this.#threads = new Threads(module, flavour, earlierFailure);
   }
 
-  static async start(): Promise<Engine> {
-    let failure: unknown;
-    for (const flavour of usableFlavours()) {
-      try {
-        const engine = new Engine(await instantiate(flavour), flavour, failure);
-        await engine.require('wasm');
-        return engine;
-      } catch (error) {
-        failure = error;
-      }
-    }
-    if (failure instanceof ConvletError) throw failure;
-    failure ??= hasSimd() ? 'none of the flavours that were built runs here' : NO_SIMD;
-    throw new ConvletError('BACKEND_UNAVAILABLE', `Convlet's engine cannot start: ${String(failure)}.`, {
-      cause: failure,
-    });
+  static async start(create: EngineFactory, { flavour, binary, earlierFailure }: EngineParts): Promise<Engine> {
+    const engine = new Engine(await instantiate(create, binary), flavour, earlierFailure);
+    await engine.require('wasm');
+    return engine;
   }
 
   /** Turns a C++ exception into a ConvletError; other errors pass unchanged. Call it only with no engine call under way. */

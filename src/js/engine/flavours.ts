@@ -4,40 +4,14 @@ export interface Flavour {
   name: string;
   relaxed: boolean;
   threads: boolean;
-  script(): Promise<{ default: unknown }>;
-  binary(): URL;
 }
 
-// Best first. The paths are spelled out so that bundlers find the files.
+// Best first.
 const FLAVOURS: Flavour[] = [
-  {
-    name: 'relaxed-threads',
-    relaxed: true,
-    threads: true,
-    script: () => import('./relaxed-threads.engine.js'),
-    binary: () => new URL('./relaxed-threads.engine.wasm', import.meta.url),
-  },
-  {
-    name: 'simd-threads',
-    relaxed: false,
-    threads: true,
-    script: () => import('./simd-threads.engine.js'),
-    binary: () => new URL('./simd-threads.engine.wasm', import.meta.url),
-  },
-  {
-    name: 'relaxed',
-    relaxed: true,
-    threads: false,
-    script: () => import('./relaxed.engine.js'),
-    binary: () => new URL('./relaxed.engine.wasm', import.meta.url),
-  },
-  {
-    name: 'simd',
-    relaxed: false,
-    threads: false,
-    script: () => import('./simd.engine.js'),
-    binary: () => new URL('./simd.engine.wasm', import.meta.url),
-  },
+  { name: 'relaxed-threads', relaxed: true, threads: true },
+  { name: 'simd-threads', relaxed: false, threads: true },
+  { name: 'relaxed', relaxed: true, threads: false },
+  { name: 'simd', relaxed: false, threads: false },
 ];
 
 /** Whether a module is valid whose one function, of type (v128) -> v128, is these instructions. */
@@ -58,12 +32,11 @@ export const hasSimd = (): boolean => validates(...ARGUMENT);
 
 export const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT, ...ARGUMENT, ...RELAXED_MULTIPLY_ADD);
 
-/** Why threads cannot be had, or null if they can. */
+/** Why memory cannot be shared between threads, or null if it can. */
 export function threadObstacle(): string | null {
   if (typeof SharedArrayBuffer === 'undefined' || globalThis.crossOriginIsolated === false) {
     return 'The page is not cross-origin isolated: serve it with the COOP and COEP headers.';
   }
-  if (typeof document !== 'undefined') return 'No worker can start on this page.';
   try {
     // The engine's own maximum, 4 GB. Some phones refuse to reserve that much.
     new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });

@@ -307,6 +307,7 @@ export interface EngineModule {
 }
 
 export type EngineFactory = (settings: {
+  mainScriptUrlOrBlob: string;
   instantiateWasm(
     imports: WebAssembly.Imports,
     done: (instance: WebAssembly.Instance, module: WebAssembly.Module) => void,

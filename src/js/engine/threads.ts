@@ -1,4 +1,5 @@
 // Starts the engine's threads. One that cannot start is no error: the work goes to those that did.
+import { importUnderNode } from '../node.js';
 import { type Flavour, threadObstacle } from './flavours.js';
 import type { EngineModule } from './module.js';
 import { until } from './pauses.js';
@@ -9,7 +10,9 @@ const MOST_DEFAULT_THREADS = 8;
 
 export async function defaultThreads(): Promise<number> {
   const cores =
-    typeof navigator === 'undefined' ? (await import('node:os')).availableParallelism() : navigator.hardwareConcurrency;
+    typeof navigator === 'undefined'
+      ? (await importUnderNode<typeof import('node:os')>('node:os')).availableParallelism()
+      : navigator.hardwareConcurrency;
   return Math.min(cores || 1, MOST_DEFAULT_THREADS);
 }
 
@@ -20,11 +23,14 @@ export class Threads {
   /** Once this is set, no more are started. */
   #failure: string | null = null;
 
-  constructor(module: EngineModule, flavour: Flavour, earlierFailure: unknown) {
+  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: string) {
     this.#module = module;
     if (flavour.threads) return;
-    const cause = earlierFailure instanceof Error ? ` (${earlierFailure.message})` : '';
-    this.#failure = threadObstacle() ?? `The engine with threads could not start${cause}.`;
+    const cause = earlierFailure ? ` (${earlierFailure})` : '';
+    const isOnPage = typeof document !== 'undefined';
+    this.#failure =
+      threadObstacle() ??
+      (isOnPage ? 'No worker can start on this page.' : `The engine with threads could not start${cause}.`);
   }
 
   get obstacle(): string | null {

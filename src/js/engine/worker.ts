@@ -1,5 +1,9 @@
-// The worker in which the engine runs in a browser.
+// All that runs on the engine's thread, bundled with Emscripten's script into one file for each flavour. That file is
+// the engine's worker, each of its threads, and what a thread imports to run the engine itself.
+import create from 'engine-script';
 import { Host } from '../host/host.js';
-import { expose } from './wire.js';
+import { expose, WORKER_NAME } from './wire.js';
 
-expose(new Host());
+export const newHost = (): Host => new Host(create);
+
+if ('WorkerGlobalScope' in globalThis && self.name === WORKER_NAME) expose(newHost());

@@ -1,14 +1,24 @@
 // All that the package asks of the engine's thread. Arguments and results are plain data, so that it works the same in
 // a worker and on the caller's thread.
-import { Engine } from '../engine/engine.js';
-import type { Feed, FileFacts, LayerSpec, Network, NetworkFacts, RunEstimate } from '../engine/module.js';
+import { Engine, type EngineParts } from '../engine/engine.js';
+import type {
+  EngineFactory,
+  Feed,
+  FileFacts,
+  LayerSpec,
+  Network,
+  NetworkFacts,
+  RunEstimate,
+} from '../engine/module.js';
 import { defaultThreads } from '../engine/threads.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
-import type { ByteTensor, ImageShape } from '../images/prepare.js';
+import { decodeCaptured } from '../images/decode.js';
+import { type ByteTensor, type ImageShape, prepareImage } from '../images/prepare.js';
 import type { BackendChoice, Capabilities, ModelOptions, Pixels, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
+import { backendCapabilities } from './capabilities.js';
 import { HostedModel, type ModelStatus } from './hosted-model.js';
 import type { Notice } from './jobs.js';
 import { Remembered } from './remembered.js';
@@ -46,18 +56,20 @@ function buffersOf(value: unknown): ArrayBuffer[] {
   });
 }
 
-// Importing even a loaded module can take a task, which during a `fit` waits for a step.
-let preparing: Promise<typeof import('../images/prepare.js')> | undefined;
-
 export class Host {
   #engine!: Engine;
+  readonly #create: EngineFactory;
   readonly #arrays = new Arrays();
   readonly #models = new Map<number, HostedModel>();
   readonly #surroundings = { clock: () => performance.now(), remembered: new Remembered() };
   #nextId = 0;
 
-  async start(): Promise<void> {
-    this.#engine = await Engine.start();
+  constructor(create: EngineFactory) {
+    this.#create = create;
+  }
+
+  async start(parts: EngineParts): Promise<void> {
+    this.#engine = await Engine.start(this.#create, parts);
   }
 
   stop(): void {
@@ -73,8 +85,8 @@ export class Host {
     });
   }
 
-  async capabilities(): Promise<Pick<Capabilities, 'wasm' | 'webgl'>> {
-    return (await import('./capabilities.js')).backendCapabilities(this.#engine);
+  capabilities(): Promise<Pick<Capabilities, 'wasm' | 'webgl'>> {
+    return backendCapabilities(this.#engine);
   }
 
   holdArray(array: HeldArray): number {
@@ -106,7 +118,6 @@ export class Host {
 
   prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
     return this.#explaining(async () => {
-      const { prepareImage } = await (preparing ??= import('../images/prepare.js'));
       const tensor = await prepareImage((...args) => this.#engine.module.resizePixels(...args), image, shape);
       return transfer(tensor, buffersOf(tensor));
     });
@@ -114,7 +125,7 @@ export class Host {
 
   decodeImage(image: Blob | ImageBitmap): Promise<Pixels> {
     return this.#explaining(async () => {
-      const pixels = await (await import('../images/decode.js')).decodeCaptured(image);
+      const pixels = await decodeCaptured(image);
       return transfer(pixels, buffersOf(pixels));
     });
   }

@@ -28,7 +28,7 @@ describe('models on WebGL', () => {
       const { sequential } = await import('/dist/index.js');
       await sequential({ input: [1], layers: [{ type: 'dense', units: 2 }] }, { backend: 'wasm', threads: 1 });
     });
-    worker = session.page.workers().find((candidate) => candidate.url().endsWith('/dist/worker.js'));
+    worker = session.page.workers().find((candidate) => candidate.url().endsWith('.worker.js'));
     await worker.evaluate(watchDevice);
   });
   after(() => session?.close());

@@ -1,0 +1,111 @@
+// Starts one flavour of the engine, in a worker or on this thread, and carries calls to it.
+import { ConvletError } from '../errors.js';
+import type { Host } from '../host/host.js';
+import { compileBinary, importScript, scriptAddress } from './assets.js';
+import type { Flavour } from './flavours.js';
+import { WORKER_NAME, wrap } from './wire.js';
+
+type Asynchronous<T> = {
+  [K in keyof T]: T[K] extends (...args: infer A) => infer R ? (...args: A) => Promise<Awaited<R>> : never;
+};
+
+export type RemoteHost = Asynchronous<Host>;
+
+export interface Link {
+  host: RemoteHost;
+  isLocal: boolean;
+  close(): Promise<void>;
+}
+
+type Call = (method: keyof Host, args: unknown[]) => Promise<unknown>;
+
+function hostCalling(call: Call): RemoteHost {
+  return new Proxy({} as RemoteHost, {
+    get: (_, method: keyof Host | 'then') =>
+      method === 'then' ? undefined : (...args: unknown[]) => call(method, args),
+  });
+}
+
+const callOn = (target: object, method: keyof Host, args: unknown[]): unknown =>
+  (target as Record<string, (...args: unknown[]) => unknown>)[method](...args);
+
+export async function linkToThisThread(flavour: Flavour, earlierFailure?: string): Promise<Link> {
+  const [binary, script] = await Promise.all([compileBinary(flavour), importScript(flavour)]);
+  const local = (script as typeof import('./worker.js')).newHost();
+  const host = hostCalling(async (method, args) => {
+    try {
+      return await callOn(local, method, args);
+    } catch (thrown) {
+      // The engine's script has its own copy of the class.
+      const { name, code, message, cause } = thrown as ConvletError;
+      throw name === 'ConvletError' ? new ConvletError(code, message, { cause }) : thrown;
+    }
+  });
+  await host.start({ flavour, binary, earlierFailure });
+  return { host, isLocal: true, close: () => host.stop() };
+}
+
+// These are never revoked, since the engine's threads start from them too.
+const stubs = new Map<string, string>();
+
+/** A worker cannot start from another origin's script, but can from a stub that imports it. */
+function ofOwnOrigin(address: string): string {
+  if (new URL(address).origin === location.origin) return address;
+  const source = `import ${JSON.stringify(address)};`;
+  if (!stubs.has(address)) stubs.set(address, URL.createObjectURL(new Blob([source], { type: 'text/javascript' })));
+  return stubs.get(address)!;
+}
+
+/** Null if no worker can start. */
+export async function linkToWorker(
+  flavour: Flavour,
+  earlierFailure: string | undefined,
+  onDeath: () => void,
+): Promise<Link | null> {
+  let worker: Worker;
+  try {
+    worker = new Worker(ofOwnOrigin(scriptAddress(flavour)), { type: 'module', name: WORKER_NAME });
+  } catch {
+    return null;
+  }
+  const remote = wrap<Host>(worker);
+  const pending = new Set<(error: unknown) => void>();
+  let death: ConvletError | undefined;
+  let hasStarted = false;
+  const die = (cause: string): void => {
+    if (death) return;
+    death = new ConvletError('BACKEND_UNAVAILABLE', `Convlet's worker died (${cause}). Make or load the model again.`);
+    worker.terminate();
+    if (hasStarted) onDeath();
+    for (const reject of pending) reject(death);
+  };
+  worker.addEventListener('error', (event) => {
+    event.preventDefault();
+    die(event.message || 'no reason was given');
+  });
+  const host = hostCalling(
+    (method, args) =>
+      new Promise((resolve, reject) => {
+        if (death) throw death;
+        pending.add(reject);
+        void (callOn(remote, method, args) as Promise<unknown>)
+          .then(resolve, reject)
+          .finally(() => pending.delete(reject));
+      }),
+  );
+  try {
+    // The binary is fetched and compiled here, while the worker is starting.
+    await host.start({ flavour, binary: await compileBinary(flavour), earlierFailure });
+  } catch (error) {
+    worker.terminate();
+    if (death) return null;
+    throw error;
+  }
+  hasStarted = true;
+  // A worker that the browser kills fires no event, but lets go of its locks.
+  void host
+    .holdLifeline()
+    .then((name) => (name ? navigator.locks.request(name, () => die('it was stopped')) : null))
+    .catch(() => undefined);
+  return { host, isLocal: false, close: () => Promise.resolve(worker.terminate()) };
+}
