@@ -12,6 +12,7 @@ namespace convlet::simd {
 namespace {
 
 std::unique_ptr<Method> make_method(const Correlation& c) {
+  if (suits_depthwise_method(c)) return make_depthwise_method(c);
   return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c)
                                                                          : make_direct_method(c);
 }

@@ -44,5 +44,7 @@ class Method {
 
 std::unique_ptr<Method> make_direct_method(const Correlation& correlation);
 std::unique_ptr<Method> make_winograd_method(const Correlation& correlation);
+bool suits_depthwise_method(const Correlation& correlation);
+std::unique_ptr<Method> make_depthwise_method(const Correlation& correlation);
 
 }  // namespace convlet::simd

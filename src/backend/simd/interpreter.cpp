@@ -1,117 +1,15 @@
 #include "backend/simd/interpreter.h"
 
-#include <cmath>
 #include <numeric>
 
-#include "backend/simd/vector_math.h"
 #include "graph/error.h"
 
 namespace convlet::simd {
-
-struct Loop {
-  float* to;
-  int count;
-  std::array<const float*, 4> from;
-  std::array<int, 4> steps;  // kStride, or 0 for a Uniform operand
-};
-
 namespace {
 
-// Loops take this many floats at a time, and a Uniform value is held as this many copies.
-constexpr int kStride = 16;
 // A dozen registers of the usual length fill half of a 32 KB L1.
 constexpr int kUsualBlock = 384;
 constexpr int kLongestBlock = 1024;
-
-template <Vec (*kFunction)(Vec, Vec, Vec, Vec)>
-void light(const Loop& loop) {
-  auto [a, b, c, d] = loop.from;
-  const auto [a_step, b_step, c_step, d_step] = loop.steps;
-  for (float *to = loop.to, *end = to + loop.count; to < end; to = opaque(to + kStride)) {
-#pragma unroll
-    for (int i = 0; i < kStride; i += 4) store(to + i, kFunction(load(a + i), load(b + i), load(c + i), load(d + i)));
-    a += a_step;
-    b += b_step;
-    c += c_step;
-    d += d_step;
-  }
-}
-
-template <Vec (*kFunction)(Vec)>
-void heavy(const Loop& loop) {
-  const float* from = loop.from[0];
-  for (float *to = loop.to, *end = to + loop.count; to < end; to += 4, from += 4) store(to, kFunction(load(from)));
-}
-
-void power(const Loop& loop) {
-  for (int i = 0; i < loop.count; ++i) {
-    const double base = loop.from[0][loop.steps[0] == 0 ? 0 : i];
-    const double exponent = loop.from[1][loop.steps[1] == 0 ? 0 : i];
-    loop.to[i] = static_cast<float>(std::pow(base, exponent));
-  }
-}
-
-LoopFunction loop_of(Scalar op) {
-  switch (op) {
-    case Scalar::Neg:
-      return light<+[](Vec a, Vec, Vec, Vec) { return -a; }>;
-    case Scalar::Abs:
-      return heavy<magnitude>;
-    case Scalar::Floor:
-      return heavy<+[](Vec a) { return from_bits(wasm_f32x4_floor(bits(a))); }>;
-    case Scalar::Sqrt:
-      return heavy<+[](Vec a) { return from_bits(wasm_f32x4_sqrt(bits(a))); }>;
-    case Scalar::Exp:
-      return heavy<exponential>;
-    case Scalar::Log:
-      return heavy<logarithm>;
-    case Scalar::Sigmoid:
-      return heavy<sigmoid>;
-    case Scalar::Tanh:
-      return heavy<hyperbolic_tangent>;
-    case Scalar::Erf:
-      return heavy<error_function>;
-    case Scalar::Add:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return a + b; }>;
-    case Scalar::Sub:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return a - b; }>;
-    case Scalar::Mul:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return a * b; }>;
-    case Scalar::Div:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return a / b; }>;
-    case Scalar::Min:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return lesser(a, b); }>;
-    case Scalar::Max:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return greater(a, b); }>;
-    case Scalar::Pow:
-      return power;
-    case Scalar::Less:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return keep(a < b, splat(1)); }>;
-    case Scalar::Equal:
-      return light<+[](Vec a, Vec b, Vec, Vec) { return keep(a == b, splat(1)); }>;
-    case Scalar::Select:
-      return light<+[](Vec a, Vec b, Vec c, Vec) { return choose(a != Vec{}, b, c); }>;
-    case Scalar::Clamp:
-      return light<+[](Vec a, Vec b, Vec c, Vec) { return clamp(a, b, c); }>;
-    case Scalar::Input:
-    case Scalar::Literal:
-    case Scalar::Detach:
-      break;
-  }
-  return heavy<+[](Vec a) { return a; }>;
-}
-
-// One loop for two instructions, or null. The first's operands lead. It saves a pass over the block, and rounds as they
-// do.
-LoopFunction loop_of_pair(Scalar first, Scalar second, int position) {
-  if (first == Scalar::Mul && second == Scalar::Add) return light<+[](Vec a, Vec b, Vec c, Vec) { return a * b + c; }>;
-  if (first == Scalar::Mul && second == Scalar::Mul) return light<+[](Vec a, Vec b, Vec c, Vec) { return a * b * c; }>;
-  if (first == Scalar::Sub && second == Scalar::Mul)
-    return light<+[](Vec a, Vec b, Vec c, Vec) { return (a - b) * c; }>;
-  if (first == Scalar::Less && second == Scalar::Select && position == 0)
-    return light<+[](Vec a, Vec b, Vec c, Vec d) { return choose(a < b, c, d); }>;
-  return nullptr;
-}
 
 // The least common multiple of `period` and kStride, if a block can be that long, or 0.
 int block_unit(int64_t period) {
@@ -216,14 +114,20 @@ void Interpreter::pair_steps() {
   for (Step& second : steps_) {
     for (int position = 0; position < second.operand_count; ++position) {
       Step& first = steps_[second.operands[position]];
+      if (first.pace != Pace::Varying || first.output >= 0 || uses[second.operands[position]] > 1) continue;
       const LoopFunction loop = loop_of_pair(first.instruction.op, second.instruction.op, position);
-      if (!loop || first.pace != Pace::Varying || first.operand_count != 2 || first.output >= 0 ||
-          uses[second.operands[position]] > 1) {
+      if (loop && first.operand_count == 2) {
+        second.operands = {first.operands[0], first.operands[1], second.operands[1 - position], second.operands[2]};
+        second.loop = loop;
+        ++second.operand_count;
+      } else if (first.instruction.op == Scalar::Sigmoid && second.instruction.op == Scalar::Mul &&
+                 first.operands[0] == second.operands[1 - position]) {
+        second.operands = first.operands;
+        second.loop = loop_of_swish();
+        second.operand_count = 1;
+      } else {
         continue;
       }
-      second.operands = {first.operands[0], first.operands[1], second.operands[1 - position], second.operands[2]};
-      second.loop = loop;
-      ++second.operand_count;
       first.pace = Pace::Merged;
       first.operand_count = 0;
       break;

@@ -7,11 +7,9 @@
 #include <span>
 
 #include "backend/simd/kernel.h"
+#include "backend/simd/loops.h"
 
 namespace convlet::simd {
-
-struct Loop;
-using LoopFunction = void (*)(const Loop&);
 
 class Interpreter {
  public:

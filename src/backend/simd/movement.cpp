@@ -18,6 +18,14 @@ void copy_runs(float* to, int to_step, const float* from, int from_step, int row
   }
 }
 
+// to[i] = from[i * step]
+void gather_floats(float* to, const float* from, int step, int count) {
+  for (; count >= 4; count -= 4, to += 4, from += 4 * step) {
+    store(to, Vec{from[0], from[step], from[2 * step], from[3 * step]});
+  }
+  for (int i = 0; i < count; ++i) to[i] = from[i * step];
+}
+
 // Fills a dense output from an input that is walked with any strides. Two axes make up a plane, which is cut into
 // rectangles; the others are counted through.
 class StridedCopyKernel final : public Kernel {
@@ -78,7 +86,7 @@ class StridedCopyKernel final : public Kernel {
     } else if (transposes_) {
       transpose_floats(to, y.to_step, from, x.from_step, width, height);
     } else {
-      for (int i = 0; i < height; ++i) copy_runs(to + i * y.to_step, 1, from + i * y.from_step, x.from_step, width, 1);
+      for (int i = 0; i < height; ++i) gather_floats(to + i * y.to_step, from + i * y.from_step, x.from_step, width);
     }
   }
 

@@ -31,6 +31,8 @@ void add_floats(float* to, const float* from, int count) {
 }
 
 void transpose_floats(float* to, int to_step, const float* from, int from_step, int rows, int columns) {
+  // Whole vectors are stored where their extra lanes fall on floats that are written later, as with an image's colours.
+  const int spilling = to_step == rows && rows < 4 ? columns - 3 : 0;
   for (int row = 0; row < rows; row += 4) {
     const int height = rows - row;
     // Past the last row, that row is read again and not stored.
@@ -38,7 +40,14 @@ void transpose_floats(float* to, int to_step, const float* from, int from_step, 
     const float* from1 = from0 + std::min(1, height - 1) * from_step;
     const float* from2 = from0 + std::min(2, height - 1) * from_step;
     const float* from3 = from0 + std::min(3, height - 1) * from_step;
-    for (int column = 0; column < columns; column += 4) {
+    int column = 0;
+    for (float* line = to + row; column + 4 <= (height >= 4 ? columns : spilling); column += 4) {
+      Vec lanes[4] = {load(from0 + column), load(from1 + column), load(from2 + column), load(from3 + column)};
+      transpose(lanes[0], lanes[1], lanes[2], lanes[3]);
+#pragma unroll
+      for (int i = 0; i < 4; ++i, line = opaque(line + to_step)) store(line, lanes[i]);
+    }
+    for (; column < columns; column += 4) {
       const int width = columns - column;
       Vec a = load_some(from0 + column, width);
       Vec b = load_some(from1 + column, width);

@@ -23,36 +23,59 @@ CONVLET_INLINE Vec with_sign_of(Vec x, Vec positive) { return from_bits(bits(pos
 inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = -2.12194440e-4F;
 
-// e^x = 2^n e^r with |r| <= ln 2 / 2, and Taylor's series for e^r.
-struct SplitExponential {
-  Ints biased;  // n + 127 in the low bits
-  Vec power;    // e^r
+// e^x = 2^n e^r with |r| <= ln 2 / 2. The two halves are objects, so that a loop can hold their constants in registers.
+struct ExponentSplitter {
+  struct Parts {
+    Ints biased;  // n + 127 in the low bits
+    Vec rest;     // r
+  };
 
-  CONVLET_INLINE explicit SplitExponential(Vec x) {
-    // Adding this leaves the nearest integer in the low bits.
-    const Vec rounder = constant<0x1.8p23F + 127>();
-    const Vec shifted = multiply_add(x, constant<1.44269504F>(), rounder);
+  Vec log2_e = constant<1.44269504F>();
+  // Adding this leaves the nearest integer in the low bits.
+  Vec rounder = constant<0x1.8p23F + 127>();
+  Vec ln2_high = constant<-kLn2High>();
+  Vec ln2_low = constant<-kLn2Low>();
+
+  CONVLET_INLINE Parts operator()(Vec x) const {
+    const Vec shifted = multiply_add(x, log2_e, rounder);
     const Vec n = shifted - rounder;
-    const Vec r = multiply_add(n, constant<-kLn2Low>(), multiply_add(n, constant<-kLn2High>(), x));
-    biased = bits(shifted);
-    power = polynomial<1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720>(r);
+    return {bits(shifted), multiply_add(n, ln2_low, multiply_add(n, ln2_high, x))};
+  }
+};
+
+// e^r by the quintic with the least relative error, 9.2e-8. Its terms are paired, which shortens the chain of steps.
+struct SmallExponential {
+  Vec c[6] = {constant<1>(),
+              constant<0.999999702F>(),
+              constant<0.499991506F>(),
+              constant<0.166676372F>(),
+              constant<0.0418979749F>(),
+              constant<0.00829030573F>()};
+
+  CONVLET_INLINE Vec operator()(Vec r) const {
+    const Vec square = r * r;
+    const Vec high = multiply_add(multiply_add(c[5], r, c[4]), square, multiply_add(c[3], r, c[2]));
+    return multiply_add(high, square, multiply_add(c[1], r, c[0]));
   }
 };
 
 CONVLET_INLINE Vec power_of_two(Ints biased) { return from_bits(wasm_i32x4_shl(biased, 23)); }
 
-// For callers that add it to 1: never below 1e-38, and infinite a little early.
+// For callers that add e^x to 1, x is held within these: the result is never below 1e-38, and infinite a little early.
+inline constexpr int kLeastExponent = -87;
+inline constexpr int kMostExponent = 89;
+
 CONVLET_INLINE Vec saturating_exponential(Vec x) {
-  const SplitExponential split(clamp(x, constant<-87>(), constant<89>()));
-  return split.power * power_of_two(split.biased);
+  const auto [biased, rest] = ExponentSplitter()(clamp(x, constant<kLeastExponent>(), constant<kMostExponent>()));
+  return SmallExponential()(rest) * power_of_two(biased);
 }
 
 CONVLET_INLINE Vec exponential(Vec x) {
-  const SplitExponential split(clamp(x, constant<-104>(), constant<89>()));
+  const auto [biased, rest] = ExponentSplitter()(clamp(x, constant<-104>(), constant<kMostExponent>()));
   // Two factors, since 2^n itself may be past the range of a float where the result is not.
-  const v128_t half = wasm_i32x4_shr(wasm_i32x4_sub(split.biased, bits(constant<0x1.8p23F + 127>())), 1);
+  const v128_t half = wasm_i32x4_shr(wasm_i32x4_sub(biased, bits(constant<0x1.8p23F + 127>())), 1);
   const Vec first = from_bits(wasm_i32x4_add(wasm_i32x4_shl(half, 23), bits(constant<1>())));
-  return split.power * first * power_of_two(wasm_i32x4_sub(split.biased, half));
+  return SmallExponential()(rest) * first * power_of_two(wasm_i32x4_sub(biased, half));
 }
 
 // x = 2^n m with m around 1, and ln m = 2 atanh((m - 1) / (m + 1)).
@@ -68,8 +91,6 @@ CONVLET_INLINE Vec logarithm(Vec x) {
   const Vec special = choose(x == Vec{}, constant<-kInfinity>(), choose(x < Vec{}, splat(kNaN), x));
   return choose((x > Vec{}) & (x < constant<kInfinity>()), result, special);
 }
-
-CONVLET_INLINE Vec sigmoid(Vec x) { return constant<1>() / (constant<1>() + saturating_exponential(-x)); }
 
 // Taylor's series near zero, where the closed form cancels.
 CONVLET_INLINE Vec hyperbolic_tangent(Vec x) {

@@ -25,6 +25,7 @@ const epilogues = {
   residual: (g, y, shape) => g.apply('add', epilogues.relu(g, y, shape), g.input(shape)),
   scaled: (g, y, shape) => g.apply('mul', g.apply('add', y, g.input([shape.at(-2), 1])), g.input(shape.slice(-1))),
   squared: (g, y) => g.apply('mul', y, g.apply('max', y, 0)),
+  swish: (g, y) => g.apply('mul', y, g.apply('sigmoid', y)),
 };
 
 // A convolution and both its gradients.
@@ -169,6 +170,20 @@ export const sweeps = {
         kernel: [3],
         pad: [1],
         epilogue: ['clamp', 'squared'],
+      }),
+      // Every width up to two tiles between the edges, and windows that lie wholly in the padding.
+      ...combinations({ size: range(1, 21).map((width) => [2, width]), kernel: [3, 5], stride: [1, 2] }).map((row) => ({
+        ...row,
+        groups: 5,
+        pad: row.kernel >> 1,
+        epilogue: 'swish',
+      })),
+      ...combinations({
+        kernel: [3, [2, 5], [7, 3]],
+        stride: [1, 2, [3, 1]],
+        pad: [6],
+        padEnd: [0, 7],
+        groups: [4, 6],
       }),
     ].map((row, i) => ({ batch: 2, size: [6, 7], ci: 1, co: 1, source: sources[i % 3], ...row })),
     convolution,
@@ -329,6 +344,8 @@ export const sweeps = {
         hoisted,
         g.node('broadcast', [terms[0]], { shape }),
         g.apply('pow', x, 2),
+        epilogues.swish(g, g.apply('mul', x, 30)),
+        g.apply('mul', g.apply('sigmoid', chain), x),
       ];
     },
   ),
@@ -367,6 +384,10 @@ export const sweeps = {
       }).concat(
         { shape: [2, 3, 9001], permutation: [0, 2, 1] },
         { shape: [9001, 3], permutation: [1, 0] },
+        ...combinations({ rows: range(2, 5), columns: range(4, 12) }).map(({ rows, columns }) => ({
+          shape: [rows, columns],
+          permutation: [1, 0],
+        })),
         { shape: [2, 3, 9001], permutation: [1, 0, 2] },
       ),
       (g, { shape, permutation }) => g.node('transpose', [g.input(shape)], { permutation }),
