@@ -59,6 +59,7 @@ struct Rule {
       case Scalar::Sub:
         return i == 0 ? dy : -sum_to(dy, in[1].shape());
       case Scalar::Mul:
+        if (in[0].id == in[1].id) return i == 0 ? dy * 2 * in[0] : Value{};
         return dy * in[1 - i];
       case Scalar::Div:
         return i == 0 ? dy / in[1] : -sum_to(dy * y, in[1].shape()) / in[1];

@@ -26,31 +26,6 @@ std::pair<const Expression*, const Shape*> element_wise_part(const Node& node) {
   return {nullptr, nullptr};
 }
 
-// Element-wise nodes broadcast by themselves and have no use for Detach, so they read past both.
-Graph bypass_copies(const Graph& graph) {
-  Rewriter rewriter(graph);
-  for (const Node& node : graph.nodes()) {
-    if (element_wise_part(node).first == nullptr) {
-      rewriter.copy(node);
-      continue;
-    }
-    std::vector<Value> inputs = rewriter.visit(node);
-    for (Value& input : inputs) {
-      const auto* map = input.graph->made_by<op::Map>(input.id);
-      if (map != nullptr && map->expression.code.size() == 1 && scalar_op(*map) == Scalar::Input) {
-        input.id = input.graph->producer(input.id).inputs[0];
-      }
-    }
-    const bool detaches = node.inputs.size() == 1 && is_result_of(graph, node.outputs[0], Scalar::Detach);
-    Value result = detaches ? rewriter[node.inputs[0]] : emit(rewriter.graph(), node.op, inputs);
-    for (const ValueId output : node.outputs) {
-      rewriter.replace(output, result);
-      ++result.id;
-    }
-  }
-  return rewriter.finish();
-}
-
 struct Group {
   std::set<int> members;  // node positions; the group runs at the last
   std::set<ValueId> results;

@@ -19,12 +19,18 @@ Graph fold_scales(const Graph& graph);
 // Computes what depends on constants alone.
 Graph fold_constants(const Graph& graph, Evaluator evaluate);
 
+// Has pools and narrow pointwise convolutions read the parts of a concatenation, so that it is never made.
+Graph split_joins(Graph graph);
+
 // Before differentiation: max pools record their winners, and move ahead of biases and ReLUs.
 Graph prepare_pools(const Graph& graph);
 
 // Appends the gradient of the sum of `objective` with respect to each of `sources`. Where the objective does not depend
 // on a source, the result is an empty Value. Needs prepare_pools, and a graph that is not yet fused.
 std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vector<ValueId>& sources);
+
+// The first part of `fuse`: drops the copies that element-wise nodes can do without.
+Graph bypass_copies(const Graph& graph);
 
 // Merges chains of element-wise nodes, and moves them into the convolution before or the reduction after them.
 // For debugging, nodes of different origins can be kept apart.
@@ -51,7 +57,7 @@ Plan plan_memory(const Graph& graph);
 
 // The passes that come before differentiation.
 inline Graph simplify(const Graph& graph, Evaluator evaluate) {
-  return fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate);
+  return split_joins(fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate));
 }
 
 }  // namespace convlet

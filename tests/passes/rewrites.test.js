@@ -49,6 +49,32 @@ test('a constant scale, a shift and a ReLU all end up in the convolution', async
   assert.deepEqual(ops, ['transpose', 'conv', 'transpose']);
 });
 
+test('a concatenation is made only where its readers cannot take its parts for less', async () => {
+  const pointwise = (g, x, size, co) =>
+    g.node('conv', [x, g.constant([1, 1, 16, co])], { window: slidingWindow([size, size], { kernel: 1 }), groups: 1 });
+  const pool = (g, x) => g.node('maxPool', [x], { window: slidingWindow([6, 6], { kernel: 2, stride: 2 }) });
+  const opsWith = async (read) => {
+    const g = new TestGraph();
+    const joined = g.node('concat', [g.input([2, 6, 6, 5]), g.input([2, 6, 6, 11])], { axis: 3 });
+    return (await describe(g.output(...read(g, joined)))).ops.join(' ');
+  };
+  assert.equal(await opsWith((g, x) => [pointwise(g, x, 6, 8)]), 'conv conv');
+  assert.equal(await opsWith((g, x) => [pointwise(g, pool(g, x), 3, 4)]), 'maxPool maxPool conv conv');
+  assert.equal(await opsWith((g, x) => [pointwise(g, pool(g, x), 3, 9)]), 'maxPool maxPool concat conv');
+  assert.equal(await opsWith((g, x) => [pointwise(g, x, 6, 9)]), 'concat conv');
+  assert.equal(await opsWith((g, x) => [pointwise(g, x, 6, 4), x]), 'concat conv');
+});
+
+test('a centred tensor is never stored, and a repeated reduction is taken once', async () => {
+  const g = new TestGraph();
+  const x = g.input([7, 5]);
+  const total = () => g.node('sum', [x], { axes: [0] });
+  const centred = g.apply('sub', x, g.apply('detach', total()));
+  const squares = g.node('sum', [g.apply('mul', centred, centred)], { axes: [0] });
+  g.output(g.apply('div', centred, squares), total(), g.node('max', [x], { axes: [0] }));
+  assert.deepEqual((await describe(g)).ops, ['reduce', 'reduce', 'map', 'reduce']);
+});
+
 test('a chain too long for one node is cut into several', async () => {
   const g = new TestGraph();
   let sum = g.input([3, 5]);

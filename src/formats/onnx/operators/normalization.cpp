@@ -16,11 +16,12 @@ struct Moments {
 };
 
 // Squaring after centring keeps the variance accurate when the mean is large.
-Moments moments_of(Value x, const std::vector<int>& axes) {
-  const Value average = mean(x, axes);
+Moments moments_about(Value average, Value x, const std::vector<int>& axes) {
   const Value centred = x - average;
   return {average, centred, mean(centred * centred, axes)};
 }
+
+Moments moments_of(Value x, const std::vector<int>& axes) { return moments_about(mean(x, axes), x, axes); }
 
 Value deviation(NodeContext& node, Value variance) { return sqrt(variance + node.number("epsilon", 1e-5F)); }
 
@@ -49,8 +50,13 @@ void lower_batch_normalization(NodeContext& node) {
     const Value scale = gamma / deviation(node, running_variance);
     return output(x * scale + (beta - running_mean * scale));
   }
-  const Moments batch = moments_of(x, axis_range(0, x.rank() - 1));
-  output(batch.centred * (gamma / deviation(node, batch.variance)) + beta);
+  // The variance has no gradient with respect to the mean. Centring on a detached mean, and adding the difference of
+  // zero to the shift, therefore gives the same gradients, with one sum less over the large tensor.
+  const std::vector<int> axes = axis_range(0, x.rank() - 1);
+  const Value average = mean(x, axes);
+  const Moments batch = moments_about(detach(average), x, axes);
+  const Value scale = gamma / deviation(node, batch.variance);
+  output(batch.centred * scale + (beta - (average - batch.mean) * scale));
   const auto updated = [&](Value running, Value seen, double correction) {
     return running * momentum + reshape(detach(seen), {channels}) * ((1 - momentum) * correction);
   };
