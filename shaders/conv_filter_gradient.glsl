@@ -5,6 +5,7 @@
 //        SLIDING: the same for four neighbouring taps of a single input channel, which slide through a register
 //        DEPTHWISE, SCATTERED: a fragment sums one texel, as in conv_products.glsl
 // DEPTH  blocks that a fragment sums: 2 with eight targets, so that they share each fetch of the gradient
+// LANES  rows of a block: fewer than 4 where the filter has fewer inputs or, if SLIDING, taps
 
 #include "include/texels.glsl"
 #include "include/window.glsl"
@@ -49,25 +50,37 @@ vec4 load_input(ivec2 start, int block) {
 }
 #endif
 
-// Adds the products of one output pixel, if it counts. The tap's input pixel is at `input_x` in its line.
-void add_pixel(bool counts, vec4 gradient, int input_x, ivec2 input_start) {
-    gradient = only_if(counts, gradient);
+ivec2 input_start, input_step;
+ivec2 gradient_start, gradient_step;
+
+// Adds the products of one output pixel, and moves on to the next. The tap's input pixel is at `input_x` in its line.
+void add_pixel(int input_x, int slice) {
+    vec4 gradient = FETCH_FROM(1, gradient_start, slice);
 #if FORM == SLIDING
     slide(input_x, input_start);
 #endif
 #pragma unroll
     for (int i = 0; i < DEPTH; ++i) {
 #if FORM == SLIDING
-        sums[i] += outerProduct(gradient, inputs[i]);
-#elif FORM == BLOCKS
-        sums[i] += outerProduct(gradient, only_if(counts, load_input(input_start, i)));
+        vec4 texel = inputs[i];
 #else
-        sums[i][0] += gradient * only_if(counts, load_input(input_start, i));
+        vec4 texel = load_input(input_start, i);
+#endif
+#if IN_BLOCKS
+#pragma unroll
+        for (int j = 0; j < LANES; ++j) {
+            sums[i][j] += gradient * texel[j];
+        }
+#else
+        sums[i][0] += gradient * texel;
 #endif
     }
+    input_start = ADVANCE(0, input_start, input_step);
+    gradient_start = ADVANCE(1, gradient_start, gradient_step);
 }
 
 void main() {
+#pragma hold_uniforms
     int row, slice;
     find_target(row, slice);
 
@@ -93,8 +106,8 @@ void main() {
     int end = min(begin + chunking.x, chunking.y);
     int image = begin;
     ivec2 pixel = peel_pixel(image);
-    ivec2 input_step = ROW_START(0, window.z);
-    ivec2 gradient_step = ROW_START(1, 1);
+    input_step = ROW_START(0, window.z);
+    gradient_step = ROW_START(1, 1);
 #pragma unroll
     for (int i = 0; i < DEPTH; ++i) {
         sums[i] = mat4(0.0);
@@ -104,23 +117,22 @@ void main() {
         int x = max(first_x, begin - line);
         ivec2 at = ivec2(x, pixel.y) * window.zw + offset;
         int stop = uint(at.y) < uint(images.w) ? min(end_x, end - line) : 0;
-        ivec2 input_start = ROW_START(0, pixel_row(image, at));
-        ivec2 gradient_start = ROW_START(1, line + x);
+        input_start = ROW_START(0, pixel_row(image, at));
+        gradient_start = ROW_START(1, line + x);
 #if FORM == SLIDING
         for (int j = 1; j < taps; ++j) {
             slide(at.x++, input_start);
             input_start = ADVANCE(0, input_start, input_step);
         }
 #endif
-        // Two pixels a turn keep more fetches in flight.
-        for (; x < stop; x += 2) {
+        // Several pixels a turn keep more fetches in flight.
+        for (; x + 4 <= stop; x += 4) {
 #pragma unroll
-            for (int j = 0; j < 2; ++j) {
-                add_pixel(j == 0 || x + j < stop, FETCH_FROM(1, gradient_start, slice), at.x++, input_start);
-                input_start = ADVANCE(0, input_start, input_step);
-                gradient_start = ADVANCE(1, gradient_start, gradient_step);
+            for (int j = 0; j < 4; ++j) {
+                add_pixel(at.x++, slice);
             }
         }
+        for (; x < stop; ++x) add_pixel(at.x++, slice);
         if (++pixel.y == images.y) {
             pixel.y = 0;
             ++image;

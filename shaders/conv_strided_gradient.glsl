@@ -7,6 +7,7 @@
 #include "include/expression.glsl"
 
 void main() {
+#pragma hold_uniforms
     int row, slice;
     find_target(row, slice);
     find_group(slice);

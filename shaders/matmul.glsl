@@ -10,6 +10,7 @@ uniform ivec4 sizes;     // batch, m, k, n
 uniform ivec4 chunking;  // slices of k in a chunk
 
 void main() {
+#pragma hold_uniforms
     int row, slice;
     find_target(row, slice);
     int chunk = row >> 2;

@@ -1,26 +1,39 @@
 // Max pooling.
 //
 // VALUES, WINNERS  which outputs to write, in this order: both, unless the device has a single target
+// TAPS             taps that are handled together: a whole row of the window, or 1
+// PADDED           some window reaches outside the image
 
 #include "include/texels.glsl"
 #include "include/window.glsl"
 #include "include/scalars.glsl"
 
 void main() {
+#pragma hold_uniforms
     int image, slice;
     find_target(image, slice);
     ivec2 corner = peel_pixel(image) * window.zw - spacing.zw;
 
     vec4 best = -INFINITY;
     vec4 winners = ZERO;
+    ivec2 next_tap = ROW_START(0, spacing.x);
     ivec2 tap = ivec2(0);
-    for (int number = 0; number < window.x * window.y; ++number) {
+    for (int number = 0; number < window.x * window.y; number += TAPS) {
         ivec2 at = corner + tap * spacing.xy;
-        vec4 value = mix(-INFINITY, FETCH(0, max(pixel_row(image, at), 0), slice), bvec4(is_inside(at)));
-        bvec4 wins = bvec4(uvec4(greaterThan(value, best)) | uvec4(is_nan(value)));
-        best = mix(best, value, wins);
-        winners = mix(winners, vec4(number), wins);
-        if (++tap.x == window.x) tap = ivec2(0, tap.y + 1);
+        ivec2 start = ROW_START(0, pixel_row(image, at));
+#pragma unroll
+        for (int i = 0; i < TAPS; ++i) {
+            vec4 value = FETCH_FROM(0, start, slice);
+#if PADDED
+            value = mix(-INFINITY, value, bvec4(is_inside(at + ivec2(i * spacing.x, 0))));
+#endif
+            bvec4 wins = bvec4(uvec4(greaterThan(value, best)) | uvec4(is_nan(value)));
+            best = mix(best, value, wins);
+            winners = mix(winners, vec4(number + i), wins);
+            start = ADVANCE(0, start, next_tap);
+        }
+        tap.x += TAPS;
+        if (tap.x == window.x) tap = ivec2(0, tap.y + 1);
     }
 #if VALUES
     targets[0] = trimmed(best, slice);

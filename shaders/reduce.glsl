@@ -11,6 +11,7 @@ uniform ivec4 sizes;     // outer, count, inner, the domain's channels
 uniform ivec4 chunking;  // steps in a chunk
 
 void main() {
+#pragma hold_uniforms
     int chunk, slice;
     find_target(chunk, slice);
     int inner = peel(chunk, sizes.z);

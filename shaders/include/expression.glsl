@@ -2,6 +2,7 @@
 // Which operands broadcast, and along what, is all in uniforms, so that one shader serves every shape.
 //
 // OPERANDS  tensors that the expression reads; they are the last of the sources
+// VECTORS   bit i is set if operand i is a single row, such as a bias
 // AXES      axes that the domain's rows split into, after merging those that all operands treat alike
 // LITERALS, RESULTS
 
@@ -11,6 +12,7 @@
 uniform ivec4 axis_sizes[(AXES + 3) / 4];  // innermost first
 // For each operand: its step in rows along each axis, then 1, or 0 if it has a single channel.
 uniform ivec4 operand_steps[(OPERANDS * (AXES + 1) + 3) / 4];
+vec4 operands[OPERANDS];
 #endif
 #if LITERALS > 0
 uniform vec4 literals[(LITERALS + 3) / 4];
@@ -18,27 +20,32 @@ uniform vec4 literals[(LITERALS + 3) / 4];
 
 vec4 results[RESULTS];
 
-// `product` is what the shader itself has computed for this texel.
-void evaluate(int row, int slice, vec4 product) {
+// `product` is what the shader itself has computed for this texel. `again` says that the previous call had the same
+// slice, so that its vectors are still there.
+void evaluate(int row, int slice, vec4 product, bool again) {
 #if OPERANDS > 0
     int index[AXES];
 #pragma unroll
     for (int axis = 0; axis < AXES; ++axis) {
         index[axis] = axis == AXES - 1 ? row : peel(row, ITEM(axis_sizes, axis));
     }
-    vec4 operands[OPERANDS];
 #pragma unroll
     for (int i = 0; i < OPERANDS; ++i) {
+        const bool is_vector = (VECTORS >> i & 1) == 1;
         int operand_row = 0;
 #pragma unroll
         for (int axis = 0; axis < AXES; ++axis) {
-            operand_row += index[axis] * ITEM(operand_steps, i * (AXES + 1) + axis);
+            if (!is_vector) operand_row += index[axis] * ITEM(operand_steps, i * (AXES + 1) + axis);
         }
-        int slice_step = ITEM(operand_steps, i * (AXES + 1) + AXES);
-        vec4 texel = FETCH(SOURCES - OPERANDS + i, operand_row, slice * slice_step);
-        operands[i] = mix(texel, texel.xxxx, bvec4(slice_step == 0));
+        if (!is_vector || !again) {
+            int slice_step = ITEM(operand_steps, i * (AXES + 1) + AXES);
+            vec4 texel = FETCH(SOURCES - OPERANDS + i, operand_row, slice * slice_step);
+            operands[i] = mix(texel, texel.xxxx, bvec4(slice_step == 0));
+        }
     }
 #endif
     // One statement for each instruction, from expression_code.cpp.
 #pragma statements
 }
+
+void evaluate(int row, int slice, vec4 product) { evaluate(row, slice, product, false); }

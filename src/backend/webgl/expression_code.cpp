@@ -50,11 +50,15 @@ void set_broadcasts(Pass& pass, const Shape& domain, const std::vector<Shape>& o
   std::vector<int> steps;
   sizes.reserve(axes.size());
   for (const Axis& axis : axes) sizes.push_back(axis.size);
+  int vectors = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
+    // By rank, since a size of 1 may be the batch's.
+    if (rank(operands[i]) <= 1) vectors |= 1 << i;
     for (const Axis& axis : axes) steps.push_back(axis.steps[i]);
     steps.push_back(matrix_of(operands[i]).channels > 1 ? 1 : 0);
   }
   pass.define("OPERANDS", static_cast<int>(operands.size()));
+  pass.define("VECTORS", vectors);
   pass.define("AXES", static_cast<int>(axes.size()));
   pass.set("axis_sizes", std::move(sizes));
   pass.set("operand_steps", std::move(steps));

@@ -9,6 +9,8 @@ enum class Form : uint8_t { Blocks, Depthwise, Scattered, Sliding };
 
 // Wider filter rows would hold more image texels than a GPU has registers for.
 constexpr int kMaxSharedTaps = 7;
+// Pixels by which a chunk of a filter gradient may grow, which keeps it within kMaxIterations.
+constexpr int kLongestLine = 1024;
 
 // The channels of one group.
 struct Grouping {
@@ -28,6 +30,11 @@ struct Grouping {
 int64_t tap_count(const Window& window) { return int64_t{window.y.size} * window.x.size; }
 
 bool is_strided(const Window& window) { return window.y.stride > 1 || window.x.stride > 1; }
+
+bool is_padded(const WindowAxis& axis) {
+  const int64_t last = int64_t{axis.output - 1} * axis.stride + int64_t{axis.size - 1} * axis.dilation - axis.pad;
+  return axis.pad > 0 || last >= axis.input;
+}
 
 // The most windows that reach over one input pixel.
 int64_t overlap_count(const Window& window) {
@@ -66,17 +73,29 @@ Pass products_pass(Lowering& lowering, const Node& node, std::string_view file, 
   return pass;
 }
 
+bool is_pointwise(const WindowAxis& axis) {
+  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+}
+
 void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, int groups, const Expression& epilogue,
                     bool transposed) {
   const WindowAxis& x = window.x;
-  const int pixels =
-      Grouping(lowering.shape(node.inputs[1]), groups).form == Form::Scattered ? 1 : lowering.wide_targets();
-  int run = x.stride == 1 && x.dilation == 1 && x.size > 1 && x.size <= kMaxSharedTaps ? pixels : 1;
+  const Form form = Grouping(lowering.shape(node.inputs[1]), groups).form;
+  const int pixels = form == Form::Scattered ? 1 : lowering.wide_targets(lowering.shape(node.outputs[0]));
+  const bool shares = x.stride == 1 && x.dilation == 1 && x.size > 1 && x.size <= kMaxSharedTaps;
+  int run = shares ? pixels : 1;
   while (x.output % run != 0) run /= 2;
+  // Wrapping costs a select for each product, which only a much longer run repays.
+  const bool wraps =
+      shares && 4 * run <= pixels && x.input == x.output && window.y.stride == 1 && window.y.input == window.y.output;
+  // A pointwise window has nothing to mask, so its run may wrap for free.
+  if (wraps || (is_pointwise(x) && is_pointwise(window.y))) run = pixels;
   const int taps = run > 1 ? x.size : 1;
 
   Pass pass = products_pass(lowering, node, "conv.glsl", groups, transposed);
   pass.define("RUN", run);
+  pass.define("WRAPS", wraps);
+  pass.define("PADDED", is_padded(window.y) || is_padded(x));
   pass.define("RUNS", pixels / run);
   pass.define("TAPS", taps);
   pass.define("SPAN", run + taps - 1);
@@ -85,6 +104,42 @@ void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, 
   attach_epilogue(lowering, pass, epilogue, node);
   pass.tiled = pixels > 1;
   pass.targets = {lowering.write(node.outputs[0], pixels)};
+  lowering.add(std::move(pass));
+}
+
+// The pool's gradient behind a filter gradient that should visit only the winners, or null. A single input channel is
+// better served by sliding.
+const Node* sparse_source(const Graph& graph, const Node& node) {
+  const auto* conv = std::get_if<op::ConvFilterGradient>(&node.op);
+  if (conv == nullptr || conv->groups != 1 || graph.shape(node.inputs[0])[3] == 1) return nullptr;
+  const auto* gradient = graph.made_by<op::MaxPoolGradient>(node.inputs[1]);
+  if (gradient == nullptr) return nullptr;
+  const Node& source = graph.producer(node.inputs[1]);
+  const auto& [y, x] = gradient->window;
+  const bool is_sparse = int64_t{3} * y.output * x.output <= int64_t{y.input} * x.input;
+  const bool is_plain = y.dilation == 1 && x.dilation == 1 && !is_padded(y) && !is_padded(x);
+  return is_sparse && is_plain && graph.made_by<op::MaxPool>(source.inputs[1]) != nullptr ? &source : nullptr;
+}
+
+void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, const Node& source) {
+  const Window& pool = std::get<op::MaxPoolGradient>(source.op).window;
+  const Shape& filter = lowering.shape(node.outputs[0]);
+  const int slices = divide_up(filter[2], kLanes);
+  const Matrix chunk{filter[0] * filter[1] * slices * kLanes, filter[3]};
+  const int pixels = matrix_of(lowering.shape(source.inputs[0])).rows;
+  const int chunks = chunk_count(pixels, chunk.positions(kLanes));
+  window.y.output = pool.y.output;
+  window.x.output = pool.x.output;
+
+  Pass pass{{"conv_pooled_gradient.glsl"},
+            {lowering.read(node.inputs[0]), lowering.read(source.inputs[0]), lowering.read(source.inputs[1])}};
+  set_window(pass, window, false);
+  pass.set("chunking", {divide_up(pixels, chunks), pixels, slices});
+  pass.set("pool", {pool.x.size, pool.y.size, pool.x.stride, pool.y.stride});
+  pass.fetches = (2 + kLanes) * divide_up(pixels, chunks);
+  pass.tiled = true;
+  pass.targets = {lowering.scratch({chunks * chunk.rows, chunk.channels}, lowering.targets())};
+  lowering.defer(node.outputs[0], {pass.targets[0], chunks, filter[2], slices * kLanes - filter[2]});
   lowering.add(std::move(pass));
 }
 
@@ -124,6 +179,10 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvInputGradient&
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient& op) {
+  if (const Node* source = sparse_source(lowering.graph(), node)) {
+    add_pooled_gradient(lowering, node, op.window, *source);
+    return;
+  }
   const Matrix filter = matrix_of(lowering.shape(node.outputs[0]));
   const Grouping group(lowering.shape(node.outputs[0]), op.groups);
   const WindowAxis& x = op.window.x;
@@ -133,20 +192,26 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const bool in_blocks = group.form == Form::Blocks;
   // A block's four rows must not straddle two taps, or, when sliding, two rows of the filter.
   const int section = slides ? x.size : group.inputs;
-  const bool pairs = in_blocks && lowering.wide_targets() == 2 * kLanes && divide_up(section, kLanes) % 2 == 0;
+  const bool pairs = in_blocks && lowering.wide_targets(lowering.shape(node.inputs[1])) == 2 * kLanes &&
+                     divide_up(section, kLanes) % 2 == 0;
   const int blocks = pairs ? 2 : 1;
   const int padded = in_blocks ? divide_up(section, kLanes) * kLanes : section;
   const Matrix chunk{filter.rows / section * padded, filter.channels};
   const int pixels = matrix_of(lowering.shape(node.inputs[1])).rows;
-  const int chunks = chunk_count(pixels, chunk.positions(in_blocks ? blocks * kLanes : 1));
+  int chunk_pixels = divide_up(pixels, chunk_count(pixels, chunk.positions(in_blocks ? blocks * kLanes : 1)));
+  // Fragments that run in step wait for each other at the end of every line, so chunks hold whole lines where they can.
+  if (2 * chunk_pixels >= x.output && x.output <= kLongestLine)
+    chunk_pixels = divide_up(chunk_pixels, x.output) * x.output;
+  const int chunks = divide_up(pixels, chunk_pixels);
 
   Pass pass{{"conv_filter_gradient.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
   pass.define("FORM", static_cast<int>(slides ? Form::Sliding : group.form));
   pass.define("DEPTH", blocks);
+  pass.define("LANES", std::min(section, kLanes));
   set_window(pass, op.window, false);
-  pass.set("chunking", {divide_up(pixels, chunks), pixels});
+  pass.set("chunking", {chunk_pixels, pixels});
   pass.set("grouping", {group.units(group.inputs), group.units(group.outputs)});
-  pass.fetches = (group.form == Form::Scattered ? 1 + kLanes : 1 + blocks) * divide_up(pixels, chunks);
+  pass.fetches = (group.form == Form::Scattered ? 1 + kLanes : 1 + blocks) * chunk_pixels;
   pass.tiled = in_blocks;
   pass.targets = {lowering.scratch({chunks * chunk.rows, chunk.channels}, in_blocks ? blocks * lowering.targets() : 1)};
   lowering.defer(node.outputs[0], {pass.targets[0], chunks, section, padded - section});
@@ -160,6 +225,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
     Pass pass{{"max_pool.glsl"}, {lowering.read(node.inputs[0])}};
     pass.define("VALUES", first == 0);
     pass.define("WINNERS", end == 2);
+    pass.define("TAPS", op.window.x.size <= 3 ? op.window.x.size : 1);
+    pass.define("PADDED", is_padded(op.window.y) || is_padded(op.window.x));
     set_window(pass, op.window, false);
     pass.fetches = tap_count(op.window);
     for (int i = first; i < end; ++i) pass.targets.push_back(lowering.write(node.outputs[i]));
@@ -168,10 +235,14 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::MaxPoolGradient& op) {
+  const Graph& graph = lowering.graph();
+  const auto reads_winners = [&](const Node& reader) { return sparse_source(graph, reader) == &node; };
+  if (std::ranges::count_if(graph.nodes(), reads_winners) == lowering.uses(node.outputs[0])) return;
   Pass pass{{"max_pool_gradient.glsl"},
             {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])},
             {lowering.write(node.outputs[0])}};
   set_window(pass, op.window, true);
+  pass.define("OVERLAPS", overlap_count(op.window) > 1 || op.window.y.dilation > 1 || op.window.x.dilation > 1);
   pass.fetches = 2 * overlap_count(op.window);
   lowering.add(std::move(pass));
 }

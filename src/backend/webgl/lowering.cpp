@@ -13,6 +13,7 @@ namespace {
 constexpr int kEnoughFragments = 1 << 15;  // to keep a large GPU busy
 constexpr int kShortSum = 32;              // not worth a second pass
 constexpr int kLongestChunk = 1 << 14;     // within kMaxIterations, and of a small rounding error
+constexpr int kWideImage = 1 << 13;        // texels, which at eight to a fragment leave a thousand fragments
 constexpr int kLargeTensor = 1 << 17;      // texels, at which a few more draws cost nothing
 
 // Statistics and other vectors cost no memory to speak of, and overflow a half float most easily.
@@ -67,6 +68,12 @@ Lowering::Lowering(const Graph& graph, const Limits& limits, bool half_precision
       uses_(graph.use_counts()),
       updated_(graph.value_count(), -1) {
   for (const Update& update : graph.updates) updated_[update.value] = update.variable;
+}
+
+// The size of one image decides, so that a new batch size keeps its shaders.
+int Lowering::wide_targets(const Shape& images) const {
+  const bool is_large = element_count(images, 1, rank(images)) / kLanes >= kWideImage;
+  return is_large || !graph_.updates.empty() ? limits_.targets : targets();
 }
 
 Schedule Lowering::run() && {
@@ -252,9 +259,9 @@ void Lowering::find_lifetimes() {
 void Lowering::spread_large_tensors() {
   for (Storage& storage : schedule_.storages) {
     if (storage.kind == Storage::Kind::Working && !storage.flat && !storage.exact && !holds_bytes(storage.format) &&
-        storage.planes == 1 && storage.matrix.positions(1) >= kLargeTensor && storage.matrix.rows >= 16 * targets() &&
-        choose_layout(storage.matrix, targets(), limits_)) {
-      storage.planes = targets();
+        storage.planes == 1 && storage.matrix.positions(1) >= kLargeTensor &&
+        storage.matrix.rows >= 16 * limits_.targets && choose_layout(storage.matrix, limits_.targets, limits_)) {
+      storage.planes = limits_.targets;
     }
   }
 }

@@ -29,11 +29,13 @@ class Lowering {
   Lowering(const Graph& graph, const Limits& limits, bool half_precision);
   Schedule run() &&;
 
+  const Graph& graph() const { return graph_; }
+  int uses(ValueId value) const { return uses_[value]; }
   const Shape& shape(ValueId value) const { return graph_.shape(value); }
   int targets() const { return std::min(limits_.targets, kLanes); }
   // For convolutions. Eight save a third of the fetches, but halve the fragments and double the shader. That suits
-  // training, which has batches to fill a GPU and many steps to repay the compiler.
-  int wide_targets() const { return graph_.updates.empty() ? targets() : limits_.targets; }
+  // training, which has batches to fill a GPU, and images that are large enough to fill it alone.
+  int wide_targets(const Shape& images) const;
   const Storage& storage(Tensor tensor) const { return schedule_.storages[tensor.storage]; }
   bool is_update(ValueId value) const { return updated_[value] >= 0; }
 

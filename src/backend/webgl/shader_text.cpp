@@ -9,6 +9,8 @@
 namespace convlet::webgl {
 namespace {
 
+constexpr std::string_view kHoldUniforms = "#pragma hold_uniforms";
+
 std::string_view take_line(std::string_view& source) {
   const size_t end = std::min(source.find('\n'), source.size());
   const std::string_view line = source.substr(0, end);
@@ -50,11 +52,27 @@ std::string_view file_text(std::string_view path) {
   return source;
 }
 
-void expand(std::string_view source, const ShaderSpec& spec, std::string& out) {
+// Declares a uniform and a variable of the same type, which takes over its name. Returns the lines that fill the
+// variable; they do nothing if the declaration stands in a branch that is left out.
+std::string shadow_uniform(std::string_view line, std::string& out) {
+  const std::string_view declaration = line.substr(line.find(' ') + 1);
+  const size_t start = declaration.find(' ') + 1;
+  const std::string_view name = declaration.substr(start, declaration.find_first_of("[;") - start);
+  out += text(line, "\n", declaration.substr(0, start), "held_", declaration.substr(start), "\nvoid hold_", name,
+              "() { held_", name, " = ", name, "; }\n#define ", name, " held_", name, "\n");
+  return text("#ifdef ", name, "\nhold_", name, "();\n#endif\n");
+}
+
+// `prologue` is null if uniforms stay as they are.
+void expand(std::string_view source, const ShaderSpec& spec, std::string& out, std::string* prologue) {
   while (!source.empty()) {
     const std::string_view line = take_line(source);
     if (line.starts_with("#include")) {
-      expand(file_text(word_after(line, "\"")), spec, out);
+      expand(file_text(word_after(line, "\"")), spec, out, prologue);
+    } else if (prologue != nullptr && (line.starts_with("uniform ivec4 ") || line.starts_with("uniform vec4 "))) {
+      *prologue += shadow_uniform(line, out);
+    } else if (prologue != nullptr && line == kHoldUniforms) {
+      out += *prologue;
     } else if (line == "#pragma statements") {
       out += spec.statements;
     } else if (line == "#pragma unroll") {
@@ -62,7 +80,7 @@ void expand(std::string_view source, const ShaderSpec& spec, std::string& out) {
       const std::string_view body = take_block(source);
       for (int i = 0; i < value_of(word_after(head, "<"), spec); ++i) {
         out += text("{ const int ", word_after(head, "int "), " = ", i, ";\n");
-        expand(body, spec, out);
+        expand(body, spec, out, prologue);
         out += "}\n";
       }
     } else if (!line.empty()) {
@@ -84,7 +102,9 @@ std::string ShaderSpec::key() const { return text(file, "\n", define_lines(*this
 
 std::string shader_text(const ShaderSpec& spec) {
   std::string out = "#version 300 es\n" + define_lines(spec);
-  expand(file_text(spec.file), spec, out);
+  std::string prologue;
+  const std::string_view source = file_text(spec.file);
+  expand(source, spec, out, source.find(kHoldUniforms) != std::string_view::npos ? &prologue : nullptr);
   return out;
 }
 

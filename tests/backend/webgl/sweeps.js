@@ -66,6 +66,36 @@ add('filter gradients whose chunks end anywhere in a line', (g) =>
     [31, 37],
   ].flatMap((size) => [1, 6].flatMap((ci) => convolutions(g, { batch: 2, size, ci, co: 3, kernel: 3, pad: 1 }))),
 );
+add('convolutions of an image large enough for eight targets', (g) => {
+  const size = [45, 47];
+  const window = slidingWindow(size, { kernel: 3, pad: 1 });
+  const first = g.node('conv', [g.input([1, ...size, 2]), g.input([3, 3, 2, 17])], { window, groups: 1 });
+  const features = g.apply('max', g.apply('add', first, g.input([17])), 0);
+  return g.node('conv', [features, g.input([1, 1, 17, 16])], { window: slidingWindow(size, { kernel: 1 }), groups: 1 });
+});
+add('filter gradients behind pools, from the winners alone or not', (g) =>
+  [
+    { ci: 2, co: 3, kernel: 3, pad: 1 },
+    { ci: 9, co: 7, kernel: [2, 5], pad: 2, alsoDense: true },
+    { ci: 4, co: 8, kernel: 3, stride: [2, 1], dilation: [1, 2], pad: 3 },
+    { ci: 1, co: 5, kernel: 3 },
+  ].flatMap(({ ci, co, alsoDense, ...options }) =>
+    [
+      { kernel: 2, stride: 2 },
+      { kernel: 3, stride: 2 },
+      { kernel: [2, 3], stride: [2, 4] },
+      { kernel: 2, stride: 2, pad: 1 },
+    ].flatMap((poolOptions) => {
+      const window = slidingWindow([9, 13], options);
+      const pool = slidingWindow(window.output, poolOptions);
+      const pooled = g.node('maxPool', [g.input([3, ...window.output, co])], { window: pool, winners: true });
+      const operands = [g.input([3, ...pool.output, co]), g.node('winners', [pooled])];
+      const dy = g.node('maxPoolGradient', operands, { window: pool });
+      const gradient = g.node('convFilterGradient', [g.input([3, 9, 13, ci]), dy], { window, groups: 1 });
+      return alsoDense ? [gradient, dy] : [gradient];
+    }),
+  ),
+);
 add('a filter that a convolution computes', (g) => {
   const [filter] = convolutions(g, { batch: 3, size: [3, 5], ci: 2, co: 6, kernel: 1 });
   return g.node('conv', [g.input([1, 4, 4, 5]), filter], { window: slidingWindow([4, 4], { kernel: 3 }), groups: 1 });
