@@ -20,20 +20,24 @@ export function nextTask(): Promise<void> {
   });
 }
 
-const NAP_MS = 0.5;
+const SHORTEST_NAP_MS = 0.5;
+const LONGEST_NAP_MS = 4;
+// Each poll costs processor time, which a long wait should spare: a nap is this share of the time waited so far.
+const NAP_SHARE = 1 / 16;
 const SLOW_TIMER_MS = 200;
 const TIMER_DISTRUST_MS = 60_000;
 const mayBlock = !isNode && typeof document === 'undefined' && typeof SharedArrayBuffer !== 'undefined';
 const neverSignalled = mayBlock ? new Int32Array(new SharedArrayBuffer(4)) : null;
 let timersAreSlowUntil = 0;
 
-/** Waits about a millisecond, if possible without keeping a core busy. */
-export async function nap(): Promise<void> {
+/** Waits about a millisecond, or a few after a long wait, if possible without keeping a core busy. */
+export async function nap(waitedMs = 0): Promise<void> {
   const start = performance.now();
+  const ms = Math.min(Math.max(NAP_SHARE * waitedMs, SHORTEST_NAP_MS), LONGEST_NAP_MS);
   if (neverSignalled) {
-    Atomics.wait(neverSignalled, 0, 0, NAP_MS);
+    Atomics.wait(neverSignalled, 0, 0, ms);
   } else if (start >= timersAreSlowUntil && !(typeof document !== 'undefined' && document.hidden)) {
-    await new Promise((resolve) => setTimeout(resolve, 1));
+    await new Promise((resolve) => setTimeout(resolve, Math.ceil(ms)));
     if (performance.now() - start > SLOW_TIMER_MS) timersAreSlowUntil = start + TIMER_DISTRUST_MS;
   }
   // This also keeps the next timer from counting as nested.
@@ -45,10 +49,11 @@ export const sleep = (ms: number): Promise<void> => new Promise((resolve) => set
 
 /** Polls until `done`, or until `limitMs` have passed. Returns whether it is done. */
 export async function until(done: () => boolean, limitMs = Infinity): Promise<boolean> {
-  const deadline = performance.now() + limitMs;
+  const start = performance.now();
   while (!done()) {
-    if (performance.now() > deadline) return false;
-    await nap();
+    const waitedMs = performance.now() - start;
+    if (waitedMs > limitMs) return false;
+    await nap(waitedMs);
   }
   return true;
 }

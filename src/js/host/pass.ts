@@ -59,6 +59,7 @@ export class Pass {
   #reached?: Cursor;
   #standing?: Standing;
   #depth!: QueueDepth;
+  #lastSubmitted = 0;
   #isDirty = false;
   #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
@@ -121,7 +122,7 @@ export class Pass {
       const isDone = (): boolean => this.#active.remaining() === 0 && this.#active.inFlight() === 0;
       for (let now = start; !isDone() && now - start < REPORT_MS; now = performance.now()) {
         const isWaiting = this.#runSlice(now + SLICE_MS);
-        await (isWaiting && !isDone() ? nap() : nextTask());
+        await (isWaiting && !isDone() ? nap(now - this.#lastSubmitted) : nextTask());
         if (await isInterrupted()) break;
         await this.#sessions.engine.floor.free();
       }
@@ -211,6 +212,7 @@ export class Pass {
       trainer.collect();
       isWaiting = trainer.inFlight() >= depth || !trainer.submit();
       this.#isDirty ||= !isWaiting;
+      if (!isWaiting) this.#lastSubmitted = performance.now();
     } while (!isWaiting && --steps > 0 && performance.now() < end);
     trainer.collect();
     this.#gatherLosses();
