@@ -17,6 +17,8 @@ struct Preprocessing {
   std::vector<float> std{1};
   bool reverse_channels = false;
   bool model_is_planar = false;  // NCHW
+
+  bool operator==(const Preprocessing&) const = default;
 };
 
 struct Feed {
@@ -27,6 +29,8 @@ struct Feed {
   std::optional<Preprocessing> pixels;  // set if the data are bytes
   // Set for an input that decides a shape, which is then compiled in.
   std::shared_ptr<const onnx::Tensor> known;
+
+  bool operator==(const Feed&) const = default;
 };
 
 // Adds an op::Input, unless the feed is known, and gives the tensor that the model sees.

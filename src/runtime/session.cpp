@@ -113,6 +113,7 @@ void Session::undo_commit() {
 }
 
 void Session::release_working_memory() {
+  leftover_ = nullptr;
   main_->release_working_memory();
   if (fallback_) fallback_->release_working_memory();
 }

@@ -15,6 +15,11 @@ namespace convlet {
 
 class Session {
  public:
+  // What a job has compiled here, and leaves for the next one.
+  struct Leftover {
+    virtual ~Leftover() = default;
+  };
+
   // Without a fallback, `main` must support every node. The network must outlive the session, and the session all
   // that is compiled on it.
   Session(Network& network, std::unique_ptr<Backend> main, std::unique_ptr<Backend> fallback);
@@ -53,6 +58,9 @@ class Session {
   // Makes the checkpoint that the latest commit replaced the network's again, and reloads.
   void undo_commit();
 
+  // There is one at most, and it goes with the working memory.
+  std::unique_ptr<Leftover>& leftover() { return leftover_; }
+
   void release_working_memory();
   // Of the variables that are on the back end.
   int64_t variable_bytes() const;
@@ -75,6 +83,7 @@ class Session {
   int version_;
   Log log_;
   std::vector<Variable> variables_;
+  std::unique_ptr<Leftover> leftover_;
 };
 
 }  // namespace convlet

@@ -55,12 +55,12 @@ double batch_weight(const Loss& loss, std::span<const float> targets) {
   return weight;
 }
 
-Value predicted_classes(const Loss& loss, Value logits) {
-  if (loss.kind == Loss::Kind::BinaryCrossEntropy) return less(0, logits);
+Value negated_predictions(const Loss& loss, Value logits) {
+  if (loss.kind == Loss::Kind::BinaryCrossEntropy) return -less(0, logits);
   // The smallest winning index, as the largest of the negated ones.
   const std::vector<int> last{logits.rank() - 1};
   const Value wins = equal(logits, reduce(op::Reduction::Max, logits, last));
-  return -reduce(op::Reduction::Max, select(wins, -iota(*logits.graph, loss.classes), 1 - loss.classes), last);
+  return reduce(op::Reduction::Max, select(wins, -iota(*logits.graph, loss.classes), 1 - loss.classes), last);
 }
 
 int true_class(const Loss& loss, std::span<const float> targets, int prediction) {

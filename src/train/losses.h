@@ -23,6 +23,7 @@ struct Loss {
   bool classifies() const { return kind == Kind::CrossEntropy || kind == Kind::BinaryCrossEntropy; }
   // How many target values belong to one prediction.
   int targets_per_prediction() const { return kind == Kind::CrossEntropy && soft_targets ? classes : 1; }
+  bool operator==(const Loss&) const = default;
 };
 
 // The shape of the targets for `scores`, which are logits with the classes last, or a regression's output.
@@ -32,8 +33,8 @@ Shape target_shape(const Loss& loss, Shape scores);
 Value loss_value(const Loss& loss, Value scores, Value targets, Value scale);
 double batch_weight(const Loss& loss, std::span<const float> targets);
 
-// The class of each prediction; the first among equals.
-Value predicted_classes(const Loss& loss, Value logits);
+// Minus the class of each prediction, the first among equals. To negate it in the graph would cost a GPU a draw.
+Value negated_predictions(const Loss& loss, Value logits);
 int true_class(const Loss& loss, std::span<const float> targets, int prediction);
 
 }  // namespace convlet

@@ -22,6 +22,8 @@ struct Optimizer {
   bool nesterov = false;
   double clip_value = 0;  // zero clips nothing
   double clip_norm = 0;
+
+  bool operator==(const Optimizer&) const = default;
 };
 
 // The numbers that change from step to step. They are inputs of the graph, so a schedule compiles nothing.

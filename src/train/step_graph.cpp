@@ -15,7 +15,7 @@ bool trains(const StepRecipe& recipe, const onnx::Parameter& parameter) {
   return recipe.optimizer && !parameter.is_statistic() && !recipe.frozen.contains(parameter.layer);
 }
 
-Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size) {
+Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size, bool& holds_weights) {
   Graph graph;
   Feed feed = recipe.feed;
   feed.shape[0] = batch_size;
@@ -24,6 +24,7 @@ Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size) {
     const onnx::Parameter& parameter = session.network().parameters()[index];
     const bool changes = recipe.live || session.is_debugging() || trains(recipe, parameter) ||
                          recipe.training_nodes.contains(parameter.layer);
+    holds_weights = holds_weights || !changes;
     return changes ? session.variable(graph, index) : session.constant(graph, index);
   });
   const Value key = input(graph, {2});
@@ -38,7 +39,7 @@ Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size) {
   const Value targets = input(graph, target_shape(recipe.loss, scores.shape()));
   const Value scale = input(graph, {});
   graph.outputs = {loss_value(recipe.loss, scores, targets, scale).id};
-  if (recipe.loss.classifies()) graph.outputs.push_back(predicted_classes(recipe.loss, scores).id);
+  if (recipe.loss.classifies()) graph.outputs.push_back(negated_predictions(recipe.loss, scores).id);
   for (const auto& [parameter, value] : forward.statistics()) {
     graph.updates.push_back({Session::variable_index(parameter), value.id});
   }
@@ -91,7 +92,8 @@ std::vector<std::vector<int>> add_update(Graph& graph, Session& session, const S
 }  // namespace
 
 StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size) {
-  StepGraph step{build_loss(session, recipe, batch_size)};
+  StepGraph step;
+  step.graph = build_loss(session, recipe, batch_size, step.holds_weights);
   if (recipe.optimizer) {
     step.graph = prepare_pools(step.graph);
     step.cohorts = add_update(step.graph, session, recipe, *recipe.optimizer);

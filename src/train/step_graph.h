@@ -21,6 +21,8 @@ struct StepRecipe {
   bool live = false;
   std::set<std::string> frozen;          // layers
   std::set<std::string> training_nodes;  // see onnx::LowerOptions
+
+  bool operator==(const StepRecipe&) const = default;
 };
 
 struct StepGraph {
@@ -31,6 +33,8 @@ struct StepGraph {
   Graph graph;  // fused
   // The parameters that the step trains, grouped by their age.
   std::vector<std::vector<int>> cohorts;
+  // Some of the network's present weights or statistics are compiled in.
+  bool holds_weights = false;
 };
 
 StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size);

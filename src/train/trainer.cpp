@@ -22,10 +22,15 @@ Trainer::Trainer(Session& session, TrainerSettings settings)
       settings_(std::move(settings)),
       cursor_(trains() ? &session.cursor() : &own_cursor_),
       ring_(kMaxInFlight, {nullptr, Batch(settings_.format)}) {
+  steps_->recipe = settings_.recipe;
   const Loss& loss = settings_.recipe.loss;
   if (!trains() && loss.classifies() && loss.classes <= kMaxConfusionClasses) {
     confusion_.resize(static_cast<size_t>(loss.classes) * loss.classes);
   }
+}
+
+Trainer::~Trainer() {
+  if (trains()) session_.leftover() = steps_->hold_weights ? nullptr : std::move(steps_);
 }
 
 void Trainer::set_data(std::unique_ptr<SampleSource> source, int64_t first) {
@@ -48,16 +53,31 @@ int Trainer::next_batch_size() const {
   return left > 0 ? std::min(left, settings_.batch_size) : settings_.batch_size;
 }
 
+// Empty unless the previous trainer had the same recipe, and each of its cohorts still has one age.
+Trainer::Compiled Trainer::inherited(int batch_size) {
+  auto* previous = dynamic_cast<Steps*>(session_.leftover().get());
+  if (previous == nullptr || previous->recipe != settings_.recipe) return {};
+  const auto& cohorts = previous->by_batch_size[batch_size].cohorts;
+  for (const std::vector<int>& cohort : cohorts) {
+    for (const int parameter : cohort) {
+      if (session_.age(parameter) != session_.age(cohort[0])) return {};
+    }
+  }
+  return std::move(previous->by_batch_size[batch_size]);
+}
+
 Trainer::Compiled& Trainer::compiled(int batch_size) {
-  Compiled& entry = compiled_[batch_size];
+  Compiled& entry = steps_->by_batch_size[batch_size];
+  if (!entry.executable) entry = inherited(batch_size);
   if (!entry.executable) {
     StepGraph step = build_step(session_, settings_.recipe, batch_size);
-    entry.executable = session_.compile(step.graph);
-    entry.cohorts = std::move(step.cohorts);
-    while (entry.runs.size() < kMaxInFlight) entry.runs.push_back(entry.executable->make_run());
-    inputs_.resize(step.graph.inputs.size());
-    scalars_.resize(inputs_.size() + 2);
+    steps_->hold_weights = step.holds_weights;
+    Compiled fresh{session_.compile(step.graph), std::move(step.cohorts)};
+    while (fresh.runs.size() < kMaxInFlight) fresh.runs.push_back(fresh.executable->make_run());
+    entry = std::move(fresh);
   }
+  inputs_.resize(StepGraph::kFirstFactor + 3 * entry.cohorts.size());
+  scalars_.resize(inputs_.size() + 2);
   return entry;
 }
 
@@ -135,16 +155,16 @@ void Trainer::collect() {
   }
 }
 
-void Trainer::count_predictions(const Flight& flight, std::span<const float> predicted) {
+void Trainer::count_predictions(const Flight& flight, std::span<const float> negated) {
   const Loss& loss = settings_.recipe.loss;
-  for (int i = 0; i < std::ssize(predicted); ++i) {
+  for (int i = 0; i < std::ssize(negated); ++i) {
     const int truth = true_class(loss, flight.batch.targets(), i);
-    const int guess =
-        predicted[i] >= 0 && predicted[i] < static_cast<float>(loss.classes) ? static_cast<int>(predicted[i]) : 0;
+    const float predicted = -negated[i];
+    const int guess = predicted >= 0 && predicted < static_cast<float>(loss.classes) ? static_cast<int>(predicted) : 0;
     cursor_->tally.correct += guess == truth ? 1 : 0;
     if (!confusion_.empty()) ++confusion_[truth * loss.classes + guess];
   }
-  cursor_->tally.predictions += static_cast<double>(predicted.size());
+  cursor_->tally.predictions += static_cast<double>(negated.size());
 }
 
 std::vector<float> Trainer::take_losses() {

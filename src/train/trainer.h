@@ -35,6 +35,10 @@ class Trainer {
   static constexpr int kMaxInFlight = 8;
 
   Trainer(Session& session, TrainerSettings settings);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  // Leaves its steps with the session, so that a series of short fits compiles only once.
+  ~Trainer();
 
   // `source` holds the samples from position `first` of the epoch on. Steps start at the cursor's position.
   void set_data(std::unique_ptr<SampleSource> source, int64_t first);
@@ -70,6 +74,12 @@ class Trainer {
     std::vector<Executable::Run> runs;  // by place in the ring
   };
 
+  struct Steps : Session::Leftover {
+    StepRecipe recipe;
+    std::map<int, Compiled> by_batch_size;
+    bool hold_weights = false;
+  };
+
   // A step in flight.
   struct Flight {
     Compiled* step = nullptr;
@@ -80,8 +90,9 @@ class Trainer {
   bool trains() const { return settings_.recipe.optimizer.has_value(); }
   int next_batch_size() const;
   Compiled& compiled(int batch_size);
+  Compiled inherited(int batch_size);
   void set_inputs(const Flight& flight);
-  void count_predictions(const Flight& flight, std::span<const float> predicted);
+  void count_predictions(const Flight& flight, std::span<const float> negated);
 
   Session& session_;
   TrainerSettings settings_;
@@ -92,7 +103,7 @@ class Trainer {
   int64_t first_ = 0;
   std::vector<int> order_;
 
-  std::map<int, Compiled> compiled_;  // by batch size
+  std::unique_ptr<Steps> steps_ = std::make_unique<Steps>();
   std::vector<Flight> ring_;
   int oldest_ = 0;
   int in_flight_ = 0;

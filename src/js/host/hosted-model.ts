@@ -89,6 +89,11 @@ export class HostedModel {
     return this.jobs.infer(request, data);
   }
 
+  /** Gives the arrays back after the results, for the caller to fill again. */
+  async inferOnLoan(request: InferenceRequest, data: Float32Array[]): Promise<(Tensor | Float32Array)[]> {
+    return [...(await this.jobs.infer(request, data)), ...data];
+  }
+
   /** `sample` is timed if a back end has to be chosen. */
   beginPass(kind: PassKind, settings: TrainerSettings, sample: SampleRef, resetsOptimizer = false): Promise<void> {
     return this.jobs.beginPass(kind, settings, this.#arrays.source(sample), resetsOptimizer);

@@ -82,7 +82,7 @@ export class Jobs {
       const { training } = this;
       await training?.catchUp();
       const request = { ...fixed, live: training !== undefined };
-      const workload = inferenceWorkload(request, data);
+      const workload = inferenceWorkload(request);
       let backend = await this.#place(workload);
       const mayStandIn = backend === 'webgl' && !training && !waitsForShaders && this.placement.isAutomatic;
       if (mayStandIn && !this.#sessions.inference(backend, request).ready()) {

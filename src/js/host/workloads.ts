@@ -98,7 +98,7 @@ export function stepWorkload(settings: TrainerSettings, source = blankSamples(se
   };
 }
 
-export function inferenceWorkload(request: InferenceRequest, data?: (Float32Array | Uint8Array)[]): Workload {
+export function inferenceWorkload(request: InferenceRequest): Workload {
   const { feeds, wanted } = request;
   const images = feeds[0]?.shape[0] ?? 1;
   // Images of about one size share a choice, or a stream of photos would bring a trial each.
@@ -112,6 +112,7 @@ export function inferenceWorkload(request: InferenceRequest, data?: (Float32Arra
     resized: (count) => inferenceWorkload({ ...request, feeds: feeds.map((feed) => withImages(feed, count)) }),
     open(module, session) {
       const inference = new module.Inference(session, request);
+      let data: (Float32Array | Uint8Array)[] | undefined;
       let isRunning = false;
       return {
         facts: () => inference.facts(),

@@ -1,9 +1,11 @@
 // The calls of one model to its half on the engine's thread, one turn at a time.
 import type { Connection } from '../engine/connection.js';
+import type { InferenceRequest } from '../engine/module.js';
+import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
 import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
-import type { BackendChoice, EpochResult } from '../types.js';
+import type { BackendChoice, EpochResult, Tensor } from '../types.js';
 
 const IDLE_RELEASE_MS = 10_000;
 
@@ -25,6 +27,7 @@ export class ModelLink {
   #awaitsChoice = false;
   #closing?: Promise<void>;
   #idleTimer?: ReturnType<typeof setTimeout>;
+  #spareArrays: Float32Array[] = [];
 
   constructor(connection: Connection, { id, status }: OpenedModel) {
     this.connection = connection;
@@ -50,7 +53,8 @@ export class ModelLink {
     method: K,
     ...args: Parameters<HostedModel[K]>
   ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
-    const answer = this.connection.host.invoke(this.id, method, args);
+    const lent = method === 'inferOnLoan' ? (args[1] as Float32Array[]).map(({ buffer }) => buffer) : [];
+    const answer = this.connection.host.invoke(this.id, method, transfer(args, lent));
     for (const watcher of this.watchers) watcher.onCall(method, args, answer);
     if (this.#turns > 1 && method === 'advance') this.interrupt();
     const { status, notices, value, failure } = await answer;
@@ -70,6 +74,21 @@ export class ModelLink {
     ...args: Parameters<HostedModel[K]>
   ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
     return this.turn(() => this.call(method, ...args));
+  }
+
+  /** An array for `inferOnLoan`, with any contents. Touching new memory can cost as much as a small network's run. */
+  spareArray(length: number): Float32Array {
+    const at = this.#spareArrays.findIndex((array) => array.length === length);
+    return at < 0 ? new Float32Array(length) : this.#spareArrays.splice(at, 1)[0];
+  }
+
+  /** A turn of one inference, on arrays from `spareArray`. They move to the engine's thread and back without a copy. */
+  inferOnLoan(request: InferenceRequest, data: Float32Array[]): Promise<Tensor[]> {
+    return this.turn(async () => {
+      const results = await this.call('inferOnLoan', request, data);
+      this.#spareArrays = results.splice(results.length - data.length) as Float32Array[];
+      return results as Tensor[];
+    });
   }
 
   /** An inference that waits for no turn, so that the engine's thread goes on training while the messages travel. */
@@ -121,6 +140,7 @@ export class ModelLink {
     clearTimeout(this.#idleTimer);
     if (this.#closing) return;
     this.#idleTimer = setTimeout(() => {
+      this.#spareArrays = [];
       if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory', true)).catch(() => undefined);
     }, IDLE_RELEASE_MS);
     // Under Node, the timer must not keep a finished program alive.

@@ -9,14 +9,16 @@ import { asBatch, type FedInputs, feedImages, feedTensor, fitsShape, isFloating 
 
 const LARGEST_EXACT_INTEGER = 2 ** 24;
 
-function toFloats(data: Tensor['data']): Float32Array {
-  if (kindOf(data) === 'BigInt64Array') return Float32Array.from(data as BigInt64Array, Number);
-  return new Float32Array(data as ArrayLike<number>);
+function toFloats(data: Tensor['data'], floats: Float32Array = new Float32Array(data.length)): Float32Array {
+  floats.set(
+    kindOf(data) === 'BigInt64Array' ? Array.from(data as BigInt64Array, Number) : (data as ArrayLike<number>),
+  );
+  return floats;
 }
 
 /** Copies the data at once, so that the caller may change its array while the call waits. */
 function rawFeed(
-  { facts }: Core,
+  { facts, link }: Core,
   { name, type, shape: declared }: Port,
   value: unknown,
 ): { feed: Feed; data?: Float32Array } {
@@ -34,7 +36,7 @@ function rawFeed(
     throw new ConvletError('INVALID_DATA', `${where} must be ${expected}, but is a ${kindOf(data)}.${mend}`);
   }
   const feed = { tensor: name, type, shape };
-  const floats = toFloats(data);
+  const floats = toFloats(data, link.spareArray(data.length));
   // The graph holds integers as float32; those that it would round are compiled in, where they stay exact.
   const isTooLarge = !isFloating(type) && floats.some((number) => Math.abs(number) >= LARGEST_EXACT_INTEGER);
   return facts.constantInputs.includes(name) || isTooLarge
@@ -55,8 +57,7 @@ export async function run(core: Core, given: unknown): Promise<Record<string, Te
   }
   const fed = inputs.map((port) => rawFeed(core, port, tensors[port.name]));
   const request = { feeds: fed.map(({ feed }) => feed), wanted: outputs.map(({ name }) => ({ tensor: name })) };
-  const results = await core.link.ask(
-    'infer',
+  const results = await core.link.inferOnLoan(
     request,
     fed.flatMap(({ data }) => (data ? [data] : [])),
   );
