@@ -31,19 +31,28 @@ async function measureWorkload(arena, bare, workload, { contestants, rounds, sec
   }
 }
 
-/** Returns the machine's description and every turn's figure. */
-export async function runContest({ dist, workloads, webgl, ...settings }) {
+/** Calls `use({ browser, origin })` with a Chromium and a server of the package in `dist`. */
+export async function inArena({ dist, webgl }, use) {
   const mounts = { '/dist/': dist, '/tools/bench/': join(root, 'tools/bench'), '/fixtures/': fixturesDir };
   const server = await startServer({ mounts });
   let browser;
   try {
     browser = await launchChromium({ webgl });
-    const arena = { browser, origin: server.origin };
+    return await use({ browser, origin: server.origin });
+  } finally {
+    await browser?.close();
+    await server.close();
+  }
+}
+
+/** Returns the machine's description and every turn's figure. */
+export function runContest({ dist, workloads, webgl, ...settings }) {
+  return inArena({ dist, webgl }, async (arena) => {
     const bare = await openPage(arena, 'bare-kernel.js');
     const machine = {
       cpu: cpus()[0]?.model ?? 'unknown',
       cores: availableParallelism(),
-      browser: `Chromium ${browser.version()}`,
+      browser: `Chromium ${arena.browser.version()}`,
       flavour: await bare.call('loadEngine', flavoursIn(dist)),
       webglDriver: await bare.call('webglDriver'),
     };
@@ -51,8 +60,5 @@ export async function runContest({ dist, workloads, webgl, ...settings }) {
     const results = [];
     for (const workload of workloads) results.push(await measureWorkload(arena, bare, workload, settings));
     return { machine, workloads: results };
-  } finally {
-    await browser?.close();
-    await server.close();
-  }
+  });
 }

@@ -18,7 +18,8 @@ function median(values) {
 const spread = (turns) => ({ median: median(turns), min: Math.min(...turns), max: Math.max(...turns), turns });
 
 /** A ratio is the median of the ratios within each round, which cancels changes of machine load between rounds. */
-const medianRatio = (numerators, denominators) => median(numerators.map((value, round) => value / denominators[round]));
+export const medianRatio = (numerators, denominators) =>
+  median(numerators.map((value, round) => value / denominators[round]));
 
 function summariseWorkload({ name, kind = 'training', flops, bareGflops, contestants }) {
   const summaries = contestants.map(({ figures, ...facts }) => {
