@@ -8,7 +8,7 @@ import { encode, join } from './protobuf.js';
 import { runModel } from './run-case.js';
 import { runtimeCases } from './stored-cases.js';
 
-const { load } = await importPackage();
+const { inspect, load } = await importPackage();
 await keepEngine(load);
 const WASM = { backend: 'wasm' };
 
@@ -28,6 +28,18 @@ async function run(file, shape = [2]) {
 }
 
 const RELU = [node('Relu', ['x'], ['y'])];
+// Its attribute's numbers are packed, a byte each.
+const longList = (output) => [
+  ...node('Squeeze', ['x'], [output]),
+  [
+    5,
+    [
+      [1, 'axes'],
+      [8, new Uint8Array(1_100_000)],
+      [20, 7],
+    ],
+  ],
+];
 const REFUSED_FILES = [
   ['an empty file', new Uint8Array(), 'INVALID_MODEL', /empty/],
   ['an HTML page', bytesOf('\n  <!DOCTYPE html><title>Not found</title>'), 'INVALID_MODEL', /HTML/],
@@ -55,6 +67,8 @@ const REFUSED_FILES = [
   ['gigabytes of weights that are not there', adding(tensor('w', [2 ** 28 + 1])), 'LIMIT_EXCEEDED', /1 GiB/],
   ['nine axes', adding(tensor('w', Array(9).fill(1), [1])), 'LIMIT_EXCEEDED', /9 axes/],
   ['too many nodes', graph(Array(100_001).fill([])), 'LIMIT_EXCEEDED', /100000 nodes/],
+  ['thousands of axes', adding(tensor('w', Array(5000).fill(1), [1])), 'LIMIT_EXCEEDED', /"w" has more than 64 axes/],
+  ['millions of numbers in attributes', graph([longList('y'), longList('z')]), 'LIMIT_EXCEEDED', /2000000 parts/],
   ['a future opset', graph(RELU, { opset: 99 }), 'UNSUPPORTED', /opset 99/],
   ['bfloat16 weights', adding(tensor('w', [2], [0, 0, 0, 0], 16)), 'UNSUPPORTED', /"w".*bfloat16/],
   ['an unknown attribute', graph([node('Relu', ['x'], ['y'], { slope: 2 })]), 'UNSUPPORTED', /attribute "slope"/],
@@ -104,6 +118,28 @@ test('a long chain of nameless nodes in reverse order runs', async () => {
   const name = (i) => ({ 0: 'x', 20_001: 'y' })[i] ?? `t${i}`;
   const nodes = Array.from({ length: 20_001 }, (_, i) => node(i === 7 ? 'Neg' : 'Identity', [name(i)], [name(i + 1)]));
   assert.deepEqual(await run(graph(nodes.reverse())), [-1, -2]);
+});
+
+test('an omitted output is not taken for the source of an omitted input', async () => {
+  assert.deepEqual(await run(graph([node('Clip', ['x', ''], ['y', ''])])), [1, 2]);
+});
+
+const pooling = (side, parts) =>
+  writeModel({
+    inputs: [declare('x', [1, 1, 1, 1])],
+    nodes: [
+      node('MaxPool', ['x'], ['y'], { kernel_shape: [side, side], pads: [side - 1, side - 1, side - 1, side - 1] }),
+    ],
+    outputs: [declare('y', [1, 1, 'height', 'width'])],
+    ...parts,
+  });
+
+test('a window whose positions cannot be counted in 32 bits is refused', () =>
+  assert.rejects(run(pooling(65536), [1, 1, 1, 1]), { code: 'LIMIT_EXCEEDED', message: /window.*16777216 positions/ }));
+
+test('inspecting a model does not compute a vast pool of stored values', async () => {
+  const { supported } = await inspect(pooling(1024, { initializers: [tensor('x', [1, 1, 1, 1], [1])] }));
+  assert.equal(supported, true);
 });
 
 test('fields that the reader does not know are skipped', async () => {

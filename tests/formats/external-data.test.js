@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { startServer } from '../../tools/server/static-server.js';
 import { importPackage } from '../support/package.js';
-import { declare, node, tensor, writeModel } from './onnx-file.js';
+import { declare, externalTensor, node, writeModel } from './onnx-file.js';
 
 const { load } = await importPackage();
 const WASM = { backend: 'wasm' };
@@ -18,22 +18,10 @@ for (const path of [join(root, 'outside.bin'), join(folder, 'parts/the weights.b
   writeFileSync(path, Float32Array.of(9, 2, 3, 10, 20));
 }
 
-function external(name, location, offset) {
-  const entries = Object.entries({ location, offset: String(offset), length: '8' });
-  const fields = entries.map(([key, value]) => [
-    13,
-    [
-      [1, key],
-      [2, value],
-    ],
-  ]);
-  return [...tensor(name, [2]), ...fields, [14, 1]];
-}
-
 function modelWith(location, offset = 12) {
   return writeModel({
     inputs: [declare('x', [2])],
-    initializers: [external('scale', location, 4), external('shift', location, offset)],
+    initializers: [externalTensor('scale', location, 4), externalTensor('shift', location, offset)],
     nodes: [node('Mul', ['x', 'scale'], ['scaled']), node('Add', ['scaled', 'shift'], ['y'])],
     outputs: [declare('y', [2])],
   });

@@ -70,6 +70,19 @@ export function tensor(name, shape, values, type = FLOAT) {
   return [...shape.map((size) => [1, size]), [2, type], [8, name], ...(data ? [[9, data]] : [])];
 }
 
+/** Two floats that lie in another file. */
+export function externalTensor(name, location, offset) {
+  const entries = Object.entries({ location, offset: String(offset), length: '8' });
+  const fields = entries.map(([key, value]) => [
+    13,
+    [
+      [1, key],
+      [2, value],
+    ],
+  ]);
+  return [...tensor(name, [2]), ...fields, [14, 1]];
+}
+
 function attribute(name, value) {
   if (Array.isArray(value)) return [[1, name], ...value.map((item) => [8, item]), [20, 7]];
   const field = { number: 3, string: 4 }[typeof value] ?? (value.tensor ? 5 : value.graph ? 6 : 2);

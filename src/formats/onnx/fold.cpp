@@ -27,6 +27,14 @@ Tensor part_of(const Tensor& tensor, Part part) {
   return Tensor::from_integers({}, tensor.shape, values);
 }
 
+// The work that flop_count leaves out, and that the sizes of the tensors do not bound.
+double gathering_steps(const Op& op, const Shape& output) {
+  const double count = element_count(output);
+  if (const auto* pool = std::get_if<op::MaxPool>(&op)) return count * pool->window.y.size * pool->window.x.size;
+  const auto* resample = std::get_if<op::Resample>(&op);
+  return resample != nullptr ? count / resample->taps->rows() * static_cast<double>(resample->taps->sources.size()) : 0;
+}
+
 class Scratch {
  public:
   Graph graph;
@@ -41,7 +49,9 @@ class Scratch {
     for (ValueId id = 0; id < graph.value_count(); ++id) {
       if (element_count(graph.shape(id)) > kMaxFoldedElements) return false;
     }
-    return flop_count(graph) <= kMaxFoldedFlops;
+    double steps = flop_count(graph);
+    for (const convlet::Node& node : graph.nodes()) steps += gathering_steps(node.op, graph.shape(node.outputs[0]));
+    return steps <= kMaxFoldedFlops;
   }
 
   // The bound tensors are the graph's first nodes, so arrays are stored in the order of their ids.
@@ -58,10 +68,14 @@ class Scratch {
   Tensor read(const Operand& operand) const {
     const Array& low = arrays_[operand.value.id];
     if (!operand.high) return Tensor::from_doubles({}, low.shape, low.values, operand.type);
-    Integers values(low.values.size());
+    // An operator that is given mixed types can leave any number in either part.
+    const auto whole = [](const Array& part) {
+      return Tensor::from_doubles({}, part.shape, part.values, ElementType::Int64).integers();
+    };
+    Integers values = whole(low);
+    const Integers high = whole(arrays_[operand.high.id]);
     for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<int64_t>(arrays_[operand.high.id].values[i]) * Operand::kHighUnit +
-                  static_cast<int64_t>(low.values[i]);
+      values[i] = static_cast<int64_t>(static_cast<uint64_t>(high[i]) * Operand::kHighUnit + values[i]);
     }
     return Tensor::from_integers({}, low.shape, values, operand.type);
   }

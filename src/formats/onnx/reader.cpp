@@ -15,7 +15,7 @@ namespace convlet::onnx {
 namespace {
 
 // Nodes, tensors, attributes, names and sizes, together. A few bytes of file would otherwise claim a hundred of memory.
-constexpr int kMaxItems = 2'000'000;
+constexpr size_t kMaxItems = 2'000'000;
 constexpr size_t kMaxNodes = 100'000;
 
 // Names the kinds of file that are commonly mistaken for a model.
@@ -97,8 +97,13 @@ class ModelReader {
   }
 
  private:
+  void count_items(size_t count) {
+    items_ += count;
+    if (items_ > kMaxItems) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxItems, " parts.");
+  }
+
   bool next(Fields& field) {
-    if (++items_ > kMaxItems) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxItems, " parts.");
+    count_items(1);
     return field.next();
   }
 
@@ -189,10 +194,10 @@ class ModelReader {
     for (Fields field(message); field.next();) {
       const uint64_t number = field.number();
       if (number == kFloat || number == kFloats) append_floats(field.fixed(), floats);
-      if (number == kInt || number == kInts) field.append_integers(integers);
+      if (number == kInt || number == kInts) field.append_integers(integers, kMaxItems);
       if (number == kType) type = field.integer();
-      if (integers.size() > kMaxItems) fail("LIMIT_EXCEEDED", "An attribute has more than ", kMaxItems, " values.");
     }
+    count_items(integers.size());
     switch (type) {
       case type_of(kFloat):
         return floats.empty() ? 0.0F : floats.back();
@@ -239,7 +244,7 @@ class ModelReader {
   }
 
   TensorReader& tensors_;
-  int items_ = 0;
+  size_t items_ = 0;
 };
 
 }  // namespace

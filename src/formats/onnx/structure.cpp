@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "formats/onnx/dataflow.h"
+
 namespace convlet::onnx {
 namespace {
 
@@ -10,27 +12,29 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) 
   return std::find(types.begin(), types.end(), node.op_type) != types.end();
 }
 
-// The node that makes a tensor from at least one input, or null.
-const Node* producer(const Model& model, const std::string& tensor) {
-  for (const Node& node : model.nodes) {
-    const bool makes = std::find(node.outputs.begin(), node.outputs.end(), tensor) != node.outputs.end();
-    if (makes && !node.inputs.empty()) return &node;
-  }
-  return nullptr;
+// Gives the node that makes a tensor from at least one input, or null.
+auto producers_in(const Model& model) {
+  return [&model, positions = find_producers(model)](const std::string& tensor) -> const Node* {
+    const auto found = positions.find(tensor);
+    return found == positions.end() || model.nodes[found->second].inputs.empty() ? nullptr
+                                                                                 : &model.nodes[found->second];
+  };
 }
 
 }  // namespace
 
 const Node* closing_activation(const Model& model) {
-  const Node* node = producer(model, model.outputs.at(0).name);
+  const auto producer = producers_in(model);
+  const Node* node = producer(model.outputs.at(0).name);
   while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Cast"})) {
-    node = producer(model, node->inputs[0]);
+    node = producer(node->inputs[0]);
   }
   return node != nullptr && is_one_of(*node, {"Softmax", "Sigmoid"}) ? node : nullptr;
 }
 
 bool is_channels_first(const Model& model, const std::string& tensor) {
-  for (const Node* node = producer(model, tensor); node != nullptr;) {
+  const auto producer = producers_in(model);
+  for (const Node* node = producer(tensor); node != nullptr;) {
     if (is_one_of(*node, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool",
                           "BatchNormalization", "DepthToSpace"})) {
       return true;
@@ -41,7 +45,7 @@ bool is_channels_first(const Model& model, const std::string& tensor) {
       if (axes != nullptr && *axes == std::vector<int64_t>{0, 3, 1, 2}) return true;
     }
     const Node* earlier = nullptr;
-    for (size_t i = 0; i < node->inputs.size() && earlier == nullptr; ++i) earlier = producer(model, node->inputs[i]);
+    for (size_t i = 0; i < node->inputs.size() && earlier == nullptr; ++i) earlier = producer(node->inputs[i]);
     node = earlier;
   }
   return false;

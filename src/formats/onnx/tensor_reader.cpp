@@ -12,6 +12,7 @@ namespace {
 
 // The engine also holds the weights in its own layout, and its memory ends at 4 GiB.
 constexpr uint64_t kMaxStoredBytes = uint64_t{1} << 30;
+constexpr size_t kLongestReportedShape = 64;
 
 // The path will be resolved as a file or as a URL, so what either would treat specially is refused.
 void check_location(const std::string& location) {
@@ -27,6 +28,10 @@ void check_location(const std::string& location) {
 }
 
 Shape shape_of(const std::string& name, const std::vector<int64_t>& sizes) {
+  if (sizes.size() > kLongestReportedShape) {
+    fail("LIMIT_EXCEEDED", "Tensor \"", name, "\" has more than ", kLongestReportedShape, " axes; the limit is ",
+         kMaxRank, ".");
+  }
   Shape shape;
   for (const int64_t size : sizes) shape.push_back(static_cast<int>(std::clamp<int64_t>(size, -1, kMaxElements + 1)));
   try {
@@ -50,7 +55,7 @@ Tensor TensorReader::read(std::string_view message) {
   for (Fields field(message); field.next();) {
     switch (field.number()) {
       case kDims:
-        field.append_integers(sizes);
+        field.append_integers(sizes, kLongestReportedShape);
         break;
       case kDataType:
         tensor.type = element_type(field.integer());
@@ -92,7 +97,7 @@ Tensor TensorReader::read(std::string_view message) {
     } else if (number == kInt32Data || number == kInt64Data || number == kUint64Data) {
       // Narrower types, and the bits of float16, are the low bytes of these numbers.
       std::vector<int64_t> values;
-      field.append_integers(values);
+      field.append_integers(values, element_count(tensor.shape));
       for (const int64_t value : values) {
         for (int byte = 0; byte < width; ++byte) tensor.bytes.push_back(static_cast<uint8_t>(value >> (8 * byte)));
       }

@@ -59,9 +59,14 @@ std::string_view Fields::bytes() const {
   return payload_;
 }
 
-void Fields::append_integers(std::vector<int64_t>& list) const {
-  if (wire_type_ == kVarint) return list.push_back(integer());
-  for (std::string_view packed = bytes(); !packed.empty();) list.push_back(static_cast<int64_t>(take_varint(packed)));
+void Fields::append_integers(std::vector<int64_t>& list, size_t most) const {
+  if (wire_type_ == kVarint) {
+    if (list.size() <= most) list.push_back(integer());
+    return;
+  }
+  for (std::string_view packed = bytes(); !packed.empty() && list.size() <= most;) {
+    list.push_back(static_cast<int64_t>(take_varint(packed)));
+  }
 }
 
 std::string_view Fields::fixed() const {

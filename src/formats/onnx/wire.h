@@ -19,8 +19,9 @@ class Fields {
   int64_t integer() const;
   // A string, or a nested message.
   std::string_view bytes() const;
-  // These two take repeated fields packed or one by one.
-  void append_integers(std::vector<int64_t>& list) const;
+  // These two take repeated fields packed or one by one. The list stops growing once it has more than `most` items,
+  // since a byte of the file can take eight of memory.
+  void append_integers(std::vector<int64_t>& list, size_t most) const;
   // The little-endian bytes of one or more floats or doubles.
   std::string_view fixed() const;
 

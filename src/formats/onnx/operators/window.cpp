@@ -8,6 +8,8 @@ namespace convlet::onnx {
 namespace {
 
 constexpr const char* kOnlyPlanar = "windows over more than two axes are not supported";
+// A pool keeps the number of its winning tap in a float.
+constexpr int kMaxWindowTaps = kLargestExactInteger;
 
 std::vector<int> read_list(NodeContext& node, const char* name, size_t length, int least) {
   Integers values = node.integers(name);
@@ -35,9 +37,12 @@ std::vector<PaddedAxis> read_window_steps(NodeContext& node, const Integers& ker
   require(node.word("auto_pad", "NOTSET") == "NOTSET" || *std::max_element(pads.begin(), pads.end()) == 0,
           "Only one of auto_pad and pads may be set");
   std::vector<PaddedAxis> axes;
+  int64_t taps = 1;
   for (size_t i = 0; i < count; ++i) {
     require(kernel[i] > 0, "The window must not be empty");
-    axes.push_back({{checked_size(kernel[i]), strides[i], dilations[i], pads[i], shape[i + 2]}, pads[count + i]});
+    taps *= checked_size(kernel[i]);
+    if (taps > kMaxWindowTaps) fail("LIMIT_EXCEEDED", "The window passes the limit of ", kMaxWindowTaps, " positions.");
+    axes.push_back({{static_cast<int>(kernel[i]), strides[i], dilations[i], pads[i], shape[i + 2]}, pads[count + i]});
     checked_size(extent(axes.back().window));
   }
   return axes;
