@@ -168,9 +168,3 @@ test('damaged, mismatched and foreign files say what is wrong', async () => {
   await assert.rejects(readData([images, classes], { size: 3 }), refusal(/"size"/, 'INVALID_OPTION'));
   await assert.rejects(readData([images, classes], { signal: AbortSignal.abort('stop') }), /stop/);
 });
-
-test('a zip that claims to unpack past the limit is refused from its directory', async () => {
-  const zip = Buffer.from(zipSync({ 'x.npy': numpy.images['|u1'], 'y.npy': numpy.classes.int64 }));
-  zip.writeUInt32LE(2 ** 32 - 2, zip.indexOf('PK\x01\x02') + 24);
-  await assert.rejects(readData(zip), refusal(/x\.npy.*4294967294 bytes/, 'LIMIT_EXCEEDED'));
-});

@@ -34,13 +34,19 @@ test('only a large frame on a slow link is compressed, and every frame arrives u
     height: side,
     data: Uint8Array.from({ length: 4 * side * side }, (_, i) => i % 7),
   });
+  const numbers = { id: 1, input: 0, skipped: 0, startedAt: 1, madeAt: 2, sentAt: 3 };
   for (const [side, bytesPerSecond, isDeflated] of [
     [256, 1e6, true],
     [256, 1e9, false],
     [8, 1e6, false],
   ]) {
     const frame = { caption: { label: 'größer' }, pictures: [picture(3), picture(side)] };
-    const packet = toPacket({ type: 'frame', payload: await packFrame(frame, bytesPerSecond) });
+    const packet = toPacket({
+      type: 'frame',
+      ...numbers,
+      metrics: [],
+      payload: await packFrame(frame, bytesPerSecond),
+    });
     assert.equal(packet.length < 4 * side * side, isDeflated);
     assert.deepEqual(await unpackFrame(fromPacket(packet).payload), frame);
   }

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { readExternalData } from '../../build/js/sources/model-files.js';
 import { pathToFileURL } from 'node:url';
 import { declare, node, tensor, writeModel } from '../formats/onnx-file.js';
 import { importPackage } from '../support/package.js';
@@ -135,4 +136,12 @@ test('a download can be aborted, and an outsized one is not begun', async (t) =>
     { name: 'AbortError' },
   );
   await assert.rejects(load(`${origin}/huge.onnx`), { code: 'LIMIT_EXCEEDED' });
+});
+
+test('outsized bytes are not copied, and external data is read no further than the limit', async () => {
+  await assert.rejects(load(new Uint8Array(2 ** 30 + 1)), { code: 'LIMIT_EXCEEDED', message: /1073741825 bytes/ });
+  const read = [];
+  const beside = async (path) => (read.push(path), new Uint8Array(2 ** 29));
+  await assert.rejects(readExternalData({ beside }, ['a', 'b', 'c', 'd']), { code: 'LIMIT_EXCEEDED', message: /"c"/ });
+  assert.deepEqual(read, ['a', 'b', 'c']);
 });

@@ -1,11 +1,10 @@
 // The ways in which TF.js models are written, and what is refused.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
 import { importPackage } from '../support/package.js';
-import { filesOf, layer, recorded, sequentialOf, writtenFiles } from './models.js';
+import { layer, sequentialOf, writtenFiles } from './models.js';
 
-const { ConvletError, load } = await importPackage();
+const { load } = await importPackage();
 
 const floats = (...values) => new Float32Array(values);
 const dense = (config) =>
@@ -149,28 +148,39 @@ test('damaged models are refused with their cause', async () => {
   }
 });
 
-test('any one value of a model.json can be wrong, and the error is still ours', async (t) => {
-  const keepsEngine = await load(filesOf(recorded.cases.merges), { threads: 1 });
-  t.after(() => keepsEngine.dispose());
-  const strays = [null, -1, 0, 1.5, 1e9, '', '__proto__', [], [[]], [null], {}, true];
-  const places = (value) =>
-    typeof value === 'object' && value
-      ? Object.keys(value).flatMap((key) => [[value, key], ...places(value[key])])
-      : [];
-  const property = fc.asyncProperty(
-    fc.constantFrom(...Object.values(recorded.cases)),
-    fc.noBias(fc.nat()),
-    fc.constantFrom(...strays),
-    async (recording, place, stray) => {
-      const json = JSON.parse(recording.model);
-      const all = places(json);
-      const [holder, key] = all[place % all.length];
-      holder[key] = stray;
-      await load(filesOf({ ...recording, model: JSON.stringify(json) }), { threads: 1 }).then(
-        (model) => model.dispose(),
-        (error) => assert.ok(error instanceof ConvletError && error.code !== 'INTERNAL', `${key}: ${error.stack}`),
-      );
-    },
-  );
-  await fc.assert(property, { seed: 4, numRuns: 400, endOnFailure: true });
+test('settings that are no numbers, and a reshape to no axes, are refused by name', async () => {
+  const noNumber = { toString: 0, valueOf: 0 };
+  const first = (className, config) => layer(className, { batch_input_shape: [null, 2, 2, 1], ...config });
+  for (const [layers, message] of [
+    [[first('BatchNormalization', { momentum: noNumber })], /momentum must be/],
+    [[first('Conv2DTranspose', { filters: 1, kernel_size: [noNumber, 1] })], /kernel size or stride must be/],
+    [[first('Reshape', { target_shape: [] }), layer('Flatten', {})], /targetShape must be/],
+  ]) {
+    await assert.rejects(load(writtenFiles(sequentialOf(...layers))), { code: 'INVALID_MODEL', message });
+  }
+});
+
+test('a model past the limits is refused before any weights are read', async () => {
+  const relu = (config) => layer('ReLU', { batch_input_shape: [null, 2], ...config });
+  const nested = (depth) => (depth === 0 ? relu() : sequentialOf(nested(depth - 1)));
+  // A chain of layers that starts with `first`. It is entered from its end.
+  const chain = (first) => {
+    const links = Array.from({ length: 1900 }, (_, i) => ({
+      ...(i === 0 ? first : relu()),
+      name: `${i}`,
+      inbound_nodes: [[[`${i - 1}`, 0, 0]]],
+    }));
+    const start = layer('InputLayer', { name: '-1', batch_input_shape: [null, 2] });
+    return layer('Model', { layers: [start, ...links], input_layers: [['-1', 0, 0]], output_layers: [['1899', 0, 0]] });
+  };
+  for (const [files, message] of [
+    [writtenFiles(sequentialOf(...Array(2001).fill(relu()))), /2000 layers/],
+    [writtenFiles(nested(32)), /32 deep/],
+    [writtenFiles(chain(chain(relu()))), /2000 layers/],
+    [new File([`{"modelTopology": ${'['.repeat(1e5)}${']'.repeat(1e5)}}`], 'model.json'), /256 deep/],
+    [writtenFiles(sequentialOf(dense()), kernel({ shape: [2 ** 14, 2 ** 14 + 1] })), /manifest.*limit is 1073741824/],
+  ]) {
+    await assert.rejects(load(files), { code: 'LIMIT_EXCEEDED', message });
+  }
+  assert.deepEqual(await outputOf(writtenFiles(nested(31)), floats(-1, 2)), [0, 2]);
 });

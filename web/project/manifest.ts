@@ -17,7 +17,12 @@ export function manifestOf({ batches, checkpoint, ...rest }: Project): Manifest 
 const isSize = (size: unknown): boolean => Number.isInteger(size) && (size as number) > 0 && (size as number) <= 4096;
 const isChannels = (count: unknown): boolean => count === 1 || count === 3;
 
+/** JSON.parse reads any depth, but neither the store nor an export could take it. */
+const isShallow = (value: unknown, levels = 16): boolean =>
+  typeof value !== 'object' || (levels > 0 && Object.values(value ?? {}).every((item) => isShallow(item, levels - 1)));
+
 const CHECKS: Record<string, (manifest: Manifest) => boolean> = {
+  project: (manifest) => isShallow(manifest),
   name: ({ name }) => typeof name === 'string',
   'image size': ({ side, channels }) => isSize(side) && isChannels(channels),
   classes: ({ classes }) => classes.every(({ id, name }) => Number.isInteger(id) && typeof name === 'string'),

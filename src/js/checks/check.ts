@@ -4,10 +4,17 @@ import { ConvletError } from '../errors.js';
 /** `where` names the value in messages, as in `fit's optimizer.learningRate`. */
 export type Check<T> = (value: unknown, where: string) => T;
 
-export function describe(value: unknown): string {
+/** Arrays are spelt out to this depth. One may even hold itself. */
+const DEEPEST_DESCRIBED = 3;
+
+export const describe = (value: unknown): string => describeAt(value, 0);
+
+function describeAt(value: unknown, depth: number): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
-  if (Array.isArray(value))
-    return value.length > 8 ? `an array of ${value.length}` : `[${value.map(describe).join(', ')}]`;
+  if (Array.isArray(value)) {
+    if (value.length > 8 || depth === DEEPEST_DESCRIBED) return `an array of ${value.length}`;
+    return `[${value.map((item) => describeAt(item, depth + 1)).join(', ')}]`;
+  }
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   const kind = Object.prototype.toString.call(value).slice(8, -1);
@@ -122,7 +129,10 @@ export function byType<T>(checks: Record<string, Check<T>>): Check<T> {
     const { type } = plainObject(value, where);
     if (typeof type !== 'string' || !Object.hasOwn(checks, type)) {
       const problem = type === undefined ? 'needs a type' : `has the unknown type ${describe(type)}`;
-      throw new ConvletError('INVALID_OPTION', `${where} ${problem}. ${suggest(String(type), Object.keys(checks))}`);
+      throw new ConvletError(
+        'INVALID_OPTION',
+        `${where} ${problem}. ${suggest(typeof type === 'string' ? type : '', Object.keys(checks))}`,
+      );
     }
     return checks[type](value, where);
   };

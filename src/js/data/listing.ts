@@ -10,7 +10,7 @@ import type { DataFile, DataFiles } from './types.js';
 const MAX_READ_BYTES = 2 ** 30;
 
 function checkGrowth(entries: readonly Entry[], path: readonly string[]): void {
-  checkLimit('The data has at least', entries.length, MAX_FILES, 'files');
+  checkLimit('The data has at least', entries.length + 1, MAX_FILES, 'files');
   checkLimit(`${path.join('/')} lies`, path.length, MAX_FOLDER_DEPTH, 'folders deep');
 }
 

@@ -137,7 +137,7 @@ export async function listZip(zip: Entry, encoding: string | undefined, pace: Pa
     // Members that share their bytes are how a small zip unpacks to terabytes.
     if ((packed += member.packedSize) > zip.size) throw damaged(zip);
     checkLimit(`${zip.name} unpacks to at least`, (unpacked += member.size), MAX_UNPACKED_ZIP_BYTES, 'bytes');
-    checkLimit(`${zip.name} has at least`, entries.length, MAX_FILES, 'files');
+    checkLimit(`${zip.name} has at least`, entries.length + 1, MAX_FILES, 'files');
     checkLimit(`A file in ${zip.name} lies`, path.length, MAX_FOLDER_DEPTH, 'folders deep');
     const name = zip.path.length > 0 ? `${zip.name}/${path.join('/')}` : path.join('/');
     const read = memberReader(zip, name, member, pace);

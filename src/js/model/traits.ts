@@ -1,6 +1,7 @@
 // What the package knows of a model beside its graph and weights, and how that is kept in the file's metadata.
 // The keys and their contents are a stored format: see docs/formats.md.
 import { boolean, type Check, finite, integer, list, object, oneOf, plainObject, string } from '../checks/check.js';
+import { parseJson } from '../checks/json.js';
 import type { NamedLayer } from '../checks/layers.js';
 import { labels, preprocessing, randomSeed, seed } from '../checks/model.js';
 import { loss, optimizer } from '../checks/training.js';
@@ -96,7 +97,7 @@ export function traitsFromMetadata(metadata: Map<string, string>): Traits {
   function read<T>(key: string, check: Check<T>): T | undefined {
     const text = metadata.get(PREFIX + key);
     try {
-      return text === undefined ? undefined : check(JSON.parse(text), PREFIX + key);
+      return text === undefined ? undefined : check(parseJson(text), PREFIX + key);
     } catch (cause) {
       throw new ConvletError(
         'INVALID_MODEL',

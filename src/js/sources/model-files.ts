@@ -16,7 +16,7 @@ export interface ModelFiles {
 /** The engine's memory is 32-bit, and holds a file beside the weights that it is read into. */
 const MAX_FILE_BYTES = 2 ** 30;
 
-function requireSize(size: number, name = 'The model'): void {
+export function requireSize(size: number, name = 'The model'): void {
   if (size <= MAX_FILE_BYTES) return;
   throw new ConvletError('LIMIT_EXCEEDED', `${name} has ${size} bytes, and the limit is ${MAX_FILE_BYTES}.`);
 }
@@ -142,9 +142,10 @@ export async function readModelFiles(source: ModelSource, options: SourceOptions
     const path = localPath(source);
     return path === undefined ? fromUrl(source, options) : fromPath(path, options);
   }
-  if (source instanceof ArrayBuffer) return alone(refuseStrayText(new Uint8Array(source)));
-  if (ArrayBuffer.isView(source)) {
-    return alone(refuseStrayText(new Uint8Array(source.buffer, source.byteOffset, source.byteLength)));
+  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) {
+    requireSize(source.byteLength);
+    const view = ArrayBuffer.isView(source) ? source : new DataView(source);
+    return alone(refuseStrayText(new Uint8Array(view.buffer, view.byteOffset, view.byteLength)));
   }
   if (source instanceof Blob) {
     const { name } = source as Partial<File>;
@@ -162,7 +163,12 @@ export const isJson = ({ bytes }: ModelFiles): boolean =>
 /** The files that hold an ONNX model's external data, as the engine takes them. */
 export async function readExternalData(files: ModelFiles, paths: string[]): Promise<[string, Uint8Array][]> {
   const external: [string, Uint8Array][] = [];
-  for (const path of paths) external.push([path, await files.beside(path)]);
+  let size = 0;
+  for (const path of paths) {
+    const bytes = await files.beside(path);
+    requireSize((size += bytes.length), `The external data up to ${describe(path)}`);
+    external.push([path, bytes]);
+  }
   return external;
 }
 

@@ -1,4 +1,5 @@
 // Translates each Keras layer class to our layers. Defaults are Keras's, which often differ from ours.
+import { finite } from '../checks/check.js';
 import type { Activation, FloatTensor, Layer, Padding, Sides, Size2d } from '../types.js';
 import { type Settings, snakeCase } from './settings.js';
 
@@ -105,7 +106,8 @@ function transposedConvolution(context: Context): Step[] {
   settings.allow('groups', 1);
   settings.allow('dilation_rate', 1, [1, 1]);
   const window = windowOf(settings);
-  const along = (size: Size2d, axis: number) => (typeof size === 'number' ? size : size?.[axis]);
+  const along = (size: Size2d, axis: number) =>
+    finite(typeof size === 'number' ? size : size?.[axis], 'A kernel size or stride');
   // Keras fills the last stride even where the kernel does not reach.
   const gap = (axis: number) => Math.max(along(window.strides, axis) - along(window.kernelSize, axis), 0);
   if (window.padding === 'same') settings.allow('output_padding');
@@ -131,7 +133,11 @@ function batchNormalization(context: Context): Step[] {
   settings.allow('synchronized', false, true);
   const { fields, weights } = normalising(context);
   // Keras's momentum is the share of the old statistics.
-  const layer: Layer = { type: 'batchNorm', ...fields, updateRate: 1 - settings.get('momentum', 0.99) };
+  const layer: Layer = {
+    type: 'batchNorm',
+    ...fields,
+    updateRate: 1 - finite(settings.get('momentum', 0.99), 'momentum'),
+  };
   const statistics = { movingMean: context.weight('moving_mean'), movingVariance: context.weight('moving_variance') };
   return [{ layer, weights: { ...weights, ...statistics } }];
 }

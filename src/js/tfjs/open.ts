@@ -1,5 +1,6 @@
 // Opens a TF.js layers model as a model of our own layers.
 import { describe, plainObject } from '../checks/check.js';
+import { parseJson } from '../checks/json.js';
 import { ConvletError } from '../errors.js';
 import { cores } from '../model/core.js';
 import { requireLabelsFit } from '../model/model.js';
@@ -12,8 +13,9 @@ import { manifest, nameOfWeight, readWeights } from './weights.js';
 function parse({ bytes }: ModelFiles): Record<string, unknown> {
   let file: Record<string, unknown>;
   try {
-    file = plainObject(JSON.parse(new TextDecoder().decode(bytes)), 'The file');
+    file = plainObject(parseJson(new TextDecoder().decode(bytes)), 'The file');
   } catch (cause) {
+    if (cause instanceof ConvletError) throw cause;
     throw new ConvletError('INVALID_MODEL', 'The file starts as JSON, but is damaged or cut short.', { cause });
   }
   if (file.format === 'graph-model' || (file.modelTopology as { node?: unknown } | null | undefined)?.node) {

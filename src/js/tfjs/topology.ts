@@ -103,6 +103,12 @@ function inputShapeOf(model: Entry, depth = 0): unknown {
   return shape ?? model.config.build_input_shape ?? (isNested ? inputShapeOf(first, depth + 1) : undefined);
 }
 
+const tooLarge = () =>
+  new ConvletError(
+    'LIMIT_EXCEEDED',
+    `The model has more than ${MAX_LAYERS} layers, or nests more than ${MAX_NESTING} deep.`,
+  );
+
 class Flattening {
   readonly layers: Layer[] = [];
   readonly weights = new Map<string, FloatTensor>();
@@ -122,12 +128,8 @@ class Flattening {
       path: [...outer.path, entry.name],
       trainable: outer.trainable && boolean(entry.config.trainable ?? true, 'trainable'),
     };
-    if (++this.#visits > 2 * MAX_LAYERS || scope.path.length > MAX_NESTING) {
-      throw new ConvletError(
-        'LIMIT_EXCEEDED',
-        `The model has more than ${MAX_LAYERS} layers, or nests more than ${MAX_NESTING} deep.`,
-      );
-    }
+    if (++this.#visits > 2 * MAX_LAYERS || this.layers.length >= MAX_LAYERS || scope.path.length > MAX_NESTING)
+      throw tooLarge();
     if (entry.className === 'InputLayer') return inputs[0];
     if (entry.className === 'Sequential')
       return layersOf(entry).reduce((flow, next) => this.apply(next, [flow], scope), inputs[0]);
@@ -155,33 +157,40 @@ class Flattening {
     ]) {
       lastCalls.set(name, Math.max(call, lastCalls.get(name) ?? 0));
     }
+    // Null for a call that waits for its sources.
     const flows = new Map<string, Flow | null>();
-    const resolve = ([name, number]: Reference, depth: number): Flow => {
-      const entrance = entrances.findIndex(([other]) => other === name);
-      if (entrance >= 0) return inputs[entrance] ?? inputs[0];
-      const key = `${number} ${name}`;
-      const known = flows.get(key);
-      if (known) return known;
+    const keyOf = ([name, number]: Reference) => `${number} ${name}`;
+    const flowOf = (reference: Reference): Flow | null | undefined => {
+      const entrance = entrances.findIndex(([name]) => name === reference[0]);
+      return entrance >= 0 ? (inputs[entrance] ?? inputs[0]) : flows.get(keyOf(reference));
+    };
+    const refusal = ([name]: Reference, problem: string) =>
+      new ConvletError('INVALID_MODEL', `The layer ${describe(name)} ${problem}.`);
+
+    // A stack of its own, since a chain of layers can be longer than the call stack allows.
+    const pending = exits.toReversed();
+    for (let reference; (reference = pending.pop());) {
+      if (flowOf(reference)) continue;
+      const [name, number] = reference;
       const entry = entries.get(name);
       const call = entry?.calls[number - Math.max(lastCalls.get(name)! + 1 - entry.calls.length, 0)];
-      if (!call || known === null || depth > MAX_LAYERS) {
-        throw new ConvletError(
-          'INVALID_MODEL',
-          `The layer ${describe(name)} ${call ? 'depends on itself, or lies too deep' : 'is used but not defined'}.`,
-        );
+      if (!call) throw refusal(reference, 'is used but not defined');
+      const missing = call.sources.find((source) => !flowOf(source));
+      if (missing) {
+        flows.set(keyOf(reference), null);
+        if (flowOf(missing) === null) throw refusal(missing, 'depends on itself');
+        pending.push(reference, missing);
+        continue;
       }
-      flows.set(key, null);
       for (const [option, value] of Object.entries(call.options)) {
         if (value !== null && !(option === 'training' && value === false) && findTranslation(entry.className)) {
           this.#report(entry, `a call with ${describe(option)} set to ${describe(value)}`);
         }
       }
-      const sources = call.sources.map((source) => resolve(source, depth + 1));
-      const flow = this.apply(entry, sources.length > 0 ? sources : inputs, scope);
-      flows.set(key, flow);
-      return flow;
-    };
-    return exits.map((exit) => resolve(exit, 0))[0];
+      const sources = call.sources.map((source) => flowOf(source)!);
+      flows.set(keyOf(reference), this.apply(entry, sources.length > 0 ? sources : inputs, scope));
+    }
+    return flowOf(exits[0])!;
   }
 
   #applyLayer(entry: Entry, inputs: Flow[], { path, trainable }: Scope): Flow {
@@ -199,9 +208,12 @@ class Flattening {
     for (const problem of settings.finish()) this.#report(entry, problem);
 
     // Keras lets a vector meet an image, as in a squeeze-and-excitation block.
-    const widen: Step = { layer: { type: 'reshape', targetShape: [...Array<number>(rank - 2).fill(1), -1] }, rank };
+    const widen = (): Step => ({
+      layer: { type: 'reshape', targetShape: [...Array<number>(rank - 2).fill(1), -1] },
+      rank,
+    });
     let flows = inputs.map((flow) =>
-      flow.rank === 2 && rank > 2 ? this.#emit(`${flow.name}_widened`, widen, [flow], true) : flow,
+      flow.rank === 2 && rank > 2 ? this.#emit(`${flow.name}_widened`, widen(), [flow], true) : flow,
     );
     steps.forEach((step, index) => {
       flows = [

@@ -2,7 +2,7 @@
 import { type Check, describe, finite, integer, list, oneOf, plainObject, string } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
-import type { ModelFiles } from '../sources/model-files.js';
+import { type ModelFiles, requireSize } from '../sources/model-files.js';
 import type { FloatTensor } from '../types.js';
 
 const BYTES = { float32: 4, int32: 4, bool: 1, float16: 2, uint16: 2, uint8: 1 };
@@ -65,6 +65,8 @@ function decode(buffer: ArrayBuffer, { type, scale, min }: Stored): Float32Array
 
 /** By name. A weight may span shards. */
 export async function readWeights(files: ModelFiles, groups: Group[]): Promise<Map<string, FloatTensor>> {
+  const count = groups.flatMap(({ weights }) => weights).reduce((sum, { shape }) => sum + elementCount(shape), 0);
+  requireSize(count * BYTES.float32, 'As float32, what the manifest lists');
   const tensors = new Map<string, FloatTensor>();
   for (const { paths, weights } of groups.filter((group) => group.weights.length > 0)) {
     const sizes = weights.map(({ shape, type }) => elementCount(shape) * BYTES[type]);

@@ -53,6 +53,18 @@ for (const [layers, code, message] of descriptions) {
     assert.rejects(sequential({ input: INPUT, layers }), failure(code, message)));
 }
 
+test('too many layers, a list that holds itself, and a type that is no text', async () => {
+  const endless = [];
+  endless.push(endless);
+  for (const [layers, message] of [
+    [Array(2001).fill(flatten), /1 to 2000/],
+    [endless, /Layer 0 must be an object/],
+    [[{ type: { toString: 0, valueOf: 0 } }], /unknown type an object/],
+  ]) {
+    await assert.rejects(sequential({ input: INPUT, layers }), failure('INVALID_OPTION', message));
+  }
+});
+
 test('wrong options of sequential', async () => {
   await assert.rejects(sequential(stateful({ labels: ['a', 'b'] })), failure('SHAPE_MISMATCH', /2 labels.*3 classes/));
   await assert.rejects(sequential(stateful({ labels: ['a', 'b', 'a'] })), failure('INVALID_OPTION', /"a" twice/));

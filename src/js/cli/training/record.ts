@@ -1,6 +1,8 @@
 // What a checkpoint remembers of its run, in the model's metadata, so that --resume needs no other flag.
 import { createHash } from 'node:crypto';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import { integer, list, optional, plainObject, satisfying, string } from '../../checks/check.js';
+import { parseJson } from '../../checks/json.js';
 import type { LabelledData } from '../../data/index.js';
 import { ConvletError, type Model } from '../../index.js';
 import { usageError } from '../failure.js';
@@ -46,26 +48,44 @@ export function recordAsMetadata(record: RunRecord, checkpoint: string): Record<
   return { [KEY]: JSON.stringify({ version: VERSION, ...stored }) };
 }
 
+const count = integer(0, Number.MAX_SAFE_INTEGER);
+const places = list(
+  satisfying<string>('a path or URL', (value) => typeof value === 'string' && (!isUrl(value) || URL.canParse(value))),
+);
+
+/** The other settings are checked by `readData` and `fit`, as they are when they come from flags. */
+function checkedRecord(stored: Record<string, unknown>): RunRecord {
+  const [start, settings] = [plainObject(stored.start, 'start'), plainObject(stored.settings, 'settings')];
+  return {
+    data: places(stored.data, 'data'),
+    fingerprint: string(stored.fingerprint, 'fingerprint'),
+    start: { epochs: count(start.epochs, 'start.epochs'), steps: count(start.steps, 'start.steps') },
+    settings: {
+      ...(settings as unknown as Settings),
+      epochs: count(settings.epochs, 'epochs'),
+      validation: optional(places)(settings.validation, 'validation'),
+    },
+  };
+}
+
 export function readRecord(model: Model, checkpoint: string): RunRecord {
   if (!Object.hasOwn(model.metadata, KEY)) {
     throw usageError(`${checkpoint} is no checkpoint of \`convlet train\`. To train it further, give it to --model.`);
   }
   try {
-    const { version, data, fingerprint, start, settings } = JSON.parse(model.metadata[KEY]) as RunRecord & {
-      version: number;
-    };
+    const stored = plainObject(parseJson(model.metadata[KEY]), 'The record');
+    const version = count(stored.version, 'version');
     if (version !== VERSION) {
       throw new ConvletError(
         'UNSUPPORTED',
         `${checkpoint} has its settings in version ${version}. Update Convlet to resume it.`,
       );
     }
-    if (![start.epochs, start.steps, settings.epochs].every(Number.isInteger))
-      throw new TypeError('A count is missing.');
     const locate = (path: string) => (isUrl(path) || isAbsolute(path) ? path : resolve(dirname(checkpoint), path));
-    return withPaths({ data, fingerprint, start, settings }, locate);
+    return withPaths(checkedRecord(stored), locate);
   } catch (cause) {
-    if (cause instanceof ConvletError) throw cause;
-    throw new ConvletError('INVALID_MODEL', `The training settings in ${checkpoint} are damaged.`, { cause });
+    if (cause instanceof ConvletError && cause.code === 'UNSUPPORTED') throw cause;
+    const message = `The training settings in ${checkpoint} are damaged: ${(cause as Error).message}`;
+    throw new ConvletError('INVALID_MODEL', message, { cause });
   }
 }
