@@ -19,13 +19,24 @@ test('after dispose every call is refused, and dispose may be repeated', async (
   const earlier = model.classify(sample);
   await model.dispose();
   assert.equal((await earlier).length, 3);
-  for (const call of [
-    () => model.fit(data),
-    () => model.evaluate(data),
-    () => model.classify(sample),
-    () => model.save(),
-  ]) {
-    await assert.rejects(call, failure('DISPOSED', /disposed/));
+  const calls = {
+    activations: [sample],
+    classify: [sample],
+    evaluate: [data],
+    fit: [data],
+    run: [{ input: { data: Float32Array.from(sample.data), shape: sample.shape } }],
+    setBackend: ['wasm'],
+    setMemoryLimits: [{}],
+    setPolicy: ['lowPower'],
+    setTrainable: [false],
+    setWeights: [{}],
+    withHead: [{ at: 'flatten_4', layers: [{ type: 'dense', units: 2 }] }],
+  };
+  const members = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(model)));
+  const methods = members.filter(([name, { value }]) => value && !['constructor', 'dispose'].includes(name));
+  assert.ok(methods.length > Object.keys(calls).length);
+  for (const [name] of methods) {
+    await assert.rejects(model[name](...(calls[name] ?? [])), failure('DISPOSED', /disposed/), name);
   }
   await model.dispose();
 });
