@@ -76,9 +76,18 @@ test('a version 1 store opens, and two tabs on one project both keep their work'
   }
   await shows(news(tabs.round), /Another tab.*Shapes \(copy\)/);
   for (const [name, tab] of Object.entries(tabs)) {
+    await tab.addInitScript(() => {
+      const seen = (globalThis.statuses = new Set());
+      const note = () => seen.add(document.querySelector('#status')?.textContent);
+      new MutationObserver(note).observe(document, { subtree: true, childList: true, characterData: true });
+    });
     await tab.reload();
     await shows(summary(tab), `“${name}” has 6 samples`);
     await shows(status(tab), /^Finished/);
+    assert.match(
+      await tab.evaluate(() => [...globalThis.statuses].join(' ')),
+      /^ *Making the network… Finished[^.]*\.$/,
+    );
   }
 });
 

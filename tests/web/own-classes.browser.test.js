@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { zipSync } from 'fflate';
 import sharp from 'sharp';
 import { root } from '../../tools/setup/files.js';
+import { idx } from '../data/files.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import {
   assertRecognises,
@@ -160,6 +161,10 @@ const plain = (background) =>
     .png()
     .toBuffer();
 
+const FASHION_TEST_FILES = ['images-idx3', 'labels-idx1'].map((kind) =>
+  join(root, `data/fashion-mnist/t10k-${kind}-ubyte.gz`),
+);
+
 test('a folder of classes and a pair of IDX files come in, at any size', async (t) => {
   for (const [name, colour] of Object.entries({ red: '#f00', blue: '#00f' })) {
     mkdirSync(join(scratch, 'colours', name), { recursive: true });
@@ -171,14 +176,35 @@ test('a folder of classes and a pair of IDX files come in, at any size', async (
   await radio(page, 'Files').check();
   await page.getByLabel('Choose a folder').setInputFiles(join(scratch, 'colours'));
   await shows(summary(page), '“blue” has 1 sample');
-  const idx = ['images-idx3', 'labels-idx1'].map((kind) => join(root, `data/fashion-mnist/t10k-${kind}-ubyte.gz`));
-  await page.getByLabel('Choose files').setInputFiles(idx);
+  await page.getByLabel('Choose files').setInputFiles(FASHION_TEST_FILES);
   await shows(news(page), 'Added 1,000 samples');
   await radio(page, /: 9$/).check();
   await shows(summary(page), '“9” has 100 samples, 20 of them');
   await fill(page.getByLabel('Epochs'), '1');
   await page.getByLabel('Preset').selectOption('Tiny');
   await trainToEnd(page);
+});
+
+test('leaving the Files tab during an import says that it was stopped', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' });
+  await startProject(page);
+  await radio(page, 'Files').check();
+  // No file is read until the import has been told to stop.
+  await page.evaluate(() => {
+    const [{ abort }, { arrayBuffer }] = [AbortController.prototype, Blob.prototype];
+    const stopped = new Promise((resolve) => {
+      AbortController.prototype.abort = function () {
+        resolve(abort.call(this));
+      };
+    });
+    Blob.prototype.arrayBuffer = function () {
+      return stopped.then(() => arrayBuffer.call(this));
+    };
+  });
+  await page.getByLabel('Choose files').setInputFiles(FASHION_TEST_FILES);
+  await button(page, 'Cancel').waitFor();
+  await radio(page, /^Draw$/).check();
+  await shows(news(page), 'The import was stopped');
 });
 
 /** On the page's main thread during `work`, in milliseconds of processor time, which other programs do not add to. */
@@ -192,11 +218,8 @@ async function longestTask(browser, page, work) {
   return tasks.reduce((most, { tdur = 0 }) => Math.max(most, tdur / 1000), 0);
 }
 
-/** An IDX file of bytes. */
 function idxFile(name, shape, values) {
-  const header = Buffer.alloc(4 + 4 * shape.length);
-  [0x800 + shape.length, ...shape].forEach((word, at) => header.writeUInt32BE(word, 4 * at));
-  writeFileSync(join(scratch, name), Buffer.concat([header, ...values]));
+  writeFileSync(join(scratch, name), idx(shape, Buffer.concat(values)));
   return join(scratch, name);
 }
 

@@ -2,16 +2,18 @@
 import type { BackendName } from 'convlet';
 import type { JSX } from 'preact';
 import { device } from '../learning/device.js';
-import { resetWeights } from '../learning/network.js';
+import { network, resetWeights } from '../learning/network.js';
 import { isUnfinished, pause, train, training } from '../learning/training.js';
 import { validationAccuracyOf } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button } from './fields.js';
 import { BACKEND_NAMES, duration, NO_FIGURE, percent, whole } from './wording.js';
 
-function statusText({ phase, run, progress, backend }: typeof training.value): string {
+function statusText({ phase, run, progress, backend }: typeof training.value, net: typeof network.value): string {
   if (phase === 'starting') return 'Starting…';
   if (phase === 'pausing') return 'Pausing…';
+  // Until there is a model, it is not known whether its weights are saved ones.
+  if (!net.model) return net.problem ? 'The network cannot be made yet.' : 'Making the network…';
   const position = run?.curve.at(-1)?.position;
   if (!run || position === undefined) return 'Ready, with random weights.';
   const where = `${Math.ceil(position)} of ${run.goal}${backend ? ` on ${BACKEND_NAMES[backend]}` : ''}`;
@@ -46,6 +48,7 @@ function Speeds(): JSX.Element {
 
 export function RunBar(): JSX.Element {
   const state = useStore(training);
+  const net = useStore(network);
   const idle = state.phase === 'idle';
   const isPaused = idle && isUnfinished(state.run);
   const accuracy = state.run && validationAccuracyOf(state.run);
@@ -63,7 +66,7 @@ export function RunBar(): JSX.Element {
         </Button>
       </div>
       <p class="note" id="status">
-        {statusText(state)}
+        {statusText(state, net)}
       </p>
       <Speeds />
       <Figure id="accuracy" label="Validation accuracy" value={accuracy == null ? undefined : percent(accuracy, 1)} />

@@ -138,6 +138,9 @@ export function FileSource({ target }: { target: SampleClass | undefined }): JSX
       tell(
         `Added ${counted(added, 'sample')}.${names && ` ${counted(unreadable.length, 'file')} could not be read: ${names}`}`,
       );
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      tell('The import was stopped before its end. Samples that were already in are kept.');
     } finally {
       stopper.current = null;
       setProgress(null);
