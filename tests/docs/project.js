@@ -1,0 +1,96 @@
+// A reader's project, in which a sample runs: Convlet is installed, and the files that the sample names are there.
+import { createHash } from 'node:crypto';
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, delimiter, dirname, join } from 'node:path';
+import { zipSync } from 'fflate';
+import sharp from 'sharp';
+import { readSplit, SIDE, writeSplit } from '../../tools/data/fashion-mnist.js';
+import { root } from '../../tools/setup/files.js';
+import { folderOf, plainPng } from '../data/files.js';
+import { fixturePath } from '../support/fixtures.js';
+import { distDir, importPackage } from '../support/package.js';
+
+const { pretrained } = await importPackage('tasks');
+
+const copyOf = (source) => (path) => cpSync(source, path, { recursive: true });
+const model = (name) => copyOf(fixturePath('models', name, 'model.onnx'));
+const photo = (name) => (path) => sharp(fixturePath('photos', name)).resize(96).toFile(path);
+const savedModel = copyOf(join(root, 'tests/samples/model-v1.onnx'));
+
+async function pets() {
+  const entries = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((i) => [
+    [`cat/${i}.png`, [200, 100, 5 * i]],
+    [`dog/${i}.png`, [5 * i, 100, 200]],
+  ]);
+  return Object.fromEntries(await Promise.all(entries.map(async ([name, colour]) => [name, await plainPng(colour)])));
+}
+
+function smallIdxSet(path) {
+  for (const split of ['train', 't10k']) {
+    const { inputs, targets } = readSplit(join(root, 'data/fashion-mnist'), split);
+    writeSplit(path, split, inputs.data.subarray(0, 100 * SIDE * SIDE), targets.subarray(0, 100));
+  }
+}
+
+/** How to make each file or folder. Data sets and photos are small, so that the samples are quick. */
+const FILES = {
+  'cat.jpg': photo('chelsea.png'),
+  'dog.png': photo('coffee.png'),
+  'street.jpg': photo('rocket.jpg'),
+  'party.jpg': photo('astronaut.png'),
+  'seven.png': photo('coffee.png'),
+  'photos.zip': async (path) => writeFileSync(path, zipSync(await pets())),
+  'more-photos/': async (path) => copyOf(folderOf(await pets()))(path),
+  'data/': smallIdxSet,
+  'mnist/': smallIdxSet,
+  'fashion-mnist/': smallIdxSet,
+  'labels.txt': copyOf(fixturePath('models/squeezenet1_1/labels.txt')),
+  'squeezenet.onnx': model('squeezenet1_1'),
+  'models/squeezenet.onnx': model('squeezenet1_1'),
+  'models/digits/model.json': (path) => copyOf(fixturePath('models/tfjs_mnist_cnn'))(dirname(path)),
+  'espcn.onnx': model('super_resolution_10'),
+  'small.onnx': savedModel,
+  'large.onnx': savedModel,
+};
+
+/** The copies of the models that tasks download, as `{ sha256, url, path }`. */
+export function pinnedCopies() {
+  const paths = readdirSync(fixturePath('models'), { recursive: true })
+    .filter((path) => path.endsWith('.onnx'))
+    .map((path) => fixturePath('models', path));
+  const byHash = new Map(paths.map((path) => [createHash('sha256').update(readFileSync(path)).digest('hex'), path]));
+  return Object.values(pretrained).map(({ sha256, url }) => ({ sha256, url, path: byHash.get(sha256) }));
+}
+
+let cache;
+
+/** Holds every named model, so that no sample downloads one. */
+function filledCache() {
+  return (cache ??= folderOf(
+    Object.fromEntries(
+      pinnedCopies().map(({ sha256, url, path }) => [`${sha256.slice(0, 12)}-${basename(url)}`, readFileSync(path)]),
+    ),
+  ));
+}
+
+function link(target, path) {
+  mkdirSync(dirname(path), { recursive: true });
+  symlinkSync(target, path);
+}
+
+/** Returns `{ cwd, env }` for a process that runs `code`. */
+export async function projectFor(code) {
+  const cwd = folderOf({ 'package.json': '{ "type": "module" }' });
+  link(root, join(cwd, 'node_modules/convlet'));
+  link(join(root, 'node_modules/@upscalerjs'), join(cwd, 'node_modules/@upscalerjs'));
+  link(join(distDir, 'cli.js'), join(cwd, 'node_modules/.bin/convlet'));
+
+  const named = new Set(code.split(/[\s'"`]+\/?/));
+  for (const [name, make] of Object.entries(FILES).filter(([name]) => named.has(name))) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    await make(join(cwd, name));
+  }
+  const PATH = [join(cwd, 'node_modules/.bin'), dirname(process.execPath), process.env.PATH].join(delimiter);
+  const npm = { npm_config_offline: 'true', npm_config_update_notifier: 'false' };
+  return { cwd, env: { ...process.env, ...npm, PATH, CONVLET_CACHE: filledCache() } };
+}
