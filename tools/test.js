@@ -1,13 +1,12 @@
 // npm test [-- PATHS] [--sanitize]: sets up, builds, and runs the test files under PATHS or all of them.
-import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildPackage } from './build/package.js';
 import { ensureChromium } from './setup/chromium.js';
 import { main, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
+import { passes } from './test/run-files.js';
 
 /** The engine's tests that run under Node and are quick enough for an instrumented build. */
 const SANITIZED = /^(backend|passes|formats|train)\/.*(?<!\.browser|\.slow)\.test\.js$/;
@@ -23,19 +22,6 @@ function selectTests(paths, sanitize) {
   return files;
 }
 
-function passes(files, dist, concurrency) {
-  if (files.length === 0) return true;
-  const options = [
-    `--test-concurrency=${concurrency}`,
-    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
-    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
-  ];
-  const env = { ...process.env, CONVLET_DIST: dist };
-  return (
-    spawnSync(process.execPath, ['--test', ...options, ...files], { cwd: root, env, stdio: 'inherit' }).status === 0
-  );
-}
-
 await main(async () => {
   const { values, positionals } = parseArgs({ options: { sanitize: { type: 'boolean' } }, allowPositionals: true });
   const files = selectTests(positionals, values.sanitize);
@@ -44,13 +30,8 @@ await main(async () => {
 
   // The page promises an accuracy within a minute, so its tests have the machine to themselves.
   const ofPage = (file) => file.startsWith(join(root, 'tests/web') + sep);
-  const outcomes = [
-    passes(
-      files.filter((file) => !ofPage(file)),
-      dist,
-      Math.min(availableParallelism(), 4),
-    ),
-    passes(files.filter(ofPage), dist, 1),
-  ];
+  const env = { CONVLET_DIST: dist };
+  const others = files.filter((file) => !ofPage(file));
+  const outcomes = [passes(others, { env }), passes(files.filter(ofPage), { env, concurrency: 1 })];
   if (outcomes.includes(false)) throw new ToolError('Some tests failed; see above.');
 });

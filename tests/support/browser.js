@@ -1,4 +1,5 @@
-// Headless Chromium with a server of its own, for the *.browser.test.js files.
+// A browser with a server of its own, for the *.browser.test.js files: headless Chromium, unless
+// `npm run test:engines` names another.
 import { join } from 'node:path';
 import { startServer } from '../../tools/server/static-server.js';
 import { launchChromium } from '../../tools/setup/chromium.js';
@@ -17,6 +18,13 @@ const MOUNTS = {
   '/fixtures/': fixturesDir,
 };
 
+const browserName = process.env.CONVLET_BROWSER || 'chromium';
+
+async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, args }) {
+  if (browserName === 'chromium') return launchChromium({ webgl, args });
+  return (await import(`../../tools/engines/${browserName}.js`)).launch({ webgl });
+}
+
 /**
  * Opens a page on a blank document, from which `import('/dist/index.js')` works.
  *
@@ -24,7 +32,8 @@ const MOUNTS = {
  * `mounts` (more folders, by URL prefix), `headers` (more response headers), `args` (more Chromium flags).
  *
  * Returns `{ page, newPage(path, pageOptions), origin, browser, errors, close() }`. The pages' console goes to standard
- * error. Uncaught errors collect in `errors`, and `close` rejects if any are left there.
+ * error. Uncaught errors collect in `errors`, and `close` rejects if any are left there. In other browsers than
+ * Chromium, a page is sure to have only `evaluate` and `close`.
  */
 export async function openBrowser({ isolated = true, webgl, mounts, headers, args } = {}) {
   const server = await startServer({ mounts: { ...MOUNTS, ...mounts }, isolated, headers });
@@ -49,7 +58,7 @@ export async function openBrowser({ isolated = true, webgl, mounts, headers, arg
   }
 
   try {
-    browser = await launchChromium({ webgl, args });
+    browser = await launch({ webgl, args });
     return { page: await newPage(), newPage, origin: server.origin, browser, errors, close };
   } catch (error) {
     await close();

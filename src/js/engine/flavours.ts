@@ -34,6 +34,9 @@ export const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT,
 
 /** Why memory cannot be shared between threads, or null if it can. */
 export function threadObstacle(): string | null {
+  if (typeof SharedArrayBuffer === 'undefined' && globalThis.crossOriginIsolated) {
+    return 'This browser has no shared memory, though the page is isolated.';
+  }
   if (typeof SharedArrayBuffer === 'undefined' || globalThis.crossOriginIsolated === false) {
     return 'The page is not cross-origin isolated: serve it with the COOP and COEP headers.';
   }

@@ -1,0 +1,18 @@
+// Runs test files under Node's test runner, with the project's reporters.
+import { spawnSync } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import { root } from '../setup/files.js';
+
+/** Whether all pass. `node` is the command that starts Node, and `env` is added to the environment. */
+export function passes(files, { env, node = [process.execPath], concurrency = Math.min(availableParallelism(), 4) }) {
+  if (files.length === 0) return true;
+  const [command, ...args] = [
+    ...node,
+    '--test',
+    `--test-concurrency=${concurrency}`,
+    ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
+    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
+    ...files,
+  ];
+  return spawnSync(command, args, { cwd: root, env: { ...process.env, ...env }, stdio: 'inherit' }).status === 0;
+}
