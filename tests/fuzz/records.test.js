@@ -89,6 +89,13 @@ fuzz('an altered project file never gives other samples or weights', alteredByte
   if (read) assert.deepEqual(await blobsOf(read), blobs);
 });
 
+test('a project file whose sizes are no counts of bytes is refused', async () => {
+  for (const size of ['0.5', '-1', 'null']) {
+    const file = new File([`convlet-project 1 [[${size},0]]\n{}`], 'mine.convlet');
+    await assert.rejects(readProjectFile(file), /table of contents cannot be read/);
+  }
+});
+
 /** FNV-1a, as docs/page.md says. */
 const checksumOf = (bytes) => bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
 const entryOf = (bytes) => [bytes.length, checksumOf(bytes)];
@@ -111,6 +118,7 @@ fuzz(
     if (read) assert.deepEqual((await openProject(await writeProjectFile(read))).classes, read.classes);
     return Boolean(read);
   },
+  { runs: 60 },
 );
 
 const picture = (side) => ({ width: side, height: side, data: new Uint8Array(4 * side * side).fill(side) });

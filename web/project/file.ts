@@ -34,6 +34,7 @@ export async function writeProjectFile(whole: Project): Promise<Blob> {
 async function readParts(file: Blob, start: number, parts: Part[]): Promise<Blob[]> {
   const blobs: Blob[] = [];
   for (const [bytes, checksum] of parts) {
+    if (!Number.isInteger(bytes) || bytes < 0) throw new SyntaxError('A size is no count of bytes.');
     if (start + bytes > file.size) throw new Error('it is cut short');
     const chunks: Blob[] = [];
     const found = await checksumOf(file.slice(start, (start += bytes)), (chunk) => chunks.push(chunk));
