@@ -64,7 +64,7 @@ const MOMENTS = {
   compiling: { during: 'beginPass', call: 'linkProgram', nth: 2 },
   // A step sets two fences, so this is half-way.
   training: { during: 'advance', call: 'fenceSync', nth: 20 },
-  'reading back': { during: 'infer', call: 'getBufferSubData', nth: 1 },
+  'reading back': { during: 'inferOnLoan', call: 'getBufferSubData', nth: 1 },
   saving: { during: 'save', call: 'bufferData', nth: 2 },
 };
 
