@@ -1,5 +1,5 @@
 // What this device can do.
-import { connect } from './engine/connection.js';
+import { connect } from './bridge/connection.js';
 import { hasSimd, NO_SIMD } from './engine/flavours.js';
 import { isNode } from './platform.js';
 import type { Capabilities } from './types.js';

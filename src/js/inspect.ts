@@ -1,8 +1,8 @@
 // Tells whether a model can run here, and what a run would take, without running it.
+import { connect, type RemoteHost } from './bridge/connection.js';
 import { describe, integer, list, object, record, suggest } from './checks/check.js';
 import { sourceFields } from './checks/model.js';
 import { shapeText } from './checks/tensor.js';
-import { connect, type RemoteHost } from './engine/connection.js';
 import type { Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { load } from './load.js';

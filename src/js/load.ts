@@ -1,7 +1,7 @@
 // Opens a saved model, any ONNX model, or a TF.js layers model.
+import { type RemoteHost, whileEngineStarts } from './bridge/connection.js';
 import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
-import { type RemoteHost, whileEngineStarts } from './engine/connection.js';
 import type { NetworkFacts } from './engine/module.js';
 import { openModel } from './model/model.js';
 import { type Traits, traitsFromMetadata } from './model/traits.js';

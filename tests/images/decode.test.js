@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { after, before, test } from 'node:test';
-import { decodeImage } from '../../build/js/images/decode.js';
+import { captureImage } from '../../build/js/images/capture.js';
+import { decodeCaptured } from '../../build/js/images/decode.js';
 import { declaredSize } from '../../build/js/images/header.js';
 import { bytesOf, giant, quarters, UPRIGHT } from './pictures.js';
 
@@ -22,6 +23,8 @@ for (const [name, { file, rgba }] of Object.entries(cases.opaque)) {
     assert.deepEqual(await decodeImage(bytesOf(file)), { data: bytesOf(rgba), width: 9, height: 6 });
   });
 }
+
+const decodeImage = async (source) => decodeCaptured(await captureImage(source));
 
 test('a JPEG is upright in all eight orientations', async () => {
   const seen = await Promise.all(cases.oriented.map(async (file) => quarters(await decodeImage(bytesOf(file)))));

@@ -86,7 +86,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     { ...shared, entryPoints: ENTRIES, splitting: true, plugins: [oneMainChunk] },
     ...flavours.map((flavour) => ({
       ...shared,
-      entryPoints: { [`${flavour}.worker`]: 'src/js/engine/worker.ts' },
+      entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },
       plugins: [withEngineScript(join(dist, `${flavour}.engine.js`))],
     })),
   );

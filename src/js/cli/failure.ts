@@ -11,7 +11,7 @@ export const flagOf = (option: string): string =>
   `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
 /** The readers' messages name their options, most of which are flags of the same name here. */
-export function inFlagTerms(message: string): string {
+function inFlagTerms(message: string): string {
   return message.replace(/[Tt]he `(\w+)` option/g, (_, option: string) =>
     option === 'onUnreadable' ? '--skip-unreadable' : flagOf(option),
   );

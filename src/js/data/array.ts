@@ -1,4 +1,5 @@
 // The arrays that the parsers give, and the raw values that IDX and NumPy files share.
+import { elementCount } from '../checks/tensor.js';
 import { checkLimit, MAX_BYTES, MAX_RANK } from './limits.js';
 import { formatShape, invalidData } from './messages.js';
 import { inRanges, type Pace } from './pace.js';
@@ -17,8 +18,6 @@ export interface Samples {
   inputs: NamedArray<Numbers>;
   targets: NamedArray;
 }
-
-export const product = (sizes: readonly number[]): number => sizes.reduce((a, b) => a * b, 1);
 
 function halfToFloat(bits: number): number {
   const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
@@ -49,7 +48,7 @@ export const isNumberType = (type: string): type is NumberType => Object.hasOwn(
 export function checkPayload(name: string, shape: readonly number[], itemBytes: number, payload: Uint8Array): void {
   checkLimit(`${name} has`, shape.length, MAX_RANK, 'axes');
   if (shape.includes(0)) throw invalidData(`${name} is empty: its shape is ${formatShape(shape)}.`);
-  const promised = product(shape) * itemBytes;
+  const promised = elementCount(shape) * itemBytes;
   if (promised === payload.length) return;
   throw invalidData(
     `${name} is ${promised > payload.length ? 'cut short' : 'damaged'}: its shape ${formatShape(shape)} needs ` +
@@ -90,7 +89,7 @@ export async function transpose<Values extends Numbers | string[]>(
   pace: Pace,
 ): Promise<Values> {
   const sizes = order.map((axis) => shape[axis]);
-  const strides = order.map((axis) => product(shape.slice(axis + 1)));
+  const strides = order.map((axis) => elementCount(shape.slice(axis + 1)));
   const result = values.slice() as Values;
   const position = sizes.map(() => 0);
   let from = 0;

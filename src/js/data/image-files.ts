@@ -1,11 +1,11 @@
 // Reads a folder or zip with one sub-folder of images for each class.
-import { connect, type Connection } from '../engine/connection.js';
+import { connect, type Connection } from '../bridge/connection.js';
+import { allocateImages, forEachImage, imageToBytes } from '../bridge/image-tensors.js';
+import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import { loadSharp } from '../images/decode.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
-import { allocateImages, forEachImage, imageToBytes } from '../images/to-tensor.js';
 import { isNode } from '../platform.js';
-import { product } from './array.js';
 import { fileImages } from './class-folders.js';
 import { type Entry, readWhole } from './entry.js';
 import { namedClasses, orderLabels } from './labels.js';
@@ -140,7 +140,7 @@ export async function readImages(
 
   const kept = [...images.keys()].filter((index) => !failures[index]);
   const sample = all.shape.slice(1);
-  const size = product(sample);
+  const size = elementCount(sample);
   await inRanges(pace, kept.length, size, (first, end) => {
     for (let to = first; to < end; to++) {
       if (to !== kept[to]) all.data.copyWithin(to * size, kept[to] * size, (kept[to] + 1) * size);

@@ -1,8 +1,9 @@
 // Brings an array of samples into the form that models take: channels last, and pixels as bytes.
-import { connect } from '../engine/connection.js';
-import { imagesToTensor, allocateImages } from '../images/to-tensor.js';
+import { connect } from '../bridge/connection.js';
+import { imagesToTensor, allocateImages } from '../bridge/image-tensors.js';
+import { elementCount } from '../checks/tensor.js';
 import type { Pixels } from '../types.js';
-import { type NamedArray, type Numbers, product, transpose } from './array.js';
+import { type NamedArray, type Numbers, transpose } from './array.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
 import { formatShape, invalidData } from './messages.js';
 import { inRanges, type Pace } from './pace.js';
@@ -75,7 +76,7 @@ async function storedValues({ name, values, shape }: NamedArray<Numbers>, pace: 
   if (values instanceof Float32Array && (outlier >= 0 || highest <= 1)) return values;
   if (outlier < 0) return convert(values, new Uint8Array(values.length), pace);
   throw invalidData(
-    `${name}: sample ${Math.floor(outlier / product(shape.slice(1)))} holds ${values[outlier]}, but whole numbers ` +
+    `${name}: sample ${Math.floor(outlier / elementCount(shape.slice(1)))} holds ${values[outlier]}, but whole numbers ` +
       'count as pixels, from 0 to 255. Scale the values and save them as floats.',
   );
 }
@@ -98,7 +99,7 @@ async function resize({ name, values, shape }: Inputs, wanted: number[], pace: P
     );
   }
   const resized = allocateImages(count, wanted);
-  const size = product(sample);
+  const size = elementCount(sample);
   const connection = await connect();
   try {
     const step = Math.min(IMAGES_PER_RESIZE, Math.ceil(2 ** 20 / size));
@@ -107,7 +108,7 @@ async function resize({ name, values, shape }: Inputs, wanted: number[], pace: P
         asPixels(values.subarray((first + i) * size, (first + i + 1) * size), sample),
       );
       const { data } = await imagesToTensor(connection, images, [wanted[0], wanted[1], wanted[2]]);
-      resized.data.set(data, first * product(wanted));
+      resized.data.set(data, first * elementCount(wanted));
       await pace();
     }
   } finally {
@@ -118,8 +119,8 @@ async function resize({ name, values, shape }: Inputs, wanted: number[], pace: P
 
 async function flatInputs({ name, values, shape }: NamedArray<Numbers>, length: number, pace: Pace): Promise<Inputs> {
   const [count, ...sample] = shape;
-  if (product(sample) !== length) {
-    throw invalidData(`${name} has ${product(sample)} values for each sample, and ${length} are wanted.`);
+  if (elementCount(sample) !== length) {
+    throw invalidData(`${name} has ${elementCount(sample)} values for each sample, and ${length} are wanted.`);
   }
   checkLimit(`${name} takes`, 4 * values.length, MAX_BYTES, 'bytes as floats');
   const floats = values instanceof Float32Array ? values : await convert(values, new Float32Array(values.length), pace);

@@ -1,6 +1,6 @@
 // What the readers refuse, and how they say so.
+import { MAX_TENSOR_BYTES } from '../bridge/image-tensors.js';
 import { ConvletError } from '../errors.js';
-import { MAX_TENSOR_BYTES } from '../images/to-tensor.js';
 
 /** Of one file that is read whole, packed or unpacked, and of the result. */
 export const MAX_BYTES = MAX_TENSOR_BYTES;

@@ -1,5 +1,5 @@
 // Serves a folder or zip of images in pieces, for data that does not fit in memory.
-import { product } from './array.js';
+import { elementCount } from '../checks/tensor.js';
 import { listImages, readImages } from './image-files.js';
 import { invalidData } from './messages.js';
 import { checkStreamOptions } from './options.js';
@@ -33,7 +33,7 @@ export async function streamData(source: DataFiles, options: StreamDataOptions):
   const { images: sorted, labels } = listImages(survey.files, options);
   const images = spread(sorted);
   const pieceSize =
-    options.pieceSize ?? Math.min(Math.ceil(PIECE_BYTES / product(options.shape)), MAX_DEFAULT_PIECE_SIZE);
+    options.pieceSize ?? Math.min(Math.ceil(PIECE_BYTES / elementCount(options.shape)), MAX_DEFAULT_PIECE_SIZE);
 
   const { onUnreadable, onProgress } = options;
   const reported = new Set<string>();

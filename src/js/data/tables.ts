@@ -1,5 +1,6 @@
 // Reads the formats that hold many samples in a file, and joins the files.
-import { type NamedArray, type Numbers, product, type Samples } from './array.js';
+import { elementCount } from '../checks/tensor.js';
+import { type NamedArray, type Numbers, type Samples } from './array.js';
 import { parseCifar } from './cifar.js';
 import { parseCsv } from './csv.js';
 import type { Entry } from './entry.js';
@@ -94,9 +95,9 @@ async function join(arrays: NamedArray[], pace: Pace): Promise<NamedArray> {
   }
   const Type =
     [Float32Array, Int32Array].find((type) => arrays.some(({ values }) => values instanceof type)) ?? Uint8Array;
-  checkLimit('The samples take', product(joinedShape) * Type.BYTES_PER_ELEMENT, MAX_BYTES, 'bytes');
+  checkLimit('The samples take', elementCount(joinedShape) * Type.BYTES_PER_ELEMENT, MAX_BYTES, 'bytes');
   if (arrays.length === 1) return arrays[0];
-  const values = new Type(product(joinedShape));
+  const values = new Type(elementCount(joinedShape));
   let at = 0;
   for (const array of arrays) {
     values.set(array.values as Numbers, at);

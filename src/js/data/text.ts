@@ -25,7 +25,7 @@ export function createDecoder(encoding = 'utf-8'): Decoder {
 }
 
 /** The encoding that a byte-order mark states, or that the zero bytes of ASCII in UTF-16 give away. */
-export function markedEncoding([a, b, c, d]: Uint8Array): string | undefined {
+function markedEncoding([a, b, c, d]: Uint8Array): string | undefined {
   if (a === 0xef && b === 0xbb && c === 0xbf) return 'utf-8';
   if ((a === 0xff && b === 0xfe) || (a > 0 && b === 0 && c > 0 && d === 0)) return 'utf-16le';
   if ((a === 0xfe && b === 0xff) || (a === 0 && b > 0 && c === 0 && d > 0)) return 'utf-16be';

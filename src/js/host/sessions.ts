@@ -9,7 +9,7 @@ import { POLICIES, type PolicyRules } from './policies.js';
 const KEPT_INFERENCES = 4;
 
 /** Two requests with the same key compile to the same thing. */
-export function requestKey(request: InferenceRequest): string {
+function requestKey(request: InferenceRequest): string {
   return JSON.stringify(request, (key, value: unknown) =>
     key === 'known' ? (value as Int32Array | undefined)?.join() : value,
   );

@@ -1,4 +1,5 @@
 // A training step or a forward pass, described so that it can be repeated in a session of its own.
+import { elementCount } from '../checks/tensor.js';
 import type {
   EngineModule,
   ExecutableFacts,
@@ -35,8 +36,6 @@ export interface Workload {
   open(module: EngineModule, session: Session): Repeater;
 }
 
-const sizeOf = (shape: readonly number[]): number => shape.reduce((product, size) => product * size, 1);
-
 const withImages = (feed: Feed, images: number): Feed =>
   feed.known || feed.shape.length === 0 ? feed : { ...feed, shape: feed.shape.with(0, images) };
 
@@ -54,7 +53,7 @@ export function blankSamples(count: number): SampleSource {
 export function blankInputs({ feeds }: InferenceRequest): (Float32Array | Uint8Array)[] {
   return feeds
     .filter(({ known }) => !known)
-    .map(({ shape, pixels }) => new (pixels ? Uint8Array : Float32Array)(sizeOf(shape)));
+    .map(({ shape, pixels }) => new (pixels ? Uint8Array : Float32Array)(elementCount(shape)));
 }
 
 export function stepWorkload(settings: TrainerSettings, source = blankSamples(settings.batchSize)): Workload {
@@ -102,7 +101,7 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
   const { feeds, wanted } = request;
   const images = feeds[0]?.shape[0] ?? 1;
   // Images of about one size share a choice, or a stream of photos would bring a trial each.
-  const sizes = feeds.map(({ shape }) => Math.round(2 * Math.log2(sizeOf(shape))));
+  const sizes = feeds.map(({ shape }) => Math.round(2 * Math.log2(elementCount(shape))));
   return {
     key: JSON.stringify([images, sizes, Math.max(wanted.length, 1)]),
     mode: 'inference',

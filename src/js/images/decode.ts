@@ -4,11 +4,10 @@ import { describeStrayText } from '../blobs.js';
 import { ConvletError } from '../errors.js';
 import { importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
-import type { ImageSource, Pixels } from '../types.js';
+import type { Pixels } from '../types.js';
 import {
   BITMAP_OPTIONS,
   type CapturedImage,
-  captureImage,
   checkImageSize,
   isBitmap,
   MAX_IMAGE_PIXELS,
@@ -117,9 +116,4 @@ async function decodeFile(file: Blob): Promise<Pixels> {
 export async function decodeCaptured(image: CapturedImage): Promise<Pixels> {
   if (image instanceof Blob) return decodeFile(image);
   return isBitmap(image) ? readBitmap(image) : image;
-}
-
-/** Pixels come back as they are, without a copy. */
-export async function decodeImage(source: ImageSource): Promise<Pixels> {
-  return decodeCaptured(await captureImage(source));
 }

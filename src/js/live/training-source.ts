@@ -1,5 +1,6 @@
 // Makes the frames of a training view. One inference gives the filters, the maps and the prediction, and it runs
 // between two steps without stopping them.
+import { elementCount } from '../checks/tensor.js';
 import type { InferenceRequest, Wanted } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { type Core, type LayerEntry, listLayers, requireLayers } from '../model/core.js';
@@ -43,7 +44,7 @@ function chooseLayers(core: Core, names?: readonly string[]): ShownLayer[] {
 
 function blankSample(core: Core): FedInputs {
   const feed = nominalFeed(core, 1, BLANK_SIZE);
-  return { feed, data: new Float32Array(feed.shape.reduce((a, b) => a * b)) };
+  return { feed, data: new Float32Array(elementCount(feed.shape)) };
 }
 
 function floats({ data, shape }: Tensor, firstAxis = 0): FloatTensor {

@@ -1,9 +1,9 @@
 // Fits tensors and images to a model's input, for every call that applies its preprocessing.
+import { imagesToTensor } from '../bridge/image-tensors.js';
 import { checkTensor, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import { ElementType, type Feed, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
-import { imagesToTensor } from '../images/to-tensor.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
 import type { Core } from './core.js';
 

@@ -1,5 +1,5 @@
 // The calls of one model to its half on the engine's thread, one turn at a time.
-import type { Connection } from '../engine/connection.js';
+import type { Connection } from '../bridge/connection.js';
 import type { InferenceRequest } from '../engine/module.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';

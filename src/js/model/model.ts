@@ -1,9 +1,9 @@
 // The Model that users hold. ../types/model.ts documents its members.
+import { connect, type RemoteHost } from '../bridge/connection.js';
 import { anything, boolean, describe, list, object, optional, record, string } from '../checks/check.js';
 import { checkLayers } from '../checks/layers.js';
 import { backend, labels, memoryLimits, policy, randomSeed, seed } from '../checks/model.js';
 import { fitOptions } from '../checks/training.js';
-import { connect, type RemoteHost } from '../engine/connection.js';
 import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';

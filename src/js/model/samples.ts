@@ -1,9 +1,9 @@
 // Checks a data set against a model, and hands it to the engine's thread. Long work goes in parts, so that a page never
 // freezes.
+import type { Connection } from '../bridge/connection.js';
 import { describe } from '../checks/check.js';
 import { labels as checkLabels } from '../checks/model.js';
 import { copyData, findNonFinite, kindOf } from '../checks/tensor.js';
-import type { Connection } from '../engine/connection.js';
 import type { LossSettings, TrainerSettings } from '../engine/module.js';
 import { nextTask } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';

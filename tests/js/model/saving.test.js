@@ -1,11 +1,11 @@
 // Seeding, saving, loading and exact resumption.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
+import { scratchFolder } from '../../sources/server.js';
 import { failure, load, sequential } from '../../support/disposal.js';
 import { colouredNoise, part, stateful } from '../../support/models.js';
 
@@ -13,12 +13,6 @@ const data = colouredNoise(30);
 const sample = part(data, 0, 1).inputs;
 const augment = { shift: 0.2, flip: true, rotate: 10, scale: 0.1, brightness: 0.2 };
 const tenSteps = { epochs: 2, batchSize: 6, augment };
-
-async function scratchFolder(context) {
-  const folder = await mkdtemp(join(tmpdir(), 'convlet-'));
-  context.after(() => rm(folder, { recursive: true }));
-  return folder;
-}
 
 test('one seed gives the same weights on one thread and on two', async () => {
   const input = [24, 24, 3];
@@ -39,7 +33,7 @@ test('one seed gives the same weights on one thread and on two', async () => {
 });
 
 test('ten steps, a save, a new process and ten more are bit-equal to twenty', async (context) => {
-  const folder = await scratchFolder(context);
+  const folder = scratchFolder(context);
   const path = join(folder, 'model.onnx');
   const start = {
     ...tenSteps,
@@ -119,7 +113,7 @@ test('a file of a newer format version says so', async () => {
 });
 
 test('a failed write names the path, and loses nothing', async (context) => {
-  const folder = await scratchFolder(context);
+  const folder = scratchFolder(context);
   const model = await sequential(stateful());
   await assert.rejects(model.save({ path: join(folder, 'missing', 'a.onnx') }), failure('IO_ERROR', /missing/));
   const bytes = await model.save({ path: join(folder, 'a.onnx') });

@@ -1,11 +1,11 @@
 // Turns images into a model's input bytes. Decoding and resizing happen on the engine's thread.
 import { nameOfLocation } from '../blobs.js';
-import type { Connection } from '../engine/connection.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
+import { captureImage, isBitmap, taintedImageError } from '../images/capture.js';
+import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ImageSource } from '../types.js';
-import { captureImage, isBitmap, taintedImageError } from './capture.js';
-import type { ByteTensor, ImageShape } from './prepare.js';
+import type { Connection } from './connection.js';
 
 /** The longest typed array that every supported platform allocates. */
 export const MAX_TENSOR_BYTES = 2 ** 31 - 2 ** 21;

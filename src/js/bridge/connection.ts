@@ -1,8 +1,8 @@
 // The way to the one engine that all models share: in a worker where one can start, else on this thread. The engine
 // stops, and its threads and memory go, when the last connection is released.
+import { hasSimd, NO_SIMD, usableFlavours } from '../engine/flavours.js';
 import { ConvletError } from '../errors.js';
 import { isNode } from '../platform.js';
-import { hasSimd, NO_SIMD, usableFlavours } from './flavours.js';
 import { type Link, linkToThisThread, linkToWorker, type RemoteHost } from './links.js';
 
 export type { RemoteHost };

@@ -1,8 +1,8 @@
 // All that runs on the engine's thread, bundled with Emscripten's script into one file for each flavour. That file is
 // the engine's worker, each of its threads, and what a thread imports to run the engine itself.
 import create from 'engine-script';
+import { expose, WORKER_NAME } from '../engine/wire.js';
 import { Host } from '../host/host.js';
-import { expose, WORKER_NAME } from './wire.js';
 
 export const newHost = (): Host => new Host(create);
 

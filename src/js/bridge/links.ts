@@ -1,9 +1,9 @@
 // Starts one flavour of the engine, in a worker or on this thread, and carries calls to it.
+import { compileBinary, importScript, scriptAddress } from '../engine/assets.js';
+import type { Flavour } from '../engine/flavours.js';
+import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
 import type { Host } from '../host/host.js';
-import { compileBinary, importScript, scriptAddress } from './assets.js';
-import type { Flavour } from './flavours.js';
-import { WORKER_NAME, wrap } from './wire.js';
 
 type Asynchronous<T> = {
   [K in keyof T]: T[K] extends (...args: infer A) => infer R ? (...args: A) => Promise<Awaited<R>> : never;
