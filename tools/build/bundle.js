@@ -36,15 +36,22 @@ const oneMainChunk = {
   },
 };
 
-/** Puts Emscripten's script in, with its imports of Node's modules hidden from the servers of bundlers. */
-const withEngineScript = (script) => ({
+/**
+ * Bundlers meddle even with an asset. Vite's server would try to resolve the imports of Node's modules in Emscripten's
+ * script, and webpack's minifier refuses the top-level await at its end.
+ */
+function fitForBundlers(script) {
+  const body = script
+    .replace(/\bimport\(/g, 'importUnderNode(')
+    .replace(/(export default \w+;)([^]*)$/, '$1 (async () => { $2 \n})();');
+  return `import { importUnderNode } from ${JSON.stringify(join(root, 'src/js/node.ts'))};\n${body}`;
+}
+
+const withEngineScript = (path) => ({
   name: 'with-engine-script',
   setup(build) {
-    build.onResolve({ filter: /^engine-script$/ }, () => ({ path: script }));
-    build.onLoad({ filter: /\.engine\.js$/ }, () => ({
-      contents: `import { importUnderNode } from ${JSON.stringify(join(root, 'src/js/node.ts'))};
-        ${readFileSync(script, 'utf8').replace(/\bimport\(/g, 'importUnderNode(')}`,
-    }));
+    build.onResolve({ filter: /^engine-script$/ }, () => ({ path }));
+    build.onLoad({ filter: /\.engine\.js$/ }, () => ({ contents: fitForBundlers(readFileSync(path, 'utf8')) }));
   },
 });
 
@@ -79,7 +86,16 @@ export async function bundlePackage({ dist, flavours, minify }) {
   const { version, dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
   const define = { BUILT_FLAVOURS: JSON.stringify(flavours), PACKAGE_VERSION: JSON.stringify(version) };
   const external = ['node:*', ...Object.keys({ ...dependencies, ...optionalDependencies })];
-  const shared = { bundle: true, minify, legalComments: 'none', external, define };
+  // Syntax stays as written. The minifier of webpack 5.114 negates `typeof a != 'object' || a === null` wrongly once
+  // esbuild has shortened it to that form.
+  const shared = {
+    bundle: true,
+    minifyWhitespace: minify,
+    minifyIdentifiers: minify,
+    legalComments: 'none',
+    external,
+    define,
+  };
 
   const inputs = await emit(
     dist,

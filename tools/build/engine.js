@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { capture, run, which } from '../setup/commands.js';
 import { ensureEmscripten } from '../setup/emscripten.js';
 import { root, writeIfChanged } from '../setup/files.js';
+import { cacheBuild, cachedBuildFolder } from './engine-cache.js';
 
 export const FLAVOURS = ['simd', 'simd-threads', 'relaxed', 'relaxed-threads'];
 
@@ -39,15 +40,33 @@ export async function configureEngine({ sanitize = false } = {}) {
   return { tree, env, tool: toolchain.tool };
 }
 
-/** `link` is 'release' or 'dev'. Other flavours are removed from `dist`, where they would be out of date. */
-export async function buildEngine({ dist, flavours, link, sanitize }) {
+/** Returns the folder of the linked files. */
+async function compile({ flavours, link, sanitize }) {
   const { tree, env, tool } = await configureEngine({ sanitize });
   const targets = flavours.map((flavour) => `${flavour}-${link}`);
   run(tool('ninja'), ['-C', tree, '-j', String(availableParallelism()), ...targets], { env, stdio: ['ignore', 2, 2] });
+  return join(tree, link);
+}
 
+async function compileUnlessCached(settings) {
+  const { env, tool } = await ensureEmscripten();
+  const toolchain = [tool('em++'), capture(tool('em++'), ['-dumpversion'], { env }), env.EMCC_CFLAGS].join();
+  const cached = cachedBuildFolder(toolchain);
+  if (existsSync(cached)) return cached;
+  const linked = await compile(settings);
+  // A source may have been edited meanwhile.
+  if (cachedBuildFolder(toolchain) === cached) cacheBuild(linked, cached);
+  return linked;
+}
+
+/** `link` is 'release' or 'dev'. Other flavours are removed from `dist`, where they would be out of date. */
+export async function buildEngine({ dist, ...settings }) {
+  const { flavours, link } = settings;
+  const isWholeRelease = link === 'release' && flavours.length === FLAVOURS.length;
+  const linked = await (isWholeRelease ? compileUnlessCached : compile)(settings);
   for (const flavour of FLAVOURS) {
     for (const name of [`${flavour}.engine.js`, `${flavour}.engine.wasm`]) {
-      if (flavours.includes(flavour)) writeIfChanged(join(dist, name), readFileSync(join(tree, link, name)));
+      if (flavours.includes(flavour)) writeIfChanged(join(dist, name), readFileSync(join(linked, name)));
       else rmSync(join(dist, name), { force: true });
     }
   }

@@ -19,8 +19,12 @@ const FILES: Record<string, () => [script: URL, binary: URL]> = {
 };
 
 function addresses({ name }: Flavour): { script: string; binary: string } {
-  // Next.js puts a path with no origin in place of the URL.
-  const [script, binary] = FILES[name]().map((url) => new URL(String(url), globalThis.location?.href).href);
+  const [script, binary] = FILES[name]().map((url) => {
+    // Next.js puts a path with no origin in place of the URL.
+    const { href } = new URL(String(url), globalThis.location?.href);
+    // Before version 8, Vite's development server moves the package's code there, and leaves its assets behind.
+    return href.replace('/node_modules/.vite/deps/', '/node_modules/convlet/dist/');
+  });
   return { script, binary };
 }
 

@@ -1,0 +1,6 @@
+// The frame that Next.js requires.
+import { createElement } from 'react';
+
+export default function Layout({ children }) {
+  return createElement('html', null, createElement('body', null, children));
+}

@@ -1,0 +1,4 @@
+// The entry for Vite and webpack.
+import { start } from './bundled.js';
+
+start();
