@@ -38,11 +38,16 @@ const oneMainChunk = {
 
 /**
  * Bundlers meddle even with an asset. Vite's server would try to resolve the imports of Node's modules in Emscripten's
- * script, and webpack's minifier refuses the top-level await at its end.
+ * script. The minifier of webpack 5.114 refuses the top-level await at its end, and swaps the two pops with which Embind
+ * takes a destructor and its argument.
  */
 function fitForBundlers(script) {
   const body = script
     .replace(/\bimport\(/g, 'importUnderNode(')
+    .replace(
+      /var ptr ?= ?destructors\.pop\(\);\s*var del ?= ?destructors\.pop\(\);/,
+      'var [del, ptr] = destructors.splice(-2);',
+    )
     .replace(/(export default \w+;)([^]*)$/, '$1 (async () => { $2 \n})();');
   return `import { importUnderNode } from ${JSON.stringify(join(root, 'src/js/node.ts'))};\n${body}`;
 }
