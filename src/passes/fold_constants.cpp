@@ -1,3 +1,4 @@
+// Computes, with the reference kernels, each node whose inputs are all constants.
 #include <utility>
 
 #include "passes/passes.h"

@@ -1,3 +1,4 @@
+// Adds a check for NaN behind every node, and gathers the answers in one more output.
 #include <algorithm>
 
 #include "passes/passes.h"

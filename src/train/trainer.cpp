@@ -30,7 +30,10 @@ Trainer::Trainer(Session& session, TrainerSettings settings)
 }
 
 Trainer::~Trainer() {
-  if (trains()) session_.leftover() = steps_->hold_weights ? nullptr : std::move(steps_);
+  if (!trains()) return;
+  // Read-backs hold buffers on the device, and cost little to make.
+  for (auto& [batch_size, step] : steps_->by_batch_size) step.runs.clear();
+  session_.leftover() = steps_->hold_weights ? nullptr : std::move(steps_);
 }
 
 void Trainer::set_data(std::unique_ptr<SampleSource> source, int64_t first) {
@@ -72,10 +75,9 @@ Trainer::Compiled& Trainer::compiled(int batch_size) {
   if (!entry.executable) {
     StepGraph step = build_step(session_, settings_.recipe, batch_size);
     steps_->hold_weights = step.holds_weights;
-    Compiled fresh{session_.compile(step.graph), std::move(step.cohorts)};
-    while (fresh.runs.size() < kMaxInFlight) fresh.runs.push_back(fresh.executable->make_run());
-    entry = std::move(fresh);
+    entry = {session_.compile(step.graph), std::move(step.cohorts)};
   }
+  while (entry.runs.size() < kMaxInFlight) entry.runs.push_back(entry.executable->make_run());
   inputs_.resize(StepGraph::kFirstFactor + 3 * entry.cohorts.size());
   scalars_.resize(inputs_.size() + 2);
   return entry;
