@@ -1,8 +1,9 @@
-// Each limit on data is met from a header, a directory or a file's size, without the memory that it would take.
+// Each limit on data is met without the memory that it would take.
 import assert from 'node:assert/strict';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
 import { importPackage } from '../support/package.js';
 import { folderOf, idx, numpy, plainPng, range, refusal } from './files.js';
@@ -23,6 +24,26 @@ test('a zip that claims to unpack past a limit is refused from its directory', a
   await assertTooLarge(boastingZip({ 'x.npy': numpy.images['|u1'] }), /x\.npy.*4294967294 bytes/);
   const many = Object.fromEntries(range(17).map((i) => [`${i}.npy`, numpy.images['|u1']]));
   await assertTooLarge(boastingZip(many), /unpacks to at least.*limit is 68719476736/);
+});
+
+test('a gzipped array is refused from its header', async () => {
+  const classes = idx([1], [0]);
+  await assertTooLarge([gzipSync(idx([3, 2 ** 15, 2 ** 15], [])), classes], /unpacks to 3221225488 bytes/);
+  const header = "{'descr': '<f4', 'fortran_order': False, 'shape': (3, 16384, 16384)}\n";
+  const npy = Buffer.from(`\x93NUMPY\x01\x00${String.fromCharCode(header.length)}\x00${header}`, 'latin1');
+  await assertTooLarge(
+    [gzipSync(npy), numpy.classes.int64],
+    new RegExp(`unpacks to ${npy.length + 3 * 2 ** 30} bytes`),
+  );
+});
+
+test('other gzip is counted up to the limit, and not kept', async (t) => {
+  const member = gzipSync(Buffer.alloc(2 ** 24, '1,2\n'));
+  let most = 0;
+  const watch = setInterval(() => (most = Math.max(most, process.memoryUsage().arrayBuffers)), 10);
+  t.after(() => clearInterval(watch));
+  await assertTooLarge(Buffer.concat(Array(129).fill(member)), /unpacks to at least/);
+  assert.ok(most > 0 && most < 2 ** 29, `${most} bytes were held`);
 });
 
 test('an outsized file is not read', async () => {

@@ -44,11 +44,16 @@ export type NumberType = keyof typeof READERS;
 
 export const isNumberType = (type: string): type is NumberType => Object.hasOwn(READERS, type);
 
-/** Compares a header's promise with the bytes that follow it, before anything of that size is allocated. */
-export function checkPayload(name: string, shape: readonly number[], itemBytes: number, payload: Uint8Array): void {
+/** How many bytes a header promises after it. */
+export function payloadBytes(name: string, shape: readonly number[], itemBytes: number): number {
   checkLimit(`${name} has`, shape.length, MAX_RANK, 'axes');
   if (shape.includes(0)) throw invalidData(`${name} is empty: its shape is ${formatShape(shape)}.`);
-  const promised = elementCount(shape) * itemBytes;
+  return elementCount(shape) * itemBytes;
+}
+
+/** Compares a header's promise with the bytes that follow it, before anything of that size is allocated. */
+export function checkPayload(name: string, shape: readonly number[], itemBytes: number, payload: Uint8Array): void {
+  const promised = payloadBytes(name, shape, itemBytes);
   if (promised === payload.length) return;
   throw invalidData(
     `${name} is ${promised > payload.length ? 'cut short' : 'damaged'}: its shape ${formatShape(shape)} needs ` +

@@ -1,6 +1,6 @@
 // NumPy's .npy format: a signature, a version, a Python dict that describes the array, and its values.
 import { ConvletError } from '../errors.js';
-import { checkPayload, isNumberType, type NamedArray, readNumbers, transpose } from './array.js';
+import { checkPayload, isNumberType, type NamedArray, payloadBytes, readNumbers, transpose } from './array.js';
 import { invalidData, quote } from './messages.js';
 import { inRanges, type Pace } from './pace.js';
 import { cleanLabel } from './text.js';
@@ -11,6 +11,17 @@ const NEWEST_VERSION = 3;
 const MAX_HEADER_BYTES = 2 ** 16;
 
 export const isNpy = (bytes: Uint8Array): boolean => String.fromCharCode(...bytes.subarray(0, 6)) === SIGNATURE;
+
+function parseDtype(name: string, dtype: string) {
+  const [, byteOrder, kind, size] = /^([<>|=]?)([a-zA-Z])([1-9]\d*)$/.exec(dtype) ?? [];
+  const type = kind === 'b' ? `u${size}` : `${kind}${size}`;
+  if (!isNumberType(type) && kind !== 'U' && kind !== 'S') {
+    const mend = dtype.endsWith('O') ? 'It holds pickled Python objects. ' : '';
+    const message = `${name} has the dtype ${quote(dtype)}. ${mend}Convert it to numbers or strings with astype.`;
+    throw new ConvletError('UNSUPPORTED', message);
+  }
+  return { byteOrder, kind, type, itemBytes: Number(size) * (kind === 'U' ? 4 : 1) };
+}
 
 function parseHeader(name: string, bytes: Uint8Array) {
   const damaged = () => invalidData(`${name} has a damaged or incomplete .npy header.`);
@@ -28,11 +39,17 @@ function parseHeader(name: string, bytes: Uint8Array) {
   const sizes = /['"]shape['"]: *\(([\d, L]*)\)/.exec(dict);
   if (!dtype || !order || !sizes) throw damaged();
   return {
-    dtype: dtype[1] ?? 'a record',
+    ...parseDtype(name, dtype[1] ?? 'a record'),
     isFortran: order[1] === 'True',
     shape: (sizes[1].match(/\d+/g) ?? []).map(Number),
-    payload: bytes.subarray(start + length),
+    headerBytes: start + length,
   };
+}
+
+/** The size of the whole file, by the header at its start. */
+export function npyFileBytes(name: string, start: Uint8Array): number {
+  const { itemBytes, shape, headerBytes } = parseHeader(name, start);
+  return headerBytes + payloadBytes(name, shape, itemBytes);
 }
 
 /** Strings of a fixed length, padded with zeros: UTF-32 for the kind `U`, bytes for `S`. */
@@ -62,15 +79,8 @@ async function readStrings(
 }
 
 export async function parseNpy(name: string, bytes: Uint8Array, pace: Pace): Promise<NamedArray> {
-  const { dtype, isFortran, shape, payload } = parseHeader(name, bytes);
-  const [, byteOrder, kind, size] = /^([<>|=]?)([a-zA-Z])([1-9]\d*)$/.exec(dtype) ?? [];
-  const type = kind === 'b' ? `u${size}` : `${kind}${size}`;
-  if (!isNumberType(type) && kind !== 'U' && kind !== 'S') {
-    const mend = dtype.endsWith('O') ? 'It holds pickled Python objects. ' : '';
-    const message = `${name} has the dtype ${quote(dtype)}. ${mend}Convert it to numbers or strings with astype.`;
-    throw new ConvletError('UNSUPPORTED', message);
-  }
-  const itemBytes = Number(size) * (kind === 'U' ? 4 : 1);
+  const { byteOrder, kind, type, itemBytes, isFortran, shape, headerBytes } = parseHeader(name, bytes);
+  const payload = bytes.subarray(headerBytes);
   checkPayload(name, shape, itemBytes, payload);
   const values = isNumberType(type)
     ? await readNumbers(name, payload, type, byteOrder !== '>', pace)

@@ -3,7 +3,8 @@ import { describeStrayText } from '../blobs.js';
 import { ConvletError } from '../errors.js';
 import { imageFormat } from '../images/header.js';
 import { CIFAR_RECORD_BYTES } from './cifar.js';
-import { type Entry, fileName, readWhole } from './entry.js';
+import { startOf } from './content.js';
+import { type Entry, fileName } from './entry.js';
 import { isIdx } from './idx.js';
 import { compareNames, padNumbers } from './labels.js';
 import { listFiles } from './listing.js';
@@ -12,7 +13,6 @@ import { isNpy } from './npy.js';
 import type { Pace } from './pace.js';
 import { decoderFor } from './text.js';
 import type { DataFiles, ReadDataOptions } from './types.js';
-import { ENOUGH_TO_START, gunzip, isGzip, unpackStart } from './unpack.js';
 import { isZip, listZip } from './zip.js';
 
 export type Format = 'images' | 'IDX' | 'NumPy' | 'CIFAR-10' | 'CSV';
@@ -26,24 +26,10 @@ export interface Survey {
   labelFile?: Entry;
 }
 
-const SNIFF_BYTES = 1024;
 const IMAGE_NAME = /\.(png|jpe?g|jfif|gif|webp|bmp|tiff?|avif|hei[cf])$/i;
 const LABEL_FILE_NAME = /^(labels|classes|batches\.meta)\.txt$/i;
 const NOTE_NAME = /\.(txt|md|rst|json|xml|ya?ml|html?|pdf|log|py|ipynb|sh|js|onnx)$|^(readme|licen[cs]e|copying)\b/i;
 const TABLE_NAME = /\.[ct]sv(\.gz)?$/i;
-
-/** The file's bytes, unpacked if it is gzipped. */
-export async function contentOf(entry: Entry, pace: Pace): Promise<Uint8Array> {
-  const bytes = await readWhole(entry);
-  return isGzip(bytes) ? gunzip(entry.name, bytes, pace) : bytes;
-}
-
-async function startOf(entry: Entry, pace: Pace): Promise<Uint8Array> {
-  const start = await entry.read(0, SNIFF_BYTES);
-  if (!isGzip(start)) return start;
-  if (entry.size <= ENOUGH_TO_START) return (await contentOf(entry, pace)).subarray(0, SNIFF_BYTES);
-  return unpackStart(entry.name, 'gzip', await entry.read(0, ENOUGH_TO_START), SNIFF_BYTES, pace);
-}
 
 // eslint-disable-next-line no-control-regex -- text has none of these
 const isText = (start: Uint8Array) => !/[\0-\x08\x0e-\x19]/.test(decoderFor(start).decode(start));

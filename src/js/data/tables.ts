@@ -1,19 +1,20 @@
 // Reads the formats that hold many samples in a file, and joins the files.
 import { elementCount } from '../checks/tensor.js';
-import { type NamedArray, type Numbers, type Samples } from './array.js';
+import type { NamedArray, Numbers, Samples } from './array.js';
 import { parseCifar } from './cifar.js';
+import { contentOf } from './content.js';
 import { parseCsv } from './csv.js';
 import type { Entry } from './entry.js';
-import { parseIdx } from './idx.js';
+import { idxFileBytes, parseIdx } from './idx.js';
 import { shapeInputs } from './inputs.js';
 import { checkDistinct, parseLabelFile } from './labels.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
 import { formatShape, invalidData } from './messages.js';
-import { parseNpy } from './npy.js';
+import { npyFileBytes, parseNpy } from './npy.js';
 import type { Pace } from './pace.js';
 import { holdsClassNames, namedPair, type Pair, pairsOf } from './pairs.js';
 import { choosePart, partOfName, partOfPath } from './parts.js';
-import { contentOf, type Survey } from './survey.js';
+import type { Survey } from './survey.js';
 import { interpretTargets } from './targets.js';
 import type { DataPart, LabelledData, ReadDataOptions } from './types.js';
 
@@ -27,7 +28,8 @@ export function markParts({ files }: Survey): { entry: Entry; part?: DataPart }[
 }
 
 async function readArray(survey: Survey, entry: Entry, pace: Pace): Promise<NamedArray> {
-  return (survey.format === 'IDX' ? parseIdx : parseNpy)(entry.name, await contentOf(entry, pace), pace);
+  const [parse, fileBytes] = survey.format === 'IDX' ? [parseIdx, idxFileBytes] : [parseNpy, npyFileBytes];
+  return parse(entry.name, await contentOf(entry, pace, fileBytes), pace);
 }
 
 async function readPair(survey: Survey, pair: Pair, isStated: boolean, pace: Pace): Promise<Samples> {

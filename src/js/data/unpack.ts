@@ -31,19 +31,23 @@ export async function checkCrc(name: string, bytes: Uint8Array, expected: number
   if (~crc >>> 0 !== expected) throw damaged(name);
 }
 
-/** Feeds `stream` until the input ends, if it `isWhole`, or until `enough` bytes have come out. */
+/**
+ * Feeds `stream` until the input ends, if it `isWhole`, or until `enough` bytes have come out. Once more than `kept` have,
+ * they are only counted, and no pieces are given.
+ */
 async function drain(
   name: string,
   stream: Inflate | Gunzip,
   packed: Uint8Array,
-  { enough, isWhole }: { enough: number; isWhole: boolean },
+  { enough, kept = Infinity, isWhole }: { enough: number; kept?: number; isWhole: boolean },
   pace: Pace,
-): Promise<Uint8Array[]> {
+): Promise<{ pieces: Uint8Array[]; size: number }> {
   const pieces: Uint8Array[] = [];
   let size = 0;
   stream.ondata = (piece) => {
-    pieces.push(piece);
     size += piece.length;
+    if (size <= kept) pieces.push(piece);
+    else pieces.length = 0;
   };
   for (let at = 0; at < packed.length && size < enough; at += PIECE_BYTES) {
     try {
@@ -53,13 +57,11 @@ async function drain(
     }
     await pace();
   }
-  return pieces;
+  return { pieces, size };
 }
 
-const totalLength = (pieces: readonly Uint8Array[]) => pieces.reduce((sum, piece) => sum + piece.length, 0);
-
 async function join(pieces: readonly Uint8Array[], pace: Pace): Promise<Uint8Array> {
-  const bytes = new Uint8Array(totalLength(pieces));
+  const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
   let at = 0;
   for (const piece of pieces) {
     bytes.set(piece, at);
@@ -83,26 +85,33 @@ export async function unpackStart(
   pace: Pace,
 ): Promise<Uint8Array> {
   const stream = format === 'gzip' ? new Gunzip() : new Inflate();
-  const pieces = await drain(name, stream, packed, { enough: length, isWhole: false }, pace);
+  const { pieces } = await drain(name, stream, packed, { enough: length, isWhole: false }, pace);
   return (await join(pieces, pace)).subarray(0, length);
 }
 
 export async function inflate(name: string, packed: Uint8Array, size: number, pace: Pace): Promise<Uint8Array> {
-  const pieces = await drain(name, new Inflate(), packed, { enough: size + 1, isWhole: true }, pace);
-  if (totalLength(pieces) !== size) throw damaged(name);
-  return join(pieces, pace);
+  const unpacked = await drain(name, new Inflate(), packed, { enough: size + 1, isWhole: true }, pace);
+  if (unpacked.size !== size) throw damaged(name);
+  return join(unpacked.pieces, pace);
 }
 
 export async function gunzip(name: string, packed: Uint8Array, pace: Pace): Promise<Uint8Array> {
+  if (packed.length < GZIP_TRAILER_BYTES) throw damaged(name);
+  const view = new DataView(packed.buffer, packed.byteOffset, packed.length);
   const stream = new Gunzip();
   // Joined gzip files are one too. Each member ends with its CRC and its unpacked size.
   const memberEnds: number[] = [];
   stream.onmember = (offset) => memberEnds.push(offset);
-  const pieces = await drain(name, stream, packed, { enough: MAX_BYTES + 1, isWhole: true }, pace);
-  checkLimit(`${name} unpacks to at least`, totalLength(pieces), MAX_BYTES, 'bytes');
+  // The last size is the whole's in a usual file. It settles nothing, since it wraps at 4 GiB, and in a file that is cut
+  // short it is any four bytes. So it only decides how much is kept before the true size is known.
+  const stated = view.getUint32(packed.length - 4, true);
+  const whole = { enough: MAX_BYTES + 1, isWhole: true };
+  const kept = stated <= MAX_BYTES ? stated : 0;
+  const first = await drain(name, stream, packed, { ...whole, kept }, pace);
+  checkLimit(`${name} unpacks to at least`, first.size, MAX_BYTES, 'bytes');
+  const { pieces } = first.size <= kept ? first : await drain(name, new Gunzip(), packed, whole, pace);
   const bytes = await join(pieces, pace);
 
-  const view = new DataView(packed.buffer, packed.byteOffset, packed.length);
   let checked = 0;
   for (const end of [...memberEnds, packed.length]) {
     if (end < GZIP_TRAILER_BYTES || end > packed.length) throw damaged(name);
