@@ -1,7 +1,7 @@
 // The arrays that the parsers give, and the raw values that IDX and NumPy files share.
-import { elementCount } from '../checks/tensor.js';
+import { elementCount, shapeText } from '../checks/tensor.js';
 import { checkLimit, MAX_BYTES, MAX_RANK } from './limits.js';
-import { formatShape, invalidData } from './messages.js';
+import { invalidData } from './messages.js';
 import { inRanges, type Pace } from './pace.js';
 
 export type Numbers = Uint8Array | Int32Array | Float32Array;
@@ -47,7 +47,7 @@ export const isNumberType = (type: string): type is NumberType => Object.hasOwn(
 /** How many bytes a header promises after it. */
 export function payloadBytes(name: string, shape: readonly number[], itemBytes: number): number {
   checkLimit(`${name} has`, shape.length, MAX_RANK, 'axes');
-  if (shape.includes(0)) throw invalidData(`${name} is empty: its shape is ${formatShape(shape)}.`);
+  if (shape.includes(0)) throw invalidData(`${name} is empty: its shape is ${shapeText(shape)}.`);
   return elementCount(shape) * itemBytes;
 }
 
@@ -56,7 +56,7 @@ export function checkPayload(name: string, shape: readonly number[], itemBytes: 
   const promised = payloadBytes(name, shape, itemBytes);
   if (promised === payload.length) return;
   throw invalidData(
-    `${name} is ${promised > payload.length ? 'cut short' : 'damaged'}: its shape ${formatShape(shape)} needs ` +
+    `${name} is ${promised > payload.length ? 'cut short' : 'damaged'}: its shape ${shapeText(shape)} needs ` +
       `${promised} bytes, and it has ${payload.length}.`,
   );
 }

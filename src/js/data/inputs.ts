@@ -1,11 +1,11 @@
 // Brings an array of samples into the form that models take: channels last, and pixels as bytes.
 import { connect } from '../bridge/connection.js';
 import { imagesToTensor, allocateImages } from '../bridge/image-tensors.js';
-import { elementCount } from '../checks/tensor.js';
+import { elementCount, shapeText } from '../checks/tensor.js';
 import type { Pixels } from '../types.js';
 import { type NamedArray, type Numbers, transpose } from './array.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
-import { formatShape, invalidData } from './messages.js';
+import { invalidData } from './messages.js';
 import { inRanges, type Pace } from './pace.js';
 import type { ReadDataOptions } from './types.js';
 
@@ -27,7 +27,7 @@ function foldRow({ name, shape: [, length] }: NamedArray, wanted: readonly numbe
     if (Number.isInteger(side) && side >= MIN_IMPLIED_SIDE) return [side, side, channels];
   }
   throw invalidData(
-    `${name} has ${length} values for each sample, which make ${wanted ? `neither ${formatShape(wanted)} nor a` : 'no'} square image. ` +
+    `${name} has ${length} values for each sample, which make ${wanted ? `neither ${shapeText(wanted)} nor a` : 'no'} square image. ` +
       `Give the height, width and channels with the \`shape\` option, or ${length} alone to keep the rows flat.`,
   );
 }
@@ -42,13 +42,13 @@ function imageForm(array: NamedArray, { shape: wanted, layout }: ReadDataOptions
     );
   if (sample.length === 1) {
     const shape = foldRow(array, wanted);
-    if (shape[2] > 1 && !layout) throw undecided(`a row of ${formatShape(shape)} does not show where its channels are`);
+    if (shape[2] > 1 && !layout) throw undecided(`a row of ${shapeText(shape)} does not show where its channels are`);
     return [shape, layout === 'nchw'];
   }
   if (sample.length === 2) return [[...sample, 1], false];
   const [canLead, canTrail] = [sample[0], sample[2]].map((size) => size <= 4);
   if (canLead && canTrail && !layout && String(wanted) !== String(sample)) {
-    throw undecided(`samples of ${formatShape(sample)} could have their channels first or last`);
+    throw undecided(`samples of ${shapeText(sample)} could have their channels first or last`);
   }
   const leads = layout ? layout === 'nchw' : canLead && !canTrail;
   return [leads ? [sample[1], sample[2], sample[0]] : sample, leads];
@@ -94,7 +94,7 @@ async function resize({ name, values, shape }: Inputs, wanted: number[], pace: P
   const [count, ...sample] = shape;
   if (!(values instanceof Uint8Array) || ![sample[2], wanted[2]].every((size) => IMAGE_CHANNELS.includes(size))) {
     throw invalidData(
-      `${name} has samples of ${formatShape(sample)}, and ${formatShape(wanted)} is wanted. ` +
+      `${name} has samples of ${shapeText(sample)}, and ${shapeText(wanted)} is wanted. ` +
         'Only pixels from 0 to 255 with 1, 3 or 4 channels can be resized.',
     );
   }
@@ -132,7 +132,7 @@ export async function shapeInputs(array: NamedArray<Numbers>, options: ReadDataO
   if (options.shape?.length === 1) return flatInputs(array, options.shape[0], pace);
   if (shape.length < 2 || shape.length > 4) {
     throw invalidData(
-      `${name} has the shape ${formatShape(shape)}. Samples need 2 to 4 axes, of which the first counts them.`,
+      `${name} has the shape ${shapeText(shape)}. Samples need 2 to 4 axes, of which the first counts them.`,
     );
   }
   const [sample, channelsLead] = imageForm(array, options);

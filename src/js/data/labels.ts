@@ -1,5 +1,4 @@
 // Turns the labels that files hold into class indices and names.
-import { ConvletError, type ErrorCode } from '../errors.js';
 import { checkLimit, MAX_CLASSES } from './limits.js';
 import { invalidData, listSome, quote } from './messages.js';
 import { cleanLabel, decoderFor } from './text.js';
@@ -64,11 +63,11 @@ export function classesOf(found: readonly string[], names?: readonly string[]): 
   return areIndices ? numberedClasses(Int32Array.from(found, Number)) : namedClasses(found, names);
 }
 
-export function checkDistinct(names: readonly string[], where: string, code: ErrorCode = 'INVALID_DATA'): void {
+export function checkDistinct(names: readonly string[], where: string): void {
   checkLimit(`${where} has`, names.length, MAX_CLASSES, 'classes');
   const seen = new Set<string>();
   const repeated = names.find((name) => seen.size === seen.add(name).size);
-  if (repeated !== undefined) throw new ConvletError(code, `${where} names the class ${quote(repeated)} twice.`);
+  if (repeated !== undefined) throw invalidData(`${where} names the class ${quote(repeated)} twice.`);
 }
 
 /** One name on each line. */

@@ -10,5 +10,3 @@ export function listSome(items: readonly string[], shown = 6): string {
   const rest = items.length > shown ? ` and ${items.length - shown} more` : '';
   return items.slice(0, shown).join(', ') + rest;
 }
-
-export const formatShape = (shape: readonly number[]): string => `[${shape.join(', ')}]`;

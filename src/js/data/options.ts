@@ -1,15 +1,16 @@
 // Checks the options of the readers.
 import * as check from '../checks/check.js';
+import { labels as distinctNames } from '../checks/model.js';
 import { MAX_IMAGE_PIXELS } from '../images/capture.js';
-import { checkDistinct } from './labels.js';
+import { checkLimit, MAX_CLASSES } from './limits.js';
 import { PARTS } from './parts.js';
 import { createDecoder } from './text.js';
 
 const size = check.integer(1, MAX_IMAGE_PIXELS);
 
 const labels: check.Check<string[]> = (value, where) => {
-  const names = check.list(check.string, 1)(value, where);
-  checkDistinct(names, where, 'INVALID_OPTION');
+  const names = distinctNames(value, where);
+  checkLimit(`${where} has`, names.length, MAX_CLASSES, 'classes');
   return names;
 };
 

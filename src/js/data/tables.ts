@@ -1,5 +1,5 @@
 // Reads the formats that hold many samples in a file, and joins the files.
-import { elementCount } from '../checks/tensor.js';
+import { elementCount, shapeText } from '../checks/tensor.js';
 import type { NamedArray, Numbers, Samples } from './array.js';
 import { parseCifar } from './cifar.js';
 import { contentOf } from './content.js';
@@ -9,7 +9,7 @@ import { idxFileBytes, parseIdx } from './idx.js';
 import { shapeInputs } from './inputs.js';
 import { checkDistinct, parseLabelFile } from './labels.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
-import { formatShape, invalidData } from './messages.js';
+import { invalidData } from './messages.js';
 import { npyFileBytes, parseNpy } from './npy.js';
 import type { Pace } from './pace.js';
 import { holdsClassNames, namedPair, type Pair, pairsOf } from './pairs.js';
@@ -40,8 +40,8 @@ async function readPair(survey: Survey, pair: Pair, isStated: boolean, pace: Pac
   if (Array.isArray(inputs.values)) throw invalidData(`${inputs.name} holds text, and samples must be numbers.`);
   if (inputs.shape[0] !== targets.shape[0] || inputs.shape.length === 0) {
     throw invalidData(
-      `${inputs.name} has the shape ${formatShape(inputs.shape)} and ${targets.name} has ` +
-        `${formatShape(targets.shape)}. Their first axes must count the same samples.`,
+      `${inputs.name} has the shape ${shapeText(inputs.shape)} and ${targets.name} has ` +
+        `${shapeText(targets.shape)}. Their first axes must count the same samples.`,
     );
   }
   return { inputs: inputs as NamedArray<Numbers>, targets };
@@ -84,7 +84,7 @@ async function join(arrays: NamedArray[], pace: Pace): Promise<NamedArray> {
   const odd = arrays.find((array) => String(array.shape.slice(1)) !== String(shape.slice(1)));
   if (odd) {
     throw invalidData(
-      `${name} has the shape ${formatShape(shape)} and ${odd.name} has ${formatShape(odd.shape)}, so they cannot be joined.`,
+      `${name} has the shape ${shapeText(shape)} and ${odd.name} has ${shapeText(odd.shape)}, so they cannot be joined.`,
     );
   }
   const joinedShape = [arrays.reduce((sum, array) => sum + array.shape[0], 0), ...shape.slice(1)];

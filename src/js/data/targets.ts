@@ -1,7 +1,8 @@
 // Tells what an array of targets means: classes, one-hot rows, masks, or the values of a regression.
+import { shapeText } from '../checks/tensor.js';
 import type { NamedArray, Numbers } from './array.js';
 import { classesOf, namedClasses, numberedClasses } from './labels.js';
-import { formatShape, invalidData } from './messages.js';
+import { invalidData } from './messages.js';
 import type { LabelledData } from './types.js';
 
 type Meaning = Pick<LabelledData, 'targets' | 'labels'>;
@@ -22,7 +23,7 @@ function interpret({ name, values, shape }: NamedArray, names: readonly string[]
   const oneEach = values.length === shape[0];
   if (Array.isArray(values)) {
     if (oneEach) return classesOf(values, names);
-    throw invalidData(`${name} has the shape ${formatShape(shape)}, but a sample can have only one label.`);
+    throw invalidData(`${name} has the shape ${shapeText(shape)}, but a sample can have only one label.`);
   }
   const isFloat = values instanceof Float32Array;
   if (oneEach && (!isFloat || values.every(Number.isInteger))) {
