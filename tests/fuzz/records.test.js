@@ -90,8 +90,8 @@ fuzz('an altered project file never gives other samples or weights', alteredByte
 });
 
 test('a project file whose sizes are no counts of bytes is refused', async () => {
-  for (const size of ['0.5', '-1', 'null']) {
-    const file = new File([`convlet-project 1 [[${size},0]]\n{}`], 'mine.convlet');
+  for (const parts of ['[[0.5,0]]', '[[-1,0]]', '[[null,0]]', '[]', '[2]', 'null']) {
+    const file = new File([`convlet-project 1 ${parts}\n{}`], 'mine.convlet');
     await assert.rejects(readProjectFile(file), /table of contents cannot be read/);
   }
 });
@@ -108,6 +108,15 @@ test('a project that nests too deep to be stored is refused', async () => {
   const withNote = (depth) => manifest.replace('{', `{"note":${'['.repeat(depth)}${']'.repeat(depth)},`);
   assert.equal((await openWithManifest(withNote(2))).name, project.name);
   assert.equal(await openWithManifest(withNote(20_000)), undefined);
+});
+
+test('a project that the page could not draw is refused', async () => {
+  for (const [sound, wrong] of [
+    [/"loss":[^,}]+/, '"loss":"low"'],
+    ['"shape":[28,28,1]', '"shape":[14,28,1,2]'],
+  ]) {
+    assert.equal(await openWithManifest(manifest.replace(sound, wrong)), undefined, wrong);
+  }
 });
 
 fuzz(

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { idx } from '../data/files.js';
 import { exportAndPredict, runJavaScript } from './snippets.js';
 import {
   assertRecognises,
@@ -10,9 +11,11 @@ import {
   fill,
   importSampleProject,
   news,
+  radio,
   samplePath,
   saved,
   shows,
+  startProject,
   status,
   summary,
   visit,
@@ -89,6 +92,22 @@ test('a version 1 store opens, and two tabs on one project both keep their work'
       /^ *Making the network… Finished[^.]*\.$/,
     );
   }
+});
+
+test('a project opens again after samples came in that are wider than it can hold', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' });
+  await startProject(page);
+  await radio(page, 'Files').check();
+  const files = { images: idx([2, 5, 4097], Buffer.alloc(2 * 5 * 4097)), labels: idx([2], [0, 1]) };
+  await page
+    .getByLabel('Choose files')
+    .setInputFiles(
+      Object.entries(files).map(([name, buffer]) => ({ name, mimeType: 'application/octet-stream', buffer })),
+    );
+  await shows(news(page), 'Added 2 samples');
+  await saved(page);
+  await page.reload();
+  assert.match(await summary(page).innerText(), /^“0” has 1 sample/);
 });
 
 test('a missing or full store is reported, and the page works on', async (t) => {

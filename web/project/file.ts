@@ -30,11 +30,19 @@ export async function writeProjectFile(whole: Project): Promise<Blob> {
   return new Blob([`${MAGIC} ${VERSION} ${JSON.stringify(parts)}\n`, ...blobs]);
 }
 
+const isPart = (part: unknown): part is Part => Array.isArray(part) && Number.isInteger(part[0]) && part[0] >= 0;
+
+/** The first part is the manifest. */
+function parseParts(text: string): Part[] {
+  const parts: unknown = JSON.parse(text);
+  if (Array.isArray(parts) && parts.length > 0 && parts.every(isPart)) return parts;
+  throw new SyntaxError('This is no list of sizes and checksums.');
+}
+
 /** Copies them, since a slice of a File cannot be read once the file has changed. */
 async function readParts(file: Blob, start: number, parts: Part[]): Promise<Blob[]> {
   const blobs: Blob[] = [];
   for (const [bytes, checksum] of parts) {
-    if (!Number.isInteger(bytes) || bytes < 0) throw new SyntaxError('A size is no count of bytes.');
     if (start + bytes > file.size) throw new Error('it is cut short');
     const chunks: Blob[] = [];
     const found = await checksumOf(file.slice(start, (start += bytes)), (chunk) => chunks.push(chunk));
@@ -52,9 +60,9 @@ export async function readProjectFile(file: File): Promise<Project> {
     throw new Error(`${file.name} has format version ${line[1]}, and this page reads ${VERSION}. Use a newer page.`);
   }
   try {
-    const [text, ...blobs] = await readParts(file, line[0].length, JSON.parse(line[2]) as Part[]);
+    const [text, ...blobs] = await readParts(file, line[0].length, parseParts(line[2]));
     const manifest = JSON.parse(await text.text()) as Manifest;
-    const project = assemble(manifest, blobs, blobs[manifest.batches?.length]);
+    const project = assemble(manifest, blobs, blobs[manifest?.batches?.length]);
     // The store takes batches of one id for the same, which a file cannot be trusted with.
     return { ...project, batches: project.batches.map((batch) => ({ ...batch, id: newId() })) };
   } catch (cause) {

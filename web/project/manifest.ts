@@ -1,5 +1,14 @@
 // A project as plain data beside its Blobs, as the store and the project file both hold it. See docs/page.md.
-import { emptyProject, OPTIMIZERS, sizeOf, type Batch, type Checkpoint, type Project } from './project.js';
+import {
+  emptyProject,
+  LONGEST_SIDE,
+  OPTIMIZERS,
+  sizeOf,
+  type Batch,
+  type Checkpoint,
+  type CurvePoint,
+  type Project,
+} from './project.js';
 
 export interface Manifest extends Omit<Project, 'batches' | 'checkpoint'> {
   batches: Omit<Batch, 'pixels'>[];
@@ -14,8 +23,13 @@ export function manifestOf({ batches, checkpoint, ...rest }: Project): Manifest 
   };
 }
 
-const isSize = (size: unknown): boolean => Number.isInteger(size) && (size as number) > 0 && (size as number) <= 4096;
+const isSize = (size: number): boolean => Number.isInteger(size) && size > 0 && size <= LONGEST_SIDE;
 const isChannels = (count: unknown): boolean => count === 1 || count === 3;
+
+/** JSON makes null of a figure that is not finite. */
+const isPoint = ({ position, loss, accuracy, validationLoss, validationAccuracy }: CurvePoint): boolean =>
+  Number.isFinite(position) &&
+  [loss, accuracy, validationLoss, validationAccuracy].every((figure) => typeof (figure ?? 0) === 'number');
 
 /** JSON.parse reads any depth, but neither the store nor an export could take it. */
 const isShallow = (value: unknown, levels = 16): boolean =>
@@ -30,6 +44,7 @@ const CHECKS: Record<string, (manifest: Manifest) => boolean> = {
     batches.every(
       ({ id, shape, classIds, held }) =>
         typeof id === 'string' &&
+        shape.length === 3 &&
         shape.every(isSize) &&
         isChannels(shape[2]) &&
         classIds.every(Number.isInteger) &&
@@ -42,7 +57,7 @@ const CHECKS: Record<string, (manifest: Manifest) => boolean> = {
   runs: ({ runs }) =>
     runs.every(
       ({ number, label, goal, curve }) =>
-        typeof label === 'string' && [number, goal, ...curve.map(({ position }) => position)].every(Number.isFinite),
+        typeof label === 'string' && [number, goal].every(Number.isFinite) && curve.every(isPoint),
     ),
 };
 

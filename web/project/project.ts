@@ -90,6 +90,9 @@ export interface Project {
 
 export const DELETED = -1;
 
+/** Of the network's input and of a stored sample. A project with more does not open. */
+export const LONGEST_SIDE = 4096;
+
 export const newId = (): string => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
 export const shapeOf = ({ side, channels }: Project): Shape => [side, side, channels];

@@ -2,7 +2,7 @@
 import { ConvletError, type Tensor } from 'convlet';
 import { listParts, readData, streamData, type DataPart, type LabelledData, type ReadDataOptions } from 'convlet/data';
 import { edit, project } from '../project/current.js';
-import { shapeOf, type Shape } from '../project/project.js';
+import { LONGEST_SIDE, shapeOf, type Shape } from '../project/project.js';
 import { createPace } from '../state/pace.js';
 import { classesNamed, samplesPerBatch, toBatches } from './collection.js';
 import type { Picture } from './images.js';
@@ -40,7 +40,7 @@ async function toBytes({ data }: Tensor): Promise<Picture['data']> {
 
 const isAboutData = (error: unknown): boolean => error instanceof ConvletError && error.code === 'INVALID_DATA';
 
-/** Images come a batch at a time, at the network's size. Tables come whole, at their own. */
+/** Images come a batch at a time, at the network's size. Tables come whole, at their own if a project can hold it. */
 async function* pieces(files: File[], shape: Shape, options: ReadDataOptions): AsyncIterable<LabelledData> {
   const stream = await streamData(files, { ...options, shape, pieceSize: samplesPerBatch(shape) }).catch(
     (error: unknown) => {
@@ -51,7 +51,9 @@ async function* pieces(files: File[], shape: Shape, options: ReadDataOptions): A
   const table = await readData(files, options).catch((error: unknown) => {
     if (!isAboutData(error)) throw error;
   });
-  yield table?.inputs.shape.length === 4 ? table : await readData(files, { ...options, shape });
+  const sample = table?.inputs.shape.slice(1) ?? [];
+  const fits = sample.length === 3 && sample.every((size) => size <= LONGEST_SIDE);
+  yield table && fits ? table : await readData(files, { ...options, shape });
 }
 
 /** Loose images go to the class `classId`. What was read before an abort or a failure stays in the project. */
