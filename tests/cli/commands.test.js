@@ -14,6 +14,7 @@ const folder = folderOf({
   'photos/dark/broken\x1b[2J.png': 'x',
   'bright.png': await plainPng(250, 50, 30),
   'table.csv': '1,2,3,4,1\n0,2,3,4,0\n',
+  'latin1.txt': Buffer.from('café\ntea\n', 'latin1'),
   'wrong.json': '{"layers": [{"type": "dense", "unit": 2}]}',
 });
 
@@ -101,6 +102,7 @@ test('help succeeds, misuse exits with 2, and bad files with 1', async () => {
     ['train -o new.onnx -m wrong.json', 2, /"unit"/],
     ['train -o new.onnx photos --shape 8x8', 1, /--skip-unreadable.*broken/s],
     ['train -o new.onnx table.csv', 1, /--label-column/],
+    ['predict model.onnx bright.png --labels latin1.txt', 1, /latin1\.txt is not text in UTF-8/],
     ['train -o nowhere/new.onnx', 1, /nowhere/],
     ['inspect table.csv --json', 1, /"code": "INVALID_MODEL"/],
   ]) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// The command line. Each command is a file in commands/, and uses only the package's public API.
+// The command line. Each command is a file in commands/.
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { benchCommand } from './commands/bench.js';

@@ -1,16 +1,24 @@
 // The user's own files: reading small ones, and not overwriting any.
 import { accessSync, constants, lstatSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { fileError } from '../blobs.js';
 import { ConvletError } from '../index.js';
 import { usageError } from './failure.js';
 
 /** Also reads the UTF-16 that PowerShell's `>` writes. */
 export function readText(path: string): string {
+  let bytes;
   try {
-    const bytes = readFileSync(path);
-    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+    bytes = readFileSync(path);
   } catch (cause) {
-    throw new ConvletError('IO_ERROR', `Cannot read ${path}: ${(cause as Error).message}`, { cause });
+    throw fileError(path, cause);
+  }
+  try {
+    return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8', { fatal: true }).decode(
+      bytes,
+    );
+  } catch (cause) {
+    throw new ConvletError('INVALID_DATA', `${path} is not text in UTF-8. Save it in that encoding.`, { cause });
   }
 }
 
