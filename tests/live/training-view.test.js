@@ -133,7 +133,8 @@ test('a viewer that never confirms does not hold up a fit, and gets no more than
 
 test('a closed view is silent, and so is the view of a disposed model', limit, async (t) => {
   const model = await makeModel(t);
-  const [closed, open] = [watch(t, model), watch(t, model)];
+  const badProbe = { data: new Uint8Array(9), shape: [3, 3, 1] };
+  const [closed, open] = [watch(t, model, { probe: badProbe }), watch(t, model)];
   closed.view.close();
   await open.until(() => true);
   open.view.setLayers([]);

@@ -15,11 +15,12 @@ export interface LiveSource<Frame, Input, Metric> extends FrameSource<Frame, Inp
   discard?(frame: Frame): void;
 }
 
+/** The `onError` that it returns is the caller's, but silent once the view is closed. */
 export function openLocalView<Frame, Input, Metric>(
   source: LiveSource<Frame, Input, Metric>,
   show: (frame: Frame, metrics: Metric[]) => unknown,
   { onError: report = console.error, ...pacing }: LiveOptions,
-): { view: LiveView; sendInput: (input: Input) => void } {
+): { view: LiveView; sendInput: (input: Input) => void; onError: (error: unknown) => void } {
   let isOpen = true;
   const onError = (error: unknown): void => void (isOpen && report(error));
   const discard = (frame: Frame): void => source.discard?.(frame);
@@ -56,5 +57,5 @@ export function openLocalView<Frame, Input, Metric>(
       viewer.close();
     },
   };
-  return { view, sendInput: (input) => viewer.sendInput(input) };
+  return { view, sendInput: (input) => viewer.sendInput(input), onError };
 }

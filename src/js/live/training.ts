@@ -26,12 +26,13 @@ export function watchTraining(model: Model, options: TrainingViewOptions): Train
   const source = new TrainingSource(core, log, layers);
   // An input stands in for all those before it that were not read, so each holds the whole state.
   let input: TrainingInput = { probe: (probe ?? null) as TrainingInput['probe'], probeVersion: 0, layers };
-  source.startWith(input.probe).catch(liveOptions.onError ?? console.error);
-  const { view, sendInput } = openLocalView(
+  const firstProbe = source.startWith(input.probe);
+  const { view, sendInput, onError } = openLocalView(
     source,
     (snapshot, metrics) => onFrame({ ...snapshot, ...unfoldMetrics(metrics) }),
     liveOptions,
   );
+  firstProbe.catch(onError);
 
   const closeChannel = view.close;
   return Object.assign(view, {
