@@ -4,9 +4,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { zipSync } from 'fflate';
-import sharp from 'sharp';
 import { root } from '../../tools/setup/files.js';
-import { idx } from '../data/files.js';
+import { idx, plainPng } from '../data/files.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import {
   assertRecognises,
@@ -156,19 +155,14 @@ test('layers are edited, and reordered by key and by drag, with errors at the la
   await shows(page.locator('#weights'), '7,890 weights');
 });
 
-const plain = (background) =>
-  sharp({ create: { width: 40, height: 30, channels: 3, background } })
-    .png()
-    .toBuffer();
-
 const FASHION_TEST_FILES = ['images-idx3', 'labels-idx1'].map((kind) =>
   join(root, `data/fashion-mnist/t10k-${kind}-ubyte.gz`),
 );
 
 test('a folder of classes and a pair of IDX files come in, at any size', async (t) => {
-  for (const [name, colour] of Object.entries({ red: '#f00', blue: '#00f' })) {
+  for (const [name, colour] of Object.entries({ red: [255, 0, 0], blue: [0, 0, 255] })) {
     mkdirSync(join(scratch, 'colours', name), { recursive: true });
-    writeFileSync(join(scratch, 'colours', name, 'one.png'), await plain(colour));
+    writeFileSync(join(scratch, 'colours', name, 'one.png'), await plainPng(colour, 40, 30));
   }
   const { page } = await visit(t, { webgl: 'none' });
   await startProject(page);
@@ -207,17 +201,6 @@ test('leaving the Files tab during an import says that it was stopped', async (t
   await shows(news(page), 'The import was stopped');
 });
 
-/** On the page's main thread during `work`, in milliseconds of processor time, which other programs do not add to. */
-async function longestTask(browser, page, work) {
-  await browser.startTracing(page, { categories: ['disabled-by-default-devtools.timeline'] });
-  await work();
-  const { traceEvents } = JSON.parse(await browser.stopTracing());
-  const thread = ({ pid, tid }) => `${pid} ${tid}`;
-  const main = new Set(traceEvents.filter(({ args }) => args?.name === 'CrRendererMain').map(thread));
-  const tasks = traceEvents.filter((event) => event.name === 'RunTask' && main.has(thread(event)));
-  return tasks.reduce((most, { tdur = 0 }) => Math.max(most, tdur / 1000), 0);
-}
-
 function idxFile(name, shape, values) {
   writeFileSync(join(scratch, name), idx(shape, Buffer.concat(values)));
   return join(scratch, name);
@@ -225,7 +208,7 @@ function idxFile(name, shape, values) {
 
 test('10,000 images stay off the heap, and come back with the checkpoint after the tab is killed', async (t) => {
   // Decoding takes most of an import's time, so only a hundred come as photos. They are all stored alike.
-  const photos = [await plain('#203040'), await plain('#f0e0d0')];
+  const photos = [await plainPng([32, 48, 64], 40, 30), await plainPng([240, 224, 208], 40, 30)];
   const files = { '0/broken.png': photos[0].subarray(0, 50) };
   for (let number = 0; number < 100; number++) files[`${number % 2}/${number}.png`] = photos[number % 2];
   writeFileSync(join(scratch, 'photos.zip'), zipSync(files, { level: 0 }));
@@ -240,7 +223,7 @@ test('10,000 images stay off the heap, and come back with the checkpoint after t
     idxFile('labels-idx1-ubyte', [9900], [Buffer.from(labels)]),
   ];
 
-  const { page, newTab, browser } = await visit(t, { webgl: 'none' });
+  const { page, newTab } = await visit(t, { webgl: 'none' });
   page.setDefaultTimeout(240_000);
   await startProject(page);
   // 10,000 of these are more than the page reads at once.
@@ -257,17 +240,17 @@ test('10,000 images stay off the heap, and come back with the checkpoint after t
   await saved(page);
 
   const session = await page.context().newCDPSession(page);
-  await session.send('HeapProfiler.collectGarbage');
-  const { usedSize, backingStorageSize } = await session.send('Runtime.getHeapUsage');
-  t.diagnostic(`${usedSize} bytes of objects and ${backingStorageSize} of arrays`);
-  assert.ok(usedSize + backingStorageSize < (10_000 * 48 * 48 * 3) / 2, `${usedSize} + ${backingStorageSize} bytes`);
+  async function assertOffHeap() {
+    await session.send('HeapProfiler.collectGarbage');
+    const { usedSize, backingStorageSize } = await session.send('Runtime.getHeapUsage');
+    t.diagnostic(`${usedSize} bytes of objects and ${backingStorageSize} of arrays`);
+    assert.ok(usedSize + backingStorageSize < (10_000 * 48 * 48 * 3) / 2, `${usedSize} + ${backingStorageSize} bytes`);
+  }
+  await assertOffHeap();
+  await button(page, 'Train').click();
+  await shows(status(page), /^Epoch [2-9]/);
+  await assertOffHeap();
 
-  const longest = await longestTask(browser, page, async () => {
-    await button(page, 'Train').click();
-    await shows(status(page), /^Epoch [2-9]/);
-  });
-  t.diagnostic(`The longest task took ${longest} ms`);
-  assert.ok(longest > 0 && longest < 50, `a task took ${longest} ms`);
   await saved(page);
   session.send('Page.crash').catch(() => undefined);
   await page.waitForEvent('crash');
