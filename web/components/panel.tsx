@@ -1,5 +1,6 @@
-// The frame of a panel, and a list of named facts.
+// The frame of a panel, and the named figures and facts that panels show.
 import type { ComponentChildren, JSX } from 'preact';
+import { NO_FIGURE } from './wording.js';
 
 interface Props {
   id: string;
@@ -20,6 +21,18 @@ export function Panel({ id, title, step, note, children }: Props): JSX.Element {
       </div>
       {children}
     </section>
+  );
+}
+
+export function Figure({ id, label, value }: { id: string; label: string; value: string | undefined }): JSX.Element {
+  return (
+    <div class="figure">
+      <label for={id}>{label}</label>
+      {/* A screen reader would otherwise read out ten figures a second. */}
+      <output id={id} aria-label={label} aria-live="off" class={value ? undefined : 'unmeasured'}>
+        {value ?? NO_FIGURE}
+      </output>
+    </div>
   );
 }
 

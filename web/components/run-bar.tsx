@@ -7,7 +7,8 @@ import { isUnfinished, pause, train, training } from '../learning/training.js';
 import { validationAccuracyOf } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button } from './fields.js';
-import { BACKEND_NAMES, duration, NO_FIGURE, percent, whole } from './wording.js';
+import { Figure } from './panel.js';
+import { BACKEND_NAMES, duration, percent, whole } from './wording.js';
 
 function statusText({ phase, run, progress, backend }: typeof training.value, net: typeof network.value): string {
   if (phase === 'starting') return 'Starting…';
@@ -19,18 +20,6 @@ function statusText({ phase, run, progress, backend }: typeof training.value, ne
   const where = `${Math.ceil(position)} of ${run.goal}${backend ? ` on ${BACKEND_NAMES[backend]}` : ''}`;
   if (phase === 'idle') return isUnfinished(run) ? `Paused in epoch ${where}.` : `Finished epoch ${where}.`;
   return `Epoch ${where}${progress?.secondsLeft == null ? '' : `, ${duration(progress.secondsLeft)} left`}`;
-}
-
-export function Figure({ id, label, value }: { id: string; label: string; value: string | undefined }): JSX.Element {
-  return (
-    <div class="figure">
-      <label for={id}>{label}</label>
-      {/* A screen reader would otherwise read out ten figures a second. */}
-      <output id={id} aria-label={label} aria-live="off" class={value ? undefined : 'unmeasured'}>
-        {value ?? NO_FIGURE}
-      </output>
-    </div>
-  );
 }
 
 /** The gist of the status panel, which is far down the page. */

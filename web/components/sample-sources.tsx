@@ -1,15 +1,14 @@
 // The three ways in which samples come into a class: drawn, recorded, or from files.
-import { watchVideo } from 'convlet/live';
 import type { JSX } from 'preact';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { editSettings, project } from '../project/current.js';
-import { shapeOf, type SampleClass } from '../project/project.js';
+import type { SampleClass } from '../project/project.js';
 import { addTake } from '../samples/collection.js';
-import { fromDrawing, fromFrame, type Drawing, type Picture } from '../samples/images.js';
-import { showError, tell } from '../state/notices.js';
+import type { Picture } from '../samples/images.js';
+import { tell } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { Camera } from './camera.js';
-import { DrawingPad } from './drawing-pad.js';
+import { useFrames, usePad } from './capture.js';
 import { Button, Check, DropZone, FileButton } from './fields.js';
 import { PictureView } from './pictures.js';
 import { counted, whole } from './wording.js';
@@ -18,39 +17,6 @@ const FRAMES_PER_RECORDING = 20;
 const FRAMES_PER_SECOND = 10;
 const NAMED_FAILURES = 3;
 const PROGRESS_SPACING_MS = 300;
-
-/** Calls `onPicture` with camera frames as the network sees them. */
-export function useFrames(video: HTMLVideoElement | null, maxFps: number, onPicture: (picture: Picture) => void): void {
-  const latest = useRef(onPicture);
-  latest.current = onPicture;
-  useEffect(() => {
-    if (!video) return;
-    const view = watchVideo(video, (frame) => fromFrame(frame, shapeOf(project.value)), {
-      maxFps,
-      onResult: (picture) => latest.current(picture),
-      onError: showError,
-    });
-    return () => view.close();
-  }, [video, maxFps]);
-}
-
-/** A pad, and what the network would see of it under the project's settings. */
-export function usePad(label: string): { pad: JSX.Element; picture: Picture | null; clear: () => void } {
-  const { side, channels, settings } = useStore(project);
-  const [drawing, setDrawing] = useState<Drawing | null>(null);
-  const [sheet, setSheet] = useState(0);
-  return {
-    pad: <DrawingPad key={sheet} label={label} onDraw={setDrawing} />,
-    picture: useMemo(
-      () => drawing && fromDrawing(drawing, [side, side, channels], settings),
-      [drawing, side, channels, settings],
-    ),
-    clear() {
-      setDrawing(null);
-      setSheet(sheet + 1);
-    },
-  };
-}
 
 function Preview({ picture }: { picture: Picture | null }): JSX.Element {
   return (

@@ -5,8 +5,7 @@ import { edit, editSettings, project } from '../project/current.js';
 import { OPTIMIZERS, type Run, type Settings, validationAccuracyOf } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button, Check, NumberField, optionsOf, Select } from './fields.js';
-import { Panel } from './panel.js';
-import { Figure } from './run-bar.js';
+import { Figure, Panel } from './panel.js';
 import { RunChart, runColour } from './run-chart.js';
 import { duration, percent, whole } from './wording.js';
 

@@ -8,12 +8,12 @@ import { listSamples, readSample, splitSamples, type SampleRef } from '../sample
 import { showError } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { Camera } from './camera.js';
+import { useFrames, usePad } from './capture.js';
 import { Button, DropZone, FileButton, optionsOf, Segments } from './fields.js';
 import { LayerViews } from './layer-views.js';
 import { Panel } from './panel.js';
 import { Gallery, Thumbnail } from './pictures.js';
 import { Prediction } from './prediction.js';
-import { useFrames, usePad } from './sample-sources.js';
 
 const SOURCES = { sample: 'Sample', drawing: 'Drawing', camera: 'Live video', photo: 'Photo' };
 
