@@ -1,10 +1,10 @@
 // Each task on the real models and photos. The expected boxes, class and mask are ONNX Runtime's.
 import assert from 'node:assert/strict';
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
+import { scratchFolder } from '../sources/server.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { upscalerFolder } from '../tfjs/models.js';
@@ -26,8 +26,7 @@ const FIXTURES = {
 /** By name, from a cache that holds the fixture. That proves the pinned hash, and nothing is fetched. */
 async function open(t, load, name, options) {
   t.mock.method(globalThis, 'fetch', () => Promise.reject(new Error('Tests stay offline.')));
-  const cacheFolder = mkdtempSync(join(tmpdir(), 'convlet-'));
-  t.after(() => rmSync(cacheFolder, { recursive: true }));
+  const cacheFolder = scratchFolder(t);
   const { url, sha256, bytes } = tasks.pretrained[name];
   const file = fixturePath('models', FIXTURES[name], 'model.onnx');
   assert.equal(readFileSync(file).length, bytes);
