@@ -1,5 +1,4 @@
 // npm run bench [-- OPTIONS]: times training and inference against the bare kernel and other libraries, in one Chromium.
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -7,7 +6,7 @@ import { runContest } from './bench/contest.js';
 import { CONTESTANTS } from './bench/contestants.js';
 import { formatTable, summarise } from './bench/report.js';
 import { describeWorkload, WORKLOADS } from './bench/workloads.js';
-import { buildPackage } from './build/package.js';
+import { buildPackage, existingPackage } from './build/package.js';
 import { main, ToolError } from './setup/commands.js';
 import { root } from './setup/files.js';
 import { ensureNodeModules } from './setup/node-modules.js';
@@ -50,8 +49,7 @@ await main(async () => {
   if (!Number.isInteger(rounds) || rounds < 1) throw new ToolError('--rounds must be a whole number above 0.');
   if (!(seconds > 0 && seconds <= 10)) throw new ToolError('--seconds must be above 0 and at most 10.');
 
-  const dist = values['no-build'] ? join(root, 'dist') : await buildPackage();
-  if (!existsSync(join(dist, 'index.js'))) throw new ToolError('Nothing is built yet: leave out --no-build.');
+  const dist = values['no-build'] ? existingPackage() : await buildPackage();
   if (contestants.some((name) => CONTESTANTS[name].needsPeers)) ensureNodeModules(join(root, 'tools/bench/peers'));
   const convlet = await import(pathToFileURL(join(dist, 'index.js')).href);
   const workloads = await Promise.all(names.map((name) => describeWorkload(name, convlet)));

@@ -2,10 +2,9 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
-import { buildPackage } from './build/package.js';
+import { buildPackage, existingPackage } from './build/package.js';
 import { CLASSES, fullSetFolder, readSplit, SIDE } from './data/fashion-mnist.js';
 import { main } from './setup/commands.js';
-import { root } from './setup/files.js';
 
 await main(async () => {
   const { values, positionals } = parseArgs({
@@ -13,7 +12,7 @@ await main(async () => {
     allowPositionals: true,
   });
   const folder = fullSetFolder(positionals[0]);
-  const dist = values['no-build'] ? join(root, 'dist') : await buildPackage();
+  const dist = values['no-build'] ? existingPackage() : await buildPackage();
   const { presets, sequential } = await import(pathToFileURL(join(dist, 'index.js')).href);
 
   const model = await sequential({ input: [SIDE, SIDE, 1], layers: presets.lenet(CLASSES), seed: Number(values.seed) });

@@ -1,11 +1,8 @@
 // npm start [-- --no-build]: sets up, builds the package and the page, and serves the page on loopback.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { buildPackage } from './build/package.js';
+import { buildPackage, existingPackage } from './build/package.js';
 import { startServer } from './server/static-server.js';
 import { main, ToolError } from './setup/commands.js';
-import { root } from './setup/files.js';
 
 const DEFAULT_PORT = 8080;
 
@@ -28,8 +25,7 @@ async function serve(mounts, port) {
 await main(async () => {
   const { values } = parseArgs({ options: { 'no-build': { type: 'boolean' } } });
   const port = chosenPort();
-  const dist = values['no-build'] ? join(root, 'dist') : await buildPackage();
-  if (!existsSync(join(dist, 'index.js'))) throw new ToolError('Nothing is built yet: leave out --no-build.');
+  const dist = values['no-build'] ? existingPackage() : await buildPackage();
   // esbuild can be imported only now that it is installed.
   const { buildPage } = await import('./build/page.js');
   const { origin } = await serve({ '/': await buildPage({ dist }) }, port);

@@ -10,6 +10,7 @@ const turns = {
   workloads: [
     {
       name: 'lenet',
+      kind: 'training',
       flops: 400e6,
       bareGflops: [40, 20, 50],
       contestants: [

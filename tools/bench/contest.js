@@ -1,11 +1,7 @@
 // Gives each contestant a page of one Chromium and lets them take turns, so that all meet the same machine load.
 import { availableParallelism, cpus } from 'node:os';
-import { join } from 'node:path';
-import { fixturesDir } from '../../tests/support/fixtures.js';
 import { flavoursIn } from '../build/engine.js';
-import { startServer } from '../server/static-server.js';
-import { launchChromium } from '../setup/chromium.js';
-import { root } from '../setup/files.js';
+import { inArena } from './arena.js';
 import { CONTESTANTS } from './contestants.js';
 import { enter, openPage } from './entrants.js';
 
@@ -28,20 +24,6 @@ async function measureWorkload(arena, bare, workload, { contestants, rounds, sec
     return { name, kind, flops, bareGflops, contestants: entrants.map(({ record }) => record) };
   } finally {
     await Promise.all(entrants.map(({ close }) => close()));
-  }
-}
-
-/** Calls `use({ browser, origin })` with a Chromium and a server of the package in `dist`. */
-export async function inArena({ dist, webgl }, use) {
-  const mounts = { '/dist/': dist, '/tools/bench/': join(root, 'tools/bench'), '/fixtures/': fixturesDir };
-  const server = await startServer({ mounts });
-  let browser;
-  try {
-    browser = await launchChromium({ webgl });
-    return await use({ browser, origin: server.origin });
-  } finally {
-    await browser?.close();
-    await server.close();
   }
 }
 

@@ -4,11 +4,11 @@ import { ToolError } from '../setup/commands.js';
 import { CONTESTANTS } from './contestants.js';
 
 /** Opens a page with an empty cache; `call(name, ...args)` runs an export of `file` there. */
-export async function openPage({ browser, origin }, file, { withoutRelaxedSimd } = {}) {
+export async function openPage({ browser, blankUrl }, file, { withoutRelaxedSimd } = {}) {
   const page = await browser.newPage();
   // The loader then takes the next flavour, as it does in Safari.
   if (withoutRelaxedSimd) await page.context().route(/\/relaxed[^/]*\.engine\./, (route) => route.abort());
-  await page.goto(`${origin}/tools/bench/blank.html`);
+  await page.goto(blankUrl);
   const call = (name, ...args) =>
     page.evaluate(
       async ([url, name, args]) => (await import(url))[name](...args),

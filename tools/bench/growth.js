@@ -1,10 +1,8 @@
 // npm run bench:growth: the cost of training for each pixel, with ten times the batch or the image area, as a share of
 // the cost without. It measures the package in dist/, in Chromium, with the three sizes taking turns.
-import { join } from 'node:path';
 import { presets } from '../../dist/index.js';
 import { main } from '../setup/commands.js';
-import { root } from '../setup/files.js';
-import { inArena } from './contest.js';
+import { inArena } from './arena.js';
 import { enter } from './entrants.js';
 import { medianRatio } from './report.js';
 
@@ -38,7 +36,7 @@ async function measure(arena, { contestant, name, channels, batchSize, side, lar
 }
 
 await main(() =>
-  inArena({ dist: join(root, 'dist') }, async (arena) => {
+  inArena({}, async (arena) => {
     for (const trial of TRIALS) {
       const [batch, area] = await measure(arena, trial);
       console.log(

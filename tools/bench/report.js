@@ -21,7 +21,7 @@ const spread = (turns) => ({ median: median(turns), min: Math.min(...turns), max
 export const medianRatio = (numerators, denominators) =>
   median(numerators.map((value, round) => value / denominators[round]));
 
-function summariseWorkload({ name, kind = 'training', flops, bareGflops, contestants }) {
+function summariseWorkload({ name, kind, flops, bareGflops, contestants }) {
   const summaries = contestants.map(({ figures, ...facts }) => {
     const { cores, peers = [] } = CONTESTANTS[facts.name];
     const rival = contestants.find((other) => peers.includes(other.name));

@@ -1,11 +1,8 @@
 // npm run bench:running [-- --seconds N] [--backend NAME]: what snapshots, a hidden tab and an abort cost `lenet`'s
 // training in Chromium, and whether the page's thread stays free. It measures the package in dist/.
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { startServer } from '../server/static-server.js';
-import { launchChromium } from '../setup/chromium.js';
 import { main } from '../setup/commands.js';
-import { root } from '../setup/files.js';
+import { inArena } from './arena.js';
 
 const TURNS = 2;
 
@@ -78,21 +75,21 @@ async function prepare(backend) {
   };
 }
 
-async function openPage(browser, origin, backend, isHidden) {
+async function openPage({ browser, blankUrl }, backend, isHidden) {
   const page = await browser.newPage();
   await page.route(/\.worker\.js$/, async (route) => {
     const response = await route.fetch();
     const body = `${isHidden ? `(${hide})();` : ''}(${timeSnapshots})();${await response.text()}`;
     return route.fulfill({ response, body });
   });
-  await page.goto(`${origin}/bench/blank.html`);
+  await page.goto(blankUrl);
   if (isHidden) await page.evaluate(hide);
   await page.evaluate(prepare, backend);
   return page;
 }
 
-async function measure(browser, origin, backend, seconds) {
-  const pages = [await openPage(browser, origin, backend, false), await openPage(browser, origin, backend, true)];
+async function measure(arena, backend, seconds) {
+  const pages = [await openPage(arena, backend, false), await openPage(arena, backend, true)];
   const [shown, hidden] = [[], []];
   for (let turn = 0; turn < TURNS; turn++) {
     shown.push(await pages[0].evaluate((length) => globalThis.turn(length), seconds));
@@ -116,17 +113,11 @@ async function measure(browser, origin, backend, seconds) {
 await main(async () => {
   const options = { seconds: { type: 'string', default: '8' }, backend: { type: 'string' } };
   const { values } = parseArgs({ options });
-  const mounts = { '/dist/': join(root, 'dist'), '/bench/': join(root, 'tools/bench') };
-  const server = await startServer({ mounts, isolated: true });
-  const browser = await launchChromium();
-  try {
+  await inArena({}, async (arena) => {
     const rows = {};
     for (const backend of values.backend ? [values.backend] : ['wasm', 'webgl']) {
-      rows[backend] = await measure(browser, server.origin, backend, Number(values.seconds));
+      rows[backend] = await measure(arena, backend, Number(values.seconds));
     }
     console.table(rows);
-  } finally {
-    await browser.close();
-    await server.close();
-  }
+  });
 });

@@ -1,6 +1,6 @@
 // What is measured. A workload is plain data, from which any contestant of its kind can build its model.
-import { join } from 'node:path';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { fixturesDir } from '../../tests/support/fixtures.js';
 import { ToolError } from '../setup/commands.js';
 

@@ -1,5 +1,7 @@
 // The whole build: dependencies, engine, JavaScript and types.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { ToolError } from '../setup/commands.js';
 import { root } from '../setup/files.js';
 import { ensureNodeModules } from '../setup/node-modules.js';
 import { emitDeclarations } from './declarations.js';
@@ -21,5 +23,12 @@ export async function buildPackage({ dev, js = false, sanitize = false } = {}) {
   }
   await bundlePackage({ dist, flavours: flavoursIn(dist), minify: !quick });
   if (!quick && !js) emitDeclarations();
+  return dist;
+}
+
+/** For a script's `--no-build`: the dist folder as it is. */
+export function existingPackage() {
+  const dist = join(root, 'dist');
+  if (!existsSync(join(dist, 'index.js'))) throw new ToolError('Nothing is built yet: leave out --no-build.');
   return dist;
 }

@@ -1,8 +1,5 @@
 // A page that trains lenet on one thread, watched and unwatched in turns, in Chromium.
-import { join } from 'node:path';
-import { startServer } from '../../server/static-server.js';
-import { launchChromium } from '../../setup/chromium.js';
-import { root } from '../../setup/files.js';
+import { inArena } from '../arena.js';
 import { PAGE_FPS, TURNS } from './targets.js';
 
 /** Runs in the page. The viewer paints every layer, and draws on the probe about ten times a second. */
@@ -71,17 +68,10 @@ async function trainInTurns({ rounds, turnMs, pageFps }) {
   return turns;
 }
 
-export async function localViewer() {
-  const mounts = { '/dist/': join(root, 'dist'), '/data/': join(root, 'data'), '/bench/': join(root, 'tools/bench') };
-  const server = await startServer({ mounts, isolated: true });
-  let browser;
-  try {
-    browser = await launchChromium({ webgl: 'none' });
+export function localViewer() {
+  return inArena({ webgl: 'none' }, async ({ browser, blankUrl }) => {
     const page = await browser.newPage();
-    await page.goto(`${server.origin}/bench/blank.html`);
-    return await page.evaluate(trainInTurns, { ...TURNS, pageFps: PAGE_FPS });
-  } finally {
-    await browser?.close();
-    await server.close();
-  }
+    await page.goto(blankUrl);
+    return page.evaluate(trainInTurns, { ...TURNS, pageFps: PAGE_FPS });
+  });
 }

@@ -1,0 +1,21 @@
+// What every benchmark in a browser stands on: a Chromium, and a server of the package, these scripts and the data.
+import { join } from 'node:path';
+import { fixturesDir } from '../../tests/support/fixtures.js';
+import { startServer } from '../server/static-server.js';
+import { launchChromium } from '../setup/chromium.js';
+import { root } from '../setup/files.js';
+
+const MOUNTS = { '/tools/bench/': join(root, 'tools/bench'), '/data/': join(root, 'data'), '/fixtures/': fixturesDir };
+
+/** Calls `use({ browser, blankUrl })`. From a page at that address, `/dist/` is the package in `dist`. */
+export async function inArena({ dist = join(root, 'dist'), webgl }, use) {
+  const server = await startServer({ mounts: { ...MOUNTS, '/dist/': dist } });
+  let browser;
+  try {
+    browser = await launchChromium({ webgl });
+    return await use({ browser, blankUrl: `${server.origin}/tools/bench/blank.html` });
+  } finally {
+    await browser?.close();
+    await server.close();
+  }
+}
