@@ -2,6 +2,7 @@
 // A case is { name, build(graph), smooth? }. `build` returns the outputs. In a `smooth` case the first output can be
 // differentiated with respect to every input, and the gradient check uses it too.
 import { slidingWindow, TestGraph } from '../support/graph.js';
+import { elementCount } from '../support/numbers.js';
 
 export const cases = [];
 const add = (name, build) => cases.push({ name, build });
@@ -14,7 +15,7 @@ export function graphOf({ build }) {
 
 // Distinct values a twentieth apart, so that a small step changes no maximum.
 function spread(graph, shape) {
-  const count = shape.reduce((a, b) => a * b);
+  const count = elementCount(shape);
   return graph.input(shape, {
     values: Array.from({ length: count }, (_, i) => ((i * 7919) % count) / 20 - count / 40 + 0.02),
   });

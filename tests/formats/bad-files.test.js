@@ -1,6 +1,8 @@
+// Damaged, outsized and odd ONNX files run, or are refused with their cause.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { elementCount } from '../support/numbers.js';
 import { importPackage } from '../support/package.js';
 import { keepEngine } from './keep-engine.js';
 import { declare, INT64, node, tensor, writeModel } from './onnx-file.js';
@@ -20,7 +22,7 @@ const adding = (weights) => graph([node('Add', ['x', 'w'], ['y'])], { initialize
 async function run(file, shape = [2]) {
   const model = await load(file, WASM);
   try {
-    const data = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, i) => i + 1);
+    const data = Float32Array.from({ length: elementCount(shape) }, (_, i) => i + 1);
     return [...(await model.run({ x: { data, shape } })).y.data];
   } finally {
     await model.dispose();

@@ -1,17 +1,17 @@
+// ONNX weights in files beside the model are found, and no path leads out of the model's folder.
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import { startServer } from '../../tools/server/static-server.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { declare, externalTensor, node, writeModel } from './onnx-file.js';
 
 const { load } = await importPackage();
 const WASM = { backend: 'wasm' };
 
-const root = mkdtempSync(join(tmpdir(), 'convlet-external-'));
-after(() => rmSync(root, { recursive: true }));
+const root = temporaryFolder();
 const folder = join(root, 'model');
 mkdirSync(join(folder, 'parts'), { recursive: true });
 for (const path of [join(root, 'outside.bin'), join(folder, 'parts/the weights.bin')]) {

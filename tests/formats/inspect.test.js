@@ -1,3 +1,4 @@
+// What `inspect` tells of a model without running it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';

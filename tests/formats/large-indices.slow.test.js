@@ -1,3 +1,4 @@
+// Indices past 2^24, which float32 cannot hold, stay exact or are refused.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { importPackage } from '../support/package.js';

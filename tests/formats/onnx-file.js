@@ -3,7 +3,7 @@ import { all, encode, integers, join, text } from './protobuf.js';
 
 export const FLOAT = 1;
 export const INT64 = 7;
-export const BOOL = 9;
+const BOOL = 9;
 export const FLOAT16 = 10;
 
 /** By TensorProto.DataType: how raw_data holds it, and how it crosses Convlet's API. */

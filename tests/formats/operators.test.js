@@ -1,3 +1,4 @@
+// The ONNX operators on wasm, and that the engine, the docs and the test cases all have the same ones.
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';

@@ -1,3 +1,4 @@
+// Published models give ONNX Runtime's outputs on WebGL.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { openBrowser } from '../support/browser.js';

@@ -1,3 +1,4 @@
+// Published models give ONNX Runtime's outputs on wasm.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { skipWithoutFixtures } from '../support/fixtures.js';

@@ -8,7 +8,7 @@ import { unpackCase } from './run-case.js';
 const ONNX_TEST_DATA = '/usr/share/libonnx-testdata/data';
 
 /** A folder in the layout of ONNX's tests. */
-export function readCase(folder, name) {
+function readCase(folder, name) {
   const tensors = (kind) => {
     const files = [];
     const path = () => join(folder, 'test_data_set_0', `${kind}_${files.length}.pb`);

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { root } from '../../tools/setup/files.js';
-import { install, pack, run, temporaryFolder } from './user-project.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
+import { install, pack, run } from './user-project.js';
 
 async function assertWorks(project, variables) {
   const { labels, threads } = JSON.parse((await run(project, [process.execPath, 'src/node.js'], variables)).stdout);

@@ -1,10 +1,10 @@
 // A user's project outside the checkout, with the package installed in it by npm.
 import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { root } from '../../tools/setup/files.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
 /** No tool may call home, and none may think that it is a part of this test run or of a script of the checkout. */
 export const environment = {
@@ -25,13 +25,6 @@ export async function run(cwd, [command, ...args], variables = {}) {
   return promisify(execFile)(command, args, options).catch((error) => {
     throw new Error(`${error.message}\n${error.stdout}`);
   });
-}
-
-/** It goes when the process ends. */
-export function temporaryFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'convlet-user-')));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
 }
 
 /** Packs dist/ as it is, and returns the tarball's path. */

@@ -12,7 +12,6 @@ const BLANK = '/tests/support/blank.html';
 const MOUNTS = {
   '/dist/': distDir,
   '/tests/': join(root, 'tests'),
-  '/web/': join(root, 'web'),
   '/data/': join(root, 'data'),
   '/build/js/': join(root, 'build/js'),
   '/fixtures/': fixturesDir,

@@ -2,6 +2,6 @@
 import { importPackage } from './package.js';
 
 /** The best flavour that every supported Node runs. */
-export async function loadEngine(flavour = 'simd-threads') {
-  return (await importPackage(`${flavour}.engine`)).default();
+export async function loadEngine() {
+  return (await importPackage('simd-threads.engine')).default();
 }

@@ -4,7 +4,7 @@ import { elementCount, seededRandom } from './numbers.js';
 export const INPUT = [9, 7, 3];
 
 /** Everything that has state or draws random numbers. */
-export const statefulLayers = [
+const statefulLayers = [
   { type: 'conv2d', filters: 5, kernelSize: 3, padding: 'same', useBias: false },
   { type: 'batchNorm' },
   { type: 'activation', activation: 'relu' },

@@ -1,10 +1,10 @@
 // A cached build of the engine stands in only for the very same sources and compiler.
 import assert from 'node:assert/strict';
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { cachedBuildFolder } from '../../tools/build/engine-cache.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
 const COMPILED = [
   'CMakeLists.txt',
@@ -16,9 +16,8 @@ const COMPILED = [
   'node_modules/protozero/include/protozero/varint.hpp',
 ];
 
-function checkout(t) {
-  const folder = mkdtempSync(join(tmpdir(), 'convlet-checkout-'));
-  t.after(() => rmSync(folder, { recursive: true }));
+function checkout() {
+  const folder = temporaryFolder();
   const edit = (path) => {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     appendFileSync(join(folder, path), 'text');
@@ -27,14 +26,14 @@ function checkout(t) {
   return { edit, build: (toolchain = 'emcc 1') => cachedBuildFolder(toolchain, folder) };
 }
 
-test('checkouts that differ only in what is not compiled share a build', (t) => {
-  const [first, second] = [checkout(t), checkout(t)];
+test('checkouts that differ only in what is not compiled share a build', () => {
+  const [first, second] = [checkout(), checkout()];
   ['src/js/index.ts', 'README.md'].forEach(second.edit);
   assert.equal(first.build(), second.build());
 });
 
-test('an edit, a new file or another compiler needs a new build', (t) => {
-  const { edit, build } = checkout(t);
+test('an edit, a new file or another compiler needs a new build', () => {
+  const { edit, build } = checkout();
   const builds = [build(), build('emcc 2')];
   for (const path of [...COMPILED, 'src/train/new.cpp']) {
     edit(path);

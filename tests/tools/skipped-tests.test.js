@@ -1,16 +1,14 @@
 // A skipped test is listed at the end of a run, and fails the run in CI.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../tools/setup/files.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
-function runOneTest(t, options, CI) {
-  const folder = mkdtempSync(join(tmpdir(), 'convlet-skip-'));
-  t.after(() => rmSync(folder, { recursive: true }));
-  const file = join(folder, 'sample.mjs');
+function runOneTest(options, CI) {
+  const file = join(temporaryFolder(), 'sample.mjs');
   writeFileSync(file, `import { test } from 'node:test'; test('sample', ${JSON.stringify(options)}, () => {});`);
   // With NODE_TEST_CONTEXT, the runner would take itself for a part of this run.
   const { NODE_TEST_CONTEXT, ...env } = process.env;
@@ -18,13 +16,13 @@ function runOneTest(t, options, CI) {
   return spawnSync(process.execPath, args, { cwd: root, env: { ...env, CI }, encoding: 'utf8' });
 }
 
-test('outside CI a skip is listed and the run passes', (t) => {
-  const { status, stdout } = runOneTest(t, { skip: 'no data' }, '');
+test('outside CI a skip is listed and the run passes', () => {
+  const { status, stdout } = runOneTest({ skip: 'no data' }, '');
   assert.equal(status, 0);
   assert.match(stdout, /SKIPPED[^]*sample: no data/);
 });
 
-test('in CI a skip fails the run', (t) => {
-  assert.equal(runOneTest(t, { skip: 'no data' }, '1').status, 1);
-  assert.equal(runOneTest(t, {}, '1').status, 0);
+test('in CI a skip fails the run', () => {
+  assert.equal(runOneTest({ skip: 'no data' }, '1').status, 1);
+  assert.equal(runOneTest({}, '1').status, 0);
 });

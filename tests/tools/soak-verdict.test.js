@@ -1,3 +1,4 @@
+// A soak is failed by a leak, and not by its warm-up or by a busy machine.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { judge } from '../../tools/soak/verdict.js';

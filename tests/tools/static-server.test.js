@@ -1,14 +1,14 @@
 // The development server gives out the mounted folders and nothing else.
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { after, before, test } from 'node:test';
 import { startServer } from '../../tools/server/static-server.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
-const folder = mkdtempSync(join(tmpdir(), 'convlet-server-'));
+const folder = temporaryFolder();
 const mounts = { '/': join(folder, 'site'), '/engine/': join(folder, 'engine') };
 let server;
 
@@ -22,10 +22,7 @@ before(async () => {
   server = await startServer({ mounts });
 });
 
-after(async () => {
-  await server.close();
-  rmSync(folder, { recursive: true });
-});
+after(() => server.close());
 
 /** Sends the path as it is; `fetch` would resolve its dots first. */
 async function ask(path, options = {}, { origin } = server) {

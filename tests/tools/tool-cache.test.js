@@ -1,14 +1,13 @@
 // A tool is installed once, and an install that broke off is never mistaken for a finished one.
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
-const cache = mkdtempSync(join(tmpdir(), 'convlet-cache-'));
-process.env.CONVLET_CACHE = cache;
+// The module reads this as it loads.
+process.env.CONVLET_CACHE = temporaryFolder();
 const { ensureCached, isCached } = await import('../../tools/setup/cache.js');
-after(() => rmSync(cache, { recursive: true }));
 
 function install(folder, files = ['program']) {
   mkdirSync(folder);

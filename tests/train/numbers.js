@@ -1,8 +1,8 @@
 // Numerical edge cases whose answers are plain arithmetic. They run in pages too, on each back end.
 import { colouredNoise, floats, stateful } from '../support/models.js';
-import { assertClose } from '../support/numbers.js';
+import { assertClose, elementCount } from '../support/numbers.js';
 
-const ones = (shape) => ({ data: new Float32Array(shape.reduce((a, b) => a * b)).fill(1), shape });
+const ones = (shape) => ({ data: new Float32Array(elementCount(shape)).fill(1), shape });
 const sgd = (learningRate) => ({ optimizer: { type: 'sgd', learningRate }, shuffle: false });
 
 async function convolveOnes(make, input, layer) {

@@ -33,7 +33,7 @@ export function seededData({ input, count, targets: { shape, classes, soft }, sp
 }
 
 /** Trains `model`, and throws unless losses, weights and the loss on new data are as `expected`. */
-export async function assertFollows(model, scenario, expected) {
+async function assertFollows(model, scenario, expected) {
   const data = seededData(scenario);
   const before = await model.getWeights();
   const losses = [];

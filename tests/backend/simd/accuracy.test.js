@@ -1,3 +1,4 @@
+// Where the wasm kernels could lose precision or a NaN: functions, long sums, and convolutions.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { loadEngine } from '../../support/engine.js';

@@ -1,3 +1,4 @@
+// Every wasm kernel against the reference back end, in the flavour that Node 20 runs.
 import { after, test } from 'node:test';
 import { loadEngine } from '../../support/engine.js';
 import { cases } from '../cases.js';

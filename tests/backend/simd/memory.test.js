@@ -1,3 +1,4 @@
+// How much working memory the wasm back end plans, and what it does when there is not enough.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { loadEngine } from '../../support/engine.js';

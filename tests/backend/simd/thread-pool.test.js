@@ -1,3 +1,4 @@
+// Threads may start, stop and idle at any time, and no result shows it.
 import assert from 'node:assert/strict';
 import { afterEach, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';

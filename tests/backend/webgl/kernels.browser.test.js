@@ -30,6 +30,6 @@ describe('WebGL kernels match the reference', () => {
   check('with one render target', withSeveralTargets, { maxDrawBuffers: 1 });
   check('with two render targets', withSeveralTargets, { maxDrawBuffers: 2 });
 
-  const ofEveryShader = matching(/6 to 5|false and true|pools|update|tiled|bytes|every lane|resample|random|rows\b/);
+  const ofEveryShader = matching(/6 to 5|false and true|pools|update|tiled|bytes|every lane|resample|random/);
   check('with textures so small that tensors take many layers', ofEveryShader, { maxTextureSize: 4 });
 });

@@ -1,6 +1,7 @@
 // Shaders and textures as whole models use them, through the package, with the GL calls of its worker watched.
 import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
+import { U2NET_LIVE_BYTES } from '../../formats/stored-cases.js';
 import { openBrowser } from '../../support/browser.js';
 import { skipWithoutFixtures } from '../../support/fixtures.js';
 
@@ -78,9 +79,8 @@ describe('models on WebGL', () => {
       await model.run({ [model.inputs[0].name]: { data: new Float32Array(3 * 320 * 320), shape: [1, 3, 320, 320] } });
       await model.dispose();
     });
-    // The last stage joins two tensors of 64 channels into one of 128, so no less than this is live.
-    const live = 320 * 320 * (64 + 64 + 128) * 4;
-    assert.ok(bytes >= live && bytes <= 1.3 * live, `${bytes / live} times the live set, weights included`);
+    const share = bytes / U2NET_LIVE_BYTES;
+    assert.ok(share >= 1 && share <= 1.3, `${share} times the live set, weights included`);
     assert.ok(shaders <= 30, `${shaders} shaders for over a hundred convolutions`);
   });
 });
