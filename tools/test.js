@@ -1,10 +1,10 @@
 // npm test [-- PATHS] [--sanitize]: sets up, builds, and runs the test files under PATHS or all of them.
 import { existsSync } from 'node:fs';
-import { join, resolve, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildPackage } from './build/package.js';
 import { ensureChromium } from './setup/chromium.js';
-import { main, ToolError } from './setup/commands.js';
+import { main, resolveArgument, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
 import { passes } from './test/run-files.js';
 
@@ -12,7 +12,7 @@ import { passes } from './test/run-files.js';
 const SANITIZED = /^(backend|passes|formats|train)\/.*(?<!\.browser|\.slow)\.test\.js$/;
 
 function selectTests(paths, sanitize) {
-  const scopes = paths.map((path) => resolve(process.env.INIT_CWD ?? '.', path));
+  const scopes = paths.map(resolveArgument);
   const missing = scopes.find((scope) => !existsSync(scope));
   if (missing) throw new ToolError(`${missing} does not exist.`);
   const files = listFiles(join(root, 'tests'), sanitize ? SANITIZED : /\.test\.js$/)

@@ -67,6 +67,10 @@ export async function enter(arena, name, workload, seconds) {
   }
   const file = workload.kind === 'training' ? 'turns.js' : 'inference-turns.js';
   const { call, close } = await (contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
-  const facts = await call('prepare', contestant, workload, seconds).catch(blame);
+  const facts = await call('prepare', contestant, workload, seconds).catch(async (error) => {
+    // A contestant's own process would keep this one from ending.
+    await close();
+    blame(error);
+  });
   return { facts, takeTurn: () => call('takeTurn').catch(blame), close };
 }

@@ -1,10 +1,10 @@
 // npm run bench:pacing [-- --part NAME] [--json] [--seconds N] [--out FOLDER]; docs/live-view.md describes it.
 import { existsSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildPackage } from '../build/package.js';
-import { main, ToolError } from '../setup/commands.js';
+import { main, resolveArgument, ToolError } from '../setup/commands.js';
 import { root, writeIfChanged } from '../setup/files.js';
 import { localViewer } from './pacing/local-viewer.js';
 import { remoteViewer } from './pacing/remote-viewer.js';
@@ -70,7 +70,7 @@ await main(async () => {
   if (values.json && parts.some((name) => name !== 'sweep')) throw new ToolError('--json is for the sweep alone.');
   const seconds = Number(values.seconds);
   if (!(seconds >= 1)) throw new ToolError('--seconds must be 1 or more.');
-  const out = values.out ? resolve(process.env.INIT_CWD ?? '.', values.out) : join(root, 'build/pacing');
+  const out = values.out ? resolveArgument(values.out) : join(root, 'build/pacing');
 
   // The sweep needs no engine.
   const needsEngine = parts.some((name) => name !== 'sweep');

@@ -1,7 +1,7 @@
 // npm run bench:running [-- --seconds N] [--backend NAME]: what snapshots, a hidden tab and an abort cost `lenet`'s
 // training in Chromium, and whether the page's thread stays free. It measures the package in dist/.
 import { parseArgs } from 'node:util';
-import { main } from '../setup/commands.js';
+import { main, ToolError } from '../setup/commands.js';
 import { inArena } from './arena.js';
 
 const TURNS = 2;
@@ -100,7 +100,7 @@ async function measure(arena, backend, seconds) {
   const total = (turns, figure) => turns.reduce((sum, turn) => sum + turn[figure], 0);
   const stepMs = (turns) => total(turns, 'ms') / total(turns, 'steps');
   const percent = (share) => `${(100 * share).toFixed(1)}%`;
-  if (total(shown, 'snapshotMs') === 0) throw new Error('No snapshot was seen. Give it more --seconds.');
+  if (total(shown, 'snapshotMs') === 0) throw new ToolError('No snapshot was seen. Give it more --seconds.');
   return {
     'step (ms)': Number(stepMs(shown).toFixed(1)),
     snapshots: percent(total(shown, 'snapshotMs') / total(shown, 'ms')),
@@ -113,10 +113,12 @@ async function measure(arena, backend, seconds) {
 await main(async () => {
   const options = { seconds: { type: 'string', default: '8' }, backend: { type: 'string' } };
   const { values } = parseArgs({ options });
+  const seconds = Number(values.seconds);
+  if (!(seconds > 0)) throw new ToolError('--seconds must be above 0.');
   await inArena({}, async (arena) => {
     const rows = {};
     for (const backend of values.backend ? [values.backend] : ['wasm', 'webgl']) {
-      rows[backend] = await measure(arena, backend, Number(values.seconds));
+      rows[backend] = await measure(arena, backend, seconds);
     }
     console.table(rows);
   });

@@ -35,7 +35,7 @@ export async function takeTurn() {
 }
 
 export function finish() {
-  return load.close?.();
+  return load?.close?.();
 }
 
 export async function prepare({ file, options }, description, secondsPerTurn) {

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { ToolError } from '../setup/commands.js';
+import { resolveArgument, ToolError } from '../setup/commands.js';
 import { aptInstall } from '../setup/debian.js';
 import { writeIfChanged } from '../setup/files.js';
 
@@ -14,7 +14,7 @@ const UNSIGNED_BYTE = 8;
 
 /** The folder of all 70,000 images: `given`, or that of Debian's package, which is installed if need be. */
 export function fullSetFolder(given) {
-  const folder = given ?? DEBIAN_FOLDER;
+  const folder = given ? resolveArgument(given) : DEBIAN_FOLDER;
   const isThere = () => existsSync(join(folder, 'train-images-idx3-ubyte.gz'));
   if (isThere() || (!given && aptInstall(['dataset-fashion-mnist']) && isThere())) return folder;
   throw new ToolError(

@@ -1,13 +1,13 @@
 // Chooses the files that the linters and formatters see.
 import { existsSync, statSync } from 'node:fs';
-import { join, relative, resolve, sep } from 'node:path';
-import { capture, ToolError } from '../setup/commands.js';
+import { join, relative, sep } from 'node:path';
+import { capture, resolveArgument, ToolError } from '../setup/commands.js';
 import { root } from '../setup/files.js';
 
 /** The files under `paths` (or all files) that git does not ignore, relative to the root, by tool. */
 export function selectSources(paths) {
   const scopes = paths.map((path) => {
-    const full = resolve(process.env.INIT_CWD ?? '.', path);
+    const full = resolveArgument(path);
     if (!existsSync(full)) throw new ToolError(`${path} does not exist.`);
     return relative(root, full).split(sep).join('/') || '.';
   });

@@ -1,7 +1,7 @@
 // Finding and running other programs, and ending a script with a readable message when one fails.
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
-import { basename, delimiter, join } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 import { root } from './files.js';
 
 /** A failure whose message is all that the user needs; it is printed without a stack. */
@@ -54,6 +54,9 @@ export function capture(command, args, options) {
   check(command, result);
   return result.stdout;
 }
+
+/** A path from the command line. npm runs a script in the root, and tells it where the user stood. */
+export const resolveArgument = (path) => resolve(process.env.INIT_CWD ?? '.', path);
 
 /** Runs the body of a command-line script. */
 export async function main(body) {
