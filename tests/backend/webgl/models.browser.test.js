@@ -17,6 +17,8 @@ function watchDevice() {
     globalThis.seen.bytes += width * height * layers * texelBytes;
     texStorage3D.call(this, target, levels, format, width, height, layers);
   };
+  // Shaders are shared, so only the debug log shows that a graph was compiled again.
+  console.info = (_, text) => (globalThis.seen.graphs += Number(text.startsWith('Compiled for webgl')));
 }
 
 describe('models on WebGL', () => {
@@ -34,9 +36,9 @@ describe('models on WebGL', () => {
   });
   after(() => session?.close());
 
-  /** The shaders and texture bytes that a script in the page adds. */
+  /** The shaders, texture bytes and, under `debug`, compiled graphs that a script in the page adds. */
   async function addedBy(script, argument) {
-    await worker.evaluate(() => void (globalThis.seen = { shaders: 0, bytes: 0 }));
+    await worker.evaluate(() => void (globalThis.seen = { shaders: 0, bytes: 0, graphs: 0 }));
     await session.page.evaluate(script, argument);
     return worker.evaluate(() => globalThis.seen);
   }
@@ -65,6 +67,30 @@ describe('models on WebGL', () => {
       assert.equal(shaders, 0);
       assert.ok(bytes < (4 / 3) * whole.bytes, `${bytes} bytes, against ${whole.bytes} without the last batch`);
     }
+  });
+
+  it("replays the previous fit's step, on the weights as they are now", async () => {
+    await addedBy(async () => {
+      const { load, sequential } = await import('/dist/index.js');
+      const { colouredNoise, stateful } = await import('/tests/support/models.js');
+      const model = await sequential(stateful(), { backend: 'webgl', threads: 1, debug: true });
+      const fit = async (target, batchSize = 5) => (await target.fit(colouredNoise(10), { batchSize })).stepLosses;
+      globalThis.rig = { load, model, fit };
+    });
+    const fitAt = (batchSize) => globalThis.rig.fit(globalThis.rig.model, batchSize);
+    assert.equal((await addedBy(fitAt, 5)).graphs, 1);
+    assert.deepEqual(await addedBy(fitAt, 5), { shaders: 0, bytes: 0, graphs: 0 });
+
+    const { replayed, fresh } = await session.page.evaluate(async () => {
+      const { load, model, fit } = globalThis.rig;
+      const { data, shape } = (await model.getWeights())['conv2d_0/kernel'];
+      await model.setWeights({ 'conv2d_0/kernel': { data: data.map((weight) => -weight), shape } });
+      const saved = await model.save();
+      return { replayed: await fit(model), fresh: await fit(await load(saved, { backend: 'webgl', threads: 1 })) };
+    });
+    assert.equal(await worker.evaluate(() => globalThis.seen.graphs), 0);
+    assert.deepEqual(replayed, fresh);
+    assert.equal((await addedBy(fitAt, 10)).graphs, 1);
   });
 
   it('runs U²-Net-p in few shaders and near its live set', { skip: skipWithoutFixtures() }, async () => {
