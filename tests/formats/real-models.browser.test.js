@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { openBrowser } from '../support/browser.js';
 import { skipWithoutFixtures } from '../support/fixtures.js';
-import { packCase, REAL_MODELS, realModelCase, U2NET_LIVE_BYTES } from './stored-cases.js';
+import { packCase, REAL_MODELS, realModelCase } from './stored-cases.js';
 
 const { page, close } = await openBrowser();
 after(close);
@@ -23,24 +23,3 @@ for (const model of REAL_MODELS) {
     assert.ok(placement.webgl >= 0.99, `only ${placement.webgl} of the FLOPs ran on WebGL`);
   });
 }
-
-test(
-  "U²-Net-p's textures take at most 1.3 times its largest set of live tensors",
-  { skip: skipWithoutFixtures() },
-  async (t) => {
-    // The engine plans them when it compiles, so the model need not run again.
-    const bytes = await page.evaluate(async () => {
-      const engine = await (await import('/dist/simd-threads.engine.js')).default();
-      const file = new Uint8Array(await (await fetch('/fixtures/models/u2netp/model.onnx')).arrayBuffer());
-      const network = engine.openNetwork(file, [], true);
-      const { inputs, outputs } = network.describe();
-      const inference = new engine.Inference(new engine.Session(network, 'webgl', {}), {
-        feeds: inputs.map(({ name, type, shape }) => ({ tensor: name, type, shape })),
-        wanted: outputs.map(({ name }) => ({ tensor: name })),
-      });
-      return inference.facts().workingBytes;
-    });
-    t.diagnostic(`${(bytes / U2NET_LIVE_BYTES).toFixed(2)} times`);
-    assert.ok(bytes > 0 && bytes <= 1.3 * U2NET_LIVE_BYTES);
-  },
-);

@@ -1,5 +1,6 @@
 // Every layer, loss, optimiser and schedule against PyTorch's values, gradients and trajectories, on wasm.
-import { after, test } from 'node:test';
+import { test } from 'node:test';
+import { sequential } from '../support/disposal.js';
 import { importPackage } from '../support/package.js';
 import { built, exported, exportedFile } from './expectations.js';
 import { replay, replayImported } from './replay.js';
@@ -7,8 +8,7 @@ import { scenarios } from './scenarios.js';
 
 const convlet = await importPackage();
 // While one model lives, the engine is not started anew for each.
-const anchor = await convlet.sequential({ input: [1], layers: [{ type: 'dense', units: 1 }] });
-after(() => anchor.dispose());
+await sequential({ input: [1], layers: [{ type: 'dense', units: 1 }] });
 
 for (const [name, scenario] of Object.entries(scenarios))
   test(name, () => replay(convlet, scenario, built[name], 'wasm'));
