@@ -50,9 +50,9 @@ else()
   add_compile_definitions(NDEBUG)
   set(size_level -Oz)
   set(speed_level -O3)
-  # Batch assembly runs over every pixel at every step; the rest of the core runs once for each compiled plan.
+  # These run over every pixel; the rest of the core runs once for each compiled plan.
   set(per_pixel_sources ${core_sources})
-  list(FILTER per_pixel_sources INCLUDE REGEX "/src/train/(batch|augment|image_)[^/]*\\.cpp$")
+  list(FILTER per_pixel_sources INCLUDE REGEX "/src/(train/batch|train/augment|runtime/image_resize)\\.cpp$")
   set_source_files_properties(${per_pixel_sources} PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 

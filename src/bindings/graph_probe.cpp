@@ -136,11 +136,8 @@ class GraphProbe {
     for (const Node& node : graph_.nodes()) {
       if (!is_source(node.op)) ops.call<void>("push", std::string(op_name(node.op)));
     }
-    val facts = val::object();
+    val facts = facts_to_js(*executable_);
     facts.set("ops", ops);
-    facts.set("flops", executable_->flops());
-    facts.set("fallbackShare", executable_->fallback_share());
-    facts.set("workingBytes", static_cast<double>(executable_->working_bytes()));
     facts.set("peakLiveBytes", 4.0 * static_cast<double>(plan_memory(graph_).peak_live_size));
     return facts;
   }

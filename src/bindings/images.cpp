@@ -2,7 +2,7 @@
 #include <emscripten/bind.h>
 
 #include "bindings/convert.h"
-#include "train/image_resize.h"
+#include "runtime/image_resize.h"
 
 namespace convlet::bindings {
 namespace {

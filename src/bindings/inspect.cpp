@@ -4,7 +4,7 @@
 #include <emscripten/bind.h>
 
 #include "bindings/backends.h"
-#include "bindings/ports.h"
+#include "bindings/model_facts.h"
 #include "bindings/settings.h"
 #include "formats/onnx/reader.h"
 #include "runtime/survey.h"
@@ -19,13 +19,6 @@ onnx::Model read(const val& file, const val& external) {
 val inspect_file(const val& file, const val& external) {
   const onnx::Model model = read(file, external);
   const onnx::Inspection inspection = onnx::inspect(model);
-  val nodes = val::array();
-  for (const onnx::Node& node : model.nodes) {
-    val item = val::object();
-    item.set("name", node.name);
-    item.set("opType", node.op_type);
-    nodes.call<void>("push", item);
-  }
   val obstacles = val::array();
   for (const onnx::Obstacle& obstacle : inspection.obstacles) {
     val item = val::object();
@@ -34,12 +27,8 @@ val inspect_file(const val& file, const val& external) {
     item.set("reason", obstacle.reason);
     obstacles.call<void>("push", item);
   }
-  val facts = val::object();
+  val facts = model_facts(model);
   facts.set("opset", model.opset);
-  facts.set("inputs", describe_ports(model.inputs));
-  facts.set("outputs", describe_ports(model.outputs));
-  facts.set("constantInputs", array_to_js(onnx::constant_inputs(model)));
-  facts.set("nodes", nodes);
   facts.set("obstacles", obstacles);
   facts.set("types", array_to_js(inspection.types));
   facts.set("storedBytes", static_cast<double>(inspection.stored_bytes));

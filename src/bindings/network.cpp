@@ -1,7 +1,7 @@
 // A network: making, describing and saving it, and its weights.
 #include <emscripten/bind.h>
 
-#include "bindings/ports.h"
+#include "bindings/model_facts.h"
 #include "bindings/settings.h"
 #include "formats/onnx/cut.h"
 #include "formats/onnx/reader.h"
@@ -46,14 +46,6 @@ std::unique_ptr<Network> with_head(const Network& network, const std::string& at
 
 val describe(const Network& network) {
   const onnx::Model& model = network.model();
-  val nodes = val::array();
-  for (const onnx::Node& node : model.nodes) {
-    val item = val::object();
-    item.set("name", node.name);
-    item.set("opType", node.op_type);
-    item.set("outputs", array_to_js(node.outputs));
-    nodes.call<void>("push", item);
-  }
   val parameters = val::array();
   for (const onnx::Parameter& parameter : network.parameters()) {
     val item = val::object();
@@ -63,12 +55,8 @@ val describe(const Network& network) {
     item.set("isStatistic", parameter.is_statistic());
     parameters.call<void>("push", item);
   }
-  val facts = val::object();
-  facts.set("inputs", describe_ports(model.inputs));
-  facts.set("outputs", describe_ports(model.outputs));
-  facts.set("constantInputs", array_to_js(onnx::constant_inputs(model)));
+  val facts = model_facts(model);
   facts.set("outputIsPlanar", !model.outputs.empty() && onnx::is_channels_first(model, model.outputs[0].name));
-  facts.set("nodes", nodes);
   facts.set("parameters", parameters);
   facts.set("metadata", map_to_js(model.metadata));
   return facts;

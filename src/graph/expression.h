@@ -54,6 +54,8 @@ struct Expression {
 
   bool empty() const { return code.empty(); }
 
+  // For each instruction, whether a result depends on it.
+  std::vector<bool> live() const;
   // The expression that copies input 0.
   static Expression identity() { return {{{.op = Scalar::Input}}, {0}}; }
 };

@@ -21,11 +21,23 @@ struct WindowAxis {
   int pad = 0;  // never negative
   int input = 1;
   int output = 1;
+
+  // The distance from the first tap of one window to just past the last tap of `outputs` neighbouring ones.
+  int64_t span(int outputs = 1) const { return int64_t{outputs - 1} * stride + int64_t{size - 1} * dilation + 1; }
+  bool is_padded() const { return pad > 0 || span(output) - pad > input; }
+  bool is_pointwise() const { return size == 1 && stride == 1 && pad == 0 && input == output; }
+  bool operator==(const WindowAxis&) const = default;
 };
 
 struct Window {
   WindowAxis y;
   WindowAxis x;
+
+  // Whether some tap falls outside the image.
+  bool is_padded() const { return y.is_padded() || x.is_padded(); }
+  // Whether each output reads just the pixel in its own place.
+  bool is_pointwise() const { return y.is_pointwise() && x.is_pointwise(); }
+  bool operator==(const Window&) const = default;
 };
 
 // A sparse matrix in compressed rows: output i is the sum over k in [starts[i], starts[i + 1]) of

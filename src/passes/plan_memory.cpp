@@ -1,6 +1,7 @@
 // Places the largest tensors first, each in the lowest gap among those that are alive at the same time.
 #include <algorithm>
 
+#include "graph/rounding.h"
 #include "passes/passes.h"
 
 namespace convlet {
@@ -49,7 +50,7 @@ std::vector<Block> find_blocks(const Graph& graph, const std::vector<Placement>&
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     const bool is_input = graph.made_by<op::Input>(value) != nullptr;
     if (placements[value].storage == value && (is_input || !is_source(graph.producer(value).op))) {
-      const int64_t size = (element_count(graph.shape(value)) + kAlignment - 1) / kAlignment * kAlignment;
+      const int64_t size = round_up<int64_t>(element_count(graph.shape(value)), kAlignment);
       blocks[value] = {value, is_input ? 0 : graph.producer_index(value), 0, size};
     }
     Block& block = blocks[placements[value].storage];

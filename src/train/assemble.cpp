@@ -58,9 +58,7 @@ void append_layers(onnx::Model& model, const Flow& input, const std::vector<Laye
 }  // namespace
 
 onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
-  Shape smallest = input;
-  std::replace(smallest.begin(), smallest.end(), Flow::kFree, 1);
-  check_shape(smallest);
+  check_free_shape(input);
   onnx::Model model;
   model.inputs = {batched("input", input)};
   const Flow flow = LayerWriter(model, "input", 0).from_user_order("input", input);

@@ -1,5 +1,6 @@
 #include "train/layer_writer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -7,6 +8,11 @@
 #include "graph/random.h"
 
 namespace convlet {
+
+void check_free_shape(Shape shape) {
+  std::replace(shape.begin(), shape.end(), Flow::kFree, 1);
+  check_shape(shape);
+}
 
 std::string LayerWriter::add_node(std::string name, const char* op_type, std::vector<std::string> inputs,
                                   Attributes attributes) {

@@ -22,8 +22,11 @@ struct Flow {
   bool is_image() const { return shape.size() == 3; }
 };
 
+// Refuses a shape that is past the limits even if its free sizes are 1.
+void check_free_shape(Shape shape);
+
 using Attributes = std::map<std::string, onnx::Attribute>;
-using Integers = std::vector<int64_t>;
+using onnx::Integers;
 
 class LayerWriter {
  public:

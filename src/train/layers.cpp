@@ -1,7 +1,5 @@
 #include "train/layers.h"
 
-#include <algorithm>
-
 #include "graph/error.h"
 #include "train/layers/family.h"
 
@@ -25,9 +23,7 @@ Flow write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<Flo
   expect(type != nullptr, "the package names only known layers");
   Flow flow = type->write(out, layer, inputs);
   flow.tensor = layers::activate(out, layer, flow);
-  Shape smallest = flow.shape;
-  std::replace(smallest.begin(), smallest.end(), Flow::kFree, 1);
-  check_shape(smallest);
+  check_free_shape(flow.shape);
   return out.finish(flow);
 }
 

@@ -6,9 +6,6 @@
 namespace convlet::simd {
 namespace {
 
-// Fewer blocks than this are also split by output channel, so that threads can share a small image.
-constexpr int kEnoughTasks = 8;
-
 class DirectMethod final : public Method {
  public:
   explicit DirectMethod(const Correlation& problem)
@@ -34,7 +31,7 @@ class DirectMethod final : public Method {
     task_panels_ = round_up(divide_up(panels(), parts), 2);  // two panels fill a cache line of the output
     whole_pixels = task_panels_ >= panels();
     packed_size = int64_t{panels()} * panel_step();
-    local_size = 2 * table_size() + patches_.size();
+    local_size = 2 * patches_.table_size() + patches_.size();
   }
 
   void pack(const float* filter, float* packed, const Crew& crew) const override {
@@ -67,8 +64,8 @@ class DirectMethod final : public Method {
     crew.each(patches_.count() * parts, [&](int task, float* local) {
       const Block block = patches_.block(task / parts);
       int* a_rows = reinterpret_cast<int*>(local);
-      int* c_rows = a_rows + table_size();
-      const float* patch = patches_.stage(input, block, local + 2 * table_size(), a_rows);
+      int* c_rows = a_rows + patches_.table_size();
+      const float* patch = patches_.stage(input, block, local + 2 * patches_.table_size(), a_rows);
       const PixelGrid& grid = problem_.output;
       grid.list(block, c_rows);
       const int begin = task % parts * task_panels_;
@@ -101,7 +98,6 @@ class DirectMethod final : public Method {
   int channels() const { return problem_.groups * problem_.outputs; }
   int panels() const { return problem_.groups * group_panels_; }
   int panel_step() const { return depth_ * panel_width_; }
-  int table_size() const { return round_up(patches_.max_pixels(), 16); }
 
   // Calls visit(first panel, group, first column in the group, columns) for each group's part of some panels.
   template <class Visit>

@@ -9,8 +9,6 @@
 namespace convlet::simd {
 namespace {
 
-constexpr int kEnoughTasks = 8;
-
 class FilterGradientKernel final : public Kernel {
  public:
   FilterGradientKernel(const Window& window, int batch, int groups, const Operands& operands)
@@ -38,7 +36,7 @@ class FilterGradientKernel final : public Kernel {
     const bool large = int64_t{size_} * patches_.max_pixels() > 64 * kTaskFloats;
     task_panels_ = round_up(divide_up(panels_, large ? divide_up(kEnoughTasks, shards_.count()) : 1), 2);
     shared_size = int64_t{shards_.count() - 1} * size_;
-    local_size = (1 + kPanel) * table_size() + patches_.size();
+    local_size = (1 + kPanel) * patches_.table_size() + patches_.size();
   }
 
   void run(const Crew& crew) override {
@@ -55,12 +53,10 @@ class FilterGradientKernel final : public Kernel {
   }
 
  private:
-  int table_size() const { return round_up(patches_.max_pixels(), 16); }
-
   void add_block(float* sum, bool accumulate, const Block& block, int first_panel, float* local) const {
     int* corners = reinterpret_cast<int*>(local);
-    float* packed = local + table_size();
-    const float* patch = patches_.stage(*x_, block, packed + kPanel * table_size(), corners);
+    float* packed = local + patches_.table_size();
+    const float* patch = patches_.stage(*x_, block, packed + kPanel * patches_.table_size(), corners);
     for (int panel = first_panel; panel < std::min(panels_, first_panel + task_panels_); ++panel) {
       const int group = panel / group_panels_;
       const int column = panel % group_panels_ * kPanel;

@@ -65,15 +65,11 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
     : period_(block_unit(period) != 0 ? period : 1) {
   const std::vector<Instruction>& code = expression.code;
   expect(code.size() <= kMaxExpressionLength, "fusion keeps expressions short");
-  std::array<bool, kMaxExpressionLength> needed{};
-  for (const int result : expression.results) needed[result] = true;
-  for (int at = static_cast<int>(code.size()) - 1; at >= 0; --at) {
-    for (int i = 0; needed[at] && i < operand_count(code[at].op); ++i) needed[code[at].operands[i]] = true;
-  }
+  const std::vector<bool> live = expression.live();
 
   std::array<int, kMaxExpressionLength> step_of{};
   for (size_t at = 0; at < code.size(); ++at) {
-    if (!needed[at]) continue;
+    if (!live[at]) continue;
     Step step{code[at]};
     auto& [op, operands, input, literal] = step.instruction;
     if (op == Scalar::Pow && code[operands[1]].op == Scalar::Literal && code[operands[1]].literal == 2) {

@@ -28,6 +28,8 @@ struct Operands {
 
 // Light work on this many floats takes a few microseconds: enough to be worth handing to another thread.
 inline constexpr int kTaskFloats = 8192;
+// A kernel whose pixels make fewer tasks than this also splits its channels, so that threads can share a small image.
+inline constexpr int kEnoughTasks = 8;
 
 // The threads and scratch memory of a run. Scratch starts on a cache line, and holds nothing from node to node.
 struct Crew {

@@ -8,12 +8,6 @@ namespace {
 // A patch this large is cut down, whatever that costs in short tiles.
 constexpr int kLargestPatch = 1 << 17;
 
-int64_t span(const WindowAxis& axis, int outputs) {
-  return int64_t{outputs - 1} * axis.stride + int64_t{axis.size - 1} * axis.dilation + 1;
-}
-
-bool needs_padding(const WindowAxis& axis) { return axis.pad > 0 || span(axis, axis.output) - axis.pad > axis.input; }
-
 // A stride or dilation that is never used may be any size, and would overflow an offset.
 WindowAxis without_idle_steps(WindowAxis axis) {
   if (axis.output == 1) axis.stride = 1;
@@ -42,9 +36,7 @@ int block_pixels(int total_pixels, int inputs, int outputs, int64_t products) {
 }
 
 bool flatten_pointwise(Window& window, int& batch) {
-  for (const WindowAxis& axis : {window.y, window.x}) {
-    if (axis.size != 1 || axis.stride != 1 || axis.pad != 0 || axis.input != axis.output) return false;
-  }
+  if (!window.is_pointwise()) return false;
   window.x.input = window.x.output = batch * window.y.input * window.x.input;
   window.y.input = window.y.output = batch = 1;
   return true;
@@ -52,12 +44,12 @@ bool flatten_pointwise(Window& window, int& batch) {
 
 void Patches::Axis::set_block(int outputs) {
   block = outputs;
-  spans = span(window, block) <= int64_t{block} * window.size;
+  spans = window.span(block) <= int64_t{block} * window.size;
   extent = extent_of(block);
 }
 
 int Patches::Axis::extent_of(int outputs) const {
-  return spans ? static_cast<int>(span(window, outputs)) : outputs * window.size;
+  return spans ? static_cast<int>(window.span(outputs)) : outputs * window.size;
 }
 
 int Patches::Axis::source(int first_output, int position) const {
@@ -71,8 +63,7 @@ Patches::Patches(const Window& window, int batch, int channels, int max_pixels, 
       x_{without_idle_steps(window.x)},
       batch_(batch),
       channels_(channels),
-      copies_(window.y.size > 0 && window.x.size > 0 &&
-              (spare || needs_padding(y_.window) || needs_padding(x_.window))) {
+      copies_(window.y.size > 0 && window.x.size > 0 && (spare || window.is_padded())) {
   const int height = window.y.output;
   const int width = window.x.output;
   do {

@@ -48,6 +48,8 @@ class Patches {
   int count() const { return divide_up(batch_, images_) * y_.blocks() * x_.blocks(); }
   Block block(int index) const;
   int max_pixels() const { return images_ * y_.block * x_.block; }
+  // Room for a number for each pixel of a block, in whole cache lines.
+  int table_size() const { return round_up(max_pixels(), 16); }
   // Floats of scratch that stage() needs.
   int64_t size() const { return copies_ ? int64_t{images_} * y_.extent * x_.extent * channels_ + 8 : 0; }
 

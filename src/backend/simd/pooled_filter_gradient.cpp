@@ -16,7 +16,6 @@ namespace {
 
 // Floats of input under a block: each channel's winners go over all of it, so it should stay in L1.
 constexpr int kPatchBudget = 5 << 10;
-constexpr int kEnoughTasks = 8;
 
 WindowAxis compose(const WindowAxis& axis, const WindowAxis& pool) {
   return {(pool.size - 1) * axis.stride + axis.size, pool.stride * axis.stride, 1, axis.pad, axis.input, pool.output};
@@ -54,7 +53,7 @@ class PooledFilterGradientKernel final : public Kernel {
       passes_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
     }
     shared_size = shards_.count() * sum_size();
-    local_size = 4 * table_size() + patches_.size();
+    local_size = 4 * patches_.table_size() + patches_.size();
   }
 
   void run(const Crew& crew) override {
@@ -88,13 +87,12 @@ class PooledFilterGradientKernel final : public Kernel {
   // Sums are kept as [output channel][row of taps][whole units].
   int filter_size() const { return static_cast<int>(units_.size()) * kUnit; }
   int64_t sum_size() const { return int64_t{outputs_} * filter_size(); }
-  int table_size() const { return round_up(patches_.max_pixels(), 16); }
 
   void add_block(float* sums, const Block& block, int first, int last, float* local) const {
     int* corners = reinterpret_cast<int*>(local);
-    int* pixels = corners + table_size();
-    auto* terms = reinterpret_cast<SparseTerm*>(pixels + table_size());
-    const float* patch = patches_.stage(*x_, block, local + 4 * table_size(), corners);
+    int* pixels = corners + patches_.table_size();
+    auto* terms = reinterpret_cast<SparseTerm*>(pixels + patches_.table_size());
+    const float* patch = patches_.stage(*x_, block, local + 4 * patches_.table_size(), corners);
     grid_.list(block, pixels);
     for (int channel = first; channel < last; ++channel) {
       const SparseTerm* end = list_terms(terms, channel, corners, pixels, block.pixels());

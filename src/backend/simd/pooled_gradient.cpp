@@ -2,7 +2,6 @@
 #include "backend/simd/pooled_gradient.h"
 
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "backend/simd/filter_gradient.h"
@@ -18,8 +17,7 @@ bool separates(const WindowAxis& axis) {
 
 bool can_be_compact(const Graph& graph, const Node& node, const Window& pool) {
   const auto* source = graph.made_by<op::MaxPool>(node.inputs[1]);
-  if (source == nullptr || node.inputs[1] == graph.producer(node.inputs[1]).outputs[0] ||
-      std::memcmp(&source->window, &pool, sizeof pool) != 0) {
+  if (source == nullptr || node.inputs[1] == graph.producer(node.inputs[1]).outputs[0] || source->window != pool) {
     return false;
   }
   const int count = element_count(graph.shape(node.inputs[0]));

@@ -161,7 +161,7 @@ class SimdProgram final : public Program {
     VariableBuffer* variable;
   };
 
-  static int64_t whole_lines(int64_t floats) { return (floats + 15) / 16 * 16; }
+  static int64_t whole_lines(int64_t floats) { return round_up(floats, 16); }
   int64_t working_size() const { return arena_size_ + shared_size_ + threads_ * local_size_; }
   Address address(ValueId value) const { return &addresses_[placements_[value].storage]; }
 

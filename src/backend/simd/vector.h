@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "graph/rounding.h"
+
 #define CONVLET_INLINE [[gnu::always_inline]] inline
 
 namespace convlet::simd {
@@ -18,8 +20,6 @@ using Ints = int32_t __attribute__((vector_size(16)));
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
-constexpr int divide_up(int a, int b) { return (a + b - 1) / b; }
-constexpr int round_up(int a, int b) { return divide_up(a, b) * b; }
 // The size of the fewest equal parts of `total` that are no larger than `limit`, made a multiple of `unit`.
 constexpr int even_part(int total, int limit, int unit = 1) {
   return round_up(divide_up(total, divide_up(total, limit < 1 ? 1 : limit)), unit);

@@ -14,7 +14,6 @@ constexpr int kFewestTiles = 12;
 constexpr int kMostTiles = 48;
 // Output channels that are multiplied and transformed back together.
 constexpr int kMostColumns = 64;
-constexpr int kEnoughTasks = 4;
 
 class WinogradMethod final : public Method {
  public:
@@ -30,8 +29,8 @@ class WinogradMethod final : public Method {
     const int most =
         std::clamp(std::min(cached, tiling_.count() / 16), fewest, kMostTiles) / kFewestTiles * kFewestTiles;
     task_tiles_ = even_part(tiling_.count(), most, kTileRows);
-    // With few tiles, tasks take a part of the channels each, and all transform the same input.
-    task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks ? columns_ : problem.outputs;
+    // With very few tiles, tasks take a part of the channels each, though all must then transform the same input.
+    task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks / 2 ? columns_ : problem.outputs;
     list_offsets(a_rows_.data(), task_tiles_, 0, round_up(problem.inputs, 4));
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
     whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kMostChannels = 64;  // on either side of a rectangle
 constexpr int kMostTiles = 48;     // multiplied at one time
-constexpr int kEnoughTasks = 8;
 
 // Cuts channels into even parts, of which the last also fills a vector.
 int part_size(int channels) {

@@ -20,12 +20,12 @@ EM_JS(bool, convlet_offer_canvas, (bool offscreen), {
 
 EM_JS(void, convlet_withdraw_canvas, (), { delete specialHTMLTargets['!convlet']; });
 
-// Emscripten numbers all kinds of object from one counter, and pads each kind's table up to it, so every step's fence
-// would lengthen them all for good. Other numbers than a fence's must stay unique: caches are keyed by them.
-EM_JS(void, convlet_number_objects_by_kind, (), {
+// Emscripten numbers all kinds of object from one counter, and pads each kind's table up to it, so every fence and
+// texture would lengthen them all for good. Here a deleted object's number is given out again.
+EM_JS(void, convlet_reuse_object_numbers, (), {
     GL.getNewId = (table) => {
         GL.counter++;  // glGetProgramiv refuses a number that has not been counted
-        const free = table == GL.syncs ? table.indexOf(null, 1) : -1;
+        const free = table.indexOf(null, 1);
         return free > 0 ? free : Math.max(table.length, 1);
     };
 });
@@ -57,7 +57,7 @@ EMSCRIPTEN_WEBGL_CONTEXT_HANDLE create_context(bool low_power) {
   attributes.enableExtensionsByDefault = false;
   attributes.powerPreference =
       low_power ? EM_WEBGL_POWER_PREFERENCE_LOW_POWER : EM_WEBGL_POWER_PREFERENCE_HIGH_PERFORMANCE;
-  convlet_number_objects_by_kind();
+  convlet_reuse_object_numbers();
   bool has_canvas = false;
   for (const bool offscreen : {true, false}) {
     if (!convlet_offer_canvas(offscreen)) continue;

@@ -6,7 +6,9 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "backend/webgl/layout.h"
 #include "backend/webgl/webgl_backend.h"
@@ -28,6 +30,11 @@ class Context {
   const Limits& limits() const { return limits_; }
   const std::string& renderer() const { return renderer_; }
   bool compiles_in_parallel() const { return compiles_in_parallel_; }
+  // Where an upload arranges its texels. It is kept, so that a step allocates nothing.
+  template <class T>
+  std::vector<T>& staging() const {
+    return std::get<std::vector<T>>(staging_);
+  }
 
  private:
   // A member of its own, so that the context is also freed if the constructor fails.
@@ -46,6 +53,7 @@ class Context {
   Limits limits_;
   std::string renderer_;
   bool compiles_in_parallel_ = false;
+  mutable std::tuple<std::vector<float>, std::vector<uint8_t>> staging_;
 };
 
 [[noreturn]] void fail_context_lost();

@@ -64,17 +64,6 @@ void set_broadcasts(Pass& pass, const Shape& domain, const std::vector<Shape>& o
   pass.set("operand_steps", std::move(steps));
 }
 
-// Which instructions the results depend on.
-std::vector<bool> live_instructions(const Expression& expression) {
-  std::vector<bool> live(expression.code.size());
-  for (const int result : expression.results) live[result] = true;
-  for (int at = static_cast<int>(live.size()) - 1; at >= 0; --at) {
-    const Instruction& instruction = expression.code[at];
-    for (int i = 0; live[at] && i < operand_count(instruction.op); ++i) live[instruction.operands[i]] = true;
-  }
-  return live;
-}
-
 std::string call(const Instruction& instruction) {
   std::string out = text("scalar_", kFunctions[static_cast<int>(instruction.op) - static_cast<int>(Scalar::Neg)]);
   for (int i = 0; i < operand_count(instruction.op); ++i) out += text(i == 0 ? "(v" : ", v", instruction.operands[i]);
@@ -100,7 +89,7 @@ void attach_expression(Lowering& lowering, Pass& pass, const Expression& express
   };
 
   std::string& statements = pass.shader.statements;
-  const std::vector<bool> live = live_instructions(expression);
+  const std::vector<bool> live = expression.live();
   for (size_t at = 0; at < live.size(); ++at) {
     if (!live[at]) continue;
     const Instruction& instruction = expression.code[at];
@@ -121,7 +110,7 @@ void attach_expression(Lowering& lowering, Pass& pass, const Expression& express
 
   pass.define("RESULTS", static_cast<int>(expression.results.size()));
   pass.define("LITERALS", static_cast<int>(pass.literals.size()));
-  pass.literals.resize(divide_up<size_t>(pass.literals.size(), kLanes) * kLanes);
+  pass.literals.resize(round_up(pass.literals.size(), kLanes));
   pass.fetches += static_cast<int64_t>(operands.size());
   set_broadcasts(pass, domain, operands);
 }

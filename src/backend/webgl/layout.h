@@ -11,17 +11,15 @@
 #include <cstdint>
 #include <optional>
 
+#include "graph/rounding.h"
 #include "graph/shape.h"
 
 namespace convlet::webgl {
 
 inline constexpr int kLanes = 4;
 inline constexpr int kMaxTargets = 8;
-
-template <class T>
-constexpr T divide_up(T count, T size) {
-  return (count + size - 1) / size;
-}
+// The samplers that WebGL2 guarantees.
+inline constexpr int kMaxSources = 16;
 
 struct Matrix {
   int rows = 1;

@@ -31,11 +31,6 @@ int64_t tap_count(const Window& window) { return int64_t{window.y.size} * window
 
 bool is_strided(const Window& window) { return window.y.stride > 1 || window.x.stride > 1; }
 
-bool is_padded(const WindowAxis& axis) {
-  const int64_t last = int64_t{axis.output - 1} * axis.stride + int64_t{axis.size - 1} * axis.dilation - axis.pad;
-  return axis.pad > 0 || last >= axis.input;
-}
-
 // The most windows that reach over one input pixel.
 int64_t overlap_count(const Window& window) {
   const auto along = [](const WindowAxis& axis) {
@@ -73,10 +68,6 @@ Pass products_pass(Lowering& lowering, const Node& node, std::string_view file, 
   return pass;
 }
 
-bool is_pointwise(const WindowAxis& axis) {
-  return axis.size == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
-}
-
 void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, int groups, const Expression& epilogue,
                     bool transposed) {
   const WindowAxis& x = window.x;
@@ -89,13 +80,13 @@ void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, 
   const bool wraps =
       shares && 4 * run <= pixels && x.input == x.output && window.y.stride == 1 && window.y.input == window.y.output;
   // A pointwise window has nothing to mask, so its run may wrap for free.
-  if (wraps || (is_pointwise(x) && is_pointwise(window.y))) run = pixels;
+  if (wraps || window.is_pointwise()) run = pixels;
   const int taps = run > 1 ? x.size : 1;
 
   Pass pass = products_pass(lowering, node, "conv.glsl", groups, transposed);
   pass.define("RUN", run);
   pass.define("WRAPS", wraps);
-  pass.define("PADDED", is_padded(window.y) || is_padded(x));
+  pass.define("PADDED", window.is_padded());
   pass.define("RUNS", pixels / run);
   pass.define("TAPS", taps);
   pass.define("SPAN", run + taps - 1);
@@ -117,7 +108,7 @@ const Node* sparse_source(const Graph& graph, const Node& node) {
   const Node& source = graph.producer(node.inputs[1]);
   const auto& [y, x] = gradient->window;
   const bool is_sparse = int64_t{3} * y.output * x.output <= int64_t{y.input} * x.input;
-  const bool is_plain = y.dilation == 1 && x.dilation == 1 && !is_padded(y) && !is_padded(x);
+  const bool is_plain = y.dilation == 1 && x.dilation == 1 && !gradient->window.is_padded();
   return is_sparse && is_plain && graph.made_by<op::MaxPool>(source.inputs[1]) != nullptr ? &source : nullptr;
 }
 
@@ -195,13 +186,12 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const bool pairs = in_blocks && lowering.wide_targets(lowering.shape(node.inputs[1])) == 2 * kLanes &&
                      divide_up(section, kLanes) % 2 == 0;
   const int blocks = pairs ? 2 : 1;
-  const int padded = in_blocks ? divide_up(section, kLanes) * kLanes : section;
+  const int padded = in_blocks ? round_up(section, kLanes) : section;
   const Matrix chunk{filter.rows / section * padded, filter.channels};
   const int pixels = matrix_of(lowering.shape(node.inputs[1])).rows;
   int chunk_pixels = divide_up(pixels, chunk_count(pixels, chunk.positions(in_blocks ? blocks * kLanes : 1)));
   // Fragments that run in step wait for each other at the end of every line, so chunks hold whole lines where they can.
-  if (2 * chunk_pixels >= x.output && x.output <= kLongestLine)
-    chunk_pixels = divide_up(chunk_pixels, x.output) * x.output;
+  if (2 * chunk_pixels >= x.output && x.output <= kLongestLine) chunk_pixels = round_up(chunk_pixels, x.output);
   const int chunks = divide_up(pixels, chunk_pixels);
 
   Pass pass{{"conv_filter_gradient.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
@@ -226,7 +216,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
     pass.define("VALUES", first == 0);
     pass.define("WINNERS", end == 2);
     pass.define("TAPS", op.window.x.size <= 3 ? op.window.x.size : 1);
-    pass.define("PADDED", is_padded(op.window.y) || is_padded(op.window.x));
+    pass.define("PADDED", op.window.is_padded());
     set_window(pass, op.window, false);
     pass.fetches = tap_count(op.window);
     for (int i = first; i < end; ++i) pass.targets.push_back(lowering.write(node.outputs[i]));

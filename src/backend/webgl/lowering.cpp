@@ -30,7 +30,7 @@ int chunk_count(int steps, int64_t fragments) {
 }
 
 void Pass::set(const char* name, std::vector<int> values) {
-  values.resize(divide_up<size_t>(values.size(), kLanes) * kLanes);
+  values.resize(round_up(values.size(), kLanes));
   uniforms.push_back({name, std::move(values)});
 }
 

@@ -8,7 +8,6 @@ namespace {
 
 // Windows resets a GPU that is busy for 2 s. At a slow GPU's billion fetches a second, a draw takes under 70 ms.
 constexpr int64_t kMaxFetchesInDraw = 1 << 26;
-constexpr int kMaxSources = 16;
 
 }  // namespace
 

@@ -17,7 +17,7 @@ class PassRunner {
 
   // `images` is indexed by storage.
   void run(std::span<const Image> images);
-  // Lets go of the targets, so that their textures can be freed.
+  // Lets go of the targets. It must come before any is freed, whose number a new texture may then take.
   void forget_targets() { framebuffers_.clear(); }
 
  private:

@@ -9,7 +9,6 @@ namespace convlet::webgl {
 namespace {
 
 constexpr GLenum kCompletionStatus = 0x91B1;  // of KHR_parallel_shader_compile
-constexpr int kSamplers = 16;
 
 GlShader compile(const Context& context, GLenum stage, const ShaderSpec& spec) {
   const std::string source = shader_text(spec);
@@ -56,10 +55,10 @@ void Shader::finish() {
     if (log.empty() || context_.lost()) fail_context_lost();
     fail("BACKEND_UNAVAILABLE", "The WebGL driver refused the shader ", file_, ". Use the wasm back end. ", log);
   }
-  std::array<GLint, kSamplers> units{};
+  std::array<GLint, kMaxSources> units{};
   std::iota(units.begin(), units.end(), 0);
   glUseProgram(id());
-  glUniform1iv(location("sources"), kSamplers, units.data());
+  glUniform1iv(location("sources"), kMaxSources, units.data());
   fragment_shader_ = {};
 }
 

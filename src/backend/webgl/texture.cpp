@@ -37,7 +37,7 @@ void upload_as(GLenum type, const Image& image, std::span<const T> values) {
   expect(values.size() == static_cast<size_t>(matrix.rows) * matrix.channels, "a write fills the whole tensor");
   expect(holds_bytes(texture->format()) == (type == GL_UNSIGNED_BYTE), "a write has the tensor's type");
   const FormatInfo& format = info(texture->format());
-  static std::vector<T> band;  // kept, so that a step allocates nothing
+  std::vector<T>& band = texture->context().staging<T>();
   const int band_lines = std::max(kBandTexels / layout.width(), 1);
   glBindTexture(GL_TEXTURE_2D_ARRAY, texture->id());
   for (int layer = 0; layer < layout.extent(matrix).layers; ++layer) {

@@ -27,6 +27,7 @@ class Texture {
   Texture& operator=(const Texture&) = delete;
   ~Texture();
 
+  const Context& context() const { return context_; }
   GLuint id() const { return object_.get(); }
   Format format() const { return format_; }
   Extent extent() const { return extent_; }

@@ -50,7 +50,7 @@ int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
 }  // namespace
 
 Model cut(const Model& model, const std::string& tensor) {
-  if (!find_producers(model).contains(tensor)) refuse_unknown(model, tensor);
+  if (!Producers(model).has(tensor)) refuse_unknown(model, tensor);
   const std::set<std::string> kept = find_ancestors(model, {tensor});
   Model part{
       .ir_version = model.ir_version, .opset = model.opset, .graph_name = model.graph_name, .metadata = model.metadata};

@@ -6,14 +6,17 @@
 
 namespace convlet::onnx {
 
-std::map<std::string, int> find_producers(const Model& model) {
-  std::map<std::string, int> producers;
-  for (int position = 0; position < static_cast<int>(model.nodes.size()); ++position) {
-    for (const std::string& name : model.nodes[position].outputs) {
-      if (!name.empty()) producers[name] = position;
+Producers::Producers(const Model& model) {
+  for (const Node& node : model.nodes) {
+    for (const std::string& name : node.outputs) {
+      if (!name.empty()) nodes_[name] = &node;
     }
   }
-  return producers;
+}
+
+const Node* Producers::computing(const std::string& tensor) const {
+  const auto found = nodes_.find(tensor);
+  return found == nodes_.end() || found->second->inputs.empty() ? nullptr : found->second;
 }
 
 std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,

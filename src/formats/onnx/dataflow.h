@@ -10,8 +10,18 @@
 
 namespace convlet::onnx {
 
-// For each node's output, the node's position.
-std::map<std::string, int> find_producers(const Model& model);
+// The node behind each tensor. The model must outlive this.
+class Producers {
+ public:
+  explicit Producers(const Model& model);
+
+  bool has(const std::string& tensor) const { return nodes_.contains(tensor); }
+  // The node that makes a tensor from at least one input, or null.
+  const Node* computing(const std::string& tensor) const;
+
+ private:
+  std::map<std::string, const Node*> nodes_;
+};
 
 // The wanted tensors and all that they are computed from, going no further back than the `given` ones.
 std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,

@@ -10,15 +10,6 @@
 namespace convlet::onnx {
 namespace {
 
-bool depends_on_inputs(const Graph& graph, ValueId value) {
-  std::vector<bool> depends(graph.value_count());
-  for (const ValueId input : graph.inputs) depends[input] = true;
-  for (const auto& node : graph.nodes()) {
-    for (const ValueId input : node.inputs) depends[node.outputs[0]] = depends[node.outputs[0]] || depends[input];
-  }
-  return depends[value];
-}
-
 class Lowering {
  public:
   Lowering(Graph& graph, const Model& model, const LowerOptions& options, Lowered& result)
@@ -99,12 +90,23 @@ class Lowering {
     return outputs;
   }
 
-  void widen_to_batch(const Operand& data, Operand& sizes) const {
+  // The graph only grows, so each call goes on from where the last one stopped.
+  bool depends_on_inputs(ValueId value) {
+    for (ValueId next = static_cast<ValueId>(depends_.size()); next <= value; ++next) {
+      const convlet::Node& node = graph_.producer(next);
+      bool depends = std::holds_alternative<op::Input>(node.op);
+      for (const ValueId input : node.inputs) depends = depends || depends_[input];
+      depends_.push_back(depends);
+    }
+    return depends_[value];
+  }
+
+  void widen_to_batch(const Operand& data, Operand& sizes) {
     if (options_.batch == 1 || model_.inputs.empty() || !data.value || !sizes.known) return;
     const auto& declared = model_.inputs[0].shape;
     Integers target = sizes.known->integers();
     if (!declared || declared->empty() || declared->front().size != 1 || target.empty() || target[0] != 1) return;
-    if (!depends_on_inputs(graph_, data.value.id)) return;
+    if (!depends_on_inputs(data.value.id)) return;
     target[0] = options_.batch;
     sizes.known = std::make_shared<const Tensor>(Tensor::from_integers("", sizes.known->shape, target));
   }
@@ -122,6 +124,7 @@ class Lowering {
   Lowered& result_;
   std::map<std::string, int> parameters_;
   std::map<std::string, int> initializers_;
+  std::vector<bool> depends_;  // by value
 };
 
 }  // namespace

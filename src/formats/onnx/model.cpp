@@ -143,6 +143,8 @@ Tensor blank(std::string name, Shape shape, size_t count, ElementType type) {
 
 }  // namespace
 
+ElementType element_type(int64_t number) { return static_cast<ElementType>(number > 0 && number < 256 ? number : 0); }
+
 std::string type_name(ElementType type) {
   const auto number = static_cast<size_t>(type);
   return number < kTypes.size() ? kTypes[number].name : text("type ", number);

@@ -34,11 +34,15 @@ enum class ElementType : uint8_t {
   Uint64 = 13,
 };
 
+// Undefined for a number that is no type.
+ElementType element_type(int64_t number);
 // As in NumPy: "float32", "int64", "bool".
 std::string type_name(ElementType type);
 bool is_floating(ElementType type);
 // In bytes; 0 for the types that Convlet cannot compute with, such as strings and 8-bit floats.
 int element_size(ElementType type);
+
+using Integers = std::vector<int64_t>;
 
 struct Tensor {
   std::string name;
@@ -54,14 +58,13 @@ struct Tensor {
   static Tensor from_doubles(std::string name, Shape shape, std::span<const double> values, ElementType type);
   std::vector<float> floats() const;
   std::vector<double> doubles() const;
-  std::vector<int64_t> integers() const;
+  Integers integers() const;
 };
 
 // An attribute of a kind that no supported operator has, such as a subgraph.
 struct OtherAttribute {};
 
-using Attribute =
-    std::variant<OtherAttribute, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor>;
+using Attribute = std::variant<OtherAttribute, int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
 
 struct Node {
   std::string name;  // unique and not empty: the reader makes it so
@@ -70,6 +73,13 @@ struct Node {
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
   std::string domain;
+
+  // Null if it is missing, or of another type.
+  template <class T>
+  const T* attribute(const char* key) const {
+    const auto found = attributes.find(key);
+    return found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+  }
 };
 
 struct Dimension {

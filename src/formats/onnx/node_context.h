@@ -16,8 +16,6 @@ inline constexpr int kLargestExactInteger = 1 << 24;
 // Larger tensors are left to the graph even if all that they depend on is known.
 inline constexpr int kMaxFoldedElements = 1 << 20;
 
-using Integers = std::vector<int64_t>;
-
 class NodeContext {
  public:
   // An omitted input has the type Undefined.

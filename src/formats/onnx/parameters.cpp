@@ -33,31 +33,20 @@ constexpr auto kPassThrough =
     std::to_array<std::string_view>({"Cast", "Identity", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Flatten"});
 constexpr int kLongestPassThrough = 16;
 
-template <class T>
-const T* attribute_of(const Node& node, const char* name) {
-  const auto found = node.attributes.find(name);
-  return found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
-}
-
 const Tensor* constant_of(const Node& node) {
-  return node.op_type == "Constant" && node.outputs.size() == 1 ? attribute_of<Tensor>(node, "value") : nullptr;
+  return node.op_type == "Constant" && node.outputs.size() == 1 ? node.attribute<Tensor>("value") : nullptr;
 }
 
-const Tensor& stored_tensor(const Model& model, const std::string& name) {
-  for (const Tensor& tensor : model.initializers) {
-    if (tensor.name == name) return tensor;
-  }
-  const auto node = std::find_if(model.nodes.begin(), model.nodes.end(), [&](const Node& candidate) {
-    return constant_of(candidate) != nullptr && candidate.outputs[0] == name;
-  });
-  expect(node != model.nodes.end(), "a parameter is stored in its model");
-  return *constant_of(*node);
+// `place` is as in Parameter. Null for a node that stores nothing.
+const Tensor* stored_at(const Model& model, size_t place) {
+  const size_t count = model.initializers.size();
+  return place < count ? &model.initializers[place] : constant_of(model.nodes.at(place - count));
 }
 
 // Empty if the node's order does not fit the rank.
 std::vector<int> transpose_order(const Node& node, int rank) {
   std::vector<int> order = axis_range(0, rank);
-  const auto* given = attribute_of<std::vector<int64_t>>(node, "perm");
+  const auto* given = node.attribute<Integers>("perm");
   if (given == nullptr) return {order.rbegin(), order.rend()};
   if (!std::is_permutation(given->begin(), given->end(), order.begin(), order.end())) return {};
   return {given->begin(), given->end()};
@@ -70,7 +59,7 @@ std::vector<int> kernel_order(const Node& node, int input, int rank) {
     std::swap(order[0], order[1]);
     std::rotate(order.begin(), order.begin() + 2, order.end());
   }
-  const auto* transposed = attribute_of<int64_t>(node, "transB");
+  const auto* transposed = node.attribute<int64_t>("transB");
   if (input == 1 && rank == 2 && transposed != nullptr && *transposed != 0) std::swap(order[0], order[1]);
   return order;
 }
@@ -78,10 +67,12 @@ std::vector<int> kernel_order(const Node& node, int input, int rank) {
 class ParameterSearch {
  public:
   explicit ParameterSearch(const Model& model)
-      : model_(model), producers_(find_producers(model)), excluded_(find_deciding_tensors(model)) {
-    for (const Tensor& tensor : model.initializers) stored_[tensor.name] = &tensor;
+      : model_(model), producers_(model), excluded_(find_deciding_tensors(model)) {
+    size_t place = 0;
+    for (const Tensor& tensor : model.initializers) places_[tensor.name] = place++;
     for (const Node& node : model.nodes) {
-      if (const Tensor* tensor = constant_of(node)) stored_[node.outputs[0]] = tensor;
+      if (constant_of(node) != nullptr) places_[node.outputs[0]] = place;
+      ++place;
     }
   }
 
@@ -91,7 +82,7 @@ class ParameterSearch {
         const std::string_view role = parameter_role(node, input);
         if (!role.empty()) consider(node, input, node, role);
         if (node.op_type != "Add" || node.inputs.size() != 2) continue;
-        const Node* before = producer(node.inputs[1 - input]);
+        const Node* before = producers_.computing(node.inputs[1 - input]);
         if (before != nullptr && parameter_role(*before, 1) == "kernel") consider(node, input, *before, "bias");
       }
     }
@@ -99,22 +90,17 @@ class ParameterSearch {
   }
 
  private:
-  const Node* producer(const std::string& name) const {
-    const auto found = producers_.find(name);
-    return found == producers_.end() ? nullptr : &model_.nodes[found->second];
-  }
-
   void consider(const Node& user, int input, const Node& layer, std::string_view role) {
     std::string name = user.inputs[input];
     std::vector<const Node*> path;
-    while (!stored_.contains(name)) {
-      const Node* step = producer(name);
-      if (step == nullptr || step->inputs.empty() || path.size() == kLongestPassThrough) return;
+    while (!places_.contains(name)) {
+      const Node* step = producers_.computing(name);
+      if (step == nullptr || path.size() == kLongestPassThrough) return;
       if (std::find(kPassThrough.begin(), kPassThrough.end(), step->op_type) == kPassThrough.end()) return;
       path.push_back(step);
       name = step->inputs[0];
     }
-    const Tensor& tensor = *stored_[name];
+    const Tensor& tensor = *stored_at(model_, places_[name]);
     const int count = element_count(tensor.shape);
     if (!is_floating(tensor.type) || count == 0 || excluded_.contains(name)) return;
     // What is added to a layer's output is a bias only if it is a vector, not a scalar or a grid of offsets.
@@ -124,7 +110,7 @@ class ParameterSearch {
 
     std::vector<int> order = axis_range(0, rank(tensor.shape));
     if (role == "kernel") order = engine_order(kernel_order(user, input, rank(order)), path);
-    parameters_.push_back({name, layer.name, std::string(role), permuted(tensor.shape, order), order});
+    parameters_.push_back({name, places_[name], layer.name, std::string(role), permuted(tensor.shape, order), order});
   }
 
   // Carries an order back along the path to the stored tensor. A weight that is reshaped keeps the file's layout.
@@ -139,10 +125,10 @@ class ParameterSearch {
   }
 
   const Model& model_;
-  const std::map<std::string, int> producers_;
+  const Producers producers_;
   std::set<std::string> excluded_;
   std::set<std::string> filled_roles_;
-  std::map<std::string, const Tensor*> stored_;
+  std::map<std::string, size_t> places_;  // of the stored tensors
   std::vector<Parameter> parameters_;
 };
 
@@ -175,13 +161,13 @@ std::string_view parameter_role(const Node& node, int input) {
 std::vector<Parameter> find_parameters(const Model& model) { return ParameterSearch(model).run(); }
 
 std::vector<float> read_parameter(const Model& model, const Parameter& parameter) {
-  const Tensor& tensor = stored_tensor(model, parameter.tensor);
+  const Tensor& tensor = *stored_at(model, parameter.place);
   return transposed(tensor.floats(), tensor.shape, parameter.permutation);
 }
 
 void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values) {
   expect(values.size() == static_cast<size_t>(element_count(parameter.shape)), "new values fill their parameter");
-  auto& tensor = const_cast<Tensor&>(stored_tensor(model, parameter.tensor));
+  auto& tensor = const_cast<Tensor&>(*stored_at(model, parameter.place));
   const std::vector<float> stored = transposed(values, parameter.shape, inverse_permutation(parameter.permutation));
   tensor = Tensor::from_floats(tensor.name, tensor.shape, stored, tensor.type);
 }

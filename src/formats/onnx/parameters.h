@@ -12,6 +12,7 @@ namespace convlet::onnx {
 
 struct Parameter {
   std::string tensor;  // an initializer, or the output of a Constant node
+  size_t place = 0;    // of that among the initializers, followed by the nodes
   std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
   // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; unique within the layer.
   std::string role;
@@ -29,6 +30,7 @@ std::string_view parameter_role(const Node& node, int input);
 // In the order of the nodes. A tensor that several nodes share appears once.
 std::vector<Parameter> find_parameters(const Model& model);
 
+// `model` is the one in which the parameter was found, or a copy of it.
 std::vector<float> read_parameter(const Model& model, const Parameter& parameter);
 void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values);
 

@@ -35,24 +35,6 @@ void refuse_other_formats(std::string_view file) {
   if (file.starts_with('{')) refuse("it is JSON");
 }
 
-std::pair<std::string, std::string> read_entry(std::string_view message) {
-  std::pair<std::string, std::string> entry;
-  for (Fields field(message); field.next();) {
-    if (field.number() == schema::entry::kKey) entry.first = field.bytes();
-    if (field.number() == schema::entry::kValue) entry.second = field.bytes();
-  }
-  return entry;
-}
-
-// The last field with this number, or nothing.
-std::string_view nested(std::string_view message, uint64_t number) {
-  std::string_view found;
-  for (Fields field(message); field.next();) {
-    if (field.number() == number) found = field.bytes();
-  }
-  return found;
-}
-
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 // Subgraphs are skipped, not entered, so no depth of nesting makes the reader recurse.
@@ -72,7 +54,8 @@ class ModelReader {
           model.ir_version = field.integer();
           break;
         case schema::model::kMetadata:
-          model.metadata.insert(read_entry(field.bytes()));
+          model.metadata.emplace(nested(field.bytes(), schema::entry::kKey),
+                                 nested(field.bytes(), schema::entry::kValue));
           break;
         case schema::model::kTrainingInfo:
           read_training_state(field.bytes(), model);

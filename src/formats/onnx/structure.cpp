@@ -12,48 +12,39 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) 
   return std::find(types.begin(), types.end(), node.op_type) != types.end();
 }
 
-// Gives the node that makes a tensor from at least one input, or null.
-auto producers_in(const Model& model) {
-  return [&model, positions = find_producers(model)](const std::string& tensor) -> const Node* {
-    const auto found = positions.find(tensor);
-    return found == positions.end() || model.nodes[found->second].inputs.empty() ? nullptr
-                                                                                 : &model.nodes[found->second];
-  };
-}
-
 }  // namespace
 
 const Node* closing_activation(const Model& model) {
-  const auto producer = producers_in(model);
-  const Node* node = producer(model.outputs.at(0).name);
+  const Producers producers(model);
+  const Node* node = producers.computing(model.outputs.at(0).name);
   while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Cast"})) {
-    node = producer(node->inputs[0]);
+    node = producers.computing(node->inputs[0]);
   }
   return node != nullptr && is_one_of(*node, {"Softmax", "Sigmoid"}) ? node : nullptr;
 }
 
 bool is_channels_first(const Model& model, const std::string& tensor) {
-  const auto producer = producers_in(model);
-  for (const Node* node = producer(tensor); node != nullptr;) {
+  const Producers producers(model);
+  for (const Node* node = producers.computing(tensor); node != nullptr;) {
     if (is_one_of(*node, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool",
                           "BatchNormalization", "DepthToSpace"})) {
       return true;
     }
-    if (const auto order = node->attributes.find("perm"); order != node->attributes.end()) {
-      const auto* axes = std::get_if<std::vector<int64_t>>(&order->second);
-      if (axes != nullptr && *axes == std::vector<int64_t>{0, 2, 3, 1}) return false;
-      if (axes != nullptr && *axes == std::vector<int64_t>{0, 3, 1, 2}) return true;
+    if (const auto* order = node->attribute<Integers>("perm")) {
+      if (*order == Integers{0, 2, 3, 1}) return false;
+      if (*order == Integers{0, 3, 1, 2}) return true;
     }
     const Node* earlier = nullptr;
-    for (size_t i = 0; i < node->inputs.size() && earlier == nullptr; ++i) earlier = producer(node->inputs[i]);
+    for (size_t i = 0; i < node->inputs.size() && earlier == nullptr; ++i)
+      earlier = producers.computing(node->inputs[i]);
     node = earlier;
   }
   return false;
 }
 
 std::optional<std::string> frozen_border(const Model& model, const std::set<std::string>& changing) {
-  std::set<std::string> fixed{
-      model.inputs.at(0).name};  // tensors that depend on the input, and on nothing that changes
+  // Tensors that depend on the input, and on nothing that changes.
+  std::set<std::string> fixed{model.inputs.at(0).name};
   std::set<std::string> moving;
   std::set<std::string> border;
   for (const Node& node : model.nodes) {

@@ -44,8 +44,6 @@ Shape shape_of(const std::string& name, const std::vector<int64_t>& sizes) {
 
 }  // namespace
 
-ElementType element_type(int64_t number) { return static_cast<ElementType>(number > 0 && number < 256 ? number : 0); }
-
 Tensor TensorReader::read(std::string_view message) {
   using namespace schema::tensor;
   Tensor tensor{.type = ElementType::Undefined};
@@ -112,12 +110,8 @@ Tensor TensorReader::read(std::string_view message) {
 
 // The entry "length" is not needed: the shape gives it.
 void TensorReader::read_extent(std::string_view entry, Extent& extent) {
-  std::string_view key;
-  std::string_view value;
-  for (Fields field(entry); field.next();) {
-    if (field.number() == schema::entry::kKey) key = field.bytes();
-    if (field.number() == schema::entry::kValue) value = field.bytes();
-  }
+  const std::string_view key = nested(entry, schema::entry::kKey);
+  const std::string_view value = nested(entry, schema::entry::kValue);
   if (key == "location") extent.location = value;
   if (key != "offset") return;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), extent.offset);

@@ -11,9 +11,6 @@
 
 namespace convlet::onnx {
 
-// Undefined for a number that is no type.
-ElementType element_type(int64_t number);
-
 class TensorReader {
  public:
   // With null, no elements are read, and only the locations are collected.

@@ -74,4 +74,12 @@ std::string_view Fields::fixed() const {
   return payload_;
 }
 
+std::string_view nested(std::string_view message, uint64_t number) {
+  std::string_view found;
+  for (Fields field(message); field.next();) {
+    if (field.number() == number) found = field.bytes();
+  }
+  return found;
+}
+
 }  // namespace convlet::onnx

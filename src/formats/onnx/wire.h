@@ -33,4 +33,7 @@ class Fields {
   std::string_view payload_;
 };
 
+// The string or message in the last field with this number, or nothing.
+std::string_view nested(std::string_view message, uint64_t number);
+
 }  // namespace convlet::onnx

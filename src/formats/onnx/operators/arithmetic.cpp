@@ -159,9 +159,8 @@ void cast(NodeContext& node, ElementType to) {
 }
 
 std::string cast_obstacle(const Node& node) {
-  const auto found = node.attributes.find("to");
-  const auto* to = found == node.attributes.end() ? nullptr : std::get_if<int64_t>(&found->second);
-  const auto type = static_cast<ElementType>(to != nullptr && *to > 0 && *to < 256 ? *to : 0);
+  const auto* to = node.attribute<int64_t>("to");
+  const ElementType type = element_type(to != nullptr ? *to : 0);
   return element_size(type) == 0 ? text("a cast to ", type_name(type), " is not supported") : std::string();
 }
 

@@ -56,7 +56,7 @@ void lower_conv_transpose(NodeContext& node) {
     WindowAxis& axis = axes[i].window;
     // The window is that of the convolution which takes the result back to the input.
     axis.output = axis.input;
-    const int64_t full = checked_size(int64_t{axis.output - 1} * axis.stride + extent(axis) + checked_size(extra[i]));
+    const int64_t full = checked_size(axis.span(axis.output) + checked_size(extra[i]));
     if (sizes.empty() && !padding.starts_with("SAME")) {
       axis.input = checked_size(full - axis.pad - axes[i].trailing_pad);
       continue;

@@ -4,6 +4,7 @@
 
 #include "formats/onnx/node_context.h"
 #include "graph/error.h"
+#include "graph/rounding.h"
 
 namespace convlet::onnx {
 namespace {
@@ -97,7 +98,7 @@ void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) 
   if (size <= kLongestDirectSearch) return node.output(reshape(find_hit(hits, axis, last), shape), ElementType::Int64);
 
   constexpr int kUnit = Operand::kHighUnit;
-  const int rows = (size + kUnit - 1) / kUnit;
+  const int rows = divide_up(size, kUnit);
   Shape filler = x.shape();
   filler[axis] = rows * kUnit - size;
   const Value grid = reshape(concat({hits, filled(node.graph, filler, 0)}, axis),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/error.h"
+#include "graph/rounding.h"
 
 namespace convlet::onnx {
 namespace {
@@ -43,7 +44,7 @@ std::vector<PaddedAxis> read_window_steps(NodeContext& node, const Integers& ker
     taps *= checked_size(kernel[i]);
     if (taps > kMaxWindowTaps) fail("LIMIT_EXCEEDED", "The window passes the limit of ", kMaxWindowTaps, " positions.");
     axes.push_back({{static_cast<int>(kernel[i]), strides[i], dilations[i], pads[i], shape[i + 2]}, pads[count + i]});
-    checked_size(extent(axes.back().window));
+    checked_size(axes.back().window.span());
   }
   return axes;
 }
@@ -53,16 +54,16 @@ std::vector<PaddedAxis> read_window(NodeContext& node, const Integers& kernel, b
   const std::string padding = node.word("auto_pad", "NOTSET");
   for (auto& [axis, trailing_pad] : axes) {
     if (padding.starts_with("SAME")) {
-      axis.output = (axis.input + axis.stride - 1) / axis.stride;
-      const int total = checked_size(std::max<int64_t>((axis.output - 1) * axis.stride + extent(axis) - axis.input, 0));
+      axis.output = divide_up(axis.input, axis.stride);
+      const int total = checked_size(std::max<int64_t>(axis.span(axis.output) - axis.input, 0));
       axis.pad = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
       trailing_pad = total - axis.pad;
       continue;
     }
     const int padded = checked_size(int64_t{axis.input} + axis.pad + trailing_pad);
-    const int64_t room = padded - extent(axis) + (ceil_mode ? axis.stride - 1 : 0);
+    const int64_t room = padded - axis.span() + (ceil_mode ? axis.stride - 1 : 0);
     if (room < 0) {
-      fail("SHAPE_MISMATCH", "The window spans ", extent(axis), " positions, but the input of shape ", node.shape(0),
+      fail("SHAPE_MISMATCH", "The window spans ", axis.span(), " positions, but the input of shape ", node.shape(0),
            " has only ", padded, " with its padding. Use a larger input.");
     }
     axis.output = static_cast<int>(room / axis.stride) + 1;
@@ -78,8 +79,7 @@ Window planar_window(const std::vector<PaddedAxis>& axes) {
 }
 
 std::string planar_obstacle(const Node& node) {
-  const auto found = node.attributes.find("kernel_shape");
-  const auto* kernel = found == node.attributes.end() ? nullptr : std::get_if<Integers>(&found->second);
+  const auto* kernel = node.attribute<Integers>("kernel_shape");
   return kernel != nullptr && kernel->size() > 2 ? kOnlyPlanar : "";
 }
 

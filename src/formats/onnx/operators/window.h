@@ -20,9 +20,6 @@ std::vector<PaddedAxis> read_window_steps(NodeContext& node, const Integers& ker
 // The same, with auto_pad applied and `output` set.
 std::vector<PaddedAxis> read_window(NodeContext& node, const Integers& kernel, bool ceil_mode = false);
 
-// The distance from the first tap to just past the last.
-inline int64_t extent(const WindowAxis& axis) { return int64_t{axis.size - 1} * axis.dilation + 1; }
-
 // The primitives are 2-D: one axis counts as an image of height 1, and more than two are refused.
 Window planar_window(const std::vector<PaddedAxis>& axes);
 std::string planar_obstacle(const Node& node);

@@ -1,5 +1,5 @@
 // A separable triangle filter that widens when it shrinks. Each axis is rounded to bytes, with fixed-point weights.
-#include "train/image_resize.h"
+#include "runtime/image_resize.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,9 @@
-#include "bindings/ports.h"
+#include "bindings/model_facts.h"
+
+#include "formats/onnx/lower.h"
 
 namespace convlet::bindings {
+namespace {
 
 val describe_ports(const std::vector<onnx::ValueInfo>& ports) {
   val list = val::array();
@@ -17,6 +20,25 @@ val describe_ports(const std::vector<onnx::ValueInfo>& ports) {
     list.call<void>("push", item);
   }
   return list;
+}
+
+}  // namespace
+
+val model_facts(const onnx::Model& model) {
+  val nodes = val::array();
+  for (const onnx::Node& node : model.nodes) {
+    val item = val::object();
+    item.set("name", node.name);
+    item.set("opType", node.op_type);
+    item.set("outputs", array_to_js(node.outputs));
+    nodes.call<void>("push", item);
+  }
+  val facts = val::object();
+  facts.set("inputs", describe_ports(model.inputs));
+  facts.set("outputs", describe_ports(model.outputs));
+  facts.set("constantInputs", array_to_js(onnx::constant_inputs(model)));
+  facts.set("nodes", nodes);
+  return facts;
 }
 
 }  // namespace convlet::bindings
