@@ -2,11 +2,10 @@
 import { connect, type RemoteHost } from './bridge/connection.js';
 import { describe, integer, list, object, record, suggest } from './checks/check.js';
 import { sourceFields } from './checks/model.js';
-import { shapeText } from './checks/tensor.js';
+import { fitsShape, shapeText, wholeShape } from './checks/tensor.js';
 import type { Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { load } from './load.js';
-import { fitsShape } from './model/feeds.js';
 import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
@@ -34,11 +33,9 @@ function feedsFor({ inputs, constantInputs }: FileFacts, shapes: Shapes): Feed[]
       );
     }
   }
-  const feeds = inputs.flatMap(({ name, type, shape: declared }) => {
-    const shape = Object.hasOwn(shapes, name)
-      ? shapes[name]
-      : declared?.map((size, axis) => size ?? (axis === 0 ? 1 : NaN));
-    return shape && !shape.includes(NaN) ? [{ tensor: name, type, shape }] : [];
+  const feeds = inputs.flatMap((input) => {
+    const shape = wholeShape(input, shapes);
+    return shape ? [{ tensor: input.name, type: input.type, shape }] : [];
   });
   return feeds.length === inputs.length && constantInputs.length === 0 ? feeds : null;
 }

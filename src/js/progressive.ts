@@ -1,9 +1,10 @@
 // The entry to progressive models, whose code is loaded only when they are used.
-import { callback, integer, list, object, positive, record } from './checks/check.js';
+import { callback, list, object, positive } from './checks/check.js';
+import { inputShapes } from './checks/model.js';
 import type { Model, ProgressiveModel, ProgressiveOptions } from './types.js';
 
 const candidateList = list(callback<() => Promise<Model>>(), 1);
-const progressiveOptions = object({ frameBudgetMs: positive }, { inputShapes: record(list(integer(1))) });
+const progressiveOptions = object({ frameBudgetMs: positive }, { inputShapes });
 
 /**
  * Each candidate makes or loads a model, lightest first. This resolves as soon as one can run; the others are tried in

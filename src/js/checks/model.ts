@@ -12,6 +12,7 @@ import {
   number,
   object,
   oneOf,
+  record,
   satisfying,
   signal,
   string,
@@ -19,6 +20,7 @@ import {
 
 export const backend = oneOf('auto', 'wasm', 'webgl');
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
+export const inputShapes = record(list(integer(1)));
 export const seed = integer(0, 2 ** 32 - 1);
 
 export function randomSeed(): number {

@@ -10,6 +10,19 @@ export const elementCount = (shape: readonly number[]): number => shape.reduce((
 export const shapeText = (shape: readonly (number | string | null)[]): string =>
   `[${shape.map((size) => size ?? 'any').join(', ')}]`;
 
+export const fitsShape = (shape: readonly number[], declared: readonly (number | null)[]): boolean =>
+  shape.length === declared.length && declared.every((size, axis) => size === null || size === shape[axis]);
+
+/** The shape that `given` has for an input, or else its own with a batch of 1; undefined if that has other free sizes. */
+export function wholeShape(
+  { name, shape: declared }: { name: string; shape: readonly (number | null)[] | null },
+  given: Record<string, number[]>,
+): number[] | undefined {
+  if (Object.hasOwn(given, name)) return given[name];
+  const shape = declared?.map((size, axis) => size ?? (axis === 0 ? 1 : NaN));
+  return shape?.includes(NaN) ? undefined : shape;
+}
+
 /** By tag, since `instanceof` fails for an array from another frame. */
 export const kindOf = (data: unknown): string => Object.prototype.toString.call(data).slice(8, -1);
 

@@ -6,10 +6,10 @@ import { Gate } from './gate.js';
 import { Jobs, type PassKind } from './jobs.js';
 import type { PassReport, PassResult } from './pass.js';
 import type { Preference } from './placement.js';
-import type { MeasuredProfile, ProfiledWork } from './profiling.js';
+import type { MeasuredProfile } from './profiling.js';
 import type { Surroundings } from './selection.js';
 import type { Sessions } from './sessions.js';
-import { blankInputs, blankSamples, inferenceWorkload, stepWorkload, type Workload } from './workloads.js';
+import { blankInputs, type NominalWork, workloadOf } from './workloads.js';
 
 /** What the model's properties show. It travels with the answer to every call. */
 export interface ModelStatus {
@@ -20,12 +20,6 @@ export interface ModelStatus {
   choice: BackendChoice | null;
   cursor: Cursor;
 }
-
-/** Work for which there are no data. */
-export type NominalWork = { step: TrainerSettings } | { inference: InferenceRequest };
-
-const workloadOf = (work: NominalWork): Workload =>
-  'step' in work ? stepWorkload(work.step) : inferenceWorkload(work.inference);
 
 export class HostedModel {
   readonly sessions: Sessions;
@@ -141,12 +135,12 @@ export class HostedModel {
     return choice;
   }
 
-  async profile(backend: BackendName, work: ProfiledWork): Promise<MeasuredProfile> {
+  async profile(backend: BackendName, work: NominalWork): Promise<MeasuredProfile> {
     const { profileWork } = await import('./profiling.js');
     this.jobs.selector.stop();
     return this.jobs.surviving(async () => {
       if (backend === 'webgl') await this.sessions.openGpu();
-      return profileWork(this.sessions, backend, work, blankSamples);
+      return profileWork(this.sessions, backend, workloadOf(work));
     });
   }
 

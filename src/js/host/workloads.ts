@@ -2,6 +2,7 @@
 import { elementCount } from '../checks/tensor.js';
 import type {
   EngineModule,
+  EngineProfile,
   ExecutableFacts,
   Feed,
   InferenceRequest,
@@ -12,6 +13,9 @@ import type {
 
 export type Mode = 'training' | 'inference';
 
+/** Work for which there are no data. */
+export type NominalWork = { step: TrainerSettings } | { inference: InferenceRequest };
+
 /** One job, over and over: upload, run and read-back. */
 export interface Repeater {
   facts(): ExecutableFacts;
@@ -20,6 +24,9 @@ export interface Repeater {
   submit(): boolean;
   /** Polls, and returns how many have not finished. */
   pending(): number;
+  startProfile(): void;
+  /** Of the jobs since `startProfile`. */
+  profile(): EngineProfile;
   delete(): void;
 }
 
@@ -39,7 +46,7 @@ export interface Workload {
 const withImages = (feed: Feed, images: number): Feed =>
   feed.known || feed.shape.length === 0 ? feed : { ...feed, shape: feed.shape.with(0, images) };
 
-export function blankSamples(count: number): SampleSource {
+function blankSamples(count: number): SampleSource {
   return {
     count,
     read(_, inputs, targets) {
@@ -91,6 +98,8 @@ export function stepWorkload(settings: TrainerSettings, source = blankSamples(se
           trainer.collect();
           return trainer.inFlight();
         },
+        startProfile: () => module.startStepProfile(trainer),
+        profile: () => module.stepProfile(trainer),
         delete: () => trainer.delete(),
       };
     },
@@ -125,8 +134,13 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
           if (isRunning && inference.poll()) isRunning = false;
           return isRunning ? 1 : 0;
         },
+        startProfile: () => module.startInferenceProfile(inference),
+        profile: () => module.inferenceProfile(inference),
         delete: () => inference.delete(),
       };
     },
   };
 }
+
+export const workloadOf = (work: NominalWork): Workload =>
+  'step' in work ? stepWorkload(work.step) : inferenceWorkload(work.inference);

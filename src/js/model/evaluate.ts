@@ -4,11 +4,10 @@ import type { LossSettings } from '../engine/module.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 import type { Core } from './core.js';
 import type { FedInputs } from './feeds.js';
+import { DEFAULT_BATCH_SIZE } from './recipe.js';
 import { checkSamples, type SampleContext, sampleSettings, Uploads } from './samples.js';
 import { describeTask, type Task } from './targets.js';
 import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
-
-export const DEFAULT_BATCH_SIZE = 32;
 
 /** Runs work that calls the engine: in a turn of its own, or at once for a caller that holds the turn. */
 export type InTurn = <T>(work: () => Promise<T>) => Promise<T>;

@@ -1,6 +1,6 @@
 // Fits tensors and images to a model's input, for every call that applies its preprocessing.
 import { imagesToTensor } from '../bridge/image-tensors.js';
-import { checkTensor, isBytes, kindOf, shapeText } from '../checks/tensor.js';
+import { checkTensor, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import { ElementType, type Feed, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
@@ -15,9 +15,6 @@ export interface FedInputs {
 
 export const isFloating = (type: number): boolean =>
   type === ElementType.float || type === ElementType.float16 || type === ElementType.double;
-
-export const fitsShape = (shape: readonly number[], declared: readonly (number | null)[]): boolean =>
-  shape.length === declared.length && declared.every((size, axis) => size === null || size === shape[axis]);
 
 export function soleInput({ facts }: Core): Port {
   if (facts.inputs.length !== 1) {

@@ -1,5 +1,5 @@
 // Climbs from a light model to heavier ones for as long as they meet a frame budget.
-import { elementCount } from '../checks/tensor.js';
+import { elementCount, wholeShape } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type * as Api from '../types.js';
 
@@ -14,15 +14,17 @@ function shapesFor({ inputs }: Api.Model, given: Record<string, number[]> = {}):
   return Object.fromEntries(Object.entries(given).filter(([name]) => inputs.some((input) => input.name === name)));
 }
 
-function blankInputs(model: Api.Model, given?: Record<string, number[]>): Record<string, Api.Tensor> {
-  const shapes = shapesFor(model, given);
+function blankInputs(model: Api.Model, given: Record<string, number[]> = {}): Record<string, Api.Tensor> {
   return Object.fromEntries(
-    model.inputs.map(({ name, shape: declared }) => {
-      const shape = Object.hasOwn(shapes, name) ? shapes[name] : declared.map((size, axis) => size ?? (axis ? NaN : 1));
-      if (shape.includes(NaN)) {
-        throw new ConvletError('INVALID_OPTION', `progressive: give inputShapes a shape for the input "${name}".`);
+    model.inputs.map((input) => {
+      const shape = wholeShape(input, given);
+      if (!shape) {
+        throw new ConvletError(
+          'INVALID_OPTION',
+          `progressive: give inputShapes a shape for the input "${input.name}".`,
+        );
       }
-      return [name, { data: new Float32Array(elementCount(shape)), shape }];
+      return [input.name, { data: new Float32Array(elementCount(shape)), shape }];
     }),
   );
 }

@@ -1,18 +1,57 @@
 // Timing and compiling a kind of work before there are data for it.
-import { integer, list, object, oneOf, record } from '../checks/check.js';
-import { elementCount } from '../checks/tensor.js';
+import { describe, object, oneOf } from '../checks/check.js';
+import { inputShapes } from '../checks/model.js';
+import { elementCount, fitsShape, shapeText, wholeShape } from '../checks/tensor.js';
 import { batchSize, optimizer } from '../checks/training.js';
-import type { Feed } from '../engine/module.js';
+import type { Feed, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { NominalWork } from '../host/hosted-model.js';
-import type { BackendChoice, BenchmarkOptions } from '../types.js';
-import type { Core } from './core.js';
+import type { NominalWork } from '../host/workloads.js';
+import type { BackendChoice, BenchmarkOptions, Optimizer } from '../types.js';
+import { type Core, trainingNodes } from './core.js';
 import { feedTensor, soleInput, withCount } from './feeds.js';
-import { nominalStep, sampleFeeds } from './summary.js';
+import { completeOptimizer, DEFAULT_BATCH_SIZE } from './recipe.js';
+import { describeTask } from './targets.js';
 
-export const jobFields = { mode: oneOf('training', 'inference'), batchSize, inputShapes: record(list(integer(1))) };
+export const jobFields = { mode: oneOf('training', 'inference'), batchSize, inputShapes };
 const jobOptions = object({}, jobFields);
 const benchmarkOptions = object({}, { ...jobFields, optimizer });
+
+/** One sample for each input, unless `shapes` says otherwise. `call` is for messages. */
+export function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>, call: string): Feed[] {
+  const stranger = Object.keys(shapes).find((name) => !facts.inputs.some((input) => input.name === name));
+  if (stranger !== undefined)
+    throw new ConvletError('INVALID_OPTION', `${call}: the model has no input named ${describe(stranger)}.`);
+  return facts.inputs.map((input) => {
+    const { name, type, shape: declared } = input;
+    const shape = wholeShape(input, shapes);
+    if (!shape || (declared && !fitsShape(shape, declared))) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        `${call}: give inputShapes a shape for ${describe(name)} that fits ${shapeText(declared ?? [])}.`,
+      );
+    }
+    return { tensor: name, type, shape };
+  });
+}
+
+/** The training step that `fit` would take by default, for when there are no data. Within a turn. */
+export async function nominalStep(
+  core: Core,
+  feed: Feed,
+  batchSize = DEFAULT_BATCH_SIZE,
+  optimizer?: Optimizer,
+): Promise<TrainerSettings> {
+  const { loss, shape } = await describeTask(core, feed, core.traits.loss);
+  return {
+    feed,
+    loss,
+    batchSize,
+    targetSize: elementCount(loss.type === 'crossEntropy' ? shape.slice(0, -1) : shape),
+    optimizer: completeOptimizer(optimizer, core.traits.training.optimizer),
+    frozen: [...core.traits.frozen],
+    trainingNodes: trainingNodes(core),
+  };
+}
 
 /** What `fit` or `run` would do with floats. Within a turn. */
 export async function nominalWork(core: Core, options: BenchmarkOptions, call: string): Promise<NominalWork> {

@@ -1,11 +1,20 @@
 // Forward passes: run, classify and activations.
 import { describe, list, optional, plainObject, string, suggest } from '../checks/check.js';
-import { checkTensor, copyData, findNonFinite, isBytes, kindOf, looksLikeTensor, shapeText } from '../checks/tensor.js';
+import {
+  checkTensor,
+  copyData,
+  findNonFinite,
+  fitsShape,
+  isBytes,
+  kindOf,
+  looksLikeTensor,
+  shapeText,
+} from '../checks/tensor.js';
 import type { Feed, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { FloatTensor, ImageSource, Prediction, Tensor } from '../types.js';
 import { type Core, findTensor, listLayers } from './core.js';
-import { asBatch, type FedInputs, feedImages, feedTensor, fitsShape, isFloating } from './feeds.js';
+import { asBatch, type FedInputs, feedImages, feedTensor, isFloating } from './feeds.js';
 
 const LARGEST_EXACT_INTEGER = 2 ** 24;
 

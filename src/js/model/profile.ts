@@ -1,22 +1,10 @@
 // Gathers the engine's figures for each node into layers.
-import { integer, list, object, oneOf, record } from '../checks/check.js';
-import { batchSize as checkBatchSize } from '../checks/training.js';
-import type { ProfiledWork } from '../host/profiling.js';
+import { object, oneOf } from '../checks/check.js';
 import type { LayerProfile, PhaseProfile, Profile } from '../types.js';
 import { type Core, listLayers } from './core.js';
-import { DEFAULT_BATCH_SIZE } from './evaluate.js';
-import { soleInput, withCount } from './feeds.js';
-import { nominalStep, sampleFeeds } from './summary.js';
+import { jobFields, nominalWork } from './nominal-work.js';
 
-const profileOptions = object(
-  {},
-  {
-    mode: oneOf('training', 'inference'),
-    batchSize: checkBatchSize,
-    backend: oneOf('wasm', 'webgl'),
-    inputShapes: record(list(integer(1))),
-  },
-);
+const profileOptions = object({}, { ...jobFields, backend: oneOf('wasm', 'webgl') });
 
 // In the order of the engine's Phase.
 const PHASES = ['forward', 'backward', 'update'] as const;
@@ -32,19 +20,12 @@ const idleLayer = (name: string, type = name): LayerProfile => ({
 });
 
 export function profile(core: Core, given: unknown): Promise<Profile> {
-  const { link, facts, traits } = core;
+  const { link, traits } = core;
   const options = profileOptions(given, 'profile');
   const { mode = traits.layers.length > 0 ? 'training' : 'inference' } = options;
-  const size = options.batchSize ?? (mode === 'training' ? DEFAULT_BATCH_SIZE : undefined);
-  const feeds = sampleFeeds(core, options.inputShapes ?? {}, 'profile').map((feed) =>
-    size ? withCount(feed, size) : feed,
-  );
-  if (mode === 'training') soleInput(core);
 
   return link.turn(async () => {
-    const wanted = facts.outputs.map(({ name }) => ({ tensor: name }));
-    const work: ProfiledWork =
-      mode === 'training' ? { step: await nominalStep(core, feeds[0], size) } : { inference: { feeds, wanted } };
+    const work = await nominalWork(core, { ...options, mode }, 'profile');
     const { nodes, runs, backend, workingBytes, uploadedBytes, downloadedBytes } = await link.call(
       'profile',
       options.backend ?? link.status.backend,
@@ -65,7 +46,7 @@ export function profile(core: Core, given: unknown): Promise<Profile> {
         sum.bytes += bytes;
       }
     }
-    const batchSize = feeds[0]?.shape[0] ?? 1;
+    const batchSize = 'step' in work ? work.step.batchSize : (work.inference.feeds[0]?.shape[0] ?? 1);
     return {
       backend,
       mode,

@@ -4,6 +4,8 @@ import type { AugmentSettings, OptimizerSettings, ScheduleSettings } from '../en
 import { ConvletError } from '../errors.js';
 import type { Optimizer, Schedule } from '../types.js';
 
+export const DEFAULT_BATCH_SIZE = 32;
+
 const ADAM = { learningRate: 1e-3, beta1: 0.9, beta2: 0.999, epsilon: 1e-8 };
 
 const OPTIMIZER_DEFAULTS = {
