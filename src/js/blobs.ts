@@ -9,13 +9,6 @@ const FILE_PROBLEMS: Record<string, string> = {
   EACCES: 'permission is denied',
 };
 
-function isPath(location: string | URL): boolean {
-  if (!isNode) return false;
-  return location instanceof URL
-    ? location.protocol === 'file:'
-    : !/^(https?:\/\/|data:|blob:|file:\/\/)/i.test(location);
-}
-
 /** A URL that can be as long as its file is cut short. */
 export function nameOfLocation(location: string | URL): string {
   const text = String(location);
@@ -24,8 +17,9 @@ export function nameOfLocation(location: string | URL): string {
 
 /** What Node's file functions take for the location, or undefined if it must be fetched. */
 export function localPath(location: string | URL): string | URL | undefined {
-  if (isNode && /^file:\/\//i.test(String(location))) return new URL(location);
-  return isPath(location) ? location : undefined;
+  if (!isNode) return undefined;
+  if (/^file:\/\//i.test(String(location))) return new URL(location);
+  return location instanceof URL || /^(https?:\/\/|data:|blob:)/i.test(location) ? undefined : location;
 }
 
 export function fileError(location: string | URL, cause: unknown): ConvletError {

@@ -3,14 +3,13 @@ import { connect, type RemoteHost } from './bridge/connection.js';
 import { describe, integer, list, object, record, suggest } from './checks/check.js';
 import { sourceFields } from './checks/model.js';
 import { fitsShape, shapeText, wholeShape } from './checks/tensor.js';
-import type { Feed, FileFacts, Port } from './engine/module.js';
+import type { ExternalData, Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { load } from './load.js';
 import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
 type Shapes = Record<string, number[]>;
-type External = [string, Uint8Array][];
 
 const inspectOptions = object({}, { ...sourceFields, inputShapes: record(list(integer(0))) });
 
@@ -54,7 +53,7 @@ const tensorInfo = ({ name, shape, typeName }: Port): TypedTensorInfo => ({ name
 async function inspectFile(
   host: RemoteHost,
   file: Uint8Array,
-  external: External,
+  external: ExternalData,
   shapes: Shapes,
 ): Promise<Inspection> {
   const facts = await host.inspectFile(file, external);

@@ -30,7 +30,7 @@ export const NO_SIMD =
 
 export const hasSimd = (): boolean => validates(...ARGUMENT);
 
-export const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT, ...ARGUMENT, ...RELAXED_MULTIPLY_ADD);
+const hasRelaxedSimd = (): boolean => validates(...ARGUMENT, ...ARGUMENT, ...ARGUMENT, ...RELAXED_MULTIPLY_ADD);
 
 /** Why memory cannot be shared between threads, or null if it can. */
 export function threadObstacle(): string | null {

@@ -64,10 +64,14 @@ export interface Port {
   shape: (number | null)[] | null;
 }
 
-export interface NetworkFacts {
+/** What a file and an opened network both tell. */
+interface Signature {
   inputs: Port[];
   outputs: Port[];
   constantInputs: string[];
+}
+
+export interface NetworkFacts extends Signature {
   outputIsPlanar: boolean;
   nodes: { name: string; opType: string; outputs: string[] }[];
   parameters: { layer: string; role: string; shape: number[]; isStatistic: boolean }[];
@@ -75,16 +79,16 @@ export interface NetworkFacts {
 }
 
 /** See src/formats/onnx/inspect.h. */
-export interface FileFacts {
+export interface FileFacts extends Signature {
   opset: number;
-  inputs: Port[];
-  outputs: Port[];
-  constantInputs: string[];
   nodes: { name: string; opType: string }[];
   obstacles: { node: string; opType: string; reason: string }[];
   types: string[];
   storedBytes: number;
 }
+
+/** The files beside an ONNX file that hold its weights. */
+export type ExternalData = [path: string, bytes: Uint8Array][];
 
 export interface RunEstimate {
   flops: number;
@@ -276,10 +280,10 @@ export interface WebglDevice extends Handle {
 
 export interface EngineModule {
   assembleNetwork(input: number[], layers: LayerSpec[], seed: number): Network;
-  openNetwork(file: Uint8Array, external: [string, Uint8Array][], plain: boolean): Network;
+  openNetwork(file: Uint8Array, external: ExternalData, plain: boolean): Network;
   externalFiles(file: Uint8Array): string[];
-  inspectFile(file: Uint8Array, external: [string, Uint8Array][]): FileFacts;
-  estimateRun(file: Uint8Array, external: [string, Uint8Array][], feeds: Feed[], hasWebgl: boolean): RunEstimate;
+  inspectFile(file: Uint8Array, external: ExternalData): FileFacts;
+  estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[], hasWebgl: boolean): RunEstimate;
   resizePixels(pixels: Pixels, height: number, width: number, channels: number): Uint8Array;
   stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array;
   Session: new (network: Network, backend: string, options: BackendOptions) => Session;

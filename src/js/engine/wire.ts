@@ -2,7 +2,7 @@
 import { transferHandlers } from 'comlink';
 import { ConvletError, type ErrorCode } from '../errors.js';
 
-export { expose, type Remote, transfer, wrap } from 'comlink';
+export { expose, transfer, wrap } from 'comlink';
 
 /** Tells the engine's worker from its threads, and from a worker of the user's that imports the same script. */
 export const WORKER_NAME = 'convlet-engine';

@@ -3,6 +3,7 @@
 import { Engine, type EngineParts } from '../engine/engine.js';
 import type {
   EngineFactory,
+  ExternalData,
   Feed,
   FileFacts,
   LayerSpec,
@@ -134,11 +135,11 @@ export class Host {
     return this.#explaining(() => this.#engine.module.externalFiles(file));
   }
 
-  inspectFile(file: Uint8Array, external: [string, Uint8Array][]): Promise<FileFacts> {
+  inspectFile(file: Uint8Array, external: ExternalData): Promise<FileFacts> {
     return this.#explaining(() => this.#engine.module.inspectFile(file, external));
   }
 
-  async estimateRun(file: Uint8Array, external: [string, Uint8Array][], feeds: Feed[]): Promise<RunEstimate> {
+  async estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[]): Promise<RunEstimate> {
     const hasWebgl = await this.#engine.require('webgl').then(
       () => true,
       () => false,
@@ -150,12 +151,7 @@ export class Host {
     return this.#adopt(() => this.#engine.module.assembleNetwork(input, layers, seed), options);
   }
 
-  openModel(
-    file: Uint8Array,
-    external: [string, Uint8Array][],
-    plain: boolean,
-    options: ModelOptions,
-  ): Promise<OpenedModel> {
+  openModel(file: Uint8Array, external: ExternalData, plain: boolean, options: ModelOptions): Promise<OpenedModel> {
     return this.#adopt(() => this.#engine.module.openNetwork(file, external, plain), options);
   }
 

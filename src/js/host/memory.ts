@@ -1,4 +1,5 @@
 // Accounts for a model's memory from its compiled plans, so that a job can be refused before it allocates.
+import { elementCount } from '../checks/tensor.js';
 import type { ExecutableFacts } from '../engine/module.js';
 import type { BackendName, MemoryLimits, MemoryReport } from '../types.js';
 import { Refusal } from './failures.js';
@@ -24,7 +25,7 @@ export class MemoryLedger {
   constructor(sessions: Sessions, warn: (message: string) => void) {
     this.#sessions = sessions;
     this.#warn = warn;
-    const sizes = sessions.network.describe().parameters.map(({ shape }) => shape.reduce((a, b) => a * b, 4));
+    const sizes = sessions.network.describe().parameters.map(({ shape }) => 4 * elementCount(shape));
     this.#checkpointBytes = this.#weightBytes = sizes.reduce((sum, size) => sum + size, 0);
   }
 

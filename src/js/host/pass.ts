@@ -127,12 +127,8 @@ export class Pass {
         await this.#sessions.engine.floor.free();
       }
       if (!isDone() && performance.now() > this.#commitDue) await this.#commit();
-      return { losses: this.takeLosses(), cursor: this.cursor(), isDone: isDone() };
+      return { losses: Float32Array.from(this.#losses.splice(0)), cursor: this.cursor(), isDone: isDone() };
     });
-  }
-
-  takeLosses(): Float32Array {
-    return Float32Array.from(this.#losses.splice(0));
   }
 
   /** Ends a replay, if one is under way. */

@@ -1,7 +1,6 @@
 // Times work on one back end, in a session of its own, so that weights and random state stay untouched. It runs beside
 // real work, which waits only during the short parts that are timed.
-import type { LayerSpec, Network } from '../engine/module.js';
-import { ElementType } from '../engine/module.js';
+import { ElementType, type LayerSpec, type Network } from '../engine/module.js';
 import { nap, nextTask } from '../engine/pauses.js';
 import type { BackendName } from '../types.js';
 import { Refusal } from './failures.js';

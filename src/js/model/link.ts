@@ -9,6 +9,8 @@ import type { BackendChoice, EpochResult, Tensor } from '../types.js';
 
 const IDLE_RELEASE_MS = 10_000;
 
+type Result<K extends ModelMethod> = Awaited<ReturnType<HostedModel[K]>>;
+
 /** How a live view follows a model. */
 export interface Watcher {
   onCall(method: ModelMethod, args: unknown[], answer: Promise<unknown>): void;
@@ -49,30 +51,12 @@ export class ModelLink {
     }
   }
 
-  async call<K extends ModelMethod>(
-    method: K,
-    ...args: Parameters<HostedModel[K]>
-  ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
-    const lent = method === 'inferOnLoan' ? (args[1] as Float32Array[]).map(({ buffer }) => buffer) : [];
-    const answer = this.connection.host.invoke(this.id, method, transfer(args, lent));
-    for (const watcher of this.watchers) watcher.onCall(method, args, answer);
-    if (this.#turns > 1 && method === 'advance') this.interrupt();
-    const { status, notices, value, failure } = await answer;
-    const before = this.status;
-    this.status = status;
-    for (const { type, message } of notices) this.onEvent(new CustomEvent(type, { detail: { message } }));
-    if (status.backend !== before.backend) this.onEvent(new Event('backendchange'));
-    this.#announceChoice(before.choice);
-    if (status.choice?.basis === 'pending') void this.#awaitChoice();
-    if (failure) throw new ConvletError(failure.code, failure.message);
-    return value as Awaited<ReturnType<HostedModel[K]>>;
+  call<K extends ModelMethod>(method: K, ...args: Parameters<HostedModel[K]>): Promise<Result<K>> {
+    return this.#invoke(method, args, []);
   }
 
   /** A turn of one call. */
-  ask<K extends ModelMethod>(
-    method: K,
-    ...args: Parameters<HostedModel[K]>
-  ): Promise<Awaited<ReturnType<HostedModel[K]>>> {
+  ask<K extends ModelMethod>(method: K, ...args: Parameters<HostedModel[K]>): Promise<Result<K>> {
     return this.turn(() => this.call(method, ...args));
   }
 
@@ -85,7 +69,8 @@ export class ModelLink {
   /** A turn of one inference, on arrays from `spareArray`. They move to the engine's thread and back without a copy. */
   inferOnLoan(request: InferenceRequest, data: Float32Array[]): Promise<Tensor[]> {
     return this.turn(async () => {
-      const results = await this.call('inferOnLoan', request, data);
+      const buffers = data.map(({ buffer }) => buffer);
+      const results = await this.#invoke('inferOnLoan', [request, data], buffers);
       this.#spareArrays = results.splice(results.length - data.length) as Float32Array[];
       return results as Tensor[];
     });
@@ -111,6 +96,26 @@ export class ModelLink {
       await this.connection.host.closeModel(this.id).catch(() => undefined);
       await this.connection.release();
     }));
+  }
+
+  /** The buffers in `lent` move to the engine's thread. */
+  async #invoke<K extends ModelMethod>(
+    method: K,
+    args: Parameters<HostedModel[K]>,
+    lent: Transferable[],
+  ): Promise<Result<K>> {
+    const answer = this.connection.host.invoke(this.id, method, transfer(args, lent));
+    for (const watcher of this.watchers) watcher.onCall(method, args, answer);
+    if (this.#turns > 1 && method === 'advance') this.interrupt();
+    const { status, notices, value, failure } = await answer;
+    const before = this.status;
+    this.status = status;
+    for (const { type, message } of notices) this.onEvent(new CustomEvent(type, { detail: { message } }));
+    if (status.backend !== before.backend) this.onEvent(new Event('backendchange'));
+    this.#announceChoice(before.choice);
+    if (status.choice?.basis === 'pending') void this.#awaitChoice();
+    if (failure) throw new ConvletError(failure.code, failure.message);
+    return value as Result<K>;
   }
 
   #announceChoice(before: BackendChoice | null): void {

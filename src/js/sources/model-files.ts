@@ -1,6 +1,7 @@
 // Finds a model's main file in any source, and reads the files beside it.
 import { describeStrayText, fileError, localPath, nameOfLocation, readBlob } from '../blobs.js';
 import { describe, refuse } from '../checks/check.js';
+import type { ExternalData } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { fileSystem, importUnderNode } from '../node.js';
 import type { ModelSource, SourceOptions } from '../types.js';
@@ -161,8 +162,8 @@ export const isJson = ({ bytes }: ModelFiles): boolean =>
   /^\s*\{/.test(new TextDecoder().decode(bytes.subarray(0, 64)));
 
 /** The files that hold an ONNX model's external data, as the engine takes them. */
-export async function readExternalData(files: ModelFiles, paths: string[]): Promise<[string, Uint8Array][]> {
-  const external: [string, Uint8Array][] = [];
+export async function readExternalData(files: ModelFiles, paths: string[]): Promise<ExternalData> {
+  const external: ExternalData = [];
   let size = 0;
   for (const path of paths) {
     const bytes = await files.beside(path);
