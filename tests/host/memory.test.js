@@ -71,6 +71,18 @@ describe('memory', () => {
     await assert.rejects(wide({ memory: { budget: NaN } }), { code: 'INVALID_OPTION', message: /budget/ });
   });
 
+  it('does not grow with each summary of a model that cannot be trained', async () => {
+    const model = await wide();
+    await model.setTrainable(false);
+    const heaps = [];
+    for (let round = 0; round <= 50; round++) {
+      assert.equal((await model.summary()).trainingBytes, null);
+      heaps.push((await model.memory()).heapBytes);
+    }
+    await model.dispose();
+    assert.ok(heaps.at(-1) - heaps[0] < 800, `It grew by ${heaps.at(-1) - heaps[0]} bytes.`);
+  });
+
   it('is back where it began after 200 rounds of create, fit, save, load and dispose', async () => {
     const keeper = await wide();
     const heaps = [];

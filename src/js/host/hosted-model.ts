@@ -70,11 +70,12 @@ export class HostedModel {
   /** The working memory and state of a step on wasm. */
   stepBytes(settings: TrainerSettings): number {
     const session = this.sessions.create('wasm');
-    const trainer = new this.sessions.engine.module.Trainer(session, settings);
+    let trainer;
     try {
+      trainer = new this.sessions.engine.module.Trainer(session, settings);
       return trainer.facts().workingBytes + session.variableBytes();
     } finally {
-      trainer.delete();
+      trainer?.delete();
       session.delete();
     }
   }
