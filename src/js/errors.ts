@@ -38,3 +38,6 @@ export class ConvletError extends Error {
     this.code = code;
   }
 }
+
+export const disposedError = (): ConvletError =>
+  new ConvletError('DISPOSED', 'The model has been disposed. Make or load a new one.');

@@ -185,6 +185,18 @@ describe('a device', () => {
     assert.deepEqual([found.wasm.available, found.wasm.simd], [false, false]);
   });
 
+  // Locks tell that a worker has ended, and pages served over plain HTTP have none.
+  it('with no locks ends a fit whose model, the last one, is disposed', async () => {
+    const inWorker = () => void delete Object.getPrototypeOf(navigator).locks;
+    const outcome = await inPage({ inWorker }, async () => {
+      const model = await globalThis.smallModel({ backend: 'wasm' });
+      const onProgress = ({ result }) => result && model.dispose();
+      const fitting = model.fit(globalThis.data, { epochs: 2, onProgress });
+      return Promise.race([fitting.catch(({ code }) => code), new Promise((end) => setTimeout(end, 30_000, 'hung'))]);
+    });
+    assert.equal(outcome, 'DISPOSED');
+  });
+
   for (const [how, ending] of [
     ['throws', "setTimeout(() => { throw new Error('Out of luck.'); })"],
     ['is stopped without a word', 'close()'],

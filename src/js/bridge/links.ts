@@ -2,7 +2,7 @@
 import { compileBinary, importScript, scriptAddress } from '../engine/assets.js';
 import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
-import { ConvletError } from '../errors.js';
+import { ConvletError, disposedError } from '../errors.js';
 import type { Host } from '../host/host.js';
 
 type Asynchronous<T> = {
@@ -72,12 +72,15 @@ export async function linkToWorker(
   const pending = new Set<(error: unknown) => void>();
   let death: ConvletError | undefined;
   let hasStarted = false;
-  const die = (cause: string): void => {
-    if (death) return;
-    death = new ConvletError('BACKEND_UNAVAILABLE', `Convlet's worker died (${cause}). Make or load the model again.`);
+  /** A worker that has ended answers nothing, so calls under way and later ones get this error. */
+  const end = (error: ConvletError): void => {
+    death ??= error;
     worker.terminate();
-    if (hasStarted) onDeath();
     for (const reject of pending) reject(death);
+  };
+  const die = (cause: string): void => {
+    end(new ConvletError('BACKEND_UNAVAILABLE', `Convlet's worker died (${cause}). Make or load the model again.`));
+    if (hasStarted) onDeath();
   };
   worker.addEventListener('error', (event) => {
     event.preventDefault();
@@ -107,5 +110,5 @@ export async function linkToWorker(
     .holdLifeline()
     .then((name) => (name ? navigator.locks.request(name, () => die('it was stopped')) : null))
     .catch(() => undefined);
-  return { host, isLocal: false, close: () => Promise.resolve(worker.terminate()) };
+  return { host, isLocal: false, close: () => Promise.resolve(end(disposedError())) };
 }

@@ -2,7 +2,7 @@
 import type { Connection } from '../bridge/connection.js';
 import type { InferenceRequest } from '../engine/module.js';
 import { transfer } from '../engine/wire.js';
-import { ConvletError } from '../errors.js';
+import { ConvletError, disposedError } from '../errors.js';
 import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
 import type { BackendChoice, EpochResult, Tensor } from '../types.js';
@@ -38,7 +38,7 @@ export class ModelLink {
   }
 
   requireOpen(): void {
-    if (this.#closing) throw new ConvletError('DISPOSED', 'The model has been disposed. Make or load a new one.');
+    if (this.#closing) throw disposedError();
   }
 
   /** Runs `work` after the turns that were taken before it. Only within a turn may `call` be used. */
