@@ -1,30 +1,10 @@
 // Measures a model on data.
 import { evaluateOptions } from '../checks/training.js';
-import type { LossSettings } from '../engine/module.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 import type { Core } from './core.js';
-import type { FedInputs } from './feeds.js';
 import { DEFAULT_BATCH_SIZE } from './recipe.js';
-import { checkSamples, type SampleContext, sampleSettings, Uploads } from './samples.js';
-import { describeTask, type Task } from './targets.js';
+import { checkSamples, sampleContext, sampleSettings, Uploads } from './samples.js';
 import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
-
-/** Runs work that calls the engine: in a turn of its own, or at once for a caller that holds the turn. */
-export type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
-
-export function sampleContext(core: Core, loss: LossSettings, inTurn: InTurn, signal?: AbortSignal): SampleContext {
-  const tasks = new Map<string, Promise<Task>>();
-  const task = ({ feed }: FedInputs): Promise<Task> => {
-    const key = JSON.stringify([feed.shape.slice(1), feed.planar]);
-    if (!tasks.has(key))
-      tasks.set(
-        key,
-        inTurn(() => describeTask(core, feed, loss)),
-      );
-    return tasks.get(key)!;
-  };
-  return { core, task, signal };
-}
 
 function classFigures(confusion: number[][], labels: readonly string[] | null): ClassFigures[] {
   const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);

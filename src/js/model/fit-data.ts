@@ -1,11 +1,11 @@
 // Prepares the training and validation data of a `fit`.
 import type { CheckedFitOptions } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
+import type { Dataset } from '../types.js';
 import type { Core } from './core.js';
-import { sampleContext } from './evaluate.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
 import { completeAugmentation } from './recipe.js';
-import { checkSamples, type SampleContext, type Samples, type Uploads } from './samples.js';
+import { checkSamples, sampleContext, type Samples, type Uploads } from './samples.js';
 import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
 
 export interface FitData {
@@ -64,21 +64,24 @@ export async function prepareFitData(
 
   const checked = isInPieces(data) ? null : await checkSamples(context, data);
   // A model without labels is about to take the training data's, so the validation data must be matched to those.
-  const labelled = { ...core, traits: { ...core.traits, labels: checked?.labels?.slice() ?? core.traits.labels } };
+  const labels = checked?.labels;
+  // Pieces of validation data are read while an evaluation holds the turn.
+  const inTurn = { ...sampleContext(core, loss, (work) => work(), signal), labels };
 
   let validation: Windows | undefined;
   if (isInPieces(validationData)) {
-    // These are read while an evaluation holds the turn.
-    const inTurn: SampleContext = sampleContext(checked ? labelled : core, loss, (work) => work(), signal);
     validation = windowsOfPieces(inTurn, validationData, batchSize);
   } else if (validationData !== undefined) {
-    const samples = await checkSamples({ ...context, core: labelled }, validationData).then(
-      shortened,
-      (error: unknown) => {
-        throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;
-      },
-    );
-    validation = oneWindow(samples, await uploads.add(samples));
+    const given = await checkSamples({ ...context, labels }, validationData).catch((error: unknown) => {
+      throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;
+    });
+    if (!checked && given.labels && !core.traits.labels) {
+      // The labels to match come only with the first piece of the training data.
+      validation = windowsOfPieces(inTurn, () => [validationData as Dataset], batchSize);
+    } else {
+      const samples = await shortened(given);
+      validation = oneWindow(samples, await uploads.add(samples));
+    }
   }
 
   if (!checked) return { training: windowsOfPieces(context, data as AsyncIterable<never>, batchSize), validation };

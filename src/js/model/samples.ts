@@ -12,7 +12,15 @@ import type { HeldArray, HeldKind, SampleRef } from '../host/arrays.js';
 import type { Dataset } from '../types.js';
 import type { Core } from './core.js';
 import { type FedInputs, feedImages, feedTensor } from './feeds.js';
-import { fitTargets, imageLayout, matchLabels, readTargets, type TargetFormat, type Task } from './targets.js';
+import {
+  describeTask,
+  fitTargets,
+  imageLayout,
+  matchLabels,
+  readTargets,
+  type TargetFormat,
+  type Task,
+} from './targets.js';
 
 // Scanning or copying this many values takes a few milliseconds.
 const PART = 2 ** 20;
@@ -29,7 +37,26 @@ export interface SampleContext {
   core: Core;
   /** Tells what the model's output asks of the targets. */
   task: (inputs: FedInputs) => Promise<Task>;
+  /** The order of the classes for a model without labels, if earlier data have set one. */
+  labels?: readonly string[] | null;
   signal?: AbortSignal;
+}
+
+/** Runs work that calls the engine: in a turn of its own, or at once for a caller that holds the turn. */
+type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
+
+export function sampleContext(core: Core, loss: LossSettings, inTurn: InTurn, signal?: AbortSignal): SampleContext {
+  const tasks = new Map<string, Promise<Task>>();
+  const task = ({ feed }: FedInputs): Promise<Task> => {
+    const key = JSON.stringify([feed.shape.slice(1), feed.planar]);
+    if (!tasks.has(key))
+      tasks.set(
+        key,
+        inTurn(() => describeTask(core, feed, loss)),
+      );
+    return tasks.get(key)!;
+  };
+  return { core, task, signal };
 }
 
 async function findInParts(data: HeldArray, find: (part: HeldArray) => number, signal?: AbortSignal): Promise<number> {
@@ -44,7 +71,7 @@ async function findInParts(data: HeldArray, find: (part: HeldArray) => number, s
 
 /** `firstSample` numbers the first of these samples in messages. */
 export async function checkSamples(
-  { core, task, signal }: SampleContext,
+  { core, task, labels: earlierLabels, signal }: SampleContext,
   value: unknown,
   firstSample = 0,
 ): Promise<Samples> {
@@ -75,13 +102,10 @@ export async function checkSamples(
   }
 
   const ownLabels = names == null || names.length === 0 ? null : checkLabels(names, "The data's labels");
-  const labels = core.traits.labels ?? ownLabels;
+  const labels = core.traits.labels ?? earlierLabels ?? ownLabels;
   const values = readTargets(targets, ownLabels ?? labels, firstSample);
   const format = fitTargets(await task(fed), values, count);
-  const data =
-    ownLabels && labels && format.areIndices
-      ? matchLabels(values.data, ownLabels, labels, firstSample, format.size)
-      : values.data;
+  const data = ownLabels && labels ? matchLabels(values.data, format, ownLabels, labels, firstSample) : values.data;
   const at = await findInParts(data, (part) => part.findIndex((target) => !format.accepts(target)), signal);
   if (at >= 0) refuse(data, at, 'target', format.expected);
   return { ...fed, count, targets: data, format, labels };

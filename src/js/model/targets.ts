@@ -124,17 +124,24 @@ export function fitTargets(
   return { ...format, loss: { ...loss, softTargets: true }, accepts, expected };
 }
 
-/** Renumbers indices into `from` as indices into `to`. */
+/** Renumbers indices into `from` as indices into `to`. A regression's values stay as they are. */
 export function matchLabels(
-  indices: HeldArray,
+  targets: HeldArray,
+  { loss, size, areIndices }: TargetFormat,
   from: readonly string[],
   to: readonly string[],
   firstSample: number,
-  size: number,
 ): HeldArray {
-  if (from.every((label, index) => label === to[index])) return indices;
+  if (!classifies(loss) || from.every((label, index) => label === to[index])) return targets;
+  if (!areIndices) {
+    throw new ConvletError(
+      'INVALID_DATA',
+      `The targets are probabilities of ${describe(from)}, but the model's labels are ${describe(to)}. ` +
+        "Put them in the model's order, or give class indices.",
+    );
+  }
   const places = from.map((label) => to.indexOf(label));
-  return Int32Array.from(indices, (index, at) => {
+  return Int32Array.from(targets, (index, at) => {
     if (places[index] >= 0) return places[index];
     const sample = `Sample ${firstSample + Math.floor(at / size)}`;
     if (!(index in from))

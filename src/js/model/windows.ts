@@ -3,8 +3,8 @@
 import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray, SampleRef } from '../host/arrays.js';
-import type { Dataset, DataSource } from '../types.js';
 import { isNode } from '../platform.js';
+import type { Dataset } from '../types.js';
 import { withCount } from './feeds.js';
 import { checkSamples, type SampleContext, type Samples, Uploads } from './samples.js';
 
@@ -26,7 +26,7 @@ export interface Windows {
   epoch(): AsyncIterable<Window> | Iterable<Window>;
 }
 
-type Pieces = Exclude<DataSource, Dataset>;
+type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | Iterable<Dataset>);
 
 export const isInPieces = (data: unknown): data is Pieces =>
   typeof data === 'function' || (typeof data === 'object' && data !== null && Symbol.asyncIterator in data);
@@ -97,8 +97,10 @@ class WindowBuffer {
 async function* recut(context: SampleContext, pieces: Pieces, batchSize: number): AsyncGenerator<Samples> {
   let buffer: WindowBuffer | undefined;
   let seen = 0;
+  let { labels } = context;
   for await (const value of typeof pieces === 'function' ? pieces() : pieces) {
-    const piece = await checkSamples(context, value, seen);
+    const piece = await checkSamples({ ...context, labels }, value, seen);
+    labels = piece.labels;
     seen += piece.count;
     buffer ??= new WindowBuffer(piece, batchSize);
     for (let start = 0; start < piece.count;) {

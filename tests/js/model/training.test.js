@@ -165,17 +165,41 @@ test('a stream longer than one window is trained on whole, and in order', async 
   assert.deepEqual(await streamed.getWeights(), await whole.getWeights());
 });
 
+const named = { ...data, labels: ['10', '2', '猫'] };
+const reordered = { ...data, labels: ['猫', '10', '2'], targets: data.targets.map((target) => (target + 1) % 3) };
+
 test("the data's labels are matched to the model's by name, or adopted", async () => {
-  const named = { ...data, labels: ['10', '2', '猫'] };
   const adopter = await sequential(linear);
   await adopter.fit(named);
   assert.deepEqual(adopter.labels, named.labels);
-  const reordered = { ...data, labels: ['猫', '10', '2'], targets: data.targets.map((target) => (target + 1) % 3) };
   assert.deepEqual(await adopter.evaluate(reordered), await adopter.evaluate(named));
   await assert.rejects(
     adopter.evaluate({ ...data, labels: ['10', '2', 'dog'] }),
     failure('INVALID_DATA', /Sample 2.*"dog"/),
   );
+});
+
+test('a model without labels matches later pieces, and validation data, to the first piece', async () => {
+  const outcomeWith = async (other) => {
+    const model = await sequential(linear);
+    async function* pieces() {
+      yield* [named, other];
+    }
+    const evaluation = await model.evaluate(pieces);
+    const { stepLosses, epochs } = await model.fit(pieces, { validationData: other });
+    return { evaluation, stepLosses, validationLoss: epochs[0].validationLoss, labels: model.labels };
+  };
+  assert.deepEqual(await outcomeWith(reordered), await outcomeWith(named));
+});
+
+test("probabilities in another order than the model's labels are refused", async () => {
+  const model = await sequential({ ...linear, labels: named.labels });
+  const oneHot = floats(
+    data.targets.flatMap((target) => [0, 0, 0].with(target, 1)),
+    [30, 3],
+  );
+  assertClose([(await model.evaluate({ ...named, targets: oneHot })).loss], [(await model.evaluate(named)).loss], 1e-6);
+  await assert.rejects(model.fit({ ...reordered, targets: oneHot }), failure('INVALID_DATA', /"猫", "10", "2".*order/));
 });
 
 test('a fit that diverges at once keeps the weights that it began with', async () => {
