@@ -21,6 +21,7 @@ async function readAndOpen(source: ModelSource, options: ReturnType<typeof loadO
     plain = false,
     onProgress,
     signal,
+    seed,
     ...overrides
   } = options;
   const settings = { backend, threads, precision, debug, policy, memory };
@@ -33,10 +34,10 @@ async function readAndOpen(source: ModelSource, options: ReturnType<typeof loadO
   }
   const traitsOf = ({ metadata }: NetworkFacts): Traits => {
     signal?.throwIfAborted();
-    return { ...traitsFromMetadata(metadata), ...overrides };
+    return { ...traitsFromMetadata(metadata, seed), ...overrides };
   };
   const opening = isJson(files)
-    ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, signal }))
+    ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, seed, signal }))
     : openModel(open, traitsOf, settings);
   return opening.catch((error: unknown) => {
     throw namingFile(files, error);

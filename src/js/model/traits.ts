@@ -93,7 +93,8 @@ const storedPreprocessing: Check<Preprocessing> = (value, where) =>
     where,
   );
 
-export function traitsFromMetadata(metadata: Map<string, string>): Traits {
+/** A stored seed wins over `fallbackSeed`, since an epoch under way can go on only in its own order. */
+export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?: number): Traits {
   function read<T>(key: string, check: Check<T>): T | undefined {
     const text = metadata.get(PREFIX + key);
     try {
@@ -109,7 +110,7 @@ export function traitsFromMetadata(metadata: Map<string, string>): Traits {
   const defaults = defaultTraits();
   const description = read('description', storedDescription);
   return {
-    seed: read('seed', seed) ?? defaults.seed,
+    seed: read('seed', seed) ?? fallbackSeed ?? defaults.seed,
     labels: read('labels', labels) ?? null,
     preprocessing: read('preprocessing', storedPreprocessing) ?? null,
     layers: description?.layers ?? [],

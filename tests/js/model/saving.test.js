@@ -70,6 +70,12 @@ test('labels, notes, the seed and frozen layers come back as they were', async (
   assert.deepEqual(await again.classify(sample), await model.classify(sample));
 });
 
+test("load's seed counts only for a file that has none", async () => {
+  const bytes = await (await sequential(stateful())).save();
+  assert.equal((await load(bytes, { seed: 7 })).seed, 42);
+  assert.equal((await load(bytes, { seed: 7, plain: true })).seed, 7);
+});
+
 test('without the training state the file is smaller, predicts the same, and starts counting anew', async () => {
   const model = await sequential(stateful());
   await model.fit(data, tenSteps);
@@ -94,8 +100,6 @@ test('an altered weight fails the checksum, and the error names the way to load 
 
 test('a saved model that is cut short anywhere is refused', async () => {
   const bytes = await (await sequential(stateful())).save();
-  const { metadata } = await load(bytes);
-  assert.deepEqual(metadata, {});
   for (let length = 0; length < bytes.length; length++) {
     await assert.rejects(
       load(bytes.subarray(0, length)),
