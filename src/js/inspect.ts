@@ -5,8 +5,7 @@ import { sourceFields } from './checks/model.js';
 import { fitsShape, shapeText, wholeShape } from './checks/tensor.js';
 import type { ExternalData, Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
-import { load } from './load.js';
-import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
+import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
 type Shapes = Record<string, number[]>;
@@ -89,8 +88,9 @@ async function inspectFile(
   };
 }
 
-async function convertToOnnx(source: ModelSource, options: InspectOptions): Promise<Uint8Array> {
-  const model = await load(source, { ...options, backend: 'wasm' });
+async function convertToOnnx(files: ModelFiles, signal?: AbortSignal): Promise<Uint8Array> {
+  const { openTfjs } = await import('./tfjs/open.js');
+  const model = await openTfjs(files, { backend: 'wasm' }, { signal });
   return model.save({ trainingState: false }).finally(() => model.dispose());
 }
 
@@ -98,9 +98,9 @@ async function convertToOnnx(source: ModelSource, options: InspectOptions): Prom
 export async function inspect(source: ModelSource, options: InspectOptions = {}): Promise<Inspection> {
   const { inputShapes = {}, ...reading } = inspectOptions(options, 'inspect');
   const files = await readModelFiles(source, reading, 'inspect');
-  const file = isJson(files) ? await convertToOnnx(source, reading) : files.bytes;
   const connection = await connect();
   try {
+    const file = isJson(files) ? await convertToOnnx(files, reading.signal) : files.bytes;
     const external = await readExternalData(files, await connection.host.externalFiles(file));
     const inspection = await inspectFile(connection.host, file, external, inputShapes);
     reading.signal?.throwIfAborted();

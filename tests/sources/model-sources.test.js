@@ -10,7 +10,7 @@ import { importPackage } from '../support/package.js';
 import { layer, sequentialOf } from '../tfjs/models.js';
 import { scratchFolder, serve } from './server.js';
 
-const { load } = await importPackage();
+const { inspect, load } = await importPackage();
 
 const WEIGHTS = Buffer.from(new Float32Array([3]).buffer);
 
@@ -101,6 +101,12 @@ for (const [name, write] of [
     );
   });
 }
+
+test('inspect reads each file of a TF.js model once', async (t) => {
+  const { origin, requests } = await serve(t, { '/model.json': tfjs('w'), '/w': WEIGHTS });
+  assert.equal((await inspect(`${origin}/model.json`)).weightBytes, 4);
+  assert.deepEqual(requests, ['/model.json', '/w']);
+});
 
 test('errors name the file and the cause', async (t) => {
   const { origin } = await serve(t, {
