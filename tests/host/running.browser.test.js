@@ -33,7 +33,12 @@ describe('in a browser', () => {
       });
       const first = await globalThis.predict(model);
       await compiling;
-      const result = { first, later: await globalThis.predict(model), backend: model.backend, ...model.choice };
+      const result = {
+        first,
+        later: await globalThis.predict(model),
+        backend: model.backend,
+        basis: model.choice.basis,
+      };
       await model.dispose();
       return result;
     });

@@ -1,30 +1,22 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { after, before, test } from 'node:test';
+import { test } from 'node:test';
 import { captureImage } from '../../build/js/images/capture.js';
 import { decodeCaptured } from '../../build/js/images/decode.js';
 import { declaredSize } from '../../build/js/images/header.js';
+import { serve } from '../sources/server.js';
 import { bytesOf, giant, quarters, UPRIGHT } from './pictures.js';
 
 const cases = JSON.parse(readFileSync(new URL('image-cases.json', import.meta.url)));
 const png = bytesOf(cases.opaque['RGB PNG'].file);
 
-const server = createServer(({ url }, response) => {
-  response.statusCode = url === '/missing.png' ? 404 : 200;
-  response.end(url === '/a.png' ? png : '<!DOCTYPE html><title>Home</title>');
-});
-const urlOf = (path) => `http://127.0.0.1:${server.address().port}${path}`;
-before(() => new Promise((resolve) => server.listen(0, '127.0.0.1', resolve)));
-after(() => server.close().closeAllConnections());
+const decodeImage = async (source) => decodeCaptured(await captureImage(source));
 
 for (const [name, { file, rgba }] of Object.entries(cases.opaque)) {
   test(`a ${name} gives its stored pixels`, async () => {
     assert.deepEqual(await decodeImage(bytesOf(file)), { data: bytesOf(rgba), width: 9, height: 6 });
   });
 }
-
-const decodeImage = async (source) => decodeCaptured(await captureImage(source));
 
 test('a JPEG is upright in all eight orientations', async () => {
   const seen = await Promise.all(cases.oriented.map(async (file) => quarters(await decodeImage(bytesOf(file)))));
@@ -35,8 +27,9 @@ test('alpha is kept, and not multiplied in', async () => {
   assert.deepEqual([...(await decodeImage(bytesOf(cases.halfRed))).data.subarray(0, 4)], [255, 0, 0, 128]);
 });
 
-test('a Blob, a buffer and a URL give the same pixels', async () => {
-  for (const source of [new Blob([png]), png.buffer, urlOf('/a.png'), new URL(urlOf('/a.png'))]) {
+test('a Blob, a buffer and a URL give the same pixels', async (t) => {
+  const { origin } = await serve(t, { '/a.png': png });
+  for (const source of [new Blob([png]), png.buffer, `${origin}/a.png`, new URL(`${origin}/a.png`)]) {
     assert.deepEqual(await decodeImage(source), await decodeImage(png));
   }
 });
@@ -46,7 +39,8 @@ test('headers tell the size', () => {
   for (const file of files) assert.deepEqual(declaredSize(bytesOf(file)), [9, 6]);
 });
 
-test('what is no image says what it is', async () => {
+test('what is no image says what it is', async (t) => {
+  const { origin } = await serve(t, { '/page.png': '<!DOCTYPE html><title>Home</title>' });
   const text = (string) => new TextEncoder().encode(string);
   for (const [source, code, message] of [
     [giant(png), 'LIMIT_EXCEEDED', /60000x60000/],
@@ -58,8 +52,8 @@ test('what is no image says what it is', async () => {
     [{ data: new Uint8Array(12), width: 2, height: 2 }, 'INVALID_DATA', /2x2 with 12 bytes/],
     [42, 'INVALID_DATA', /no image/],
     ['no-such-image.png', 'IO_ERROR', /no-such-image\.png: there is no such file/],
-    [urlOf('/missing.png'), 'IO_ERROR', /missing\.png.*404/],
-    [urlOf('/page.png'), 'IO_ERROR', /page\.png.*returned HTML/],
+    [`${origin}/missing.png`, 'IO_ERROR', /missing\.png.*404/],
+    [`${origin}/page.png`, 'IO_ERROR', /page\.png.*returned HTML/],
   ]) {
     await assert.rejects(decodeImage(source), { name: 'ConvletError', code, message });
   }

@@ -41,11 +41,12 @@ test('after dispose every call is refused, and dispose may be repeated', async (
   await model.dispose();
 });
 
-test('a second fit, or new weights, during a fit are refused, and the first goes on', async () => {
+test('a second fit, new weights or freezing during a fit are refused, and the first goes on', async () => {
   const model = await sequential(stateful());
   const first = model.fit(data, options);
   await assert.rejects(model.fit(data), failure('BUSY', /fit cannot run while/));
   await assert.rejects(model.setWeights({}), failure('BUSY', /setWeights/));
+  await assert.rejects(model.setTrainable(false), failure('BUSY', /setTrainable/));
   assert.deepEqual((await first).stepLosses, undisturbed);
 });
 
@@ -61,6 +62,36 @@ test('predicting and saving during a fit see its present weights, and do not dis
   assert.ok(Math.abs(seen[2] - (await model.classify(sample))[0].probability) < 1e-5);
 });
 
+// Its one epoch takes many turns, so that calls and reports come in the middle.
+const long = colouredNoise(9000);
+const stepByStep = { batchSize: 1 };
+const longUndisturbed = (await (await sequential(stateful())).fit(long, stepByStep)).stepLosses;
+
+test('run in the middle of an epoch sees the weights change, and does not disturb the fit', async () => {
+  const model = await sequential(stateful());
+  const input = { data: Float32Array.from(sample.data), shape: sample.shape };
+  const fitting = model.fit(long, stepByStep);
+  const scores = new Set();
+  while (scores.size < 3 && model.trained.steps < 9000) scores.add((await model.run({ input })).output.data[0]);
+  assert.deepEqual([scores.size, model.trained.epochs], [3, 0]);
+  assert.deepEqual((await fitting).stepLosses, longUndisturbed);
+});
+
+test('a callback that throws in the middle of an epoch ends the fit, and the next one finishes that epoch', async () => {
+  const model = await sequential(stateful());
+  const thrown = new Error('mine');
+  const onProgress = () => {
+    throw thrown;
+  };
+  const rejection = assert.rejects(model.fit(long, { ...stepByStep, onProgress }), (error) => error === thrown);
+  // Any call ends the turn under way, which brings the first report forward.
+  while (model.trained.steps === 0) await model.memory();
+  await rejection;
+  const { epochs, steps } = model.trained;
+  assert.equal(epochs, 0);
+  assert.deepEqual((await model.fit(long, stepByStep)).stepLosses, longUndisturbed.slice(steps));
+});
+
 test('dispose during a fit ends it with an error', async () => {
   const model = await sequential(stateful());
   await assert.rejects(
@@ -69,7 +100,7 @@ test('dispose during a fit ends it with an error', async () => {
   );
 });
 
-test('a callback that throws ends the fit with its error, at a whole step', async () => {
+test("a callback that rejects at an epoch's end ends the fit with its error", async () => {
   const model = await sequential(stateful());
   const thrown = new Error('mine');
   await assert.rejects(
