@@ -4,9 +4,9 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
-import { scratchFolder } from '../sources/server.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { conv, modelFile } from '../tasks/synthetic.js';
 import { upscalerFolder } from '../tfjs/models.js';
 import { convlet, convletJson } from './convlet.js';
@@ -16,8 +16,8 @@ const writeRed = (path, alpha) =>
   sharp({ create: { width: 20, height: 12, channels: 4, background: { r: 255, g: 0, b: 0, alpha } } }).toFile(path);
 const alphasOf = async (path) => new Set(await sharp(path).extractChannel('alpha').raw().toBuffer());
 
-test('upscale keeps alpha, and overwrites nothing unasked', async (t) => {
-  const folder = scratchFolder(t);
+test('upscale keeps alpha, and overwrites nothing unasked', async () => {
+  const folder = temporaryFolder();
   await writeRed(join(folder, 'red.png'), 128 / 255);
   const args = ['upscale', 'red.png', '--model', upscalerFolder(4)];
   assert.deepEqual(await convletJson(folder, args), { output: 'red-upscaled.png', width: 80, height: 48 });
@@ -33,8 +33,8 @@ test('upscale keeps alpha, and overwrites nothing unasked', async (t) => {
   assert.deepEqual(readdirSync(folder).sort(), ['red-upscaled.png', 'red.png']);
 });
 
-test("remove-background multiplies the mask into the image's own alpha", async (t) => {
-  const folder = scratchFolder(t);
+test("remove-background multiplies the mask into the image's own alpha", async () => {
+  const folder = temporaryFolder();
   await writeRed(join(folder, 'red.png'), 128 / 255);
   const quarter = [conv(1), { type: 'rescaling', scale: 0, offset: 0.25 }];
   writeFileSync(join(folder, 'mask.onnx'), await modelFile(await importPackage(), quarter, { input: [8, 8, 3] }));

@@ -1,16 +1,12 @@
 // Makes small data sets in each format.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { after } from 'node:test';
 import sharp from 'sharp';
-
-const scratch = mkdtempSync(join(tmpdir(), 'convlet-data-'));
-after(() => rmSync(scratch, { recursive: true }));
+import { temporaryFolder } from '../support/temporary-folder.js';
 
 /** `files` maps paths to contents. Returns a new folder that holds them. */
 export function folderOf(files = {}) {
-  const folder = mkdtempSync(join(scratch, 'set-'));
+  const folder = temporaryFolder();
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);

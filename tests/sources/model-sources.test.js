@@ -7,8 +7,9 @@ import { readExternalData } from '../../build/js/sources/model-files.js';
 import { pathToFileURL } from 'node:url';
 import { declare, node, tensor, writeModel } from '../formats/onnx-file.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { layer, sequentialOf } from '../tfjs/models.js';
-import { scratchFolder, serve } from './server.js';
+import { serve } from './server.js';
 
 const { inspect, load } = await importPackage();
 
@@ -65,7 +66,7 @@ for (const [name, write] of [
   ['model.json', tfjs],
 ]) {
   test(`${name} with its weights, from a path, a folder, a URL and Files`, async (t) => {
-    const [folder, file] = [scratchFolder(t), write('parts/w 1.bin')];
+    const [folder, file] = [temporaryFolder(), write('parts/w 1.bin')];
     mkdirSync(join(folder, 'parts'));
     writeFileSync(join(folder, name), file);
     writeFileSync(join(folder, 'metadata.json'), '{}');
@@ -83,7 +84,7 @@ for (const [name, write] of [
   });
 
   test(`the weights of ${name} cannot lie outside its folder`, async (t) => {
-    const outer = scratchFolder(t);
+    const outer = temporaryFolder();
     mkdirSync(join(outer, 'm'));
     writeFileSync(join(outer, 'w'), WEIGHTS);
     symlinkSync(join(outer, 'w'), join(outer, 'm/link'));
@@ -126,7 +127,7 @@ test('errors name the file and the cause', async (t) => {
   ]) {
     await assert.rejects(load(`${origin}/${path}`), { code, message });
   }
-  const folder = scratchFolder(t);
+  const folder = temporaryFolder();
   await assert.rejects(load(join(folder, 'a.onnx')), { code: 'IO_ERROR', message: /a\.onnx: there is no such file/ });
   await assert.rejects(load(folder), { message: /holds no \.onnx file/ });
   for (const name of ['a.onnx', 'b.onnx']) writeFileSync(join(folder, name), onnx());

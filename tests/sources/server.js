@@ -1,8 +1,5 @@
-// A loopback server whose answers a test can change, and a folder that goes when the test ends.
-import { mkdtempSync, rmSync } from 'node:fs';
+// A loopback server whose answers a test can change.
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 
 /** `routes` maps a path to its body, or to a function of the response. Gives the origin and the requests so far. */
 export async function serve(t, routes) {
@@ -17,10 +14,4 @@ export async function serve(t, routes) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   t.after(() => server.close().closeAllConnections());
   return { origin: `http://127.0.0.1:${server.address().port}`, requests };
-}
-
-export function scratchFolder(t) {
-  const folder = mkdtempSync(join(tmpdir(), 'convlet-'));
-  t.after(() => rmSync(folder, { recursive: true }));
-  return folder;
 }

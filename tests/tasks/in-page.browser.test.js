@@ -4,13 +4,13 @@ import { createHash } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
-import { scratchFolder } from '../sources/server.js';
 import { openBrowser } from '../support/browser.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { upscalerFolder } from '../tfjs/models.js';
 import { blurFile } from './synthetic.js';
 
-const folder = scratchFolder({ after });
+const folder = temporaryFolder();
 let browser;
 before(async () => (browser = await openBrowser({ mounts: { '/pinned/': folder, '/upscaler/': upscalerFolder(2) } })));
 after(() => browser.close());

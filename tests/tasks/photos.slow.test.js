@@ -4,9 +4,9 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import sharp from 'sharp';
-import { scratchFolder } from '../sources/server.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { upscalerFolder } from '../tfjs/models.js';
 import { largestDifference, noise } from './synthetic.js';
 
@@ -26,7 +26,7 @@ const FIXTURES = {
 /** By name, from a cache that holds the fixture. That proves the pinned hash, and nothing is fetched. */
 async function open(t, load, name, options) {
   t.mock.method(globalThis, 'fetch', () => Promise.reject(new Error('Tests stay offline.')));
-  const cacheFolder = scratchFolder(t);
+  const cacheFolder = temporaryFolder();
   const { url, sha256, bytes } = tasks.pretrained[name];
   const file = fixturePath('models', FIXTURES[name], 'model.onnx');
   assert.equal(readFileSync(file).length, bytes);

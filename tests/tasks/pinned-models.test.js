@@ -4,8 +4,9 @@ import { createHash } from 'node:crypto';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scratchFolder, serve } from '../sources/server.js';
+import { serve } from '../sources/server.js';
 import { importPackage } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 import { blurFile } from './synthetic.js';
 
 const { loadDetector, loadUpscaler, pretrained } = await importPackage('tasks');
@@ -20,7 +21,7 @@ async function assertLoads(pin, options) {
 
 test('the second load needs no download, unless the cached copy is damaged', async (t) => {
   const { origin, requests } = await serve(t, { '/blur.onnx': file });
-  const [pin, cacheFolder] = [{ url: `${origin}/blur.onnx`, sha256 }, join(scratchFolder(t), 'new')];
+  const [pin, cacheFolder] = [{ url: `${origin}/blur.onnx`, sha256 }, join(temporaryFolder(), 'new')];
   let last;
   await assertLoads(pin, { cacheFolder, onProgress: (progress) => (last = progress) });
   assert.deepEqual(last, { file: pin.url, loaded: file.length, total: file.length });
@@ -36,7 +37,7 @@ test('the second load needs no download, unless the cached copy is damaged', asy
 
 test('another file than the pinned one is neither used nor kept', async (t) => {
   const { origin } = await serve(t, { '/blur.onnx': file });
-  const cacheFolder = scratchFolder(t);
+  const cacheFolder = temporaryFolder();
   await assert.rejects(loadUpscaler({ url: `${origin}/blur.onnx`, sha256: '0'.repeat(64) }, { cacheFolder }), {
     code: 'CHECKSUM_MISMATCH',
   });
@@ -45,7 +46,7 @@ test('another file than the pinned one is neither used nor kept', async (t) => {
 
 test("following the offline error's advice works", async (t) => {
   const { origin } = await serve(t, { '/blur.onnx': (response) => response.destroy() });
-  const [pin, cacheFolder] = [{ url: `${origin}/blur.onnx`, sha256 }, scratchFolder(t)];
+  const [pin, cacheFolder] = [{ url: `${origin}/blur.onnx`, sha256 }, temporaryFolder()];
   const { code, message } = await loadUpscaler(pin, { cacheFolder }).catch((error) => error);
   const [, url, path] = /offline, fetch (\S+) .* save it as (.*)\.$/.exec(message);
   assert.deepEqual([code, url], ['IO_ERROR', pin.url]);
@@ -55,7 +56,7 @@ test("following the offline error's advice works", async (t) => {
 
 test('a name stands for its pinned URL, and only in its own task', async (t) => {
   const { mock } = t.mock.method(globalThis, 'fetch', () => Promise.reject(new TypeError('offline')));
-  const cacheFolder = scratchFolder(t);
+  const cacheFolder = temporaryFolder();
   await assert.rejects(loadUpscaler('yolox-nano', { cacheFolder }), {
     code: 'INVALID_OPTION',
     message: /loadDetector/,

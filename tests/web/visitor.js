@@ -1,17 +1,14 @@
 // Builds the page, opens it under a sub-path, and does what a visitor does.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { buildPage } from '../../tools/build/page.js';
 import { openBrowser } from '../support/browser.js';
 import { distDir } from '../support/package.js';
+import { temporaryFolder } from '../support/temporary-folder.js';
 
 /** For a test file's own files too. */
-export const scratch = mkdtempSync(join(tmpdir(), 'convlet-page-'));
+export const scratch = temporaryFolder();
 export const site = await buildPage({ dist: distDir, site: join(scratch, 'site') });
-after(() => rmSync(scratch, { recursive: true }));
 
 export const samplePath = (name) => fileURLToPath(new URL(`stored/${name}`, import.meta.url));
 

@@ -1,9 +1,7 @@
 // Saved models pass ONNX's checker, and predict the same in ONNX Runtime.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import sharp from 'sharp';
 import { ensurePython } from '../../../tools/setup/python.js';
@@ -11,12 +9,12 @@ import { kept, load, sequential } from '../../support/disposal.js';
 import { fixturePath, skipWithoutFixtures } from '../../support/fixtures.js';
 import { stateful } from '../../support/models.js';
 import { assertClose, seededRandom } from '../../support/numbers.js';
+import { temporaryFolder } from '../../support/temporary-folder.js';
 import { exportedFile } from '../../train/expectations.js';
 import { scenarios } from '../../train/scenarios.js';
 
 const python = await ensurePython();
-const folder = mkdtempSync(join(tmpdir(), 'convlet-'));
-after(() => rmSync(folder, { recursive: true }));
+const folder = temporaryFolder();
 
 // Coloured waves under noise, which no two resizing methods shrink alike.
 const images = await Promise.all(

@@ -5,9 +5,9 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { scratchFolder } from '../../sources/server.js';
 import { failure, load, sequential } from '../../support/disposal.js';
 import { colouredNoise, part, stateful } from '../../support/models.js';
+import { temporaryFolder } from '../../support/temporary-folder.js';
 
 const data = colouredNoise(30);
 const sample = part(data, 0, 1).inputs;
@@ -32,8 +32,8 @@ test('one seed gives the same weights on one thread and on two', async () => {
   assert.deepEqual(runs[2], runs[0]);
 });
 
-test('ten steps, a save, a new process and ten more are bit-equal to twenty', async (context) => {
-  const folder = scratchFolder(context);
+test('ten steps, a save, a new process and ten more are bit-equal to twenty', async () => {
+  const folder = temporaryFolder();
   const path = join(folder, 'model.onnx');
   const start = {
     ...tenSteps,
@@ -116,8 +116,8 @@ test('a file of a newer format version says so', async () => {
   await assert.rejects(load(bytes), failure('UNSUPPORTED', /format version 2.*Update Convlet/));
 });
 
-test('a failed write names the path, and loses nothing', async (context) => {
-  const folder = scratchFolder(context);
+test('a failed write names the path, and loses nothing', async () => {
+  const folder = temporaryFolder();
   const model = await sequential(stateful());
   await assert.rejects(model.save({ path: join(folder, 'missing', 'a.onnx') }), failure('IO_ERROR', /missing/));
   const bytes = await model.save({ path: join(folder, 'a.onnx') });
