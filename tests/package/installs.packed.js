@@ -38,7 +38,7 @@ test('the tarball needs no compiler', async () => {
   await assertWorks(project, { CONVLET_CACHE: toolCache, PATH: '' });
   assert.deepEqual(readdirSync(toolCache), []);
   const installed = readdirSync(join(project, 'node_modules/convlet'));
-  assert.deepEqual(installed.sort(), ['LICENSE', 'README.md', 'data', 'dist', 'package.json']);
+  assert.deepEqual(installed.sort(), ['LICENSE', 'README.md', 'data', 'dist', 'docs', 'package.json']);
 });
 
 test('an install from git builds itself', async () => {
