@@ -1,12 +1,10 @@
 // The tarball in bundlers that have no configuration, and under the linters of packages.
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
 import { startServer } from '../../tools/server/static-server.js';
 import { launchChromium } from '../../tools/setup/chromium.js';
-import { environment, install, pack, run } from './user-project.js';
+import { install, pack, run, whileServing } from './user-project.js';
 import { visit } from './visit.js';
 
 const NEXT = 'node_modules/next/dist/bin/next';
@@ -43,27 +41,8 @@ describe('the tarball', () => {
     }
   }
 
-  /** Starts a tool's own server, which sends no isolation headers. Returns all that it printed. */
-  async function assertWorksUnder(...args) {
-    const server = spawn(process.execPath, args, { cwd: project, env: environment });
-    const ended = once(server, 'exit');
-    let printed = '';
-    try {
-      const origin = await new Promise((resolve, reject) => {
-        const hear = (text) => {
-          const found = /(http:\/\/127\.0\.0\.1:\d+)\D/.exec((printed += text));
-          if (found) resolve(found[1]);
-        };
-        for (const stream of [server.stdout, server.stderr]) stream.on('data', hear);
-        void ended.then(() => reject(new Error(`The server ended: ${printed}`)));
-      });
-      await assertWorksAt(origin, 1);
-    } finally {
-      server.kill();
-      await ended;
-    }
-    return printed;
-  }
+  /** A tool's own server sends no isolation headers. */
+  const assertWorksUnder = (...args) => whileServing(project, args, (origin) => assertWorksAt(origin, 1));
 
   for (const name of ['vite', 'vite-7']) {
     const vite = `node_modules/${name}/bin/vite.js`;
@@ -84,6 +63,11 @@ describe('the tarball', () => {
   });
 
   for (const bundler of ['turbopack', 'webpack']) {
+    it(`works under the development server of Next.js with ${bundler}`, async () => {
+      const args = ['--import=./offline.js', NEXT, 'dev', `--${bundler}`, '--hostname=127.0.0.1', '--port=0'];
+      assert.doesNotMatch(await assertWorksUnder(...args), /convlet\/dist/);
+    });
+
     it(`works when built by Next.js with ${bundler}`, async () => {
       const { stdout, stderr } = await node(NEXT, 'build', `--${bundler}`);
       assert.doesNotMatch(stdout + stderr, /convlet\/dist/);

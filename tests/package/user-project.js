@@ -1,5 +1,6 @@
 // A user's project outside the checkout, with the package installed in it by npm.
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -7,7 +8,7 @@ import { root } from '../../tools/setup/files.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
 
 /** No tool may call home, and none may think that it is a part of this test run or of a script of the checkout. */
-export const environment = {
+const environment = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(npm_(?!config_(registry|cache))|NODE_TEST)/.test(name)),
   ),
@@ -25,6 +26,28 @@ export async function run(cwd, [command, ...args], variables = {}) {
   return promisify(execFile)(command, args, options).catch((error) => {
     throw new Error(`${error.message}\n${error.stdout}`);
   });
+}
+
+/** Runs a tool's own server under Node while `use(origin)` lasts. Returns all that it printed. */
+export async function whileServing(cwd, args, use) {
+  const server = spawn(process.execPath, args, { cwd, env: environment });
+  const ended = once(server, 'exit');
+  let printed = '';
+  try {
+    const origin = await new Promise((resolve, reject) => {
+      const hear = (text) => {
+        const found = /(http:\/\/127\.0\.0\.1:\d+)\D/.exec((printed += text));
+        if (found) resolve(found[1]);
+      };
+      for (const stream of [server.stdout, server.stderr]) stream.on('data', hear);
+      void ended.then(() => reject(new Error(`The server ended: ${printed}`)));
+    });
+    await use(origin);
+  } finally {
+    server.kill();
+    await ended;
+  }
+  return printed;
 }
 
 /** Packs dist/ as it is, and returns the tarball's path. */

@@ -20,6 +20,7 @@ const OPERATORS_AND_MODELS = /^formats\/.*\.browser\.test\.js$/;
 const WASM_KERNELS = /^backend\/simd\/.*\.browser\.test\.js$/;
 /** The other files there reach into workers and crash the GPU process, which needs Chromium's protocol. */
 const WEBGL_KERNELS = /^backend\/webgl\/(kernels|limits|resources)\.browser\.test\.js$/;
+const PACKAGED = /^engines\/packaged\.js$/;
 const WITHOUT_WEBGL = /^engines\/without-webgl\.js$/;
 
 /**
@@ -51,7 +52,7 @@ export const ENGINES = {
     env: { CONVLET_WEBGL: 'none' },
     agent: /Firefox\/[\d.]+/,
     renderer: null,
-    all: [WITHOUT_WEBGL],
+    all: [WITHOUT_WEBGL, PACKAGED],
     quick: [QUICK],
   },
   webkit: {
@@ -60,7 +61,7 @@ export const ENGINES = {
     env: { CONVLET_WEBGL: 'none' },
     agent: /Version\/[\d.]+ Safari/,
     renderer: null,
-    all: [WITHOUT_WEBGL],
+    all: [WITHOUT_WEBGL, PACKAGED],
     quick: [QUICK],
   },
   // The kernels' tests load a flavour with shared memory, which WebKitGTK keeps behind a switch.

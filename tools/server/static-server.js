@@ -42,12 +42,12 @@ async function locate(mounts, url) {
   }
 }
 
-async function respond(request, response, mounts, headers) {
+async function respond(request, response, { mounts, headers, fallback }) {
   const refuse = (status, text) => response.writeHead(status, { ...headers, 'Content-Type': TYPES['.txt'] }).end(text);
   // Another site can point a name of its own at loopback, and would then be allowed to read the answers.
   if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(request.headers.host ?? '')) return refuse(403, 'Unknown host\n');
   if (request.method !== 'GET' && request.method !== 'HEAD') return refuse(405, 'Only GET and HEAD\n');
-  const found = await locate(mounts, request.url);
+  const found = (await locate(mounts, request.url)) ?? (fallback && (await locate(mounts, fallback)));
   if (!found) return refuse(404, 'Not found\n');
   const type = TYPES[extname(found.file).toLowerCase()] ?? 'application/octet-stream';
   response.writeHead(200, { ...headers, 'Content-Type': type, 'Content-Length': found.size });
@@ -56,9 +56,10 @@ async function respond(request, response, mounts, headers) {
 
 /**
  * `mounts` maps URL prefixes that end in a slash to folders; the longest match wins. Port 0 is any free one.
+ * `fallback` is a path whose file answers for all missing ones, as on the host of a single-page app.
  * Returns `{ origin, close() }`.
  */
-export async function startServer({ mounts, port = 0, isolated = true, headers = {} }) {
+export async function startServer({ mounts, port = 0, isolated = true, headers = {}, fallback }) {
   const longestFirst = Object.entries(mounts).sort(([a], [b]) => b.length - a.length);
   const allHeaders = {
     'Cache-Control': 'no-cache',
@@ -67,7 +68,7 @@ export async function startServer({ mounts, port = 0, isolated = true, headers =
     ...headers,
   };
   const server = createServer((request, response) => {
-    respond(request, response, longestFirst, allHeaders).catch(() => response.destroy());
+    respond(request, response, { mounts: longestFirst, headers: allHeaders, fallback }).catch(() => response.destroy());
   });
   await new Promise((resolve, reject) => server.once('error', reject).listen(port, HOST, resolve));
   return {
