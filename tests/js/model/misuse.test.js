@@ -14,6 +14,11 @@ const sample = part(data, 0, 1).inputs;
 const options = { epochs: 3, batchSize: 4 };
 const undisturbed = (await (await sequential(stateful())).fit(data, options)).stepLosses;
 
+// Its one epoch takes many turns, so that calls and reports come in the middle.
+const long = colouredNoise(9000);
+const stepByStep = { batchSize: 1 };
+const longUndisturbed = (await (await sequential(stateful())).fit(long, stepByStep)).stepLosses;
+
 test('after dispose every call is refused, and dispose may be repeated', async () => {
   const model = await sequential(stateful());
   const earlier = model.classify(sample);
@@ -61,11 +66,6 @@ test('predicting and saving during a fit see its present weights, and do not dis
   assert.equal(new Set(seen).size, 3);
   assert.ok(Math.abs(seen[2] - (await model.classify(sample))[0].probability) < 1e-5);
 });
-
-// Its one epoch takes many turns, so that calls and reports come in the middle.
-const long = colouredNoise(9000);
-const stepByStep = { batchSize: 1 };
-const longUndisturbed = (await (await sequential(stateful())).fit(long, stepByStep)).stepLosses;
 
 test('run in the middle of an epoch sees the weights change, and does not disturb the fit', async () => {
   const model = await sequential(stateful());
