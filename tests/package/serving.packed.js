@@ -118,6 +118,13 @@ describe('a page', () => {
     });
   }
 
+  it("that gets HTML from a second origin in place of the engine's script is told so", async () => {
+    const cdn = await startCdn();
+    const settings = { query: { package: `${cdn.origin}/index.js` }, prepare: answerWithIndexPage(/\.worker\.js$/) };
+    const { outcome } = await open(settings).finally(cdn.close);
+    assert.match(outcome.error.message, /\.worker\.js returned HTML/);
+  });
+
   for (const [what, pattern, query] of [
     ['the wasm', /\.wasm$/],
     ["the engine's script", /\.worker\.js$/],
@@ -151,7 +158,7 @@ describe('a page', () => {
       const policy = [
         `default-src 'self' ${cdn.origin}`,
         `script-src 'self' 'wasm-unsafe-eval' ${cdn.origin}`,
-        `worker-src blob: ${cdn.origin}`,
+        'worker-src blob:',
       ].join('; ');
       const settings = { headers: { 'Content-Security-Policy': policy }, query: { package: `${cdn.origin}/index.js` } };
       assertTrained(await open(settings).finally(cdn.close), { threads: 2 });

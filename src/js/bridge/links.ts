@@ -4,6 +4,7 @@ import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
 import type { Host } from '../host/host.js';
+import { ofOwnOrigin } from './worker-stub.js';
 
 type Asynchronous<T> = {
   [K in keyof T]: T[K] extends (...args: infer A) => infer R ? (...args: A) => Promise<Awaited<R>> : never;
@@ -43,17 +44,6 @@ export async function linkToThisThread(flavour: Flavour, earlierFailure?: string
   });
   await host.start({ flavour, binary, earlierFailure });
   return { host, isLocal: true, close: () => host.stop() };
-}
-
-// These are never revoked, since the engine's threads start from them too.
-const stubs = new Map<string, string>();
-
-/** A worker cannot start from another origin's script, but can from a stub that imports it. */
-function ofOwnOrigin(address: string): string {
-  if (new URL(address).origin === location.origin) return address;
-  const source = `import ${JSON.stringify(address)};`;
-  if (!stubs.has(address)) stubs.set(address, URL.createObjectURL(new Blob([source], { type: 'text/javascript' })));
-  return stubs.get(address)!;
 }
 
 /** Null if no worker can start. */
