@@ -12,12 +12,15 @@ export const engine = await createEngine();
 
 /** Every context made so far, oldest first. */
 export const contexts = [];
-const { getContext } = OffscreenCanvas.prototype;
-OffscreenCanvas.prototype.getContext = function (...options) {
-  const context = getContext.apply(this, options);
-  if (context && !contexts.includes(context)) contexts.push(context);
-  return context;
-};
+// WebKitGTK gives WebGL only to a canvas element.
+for (const { prototype } of [OffscreenCanvas, HTMLCanvasElement]) {
+  const { getContext } = prototype;
+  prototype.getContext = function (...options) {
+    const context = getContext.apply(this, options);
+    if (context && !contexts.includes(context)) contexts.push(context);
+    return context;
+  };
+}
 
 /** Keeps the context and its compiled shaders alive until the result's `delete()`. */
 export function holdContext() {
