@@ -60,7 +60,8 @@ describe('the WebGL back end on a failing device', () => {
     const page = await newPage();
     await page.evaluate(() => delete globalThis.OffscreenCanvas);
     await runNetwork(page);
-    assert.equal(await page.evaluate(() => globalThis.webgl.contexts.length), 0);
+    const canvases = await page.evaluate(() => globalThis.webgl.contexts.map(({ canvas }) => canvas.tagName));
+    assert.deepEqual(canvases, ['CANVAS']);
   });
 
   it('uses two targets where a third makes a framebuffer incomplete', async () => {
