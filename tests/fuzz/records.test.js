@@ -110,6 +110,10 @@ test('a project that nests too deep to be stored is refused', async () => {
   assert.equal(await openWithManifest(withNote(20_000)), undefined);
 });
 
+test('a project with a setting too large to be exported is refused', async () => {
+  assert.equal(await openWithManifest(manifest.replace(/"threshold":[^,}]+/, '"threshold":1e999')), undefined);
+});
+
 test('a project that the page could not draw is refused', async () => {
   for (const [sound, wrong] of [
     [/"loss":[^,}]+/, '"loss":"low"'],

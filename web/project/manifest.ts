@@ -26,6 +26,10 @@ export function manifestOf({ batches, checkpoint, ...rest }: Project): Manifest 
 const isSize = (size: number): boolean => Number.isInteger(size) && size > 0 && size <= LONGEST_SIDE;
 const isChannels = (count: unknown): boolean => count === 1 || count === 3;
 
+/** JSON.parse reads 1e999 as Infinity, which an export would write as null. */
+const isLike = (value: unknown, usual: unknown): boolean =>
+  typeof usual === 'number' ? Number.isFinite(value) : typeof value === typeof usual;
+
 /** JSON makes null of a figure that is not finite. */
 const isPoint = ({ position, loss, accuracy, validationLoss, validationAccuracy }: CurvePoint): boolean =>
   Number.isFinite(position) &&
@@ -53,7 +57,7 @@ const CHECKS: Record<string, (manifest: Manifest) => boolean> = {
   layers: ({ layers }) => layers.every(({ type }) => typeof type === 'string'),
   settings: ({ settings }) =>
     Object.hasOwn(OPTIMIZERS, settings.optimizer) &&
-    Object.entries(emptyProject().settings).every(([key, usual]) => typeof settings[key as never] === typeof usual),
+    Object.entries(emptyProject().settings).every(([key, usual]) => isLike(settings[key as never], usual)),
   runs: ({ runs }) =>
     runs.every(
       ({ number, label, goal, curve }) =>
