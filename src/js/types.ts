@@ -5,4 +5,5 @@ export type * from './types/inspection.js';
 export type * from './types/layers.js';
 export type * from './types/model.js';
 export type * from './types/profile.js';
+export type * from './types/summary.js';
 export type * from './types/training.js';

@@ -3,6 +3,7 @@ import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from
 import type { Advice, AdviceOptions, JobOptions, MemoryLimits, MemoryReport, Policy } from './device.js';
 import type { HeadDescription } from './layers.js';
 import type { Profile, ProfileOptions } from './profile.js';
+import type { Summary, SummaryOptions } from './summary.js';
 import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
 
 export type BackendName = 'wasm' | 'webgl';
@@ -60,40 +61,6 @@ export interface BackendChoice {
 
 export interface BenchmarkOptions extends JobOptions {
   optimizer?: Optimizer;
-}
-
-export interface LayerSummary {
-  name: string;
-  /** The layer's type, or an imported node's operator. */
-  type: string;
-  /** Without the batch for layers built here; an imported node's is as in its file. */
-  outputShape: number[];
-  /** Running statistics included. */
-  parameters: number;
-  trainable: boolean;
-  /** Of convolutions and matrix products, for one sample, at two for each multiply-add. */
-  flops: number;
-  /** Of its output for one sample. */
-  activationBytes: number;
-}
-
-export interface SummaryOptions {
-  /** For `trainingBytes`. Default 32. */
-  batchSize?: number;
-  /** Whole shapes by input name, for a model with free sizes beside the batch. */
-  inputShapes?: Record<string, number[]>;
-}
-
-export interface Summary {
-  layers: LayerSummary[];
-  parameters: number;
-  trainableParameters: number;
-  flops: number;
-  weightBytes: number;
-  /** The working memory on wasm for one sample. */
-  inferenceBytes: number;
-  /** The working memory and optimiser state of a training step on wasm; null if the model cannot be trained as it is. */
-  trainingBytes: number | null;
 }
 
 export interface SaveOptions {
