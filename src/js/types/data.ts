@@ -26,6 +26,12 @@ export type ImageSource = CanvasImageSource | Pixels | Blob | Uint8Array | Array
  */
 export type Targets = ArrayLike<number> | BigInt64Array | readonly string[] | Tensor;
 
+/**
+ * What a set's targets are: a class for each sample or pixel, a yes or no for each of several tags, numbers to
+ * predict, or the pixels of a picture to predict.
+ */
+export type TargetKind = 'classes' | 'tags' | 'values' | 'pixels';
+
 export interface Dataset {
   /**
    * A tensor of shape `[count, ...model input]`, or images. Bytes are pixels and pass through the model's
@@ -35,6 +41,8 @@ export interface Dataset {
   targets: Targets;
   /** The names of the classes that `targets` counts. They are matched by name to the model's labels, if it has any. */
   labels?: readonly string[];
+  /** Settles the model's task and loss where `fit` is given no `loss`. `readData` sets it if the files show it. */
+  targetKind?: TargetKind;
 }
 
 /**
