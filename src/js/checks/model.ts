@@ -1,15 +1,13 @@
 // Checks the options that make or load a model.
 import { ConvletError } from '../errors.js';
-import type { LoadProgress, Preprocessing } from '../types.js';
+import type { LoadProgress } from '../types.js';
 import {
   boolean,
   callback,
   type Check,
   describe,
-  finite,
   integer,
   list,
-  number,
   object,
   oneOf,
   record,
@@ -17,6 +15,7 @@ import {
   signal,
   string,
 } from './check.js';
+import { preprocessing } from './preprocessing.js';
 
 export const backend = oneOf('auto', 'wasm', 'webgl');
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
@@ -34,21 +33,6 @@ export const labels: Check<string[]> = (value, where) => {
   if (repeated !== undefined) throw new ConvletError('INVALID_OPTION', `${where} has ${describe(repeated)} twice.`);
   return names;
 };
-
-const perChannel =
-  (check: Check<number>): Check<number | number[]> =>
-  (value, where) =>
-    Array.isArray(value) ? list(check, 1)(value, where) : check(value, where);
-
-export const preprocessing: Check<Preprocessing> = object(
-  { scale: finite },
-  {
-    mean: perChannel(finite),
-    std: perChannel(number('a number other than 0', (value) => value !== 0)),
-    channelOrder: oneOf('rgb', 'bgr'),
-    layout: oneOf('nhwc', 'nchw'),
-  },
-);
 
 const byteLimit = satisfying<number>(
   'a number of bytes, or Infinity',

@@ -3,7 +3,8 @@
 import { boolean, type Check, finite, integer, list, object, oneOf, plainObject, string } from '../checks/check.js';
 import { parseJson } from '../checks/json.js';
 import type { NamedLayer } from '../checks/layers.js';
-import { labels, preprocessing, randomSeed, seed } from '../checks/model.js';
+import { labels, randomSeed, seed } from '../checks/model.js';
+import { preprocessingSteps as preprocessing } from '../checks/preprocessing.js';
 import { loss, optimizer } from '../checks/training.js';
 import type { LossSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';

@@ -1,13 +1,14 @@
 // What all tasks share: opening the model, and the frame of a run.
 import { callback, type Check, describe, object, satisfying, signal, string } from '../checks/check.js';
-import { labels, modelFields, preprocessing, sourceFields } from '../checks/model.js';
+import { labels, modelFields, sourceFields } from '../checks/model.js';
+import { preprocessing } from '../checks/preprocessing.js';
 import { elementCount, shapeText } from '../checks/tensor.js';
 import type { Feed } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { load } from '../load.js';
 import { type Core, cores } from '../model/core.js';
 import { feedTensor, imageInputShape } from '../model/feeds.js';
-import type { FloatTensor, ImageSource, Model, ModelSource, Pixels, Tensor } from '../types.js';
+import type { FloatTensor, ImageSource, Model, ModelSource, Pixels, Preprocessing, Tensor } from '../types.js';
 import { readPixels } from './pixels.js';
 import { readPinned } from './pinned.js';
 import { pretrained } from './pretrained.js';
@@ -23,6 +24,7 @@ import type {
 } from './types.js';
 
 type Kind = PretrainedModel['task'];
+type CheckedOptions = Omit<LabelledTaskOptions, 'preprocessing'> & { preprocessing?: Preprocessing };
 
 const LOADERS: Record<Kind, string> = {
   removeBackground: 'loadBackgroundRemover',
@@ -58,7 +60,7 @@ export async function openTask<T>(
   adapt: (model: Model, core: Core) => T | Promise<T>,
 ): Promise<T> {
   const check = object({}, kind === 'detect' || kind === 'classify' ? { ...taskFields, labels } : taskFields);
-  const { cacheFolder, labels: names, ...options }: LabelledTaskOptions = check(given, LOADERS[kind]);
+  const { cacheFolder, labels: names, ...options }: CheckedOptions = check(given, LOADERS[kind]);
   const pin = pinOf(source, kind);
   const model = await load(pin ? await readPinned(pin, { ...options, cacheFolder }) : (source as ModelSource), options);
   try {

@@ -7,6 +7,7 @@ import type {
   Pixels,
   Prediction,
   Preprocessing,
+  PreprocessingName,
   SourceOptions,
 } from '../types.js';
 
@@ -34,7 +35,7 @@ export type TaskSource = PretrainedName | PinnedModel | ModelSource;
 
 export interface TaskOptions extends ModelOptions, SourceOptions {
   /** Default: the model's own if it was saved with one, else that of the task's known models. */
-  preprocessing?: Preprocessing;
+  preprocessing?: Preprocessing | PreprocessingName;
   /**
    * Where Node keeps pinned models. Default: `$CONVLET_CACHE`, else `convlet/models` in the user's cache folder.
    * Browsers use the Cache API.

@@ -161,6 +161,15 @@ export interface SourceOptions {
   signal?: AbortSignal;
 }
 
+/**
+ * - `'imagenet'`: RGB from 0 to 1, less ImageNet's mean, over its deviation, as in torchvision and timm.
+ * - `'caffe'`: BGR from 0 to 255, less ImageNet's mean, as in Caffe and in Keras's ResNet50 and VGG.
+ * - `'unit'`: RGB from 0 to 1.
+ * - `'signed'`: RGB from -1 to 1, as in Keras's MobileNet and Inception.
+ * - `'bytes'`: RGB from 0 to 255, for a model that scales its input itself.
+ */
+export type PreprocessingName = 'imagenet' | 'caffe' | 'unit' | 'signed' | 'bytes';
+
 export interface LoadOptions extends ModelOptions, SourceOptions {
   /** Needed before pixels or images go into a model that was not saved with any. */
   preprocessing?: Preprocessing;

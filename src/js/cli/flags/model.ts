@@ -1,6 +1,14 @@
 // The flags that say how to open a model file, and the opening itself.
 import { type Command, Option } from 'commander';
-import { load, type LoadOptions, type Model, type Preprocessing, presets } from '../../index.js';
+import { RECIPE_CHOICES, RECIPES } from '../../checks/preprocessing.js';
+import {
+  load,
+  type LoadOptions,
+  type Model,
+  type Preprocessing,
+  type PreprocessingName,
+  presets,
+} from '../../index.js';
 import { usageError } from '../failure.js';
 import { readText } from '../user-files.js';
 import { numbers, positiveInteger, ratio } from './values.js';
@@ -8,6 +16,7 @@ import { numbers, positiveInteger, ratio } from './values.js';
 export interface ModelFlags {
   threads?: number;
   labels?: string;
+  preprocessing?: PreprocessingName;
   pixelScale?: number;
   mean?: number | number[];
   std?: number | number[];
@@ -35,8 +44,12 @@ export function addModelFlags(command: Command): Command {
 }
 
 export function addPreprocessingFlags(command: Command): Command {
+  const recipe = new Option('--preprocessing <name>', "how another tool's model takes pixels")
+    .choices(Object.keys(RECIPES))
+    .conflicts(['pixelScale', 'mean', 'std', 'bgr']);
   return command
-    .option('--pixel-scale <factor>', "another tool's model takes (pixel * factor - mean) / std", ratio)
+    .addOption(recipe)
+    .option('--pixel-scale <factor>', 'or in numbers: it takes (pixel * factor - mean) / std', ratio)
     .option('--mean <values>', 'one number, or one for each channel', numbers)
     .option('--std <values>', 'one number, or one for each channel', numbers)
     .option('--bgr', 'the model takes blue first');
@@ -52,7 +65,9 @@ export function labelsOf({ labels }: ModelFlags): string[] | undefined {
   return names.map((name, index) => (names.indexOf(name) < index ? `${name} (${index})` : name));
 }
 
-export function preprocessingOf({ pixelScale: scale, mean, std, bgr }: ModelFlags): Preprocessing | undefined {
+export function preprocessingOf(flags: ModelFlags): Preprocessing | undefined {
+  const { preprocessing, pixelScale: scale, mean, std, bgr } = flags;
+  if (preprocessing) return RECIPES[preprocessing].steps;
   if (scale === undefined && (mean ?? std ?? bgr) !== undefined) {
     throw usageError('--mean, --std and --bgr need --pixel-scale, such as 1/255 or 1.');
   }
@@ -67,8 +82,8 @@ export function openModel(path: string, flags: ModelFlags, options?: LoadOptions
 export function requirePreprocessing(model: Model): void {
   if (model.preprocessing) return;
   throw usageError(
-    'The model does not say how pixels become its input. State that with --pixel-scale, such as 1/255, ' +
-      'and if need be with --mean, --std and --bgr.',
+    'The model does not say how pixels become its input. State that with --preprocessing, or in numbers with ' +
+      `--pixel-scale, --mean, --std and --bgr. ${RECIPE_CHOICES}`,
   );
 }
 
