@@ -2,7 +2,18 @@
 import { nameOfLocation } from '../blobs.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
-import { captureImage, isBitmap, taintedImageError } from '../images/capture.js';
+import {
+  captureImage,
+  holdImage,
+  isBitmap,
+  isDrawable,
+  isImageElement,
+  isLocation,
+  mapDistinct,
+  requireSameSrc,
+  snapshot,
+  taintedImageError,
+} from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ImageSource } from '../types.js';
 import type { Connection } from './connection.js';
@@ -21,7 +32,8 @@ export async function imageToBytes(
   signal?: AbortSignal,
 ): Promise<ByteTensor> {
   const image = await captureImage(source, signal);
-  if (!isBitmap(image)) return connection.host.prepareImage(image, shape);
+  if (image instanceof Blob || image === source) return connection.host.prepareImage(image, shape);
+  if (!isBitmap(image)) return connection.host.prepareImage(transfer(image, [image.data.buffer]), shape);
   try {
     return await connection.host.prepareImage(transfer(image, [image]), shape);
   } catch (error) {
@@ -65,11 +77,42 @@ export function allocateImages(count: number, shape: readonly number[]): ByteTen
 }
 
 function nameOf(source: ImageSource): string | undefined {
-  if (typeof source === 'string' || source instanceof URL) return nameOfLocation(source);
-  return source instanceof File ? source.webkitRelativePath || source.name : undefined;
+  if (isLocation(source)) return nameOfLocation(source);
+  const { webkitRelativePath, name } = Object(source) as Partial<File>;
+  return isDrawable(source) ? undefined : webkitRelativePath || name;
 }
 
-/** Gives bytes of `[count, height, width, channels]`. A null in `shape` takes the first image's own size. */
+/** An image of a list, as it was at the call. */
+interface WaitingImage {
+  take(): ImageSource | Promise<ImageSource>;
+  release?(): void;
+}
+
+function keepUntilRead(source: ImageSource): WaitingImage {
+  if (isImageElement(source)) {
+    // A snapshot would decode it, and a long list of photos would not fit in memory.
+    const { src } = source;
+    return {
+      take() {
+        requireSameSrc(source, src);
+        return source;
+      },
+    };
+  }
+  if (!isDrawable(source)) {
+    const held = holdImage(source);
+    return { take: () => held };
+  }
+  // With no conversion asked for, a bitmap can share the canvas's memory until the canvas is next drawn on.
+  const bitmap = snapshot(source);
+  const made = bitmap.catch(() => undefined);
+  return { take: () => bitmap, release: () => void made.then((copy) => copy?.close()) };
+}
+
+/**
+ * Gives bytes of `[count, height, width, channels]`. A null in `shape` takes the first image's own size. Whatever can
+ * change, the list included, is copied before this returns its promise.
+ */
 export async function imagesToTensor(
   connection: Connection,
   sources: readonly ImageSource[],
@@ -78,21 +121,31 @@ export async function imagesToTensor(
 ): Promise<ByteTensor> {
   signal?.throwIfAborted();
   if (sources.length === 0) throw new ConvletError('INVALID_DATA', 'The list of images is empty.');
+  const names = Array.from(sources, nameOf);
+  // The first image is read at once, and needs no keeping.
+  const waiting = mapDistinct(sources.slice(1), keepUntilRead);
 
-  const read = (index: number, size: ImageShape) =>
-    imageToBytes(connection, sources[index], size, signal).catch((error: unknown) => {
-      const name = nameOf(sources[index]);
+  async function read(index: number, size: ImageShape): Promise<ByteTensor> {
+    try {
+      return await imageToBytes(connection, index === 0 ? sources[0] : await waiting[index - 1].take(), size, signal);
+    } catch (error) {
+      const name = names[index];
       if (!(error instanceof ConvletError) || (name && error.message.includes(name))) throw error;
-      if (name === undefined && sources.length === 1) throw error;
+      if (name === undefined && names.length === 1) throw error;
       throw new ConvletError(error.code, `${name ?? `Image ${index}`}: ${error.message}`, { cause: error.cause });
-    });
+    }
+  }
 
-  const first = await read(0, shape);
-  const [height, width, channels] = first.shape;
-  const images = allocateImages(sources.length, first.shape);
-  images.data.set(first.data);
-  const place = async (index: number) =>
-    images.data.set((await read(index, [height, width, channels])).data, index * first.data.length);
-  await forEachImage(1, sources.length, place, signal);
-  return images;
+  try {
+    const first = await read(0, shape);
+    const [height, width, channels] = first.shape;
+    const images = allocateImages(names.length, first.shape);
+    images.data.set(first.data);
+    const place = async (index: number) =>
+      images.data.set((await read(index, [height, width, channels])).data, index * first.data.length);
+    await forEachImage(1, names.length, place, signal);
+    return images;
+  } finally {
+    for (const image of waiting) image.release?.();
+  }
 }

@@ -33,11 +33,60 @@ export function taintedImageError(cause: unknown): ConvletError {
   );
 }
 
-function checkedPixels({ data, width, height }: Pixels): Pixels {
+/** Kinds are told by their tag, since an object from another frame or from Jest is no instance of this realm's classes. */
+const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
+
+export const isLocation = (source: unknown): source is string | URL =>
+  typeof source === 'string' || tagOf(source) === 'URL';
+
+const isBlob = (source: unknown): source is Blob => ['Blob', 'File'].includes(tagOf(source));
+
+const isBuffer = (source: unknown): source is ArrayBuffer => tagOf(source).endsWith('ArrayBuffer');
+
+const hasPixels = (source: unknown): source is Pixels =>
+  typeof source === 'object' && source !== null && 'data' in source;
+
+export const isImageElement = (source: unknown): source is HTMLImageElement => tagOf(source) === 'HTMLImageElement';
+
+/** A canvas, an element, a bitmap or a video frame. */
+export const isDrawable = (source: unknown): source is CanvasImageSource =>
+  /^(HTML(Canvas|Image|Video)Element|SVGImageElement|OffscreenCanvas|ImageBitmap|VideoFrame)$/.test(tagOf(source));
+
+const isByteArray = (data: unknown): boolean => /^(Ui|I)nt8/.test(tagOf(data));
+
+/** A view of a buffer that has been transferred away has no bytes. */
+const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
+  byteLength === 0 ? new Uint8Array() : new Uint8Array(buffer, byteOffset, byteLength);
+
+/** The copies that `holdImage` has made. The user cannot change these, so they are not copied again. */
+const heldPixels = new WeakSet<Pixels>();
+
+/**
+ * Copies pixels and file bytes at once, so that the caller may refill its buffer. Any other source is returned as it
+ * is. Nothing is checked here: `captureImage` refuses what is no image.
+ */
+export function holdImage(source: ImageSource): ImageSource {
+  if (isBuffer(source) || ArrayBuffer.isView(source)) {
+    const bytes = bytesOf(isBuffer(source) ? { buffer: source, byteOffset: 0, byteLength: source.byteLength } : source);
+    // A Blob copies its parts, but takes none from shared memory.
+    return new Blob([(tagOf(bytes.buffer) === 'ArrayBuffer' ? bytes : bytes.slice()) as BlobPart]);
+  }
+  if (!hasPixels(source) || heldPixels.has(source) || !isByteArray(source.data)) return source;
+  const copy = { data: bytesOf(source.data).slice(), width: source.width, height: source.height };
+  heldPixels.add(copy);
+  return copy;
+}
+
+/** Maps a list, but visits a source that it holds several times only once. */
+export function mapDistinct<T>(sources: readonly ImageSource[], visit: (source: ImageSource) => T): T[] {
+  const results = new Map([...new Set(sources)].map((source) => [source, visit(source)]));
+  return Array.from(sources, (source) => results.get(source)!);
+}
+
+function checkPixels({ data, width, height }: Pixels): void {
   const sized = Number.isInteger(width) && Number.isInteger(height) && width > 0 && height > 0;
-  const isBytes = ArrayBuffer.isView(data) && data.BYTES_PER_ELEMENT === 1;
-  if (!sized || !isBytes || data.length !== width * height * 4) {
-    const given = isBytes ? `${data.length} bytes` : 'data that is no Uint8Array';
+  if (!sized || !isByteArray(data) || data.length !== width * height * 4) {
+    const given = isByteArray(data) ? `${data.length} bytes` : 'data that is no Uint8Array';
     throw new ConvletError(
       'INVALID_DATA',
       `Pixels need a positive width and height, and 4 bytes (RGBA) for each pixel. These are ${width}x${height} ` +
@@ -45,47 +94,65 @@ function checkedPixels({ data, width, height }: Pixels): Pixels {
     );
   }
   checkImageSize(width, height);
-  return { data, width, height };
 }
 
-/** Elements are told by their tag, since one from another frame is no instance of this frame's classes. */
-async function waitUntilDrawable(element: HTMLImageElement | HTMLVideoElement): Promise<void> {
-  if ('readyState' in element) {
-    if (element.readyState >= element.HAVE_CURRENT_DATA) return;
-    throw new ConvletError('INVALID_DATA', 'The video has no frame yet. Wait for its "loadeddata" event.');
-  }
+const isLoaded = (element: HTMLImageElement): boolean => element.complete && element.naturalWidth > 0;
+
+async function waitUntilLoaded(element: HTMLImageElement): Promise<void> {
+  const { src } = element;
   await element.decode().catch((cause: unknown) => {
     // Browsers also refuse to keep a huge image decoded, which says nothing against it.
-    if (element.complete && element.naturalWidth > 0) return;
+    if (isLoaded(element) || element.src !== src) return;
     throw new ConvletError('INVALID_DATA', 'The image element has no picture: its src is unset or failed to load.', {
       cause,
     });
   });
-  checkImageSize(element.naturalWidth, element.naturalHeight);
+  requireSameSrc(element, src);
 }
 
-const NOT_AN_IMAGE =
-  'This is no image. Give a canvas, image, bitmap, video, video frame, { data, width, height }, ' +
-  'or an image file as a Blob, bytes, a URL or a path.';
+export function requireSameSrc(element: HTMLImageElement, src: string): void {
+  if (element.src === src) return;
+  throw new ConvletError(
+    'INVALID_DATA',
+    "The image element's src changed before its picture was read. Await the call first, or give the URL itself.",
+  );
+}
 
-async function snapshot(source: CanvasImageSource): Promise<ImageBitmap> {
-  if (typeof createImageBitmap === 'undefined') throw new ConvletError('INVALID_DATA', NOT_AN_IMAGE);
-  if ('tagName' in source && ['IMG', 'VIDEO'].includes(source.tagName)) {
-    await waitUntilDrawable(source as HTMLImageElement | HTMLVideoElement);
+/** Takes the picture as it is at the call, unless it is that of an image element which is still loading. */
+export async function snapshot(
+  source: CanvasImageSource | ImageData,
+  options?: ImageBitmapOptions,
+): Promise<ImageBitmap> {
+  if (
+    tagOf(source) === 'HTMLVideoElement' &&
+    (source as HTMLVideoElement).readyState < HTMLMediaElement.HAVE_CURRENT_DATA
+  ) {
+    throw new ConvletError('INVALID_DATA', 'The video has no frame yet. Wait for its "loadeddata" event.');
+  }
+  if (isImageElement(source)) {
+    if (!isLoaded(source)) await waitUntilLoaded(source);
+    checkImageSize(source.naturalWidth, source.naturalHeight);
   }
   try {
-    return await createImageBitmap(source, BITMAP_OPTIONS);
+    return await createImageBitmap(source, options);
   } catch (cause) {
-    const message = cause instanceof TypeError ? NOT_AN_IMAGE : 'The image is empty (0x0), or has been closed.';
-    throw new ConvletError('INVALID_DATA', message, { cause });
+    throw new ConvletError('INVALID_DATA', 'The image is empty (0x0), or has been closed.', { cause });
   }
 }
 
+/** Whatever can change is copied before this returns its promise. */
 export async function captureImage(source: ImageSource, signal?: AbortSignal): Promise<CapturedImage> {
-  if (typeof source === 'string' || source instanceof URL) return readBlob(source, signal);
-  if (typeof source !== 'object' || source === null) throw new ConvletError('INVALID_DATA', NOT_AN_IMAGE);
-  if (source instanceof Blob) return source;
-  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) return new Blob([source as BlobPart]);
-  if ('data' in source) return checkedPixels(source);
-  return snapshot(source);
+  if (isLocation(source)) return readBlob(typeof source === 'string' ? source : new URL(source.href), signal);
+  if (isDrawable(source)) return snapshot(source, BITMAP_OPTIONS);
+  if (hasPixels(source)) {
+    checkPixels(source);
+    return holdImage(source) as Pixels;
+  }
+  const file = holdImage(source);
+  if (isBlob(file)) return file instanceof Blob ? file : new Blob([await (file as Blob).arrayBuffer()]);
+  throw new ConvletError(
+    'INVALID_DATA',
+    'This is no image. Give a canvas, image, bitmap, video, video frame, { data, width, height }, ' +
+      'or an image file as a Blob, bytes, a URL or a path.',
+  );
 }

@@ -4,7 +4,7 @@ import { nameOfLocation } from '../blobs.js';
 import { nextTask } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
-import { captureImage, isBitmap, taintedImageError } from '../images/capture.js';
+import { captureImage, isBitmap, isLocation, taintedImageError } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ModelLink } from '../model/link.js';
 import type { ImageSource, Pixels } from '../types.js';
@@ -46,7 +46,7 @@ export async function readPixels(link: ModelLink, source: ImageSource, signal?: 
     return await link.turn(() => link.connection.host.decodeImage(isBitmap(image) ? transfer(image, [image]) : image));
   } catch (error) {
     if ((error as Error).name === 'DataCloneError') throw taintedImageError(error);
-    if (!(error instanceof ConvletError) || !(typeof source === 'string' || source instanceof URL)) throw error;
+    if (!(error instanceof ConvletError) || !isLocation(source)) throw error;
     throw new ConvletError(error.code, `${nameOfLocation(source)}: ${error.message}`, { cause: error.cause });
   } finally {
     if (isBitmap(image)) image.close();
