@@ -18,11 +18,6 @@ export const fileName = (entry: Entry): string => entry.path.at(-1) ?? '';
 
 export const splitPath = (path: string): string[] => path.split(/[/\\]/).filter((part) => !/^\.{0,2}$/.test(part));
 
-/** What operating systems and editors leave in folders. */
-export function isClutter(name: string): boolean {
-  return /^(\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|Icon\r|@eaDir|\$RECYCLE\.BIN|~\$.*)$/is.test(name);
-}
-
 export function readWhole(entry: Entry): Promise<Uint8Array> {
   checkLimit(`${entry.name} has`, entry.size, MAX_BYTES, 'bytes');
   return entry.read(0, entry.size);

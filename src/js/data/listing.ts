@@ -2,7 +2,8 @@
 import { fileError, localPath, nameOfLocation, readBlob } from '../blobs.js';
 import { ConvletError } from '../errors.js';
 import { fileSystem, importUnderNode } from '../node.js';
-import { blobReader, type Entry, isClutter, splitPath } from './entry.js';
+import { blobReader, type Entry, splitPath } from './entry.js';
+import { isClutter } from './file-names.js';
 import { checkLimit, MAX_FILES, MAX_FOLDER_DEPTH } from './limits.js';
 import type { DataFile, DataFiles } from './types.js';
 

@@ -5,6 +5,7 @@ import { imageFormat } from '../images/header.js';
 import { CIFAR_RECORD_BYTES } from './cifar.js';
 import { startOf } from './content.js';
 import { type Entry, fileName } from './entry.js';
+import { isImageName, withoutCompanions } from './file-names.js';
 import { isIdx } from './idx.js';
 import { compareNames, padNumbers } from './labels.js';
 import { listFiles } from './listing.js';
@@ -26,7 +27,6 @@ export interface Survey {
   labelFile?: Entry;
 }
 
-const IMAGE_NAME = /\.(png|jpe?g|jfif|gif|webp|bmp|tiff?|avif|hei[cf])$/i;
 const LABEL_FILE_NAME = /^(labels|classes|batches\.meta)\.txt$/i;
 const NOTE_NAME = /\.(txt|md|rst|json|xml|ya?ml|html?|pdf|log|py|ipynb|sh|js|onnx)$|^(readme|licen[cs]e|copying)\b/i;
 const TABLE_NAME = /\.[ct]sv(\.gz)?$/i;
@@ -38,7 +38,7 @@ async function kindOf(entry: Entry, pace: Pace): Promise<Kind> {
   const name = fileName(entry);
   if (LABEL_FILE_NAME.test(name)) return 'labels';
   // Trusting the name here saves opening each image twice, and has a damaged one reported as an image.
-  if (IMAGE_NAME.test(name)) return 'images';
+  if (isImageName(name)) return 'images';
   if (!entry.named && NOTE_NAME.test(name)) return 'note';
 
   const start = await startOf(entry, pace);
@@ -79,7 +79,7 @@ function sortByPath(entries: Entry[]): Entry[] {
 
 async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
   const found: Found[] = [];
-  for (const entry of entries.every(({ named }) => named) ? entries : sortByPath(entries)) {
+  for (const entry of entries.every(({ named }) => named) ? entries : sortByPath(withoutCompanions(entries))) {
     await pace();
     const kind = await kindOf(entry, pace).catch((error: unknown) => {
       // What is wrong with a file in a folder is told later, if the file turns out to matter.
@@ -93,6 +93,9 @@ async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
 
 const ofKind = (found: Found[], ...kinds: Kind[]) =>
   found.filter(({ kind }) => kinds.includes(kind)).map(({ entry }) => entry);
+
+export const imagesAmong = async (entries: Entry[], pace: Pace): Promise<Entry[]> =>
+  ofKind(await identify(entries, pace), 'images');
 
 /** Zips that were named are opened. So are those in a folder of no images, but for one that lies beside its content. */
 async function openZips(found: Found[], encoding: string | undefined, pace: Pace): Promise<Found[]> {

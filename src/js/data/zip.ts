@@ -1,7 +1,8 @@
 // Lists a zip from its central directory. Each file is unpacked only when it is read, so the zip need not fit in
 // memory; fflate's own zip readers want either all of it there, or to pass through it in order.
 import { ConvletError } from '../errors.js';
-import { type Entry, isClutter, splitPath } from './entry.js';
+import { type Entry, splitPath } from './entry.js';
+import { isClutter } from './file-names.js';
 import { checkLimit, MAX_BYTES, MAX_FILES, MAX_FOLDER_DEPTH, MAX_UNPACKED_ZIP_BYTES } from './limits.js';
 import { invalidData } from './messages.js';
 import type { Pace } from './pace.js';
