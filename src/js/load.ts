@@ -10,7 +10,12 @@ import type { LoadOptions, Model, ModelSource } from './types.js';
 
 const loadOptions = object({}, loadFields);
 
-async function readAndOpen(source: ModelSource, options: ReturnType<typeof loadOptions>): Promise<Model> {
+/** `load`, for options that have been checked. `onRead` sees the model's main file before it is opened. */
+export async function readAndOpen(
+  source: ModelSource,
+  options: ReturnType<typeof loadOptions>,
+  onRead?: (bytes: Uint8Array) => Promise<void>,
+): Promise<Model> {
   const {
     backend,
     threads,
@@ -26,6 +31,7 @@ async function readAndOpen(source: ModelSource, options: ReturnType<typeof loadO
   } = options;
   const settings = { backend, threads, precision, debug, policy, memory };
   const files = await readModelFiles(source, { onProgress, signal }, 'load');
+  await onRead?.(files.bytes);
 
   async function open(host: RemoteHost) {
     const external = await readExternalData(files, await host.externalFiles(files.bytes));

@@ -17,6 +17,13 @@ export interface TrainingTraits {
   epochSamples?: number;
 }
 
+/** What a loader of 'convlet/tasks' was told of the model, so that the saved file needs no options. */
+export interface LoaderSettings {
+  format?: string;
+  resize?: 'crop' | 'stretch';
+  size?: number[];
+}
+
 export interface Traits {
   seed: number;
   labels: string[] | null;
@@ -29,6 +36,7 @@ export interface Traits {
   training: TrainingTraits;
   /** The application's own metadata. */
   notes: Record<string, string>;
+  loader?: LoaderSettings;
 }
 
 export const PREFIX = 'convlet.';
@@ -63,6 +71,7 @@ export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [s
     },
     description: { layers: traits.layers, imported: traits.isImported, frozen: [...traits.frozen], loss: traits.loss },
     training: withTrainingState ? traits.training : null,
+    loader: traits.loader ?? null,
   };
   const present = Object.entries(ours).filter(([, value]) => value !== null);
   return [
@@ -87,6 +96,8 @@ const storedTraining = object(
   {},
   { optimizer: optimizer as Check<OptimizerSettings>, schedule: storedSchedule, epochSamples: integer(0, 2 ** 48) },
 );
+
+const storedLoader = object({}, { format: string, resize: oneOf('crop', 'stretch'), size: list(integer(1), 2, 2) });
 
 const storedPreprocessing: Check<Preprocessing> = (value, where) =>
   preprocessing(
@@ -120,5 +131,6 @@ export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?:
     loss: description?.loss ?? defaults.loss,
     training: read('training', storedTraining) ?? {},
     notes: Object.fromEntries([...metadata].filter(([key]) => !key.startsWith(PREFIX))),
+    loader: read('loader', storedLoader),
   };
 }
