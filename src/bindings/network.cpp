@@ -59,6 +59,11 @@ val describe(const Network& network) {
   facts.set("outputIsPlanar", !model.outputs.empty() && onnx::is_channels_first(model, model.outputs[0].name));
   facts.set("parameters", parameters);
   facts.set("metadata", map_to_js(model.metadata));
+  facts.set("formatVersion", format_version(model));
+  facts.set("closingActivation", val::null());
+  if (const onnx::Node* closing = closing_activation(network)) {
+    facts.set("closingActivation", val(closing->op_type == "Sigmoid" ? "sigmoid" : "softmax"));
+  }
   return facts;
 }
 
@@ -118,6 +123,9 @@ EMSCRIPTEN_BINDINGS(network) {
       .function("cursor", &network_cursor)
       .function("weights", &weights)
       .function("setWeights", &set_weights)
+      .function("keepBestWeights", &Network::keep_best_weights)
+      .function("restoreBestWeights", &Network::restore_best_weights)
+      .function("forgetBestWeights", &Network::forget_best_weights)
       .function("save", &save);
   emscripten::function("assembleNetwork", &assemble_network);
   emscripten::function("openNetwork", &open_network);

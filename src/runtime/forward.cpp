@@ -3,10 +3,34 @@
 #include <utility>
 
 #include "backend/reference/kernels.h"
+#include "formats/onnx/node_context.h"
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
 
 namespace convlet {
+namespace {
+
+// `scores` holds the elements of `source`, reshaped and transposed. Tells how far apart in `source` the neighbours
+// along the last axis of `scores` lie, or 0 if that varies.
+int class_stride(Value scores, Value source) {
+  const Graph& graph = *scores.graph;
+  int stride = 1;
+  for (ValueId at = scores.id; at != source.id; at = graph.producer(at).inputs[0]) {
+    if (graph.made_by<op::Reshape>(at) != nullptr) continue;
+    const auto* transpose = graph.made_by<op::Transpose>(at);
+    if (transpose == nullptr) return 0;
+    const Shape& shape = graph.shape(at);
+    int axis = rank(shape) - 1;
+    while (axis >= 0 && (shape[axis] != scores.size(-1) || element_count(shape, axis + 1, rank(shape)) != stride)) {
+      --axis;
+    }
+    if (axis < 0) return 0;
+    stride = element_count(graph.shape(graph.producer(at).inputs[0]), transpose->permutation[axis] + 1, rank(shape));
+  }
+  return stride;
+}
+
+}  // namespace
 
 Forward::Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
                  std::function<Value(int)> parameter_value)
@@ -36,14 +60,38 @@ const std::map<std::string, onnx::Operand>& Forward::tensors(const std::vector<s
 
 onnx::Operand Forward::tensor(const std::string& name) { return tensors({name}).at(name); }
 
-Value Forward::logits() {
-  const std::string& output = model_.outputs.at(0).name;
+const onnx::Node* Forward::closing_activation() {
   const onnx::Node* closing = onnx::closing_activation(model_);
+  if (closing == nullptr || closing->op_type == "Sigmoid") return closing;
+  const onnx::Operand raw = tensor(closing->inputs[0]);
+  if (!raw.value) return nullptr;
+  const Shape shape = raw.shape();
+  // Before opset 13, the axis and all after it count as one.
+  const bool merges = model_.opset < 13;
+  const auto* stated = closing->attribute<int64_t>("axis");
+  const int usual = merges ? 1 : -1;
+  const int first = onnx::checked_axis(stated != nullptr ? *stated : usual, rank(shape));
+  const int last = merges ? rank(shape) : first + 1;
+  // Unlike the raw value, a new one cannot merge with the reshapes and transposes after it.
+  const Value stand_in = detach(raw.value);
+  const Value arranged = scores(closing, {.type = raw.type, .value = stand_in});
+  const int classes = arranged.size(-1);
+  if (classes != element_count(shape, first, last)) return nullptr;
+  return classes == 1 || class_stride(arranged, stand_in) == element_count(shape, last, rank(shape)) ? closing
+                                                                                                     : nullptr;
+}
+
+Value Forward::logits() {
+  const onnx::Node* closing = closing_activation();
+  return scores(closing, closing != nullptr ? tensor(closing->inputs[0]) : onnx::Operand());
+}
+
+Value Forward::scores(const onnx::Node* closing, const onnx::Operand& result) {
+  const std::string& output = model_.outputs.at(0).name;
   std::map<std::string, onnx::Operand> before_bypass;
   if (closing != nullptr) {
-    const onnx::Operand raw = tensor(closing->inputs[0]);
     before_bypass = lowered_.tensors;
-    lowered_.tensors[closing->outputs[0]] = raw;
+    lowered_.tensors[closing->outputs[0]] = result;
   }
   const onnx::Operand operand = tensor(output);
   if (closing != nullptr) lowered_.tensors = std::move(before_bypass);

@@ -27,8 +27,10 @@ class Forward {
   const std::map<std::string, onnx::Operand>& tensors(const std::vector<std::string>& names);
   Value parameter(int index) { return options_.parameter_value(index); }
 
-  // The first output without its closing softmax or sigmoid, classes last. Height and width are dropped if both are 1.
-  // Call it before tensor() is asked for that output.
+  // The Sigmoid, or the Softmax or LogSoftmax over the classes, that the first output ends in; or null.
+  // Call this and logits() before tensor() is asked for that output.
+  const onnx::Node* closing_activation();
+  // The first output without that activation, classes last. Height and width are dropped if both are 1.
   Value logits();
   bool ends_in_sigmoid() const;
 
@@ -36,6 +38,9 @@ class Forward {
   const std::map<int, Value>& statistics() const { return lowered_.statistics; }
 
  private:
+  // The first output, classes last, as it would be if `closing`, unless null, gave `result`.
+  Value scores(const onnx::Node* closing, const onnx::Operand& result);
+
   Graph& graph_;
   const onnx::Model& model_;
   onnx::LowerOptions options_;

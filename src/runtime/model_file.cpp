@@ -13,7 +13,7 @@ namespace convlet {
 namespace {
 
 constexpr const char* kFormatKey = "convlet.format";
-constexpr const char* kFormatVersion = "1";
+constexpr int kFormatVersion = 2;
 constexpr const char* kPlainHint =
     "To load it as plain ONNX, without its labels and training state, pass { plain: true }.";
 
@@ -21,9 +21,9 @@ bool is_ours(const std::pair<const std::string, std::string>& entry) { return en
 
 void require_whole(const onnx::Model& model) {
   const auto version = model.metadata.find(kFormatKey);
-  if (version != model.metadata.end() && version->second != kFormatVersion) {
+  if (version != model.metadata.end() && format_version(model) == 0) {
     fail("UNSUPPORTED", "The model was saved in format version ", version->second.substr(0, 16),
-         ", but this release of Convlet reads only version ", kFormatVersion, ". Update Convlet. ", kPlainHint);
+         ", but this release of Convlet reads only versions 1 to ", kFormatVersion, ". Update Convlet. ", kPlainHint);
   }
   if (!onnx::is_intact(model)) {
     fail("CHECKSUM_MISMATCH",
@@ -34,6 +34,14 @@ void require_whole(const onnx::Model& model) {
 }
 
 }  // namespace
+
+int format_version(const onnx::Model& model) {
+  const auto stored = model.metadata.find(kFormatKey);
+  for (int version = 1; stored != model.metadata.end() && version <= kFormatVersion; ++version) {
+    if (stored->second == text(version)) return version;
+  }
+  return 0;
+}
 
 Network open_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external,
                    bool plain) {
@@ -55,7 +63,7 @@ std::vector<uint8_t> save_model(const Network& network, std::map<std::string, st
                                 bool with_training_state) {
   onnx::Model model = network.snapshot(with_training_state);
   model.metadata = std::move(metadata);
-  model.metadata[kFormatKey] = kFormatVersion;
+  model.metadata[kFormatKey] = text(kFormatVersion);
   onnx::seal(model);
   return onnx::write_model(model);
 }

@@ -11,6 +11,9 @@
 
 namespace convlet {
 
+// 0 unless Convlet saved the model, in a version that this release reads.
+int format_version(const onnx::Model& model);
+
 // A file that Convlet saved must be whole and of a known version, unless it is opened as `plain` ONNX, which drops
 // Convlet's metadata and training state.
 Network open_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external,

@@ -20,6 +20,7 @@ std::string state_name(const onnx::Parameter& parameter, int tensor) {
 }
 
 std::string age_name(const onnx::Parameter& parameter) { return text("convlet.age/", parameter.tensor); }
+std::string best_name(const onnx::Parameter& parameter) { return text("convlet.best/", parameter.tensor); }
 
 Floats share(std::vector<float> values) { return std::make_shared<const std::vector<float>>(std::move(values)); }
 
@@ -64,12 +65,19 @@ void Network::take_training_state() {
   for (const onnx::Tensor& tensor : model_.training_state) stored[tensor.name] = &tensor;
   if (const onnx::Tensor* cursor = stored[kCursorName]) checkpoint_.cursor = read_cursor(*cursor);
   for (size_t i = 0; i < parameters_.size(); ++i) {
+    const auto take = [&](const std::string& name) -> Floats {
+      const onnx::Tensor* tensor = stored[name];
+      if (tensor == nullptr) return nullptr;
+      require_state(tensor->shape == parameters_[i].shape, *tensor);
+      return share(tensor->floats());
+    };
     ParameterState& state = checkpoint_.parameters[i];
     for (int slot = 0; slot < ParameterState::kTensors; ++slot) {
-      const onnx::Tensor* tensor = stored[state_name(parameters_[i], slot)];
-      if (tensor == nullptr) continue;
-      require_state(tensor->shape == parameters_[i].shape, *tensor);
-      state.tensors[slot] = share(tensor->floats());
+      if (Floats values = take(state_name(parameters_[i], slot))) state.tensors[slot] = std::move(values);
+    }
+    if (Floats best = take(best_name(parameters_[i]))) {
+      best_weights_.resize(parameters_.size());
+      best_weights_[i] = std::move(best);
     }
     if (const onnx::Tensor* age = stored[age_name(parameters_[i])]) {
       require_state(age->shape.empty() && age->integers()[0] >= 0, *age);
@@ -90,6 +98,18 @@ void Network::set_weights(int parameter, std::vector<float> values) {
   ++version_;
 }
 
+void Network::keep_best_weights() {
+  best_weights_.clear();
+  for (const ParameterState& state : checkpoint_.parameters) best_weights_.push_back(state.tensors[0]);
+}
+
+void Network::restore_best_weights() {
+  for (size_t i = 0; i < best_weights_.size(); ++i) {
+    if (best_weights_[i]) checkpoint_.parameters[i].tensors[0] = best_weights_[i];
+  }
+  if (!best_weights_.empty()) ++version_;
+}
+
 onnx::Model Network::snapshot(bool with_training_state) const {
   onnx::Model model = model_;
   for (size_t i = 0; i < parameters_.size(); ++i) {
@@ -97,12 +117,14 @@ onnx::Model Network::snapshot(bool with_training_state) const {
     const auto& [tensors, age] = checkpoint_.parameters[i];
     onnx::write_parameter(model, parameter, *tensors[0]);
     if (!with_training_state) continue;
+    const auto store = [&](std::string name, const Floats& values) {
+      if (values) model.training_state.push_back(onnx::Tensor::from_floats(std::move(name), parameter.shape, *values));
+    };
     const bool is_exact = onnx::read_parameter(model, parameter) == *tensors[0];
     for (int slot = is_exact ? 1 : 0; slot < ParameterState::kTensors; ++slot) {
-      if (!tensors[slot]) continue;
-      model.training_state.push_back(
-          onnx::Tensor::from_floats(state_name(parameter, slot), parameter.shape, *tensors[slot]));
+      store(state_name(parameter, slot), tensors[slot]);
     }
+    if (i < best_weights_.size()) store(best_name(parameter), best_weights_[i]);
     if (age > 0) model.training_state.push_back(onnx::Tensor::from_integers(age_name(parameter), {}, {&age, 1}));
   }
   if (with_training_state) model.training_state.push_back(cursor_tensor(checkpoint_.cursor));

@@ -24,6 +24,12 @@ class Network {
   // Grows with each change of the checkpoint.
   int version() const { return version_; }
 
+  // Early stopping keeps the weights of the best epoch so far. They are part of the training state.
+  void keep_best_weights();
+  // Does nothing if none are kept.
+  void restore_best_weights();
+  void forget_best_weights() { best_weights_.clear(); }
+
   // The model with the present weights.
   onnx::Model snapshot(bool with_training_state) const;
 
@@ -33,6 +39,7 @@ class Network {
   onnx::Model model_;
   std::vector<onnx::Parameter> parameters_;
   Checkpoint checkpoint_;
+  std::vector<Floats> best_weights_;  // by parameter, or empty
   int version_ = 0;
 };
 

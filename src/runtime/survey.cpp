@@ -1,5 +1,7 @@
 #include "runtime/survey.h"
 
+#include "formats/onnx/structure.h"
+#include "graph/error.h"
 #include "passes/passes.h"
 #include "runtime/forward.h"
 
@@ -37,6 +39,28 @@ ReceptiveField receptive_field(const Network& network, const Feed& feed, int axi
   Graph graph;
   const Value output = make_forward(graph, network, {feed}).tensor(network.model().outputs.at(0).name).value;
   return output ? receptive_field(graph, output.id, axis) : ReceptiveField{};
+}
+
+const onnx::Node* closing_activation(const Network& network) {
+  constexpr int kUsualSide = 224;
+  const onnx::Node* closing = onnx::closing_activation(network.model());
+  if (closing == nullptr || closing->op_type == "Sigmoid") return closing;
+  std::vector<Feed> feeds;
+  for (const onnx::ValueInfo& input : network.model().inputs) {
+    if (!input.shape) return closing;
+    Shape shape;
+    for (const onnx::Dimension& dimension : *input.shape) {
+      const int usual = shape.empty() ? 1 : kUsualSide;
+      shape.push_back(dimension.size == onnx::Dimension::kFree ? usual : dimension.size);
+    }
+    feeds.push_back({input.name, input.type, shape});
+  }
+  try {
+    Graph graph;
+    return make_forward(graph, network, feeds).closing_activation();
+  } catch (const Error&) {
+    return closing;
+  }
 }
 
 Shape logits_shape(const Network& network, const Feed& feed) {

@@ -23,6 +23,9 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds);
 // The shape of Forward::logits.
 Shape logits_shape(const Network& network, const Feed& feed);
 
+// Forward::closing_activation for the model's own input shapes. Where those are not known, any softmax counts.
+const onnx::Node* closing_activation(const Network& network);
+
 // Of the first output, along an axis that it shares with the input.
 ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis);
 

@@ -5,6 +5,7 @@ import { crc32 } from 'node:zlib';
 import { importPackage } from '../support/package.js';
 import { keepEngine } from './keep-engine.js';
 import { declare, node, readModel, tensor, writeModel } from './onnx-file.js';
+import { all, encode } from './protobuf.js';
 import { judgeCase } from './run-case.js';
 import { runtimeCases } from './stored-cases.js';
 
@@ -31,6 +32,48 @@ test('an imported model keeps its graph, its opset and its results', async () =>
     const [before, after] = [testCase.model, model].map((file) => ({ ...readModel(file), metadata: null }));
     assert.deepEqual(after, before, testCase.name);
     assert.equal(await judgeCase(load, WASM, { ...testCase, model }), 'passed', testCase.name);
+  }
+});
+
+test('doc strings and other describing fields are kept', async () => {
+  const entry = [
+    [1, 'key'],
+    [2, 'value'],
+  ];
+  const graph = [
+    [1, [...node('MatMul', ['x', 'w'], ['y']), [6, 'of the node'], [9, entry]]],
+    [5, [...tensor('w', [1, 1], [1.5]), [12, 'of the weight']]],
+    [10, 'of the graph'],
+    [11, [...declare('x', ['batch', 1]), [3, 'of the input']]],
+    [12, [...declare('y', ['batch', 1]), [3, 'of the output']]],
+    [13, declare('w', [1, 1])],
+    [16, entry],
+  ];
+  const file = encode([
+    [1, 10],
+    [4, 'org.example'],
+    [5, 7],
+    [6, 'Größe des Modells'],
+    [7, graph],
+    [8, [[2, 13]]],
+  ]);
+  const saved = await saveAgain(await saveAgain(file));
+  for (const path of [
+    [4],
+    [5],
+    [6],
+    [7, 10],
+    [7, 13],
+    [7, 16],
+    [7, 1, 6],
+    [7, 1, 9],
+    [7, 5, 12],
+    [7, 11, 3],
+    [7, 12, 3],
+  ]) {
+    const [before, after] = [file, saved].map((bytes) => path.reduce((found, field) => all(found[0], field), [bytes]));
+    assert.equal(before.length, 1);
+    assert.deepEqual(after, before, String(path));
   }
 });
 

@@ -49,7 +49,7 @@ class CanonicalForm {
  public:
   uint32_t crc() const { return crc_.value(); }
 
-  // The IR version and the graph's name are left out: they say nothing of what the model computes.
+  // The IR version, the graph's name and annotations are left out: they say nothing of what the model computes.
   void add(const Model& model) {
     add(int64_t{model.opset});
     add(model.nodes);

@@ -52,8 +52,13 @@ int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
 Model cut(const Model& model, const std::string& tensor) {
   if (!Producers(model).has(tensor)) refuse_unknown(model, tensor);
   const std::set<std::string> kept = find_ancestors(model, {tensor});
-  Model part{
-      .ir_version = model.ir_version, .opset = model.opset, .graph_name = model.graph_name, .metadata = model.metadata};
+  Model part{.ir_version = model.ir_version,
+             .opset = model.opset,
+             .graph_name = model.graph_name,
+             .metadata = model.metadata,
+             .model_version = model.model_version,
+             .annotations = model.annotations};
+  std::erase_if(part.metadata, [](const auto& entry) { return entry.first.starts_with("convlet."); });
   for (const Node& node : model.nodes) {
     if (produces_any(node, kept)) part.nodes.push_back(node);
   }

@@ -8,7 +8,8 @@
 namespace convlet::onnx {
 
 // `tensor` becomes the only output. It has a type and a shape only if it was an output before.
-// Metadata is kept; the training state, which belongs to the whole model, is not.
+// Metadata and the model's annotations are kept. Convlet's own metadata, the training state and the graph's
+// annotations, which name its tensors, belong to the whole model and are not.
 Model cut(const Model& model, const std::string& tensor);
 
 }  // namespace convlet::onnx

@@ -44,11 +44,16 @@ int element_size(ElementType type);
 
 using Integers = std::vector<int64_t>;
 
+// The fields of a protobuf message that only describe it, such as its doc string, as the file encodes them. Convlet
+// writes them back unread.
+using Annotations = std::string;
+
 struct Tensor {
   std::string name;
   ElementType type = ElementType::Float;
   Shape shape;
   std::vector<uint8_t> bytes;  // little-endian, as in raw_data
+  Annotations annotations;
 
   // These convert between `type` and the numbers given or asked for.
   static Tensor from_floats(std::string name, Shape shape, std::span<const float> values,
@@ -73,6 +78,7 @@ struct Node {
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
   std::string domain;
+  Annotations annotations;
 
   // Null if it is missing, or of another type.
   template <class T>
@@ -86,12 +92,15 @@ struct Dimension {
   static constexpr int kFree = -1;
   int size = kFree;
   std::string symbol;
+  Annotations annotations;
 };
 
 struct ValueInfo {
   std::string name;
   ElementType type = ElementType::Float;
   std::optional<std::vector<Dimension>> shape;
+  Annotations annotations;
+  Annotations type_annotations;
 };
 
 struct Model {
@@ -105,6 +114,9 @@ struct Model {
   std::map<std::string, std::string> metadata;
   // Stored in training_info, where other runtimes ignore it.
   std::vector<Tensor> training_state;
+  int64_t model_version = 0;
+  Annotations annotations;
+  Annotations graph_annotations;
 };
 
 }  // namespace convlet::onnx

@@ -169,7 +169,7 @@ void write_parameter(Model& model, const Parameter& parameter, std::span<const f
   expect(values.size() == static_cast<size_t>(element_count(parameter.shape)), "new values fill their parameter");
   auto& tensor = const_cast<Tensor&>(*stored_at(model, parameter.place));
   const std::vector<float> stored = transposed(values, parameter.shape, inverse_permutation(parameter.permutation));
-  tensor = Tensor::from_floats(tensor.name, tensor.shape, stored, tensor.type);
+  tensor.bytes = Tensor::from_floats({}, tensor.shape, stored, tensor.type).bytes;
 }
 
 }  // namespace convlet::onnx

@@ -53,6 +53,9 @@ class ModelReader {
         case schema::model::kIrVersion:
           model.ir_version = field.integer();
           break;
+        case schema::model::kModelVersion:
+          model.model_version = field.integer();
+          break;
         case schema::model::kMetadata:
           model.metadata.emplace(nested(field.bytes(), schema::entry::kKey),
                                  nested(field.bytes(), schema::entry::kValue));
@@ -76,6 +79,7 @@ class ModelReader {
       fail("INVALID_MODEL", "The file is truncated, or is not an ONNX model: it has no ",
            has_graph ? "opset." : "graph.");
     }
+    model.annotations = select_fields(file, schema::model::kAnnotations);
     return model;
   }
 
@@ -131,6 +135,7 @@ class ModelReader {
       }
       if (model.nodes.size() > kMaxNodes) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxNodes, " nodes.");
     }
+    model.graph_annotations += select_fields(message, schema::graph::kAnnotations);
   }
 
   Node read_node(std::string_view message) {
@@ -159,6 +164,7 @@ class ModelReader {
           break;
       }
     }
+    node.annotations = select_fields(message, schema::node::kAnnotations);
     return node;
   }
 
@@ -200,6 +206,7 @@ class ModelReader {
   }
 
   static Dimension read_dimension(std::string_view message) {
+    const Annotations annotations = select_fields(message, schema::dimension::kAnnotations);
     for (Fields field(message); field.next();) {
       // Some exporters write a free size as -1.
       if (field.number() != schema::dimension::kValue || field.integer() < 0) continue;
@@ -207,15 +214,18 @@ class ModelReader {
         fail("LIMIT_EXCEEDED", "An input or output has the size ", field.integer(), "; the limit is ", kMaxElements,
              ".");
       }
-      return {static_cast<int>(field.integer())};
+      return {static_cast<int>(field.integer()), {}, annotations};
     }
-    return {Dimension::kFree, std::string(nested(message, schema::dimension::kSymbol))};
+    return {Dimension::kFree, std::string(nested(message, schema::dimension::kSymbol)), annotations};
   }
 
   // What is not a tensor, such as a sequence, gets the type Undefined.
   ValueInfo read_value_info(std::string_view message) {
     ValueInfo info{std::string(nested(message, schema::value_info::kName)), ElementType::Undefined};
-    for (Fields field(nested(nested(message, schema::value_info::kType), schema::type::kTensorType)); next(field);) {
+    const std::string_view type = nested(message, schema::value_info::kType);
+    info.annotations = select_fields(message, schema::value_info::kAnnotations);
+    info.type_annotations = select_fields(type, schema::type::kAnnotations);
+    for (Fields field(nested(type, schema::type::kTensorType)); next(field);) {
       if (field.number() == schema::tensor_type::kElementType) info.type = element_type(field.integer());
       if (field.number() != schema::tensor_type::kShape) continue;
       info.shape.emplace();

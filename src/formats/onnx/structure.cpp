@@ -20,7 +20,7 @@ const Node* closing_activation(const Model& model) {
   while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Cast"})) {
     node = producers.computing(node->inputs[0]);
   }
-  return node != nullptr && is_one_of(*node, {"Softmax", "Sigmoid"}) ? node : nullptr;
+  return node != nullptr && is_one_of(*node, {"Softmax", "LogSoftmax", "Sigmoid"}) ? node : nullptr;
 }
 
 bool is_channels_first(const Model& model, const std::string& tensor) {

@@ -9,7 +9,7 @@
 
 namespace convlet::onnx {
 
-// The Softmax or Sigmoid whose result, perhaps rearranged, is the first output; or null.
+// The Softmax, LogSoftmax or Sigmoid whose result, perhaps rearranged, is the first output; or null.
 const Node* closing_activation(const Model& model);
 
 // For a tensor of rank 4: whether the convolution or pool that it stems from left it NCHW.

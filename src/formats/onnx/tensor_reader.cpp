@@ -71,6 +71,7 @@ Tensor TensorReader::read(std::string_view message) {
         break;
     }
   }
+  tensor.annotations = select_fields(message, kAnnotations);
   tensor.shape = shape_of(tensor.name, sizes);
   const int width = element_size(tensor.type);
   const uint64_t size = uint64_t{1} * element_count(tensor.shape) * width;

@@ -1,5 +1,7 @@
 #include "formats/onnx/wire.h"
 
+#include <algorithm>
+#include <protozero/pbf_writer.hpp>
 #include <protozero/varint.hpp>
 
 #include "graph/error.h"
@@ -80,6 +82,15 @@ std::string_view nested(std::string_view message, uint64_t number) {
     if (field.number() == number) found = field.bytes();
   }
   return found;
+}
+
+std::string select_fields(std::string_view message, std::span<const int> numbers) {
+  std::string selected;
+  for (Fields field(message); field.next();) {
+    if (std::find(numbers.begin(), numbers.end(), field.number()) == numbers.end()) continue;
+    protozero::pbf_writer(selected).add_bytes(field.number(), field.bytes().data(), field.bytes().size());
+  }
+  return selected;
 }
 
 }  // namespace convlet::onnx

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,5 +37,8 @@ class Fields {
 
 // The string or message in the last field with this number, or nothing.
 std::string_view nested(std::string_view message, uint64_t number);
+
+// A message of only those strings and nested messages that have one of these numbers.
+std::string select_fields(std::string_view message, std::span<const int> numbers);
 
 }  // namespace convlet::onnx

@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/onnx/schema.h"
+#include "formats/onnx/wire.h"
 #include "graph/error.h"
 
 namespace convlet::onnx {
@@ -14,12 +15,17 @@ using protozero::pbf_writer;
 // Older versions lack training_info, and want every initializer listed as an input.
 constexpr int64_t kOldestWrittenIrVersion = 8;
 
+void write_annotations(pbf_writer& out, const Annotations& annotations) {
+  for (Fields field(annotations); field.next();)
+    out.add_bytes(field.number(), field.bytes().data(), field.bytes().size());
+}
+
 // protozero drops a nested message that stays empty, but an empty shape or dimension has a meaning. The parts of a
 // ValueInfoProto are therefore built as strings.
 std::string shape_message(const std::vector<Dimension>& shape) {
   std::string message;
   for (const Dimension& dimension : shape) {
-    std::string axis;
+    std::string axis = dimension.annotations;
     if (dimension.size != Dimension::kFree) {
       pbf_writer(axis).add_int64(schema::dimension::kValue, dimension.size);
     } else if (!dimension.symbol.empty()) {
@@ -33,7 +39,9 @@ std::string shape_message(const std::vector<Dimension>& shape) {
 void write_value_info(pbf_writer& graph, int field, const ValueInfo& info) {
   pbf_writer out(graph, field);
   out.add_string(schema::value_info::kName, info.name);
+  write_annotations(out, info.annotations);
   pbf_writer type(out, schema::value_info::kType);
+  write_annotations(type, info.type_annotations);
   pbf_writer tensor(type, schema::type::kTensorType);
   tensor.add_int64(schema::tensor_type::kElementType, static_cast<int>(info.type));
   if (info.shape) tensor.add_message(schema::tensor_type::kShape, shape_message(*info.shape));
@@ -45,6 +53,7 @@ void write_tensor(pbf_writer& parent, int field, const Tensor& tensor) {
   for (const int size : tensor.shape) out.add_int64(kDims, size);
   out.add_int64(kDataType, static_cast<int>(tensor.type));
   out.add_string(kName, tensor.name);
+  write_annotations(out, tensor.annotations);
   out.add_bytes(kRawData, reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size());
 }
 
@@ -91,6 +100,7 @@ void write_node(pbf_writer& graph, const Node& node) {
     attribute.add_int64(schema::attribute::kType, schema::attribute::type_of(field));
   }
   if (!node.domain.empty()) out.add_string(kDomain, node.domain);
+  write_annotations(out, node.annotations);
 }
 
 void write_graph(pbf_writer& file, const Model& model) {
@@ -98,6 +108,7 @@ void write_graph(pbf_writer& file, const Model& model) {
   pbf_writer graph(file, schema::model::kGraph);
   for (const Node& node : model.nodes) write_node(graph, node);
   graph.add_string(kName, model.graph_name);
+  write_annotations(graph, model.graph_annotations);
   for (const Tensor& tensor : model.initializers) write_tensor(graph, kInitializer, tensor);
   for (const ValueInfo& input : model.inputs) write_value_info(graph, kInput, input);
   for (const ValueInfo& output : model.outputs) write_value_info(graph, kOutput, output);
@@ -117,6 +128,8 @@ std::vector<uint8_t> write_model(const Model& model) {
   pbf_writer file(bytes);
   file.add_int64(schema::model::kIrVersion, std::max(model.ir_version, kOldestWrittenIrVersion));
   file.add_string(schema::model::kProducerName, "convlet");
+  if (model.model_version != 0) file.add_int64(schema::model::kModelVersion, model.model_version);
+  write_annotations(file, model.annotations);
   pbf_writer(file, schema::model::kOpsetImport).add_int64(schema::opset::kVersion, model.opset);
   for (const auto& [key, value] : model.metadata) {
     pbf_writer entry(file, schema::model::kMetadata);

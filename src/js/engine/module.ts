@@ -76,6 +76,10 @@ export interface NetworkFacts extends Signature {
   nodes: { name: string; opType: string; outputs: string[] }[];
   parameters: { layer: string; role: string; shape: number[]; isStatistic: boolean }[];
   metadata: Map<string, string>;
+  /** Of the file that was opened; 0 if Convlet did not save it, and for a model that was put together here. */
+  formatVersion: number;
+  /** What the first output ends in. A softmax counts only over the classes, and a LogSoftmax counts as one. */
+  closingActivation: 'softmax' | 'sigmoid' | null;
 }
 
 /** See src/formats/onnx/inspect.h. */
@@ -128,6 +132,9 @@ export interface Network extends Handle {
   cursor(): Cursor;
   weights(parameter: number): Float32Array;
   setWeights(parameter: number, values: Float32Array): void;
+  keepBestWeights(): void;
+  restoreBestWeights(): void;
+  forgetBestWeights(): void;
   save(metadata: [string, string][], withTrainingState: boolean): Uint8Array;
 }
 

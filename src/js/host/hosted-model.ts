@@ -124,6 +124,21 @@ export class HostedModel {
     for (const [parameter, values] of weights) this.sessions.network.setWeights(parameter, values);
   }
 
+  /** Remembers the present weights, without a copy. They are saved with the training state. */
+  async keepBestWeights(): Promise<void> {
+    await this.settle();
+    this.sessions.network.keepBestWeights();
+  }
+
+  /** Like `setWeights`, this is for when no `fit` runs. It does nothing if no weights are kept. */
+  restoreBestWeights(): void {
+    this.sessions.network.restoreBestWeights();
+  }
+
+  forgetBestWeights(): void {
+    this.sessions.network.forgetBestWeights();
+  }
+
   async save(metadata: [string, string][], withTrainingState: boolean): Promise<Uint8Array> {
     await this.settle();
     return this.sessions.network.save(metadata, withTrainingState);

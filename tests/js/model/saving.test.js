@@ -112,8 +112,8 @@ test('a saved model that is cut short anywhere is refused', async () => {
 test('a file of a newer format version says so', async () => {
   const bytes = Buffer.from(await (await sequential(stateful())).save());
   // The key, then the value's tag and length, then the version.
-  bytes.write('2', bytes.indexOf('convlet.format') + 'convlet.format'.length + 2);
-  await assert.rejects(load(bytes), failure('UNSUPPORTED', /format version 2.*Update Convlet/));
+  bytes.write('3', bytes.indexOf('convlet.format') + 'convlet.format'.length + 2);
+  await assert.rejects(load(bytes), failure('UNSUPPORTED', /format version 3.*Update Convlet/));
 });
 
 test('a failed write names the path, and loses nothing', async () => {
