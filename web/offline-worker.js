@@ -1,5 +1,5 @@
 // The service worker: keeps a copy of the whole site, and answers from it when the server cannot be reached.
-// The build puts `SITE`, the version and the list of files, in front of this.
+// The build puts `SITE`, in front of this: the version, the files, and those of them that are kept only once used.
 /* global SITE */
 
 // Copies of the page under other paths of this origin have caches of their own.
@@ -8,7 +8,8 @@ const CACHE = PREFIX + SITE.version;
 
 async function keepSite() {
   const cache = await caches.open(CACHE);
-  await cache.addAll(SITE.files.map((file) => new Request(file, { cache: 'no-cache' })));
+  const files = SITE.files.filter((file) => !SITE.onDemand.includes(file));
+  await cache.addAll(files.map((file) => new Request(file, { cache: 'no-cache' })));
   await self.skipWaiting();
 }
 
@@ -17,9 +18,15 @@ async function takeOver() {
   await self.clients.claim();
 }
 
-async function answer(request, file) {
+async function keep(file, response) {
+  await (await caches.open(CACHE)).put(file, response);
+}
+
+async function answer(event, file) {
   try {
-    return await fetch(request);
+    const response = await fetch(event.request);
+    if (response.ok && SITE.onDemand.includes(file)) event.waitUntil(keep(file, response.clone()));
+    return response;
   } catch {
     return (await caches.match(file, { cacheName: CACHE, ignoreVary: true })) ?? Response.error();
   }
@@ -31,5 +38,5 @@ self.addEventListener('fetch', (event) => {
   const { scope } = self.registration;
   const address = event.request.url.replace(/[?#].*/, '');
   const file = address.slice(scope.length).replace(/^(index\.html)?$/, './');
-  if (address.startsWith(scope) && SITE.files.includes(file)) event.respondWith(answer(event.request, file));
+  if (address.startsWith(scope) && SITE.files.includes(file)) event.respondWith(answer(event, file));
 });

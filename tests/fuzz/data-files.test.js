@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { zipSync } from 'fflate';
-import { declaredSize } from '../../build/js/images/header.js';
+import { declaredSize } from '../../build/js/images/declared-size.js';
 import { idx, numpy, plain, range } from '../data/files.js';
 import { importPackage } from '../support/package.js';
 import { alteredBytes } from './alterations.js';

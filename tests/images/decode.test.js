@@ -3,14 +3,14 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { captureImage } from '../../build/js/images/capture.js';
 import { decodeCaptured } from '../../build/js/images/decode.js';
-import { declaredSize } from '../../build/js/images/header.js';
+import { declaredSize } from '../../build/js/images/declared-size.js';
 import { serve } from '../sources/server.js';
 import { bytesOf, giant, quarters, UPRIGHT } from './pictures.js';
 
 const cases = JSON.parse(readFileSync(new URL('image-cases.json', import.meta.url)));
 const png = bytesOf(cases.opaque['RGB PNG'].file);
 
-const decodeImage = async (source) => decodeCaptured(await captureImage(source));
+const decodeImage = async (source) => decodeCaptured(await captureImage(source), { colours: 'stored' });
 
 for (const [name, { file, rgba }] of Object.entries(cases.opaque)) {
   test(`a ${name} gives its stored pixels`, async () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
 import { startServer } from '../../tools/server/static-server.js';
 import { launchChromium } from '../../tools/setup/chromium.js';
+import { assertReadHeicOnDemand, HEIC_FILE } from './heic.js';
 import { install, pack, run, whileServing } from './user-project.js';
 import { visit } from './visit.js';
 
@@ -21,7 +22,8 @@ describe('the tarball', () => {
   const node = (...args) => run(project, [process.execPath, ...args]);
 
   async function assertWorksAt(address, threads) {
-    const { outcome, requests, complaints } = await visit(browser, address);
+    const visited = await visit(browser, address, undefined, HEIC_FILE);
+    const { outcome, requests, complaints } = visited;
     const { threadsReason, ...rest } = outcome;
     const expected = {
       labels: ['row', 'column'],
@@ -32,6 +34,7 @@ describe('the tarball', () => {
     };
     assert.deepEqual({ ...rest, complaints }, { ...expected, complaints: [] });
     assert.equal(new Set(requests.filter((url) => url.endsWith('.wasm'))).size, 1);
+    assertReadHeicOnDemand(visited);
   }
 
   async function assertWorksFrom(folder, path) {

@@ -37,6 +37,7 @@ test('the tarball needs no compiler', async () => {
   const project = await install(await pack(), { variables: { CONVLET_CACHE: toolCache } });
   await assertWorks(project, { CONVLET_CACHE: toolCache, PATH: '' });
   assert.deepEqual(readdirSync(toolCache), []);
+  assert.ok(existsSync(join(project, 'node_modules/convlet/dist/libheif.LICENSE.txt')));
   const installed = readdirSync(join(project, 'node_modules/convlet'));
   assert.deepEqual(installed.sort(), ['LICENSE', 'README.md', 'data', 'dist', 'docs', 'package.json']);
 });

@@ -7,6 +7,7 @@ import { gzipSync } from 'node:zlib';
 import { FLAVOURS } from '../../tools/build/engine.js';
 import { startServer } from '../../tools/server/static-server.js';
 import { launchChromium } from '../../tools/setup/chromium.js';
+import { assertReadHeicOnDemand, HEIC_FILE } from './heic.js';
 import { install, pack } from './user-project.js';
 import { visit } from './visit.js';
 
@@ -22,10 +23,10 @@ describe('a page', () => {
   });
   after(() => browser?.close());
 
-  async function open({ query = {}, prepare, ...settings } = {}) {
+  async function open({ query = {}, prepare, image, ...settings } = {}) {
     const server = await startServer({ mounts: { '/': project }, ...settings });
     const address = `${server.origin}/unbundled.html?${new URLSearchParams(query)}`;
-    return { origin: server.origin, ...(await visit(browser, address, prepare).finally(server.close)) };
+    return { origin: server.origin, ...(await visit(browser, address, prepare, image).finally(server.close)) };
   }
 
   const startCdn = () =>
@@ -57,11 +58,13 @@ describe('a page', () => {
     let visited, files;
     const read = (name) => readFileSync(join(project, DIST, name));
     before(async () => {
-      visited = await open();
+      visited = await open({ image: HEIC_FILE });
       files = [...new Set(visited.requests.filter((url) => url.includes(DIST)).map((url) => basename(url)))];
     });
 
     it('trains on two threads', () => assertTrained(visited, { threads: 2 }));
+
+    it('fetches the HEIC decoder only for such a file', () => assertReadHeicOnDemand(visited));
 
     it('downloads 400 KB gzipped at most, whichever flavour it gets', (t) => {
       assert.equal(files.filter((name) => name.endsWith('.wasm')).length, 1);
@@ -79,7 +82,7 @@ describe('a page', () => {
       const downloaded = files.map(read).join();
       const signs = { 'tasks.js': 'toothbrush', 'data.js': 'CIFAR', 'live.js': 'watchVideo', 'cli.js': '--resume' };
       for (const [entry, sign] of Object.entries(signs)) {
-        const chunks = String(read(entry)).match(/chunk-\w+\.js/g);
+        const chunks = String(read(entry)).match(/chunk-\w+\.js/g) ?? [];
         assert.ok(
           [entry, ...chunks].some((name) => read(name).includes(sign)),
           `${entry} no longer holds "${sign}".`,
@@ -112,7 +115,10 @@ describe('a page', () => {
   for (const isolated of [true, false]) {
     it(`${isolated ? 'with' : 'without'} isolation trains in a worker with the package on a second origin`, async () => {
       const cdn = await startCdn();
-      const visited = await open({ isolated, query: { package: `${cdn.origin}/index.js` } }).finally(cdn.close);
+      const visited = await open({ isolated, query: { package: `${cdn.origin}/index.js` }, image: HEIC_FILE }).finally(
+        cdn.close,
+      );
+      assertReadHeicOnDemand(visited);
       assertTrained(visited, { threads: isolated ? 2 : 1 });
       assert.ok(visited.requests.some((url) => url.startsWith(cdn.origin) && url.endsWith('.wasm')));
     });
@@ -143,14 +149,21 @@ describe('a page', () => {
     });
   }
 
+  it('that gets HTML in place of the HEIC decoder is told which file did not load', async () => {
+    const { seen } = await open({ image: HEIC_FILE, prepare: answerWithIndexPage(/libheif\.wasm$/) });
+    assert.match(seen, /Reading HEIC needs http.*libheif\.wasm, which did not load/);
+  });
+
   describe('with a content security policy', () => {
     const prepare = everywhere(`addEventListener('securitypolicyviolation', (event) => {
       console.error('Violated: ' + event.effectiveDirective);
     })`);
-    const openWith = (policy) => open({ headers: { 'Content-Security-Policy': policy }, prepare });
+    const openWith = (policy, image) => open({ headers: { 'Content-Security-Policy': policy }, prepare, image });
 
     it('that is strict trains on two threads, with no violation', async () => {
-      assertTrained(await openWith(STRICT_POLICY), { threads: 2 });
+      const visited = await openWith(STRICT_POLICY, HEIC_FILE);
+      assertTrained(visited, { threads: 2 });
+      assertReadHeicOnDemand(visited);
     });
 
     it('that admits a second origin trains on two threads with the package there', async () => {
@@ -165,7 +178,9 @@ describe('a page', () => {
     });
 
     it('that forbids workers trains on its own thread', async () => {
-      const { outcome, complaints } = await openWith(`${STRICT_POLICY}; worker-src 'none'`);
+      const visited = await openWith(`${STRICT_POLICY}; worker-src 'none'`, HEIC_FILE);
+      const { outcome, complaints } = visited;
+      assertReadHeicOnDemand(visited);
       assertTrained({ outcome, complaints: [] }, { threads: 1, worker: false, reason: /No worker can start/ });
       assert.ok(complaints.includes('Violated: worker-src'));
     });

@@ -4,9 +4,10 @@ const PATIENCE_MS = 180_000;
 
 /**
  * Returns `{ outcome, requests, complaints }`: see ./project/src/program.js; the address of everything that the page
- * and its workers asked for; and their errors. `prepare(context)` may alter the answers.
+ * and its workers asked for; and their errors. `prepare(context)` may alter the answers. If an `image` file is given, the
+ * program then reads it: `seen` has its bytes or the error's message, and `laterRequests` what was asked for meanwhile.
  */
-export async function visit(browser, address, prepare) {
+export async function visit(browser, address, prepare, image) {
   const context = await browser.newContext();
   const [requests, complaints] = [[], []];
   try {
@@ -22,7 +23,10 @@ export async function visit(browser, address, prepare) {
     const outcome = await page
       .waitForFunction(() => globalThis.outcome, null, { timeout: PATIENCE_MS })
       .catch((cause) => Promise.reject(new Error(`The page reported nothing. ${complaints.join('\n')}`, { cause })));
-    return { outcome: await outcome.jsonValue(), requests, complaints };
+    const visited = { outcome: await outcome.jsonValue(), requests: requests.splice(0), complaints };
+    if (!image) return visited;
+    const seen = await page.evaluate((bytes) => globalThis.see(bytes).catch(({ message }) => message), [...image]);
+    return { ...visited, seen, laterRequests: requests };
   } finally {
     await context.close();
   }

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import * as esbuild from 'esbuild';
 import { ToolError } from '../setup/commands.js';
 import { listFiles, readJson, root, writeIfChanged } from '../setup/files.js';
+import { copyLibheif } from './libheif.js';
 import { licenceNotices } from './notices.js';
 import { buildWatchPage } from './watch-page.js';
 
@@ -81,7 +82,7 @@ async function write(options) {
 export async function emit(outdir, ...builds) {
   const results = await Promise.all(builds.map((options) => write({ ...options, outdir })));
   const current = new Set(results.flatMap(({ outputs }) => outputs));
-  for (const name of listFiles(outdir, /(?<!\.engine)\.js$/)) {
+  for (const name of listFiles(outdir, /(?<!\.engine|libheif)\.js$/)) {
     if (!current.has(join(outdir, name))) rmSync(join(outdir, name));
   }
   return results.flatMap(({ inputs }) => inputs);
@@ -105,6 +106,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
   const inputs = await emit(
     dist,
     { ...shared, entryPoints: ENTRIES, splitting: true, plugins: [oneMainChunk] },
+    { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
     ...flavours.map((flavour) => ({
       ...shared,
       entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },
@@ -112,6 +114,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     })),
   );
   writeIfChanged(join(dist, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(inputs, { withEngine: true }));
+  copyLibheif(dist);
   await buildWatchPage(dist);
 
   const sources = join(root, 'src/js');

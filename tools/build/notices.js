@@ -20,5 +20,6 @@ export function licenceNotices(inputs, { withEngine = false } = {}) {
   const bundled = inputs.flatMap((path) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);
   const names = [...new Set([...bundled, ...(withEngine ? ENGINE_PACKAGES : [])])].sort();
   const runtime = withEngine ? [readFileSync(new URL('emscripten-notice.txt', import.meta.url), 'utf8')] : [];
-  return [...names.map(notice), ...runtime].join(`\n${'-'.repeat(80)}\n\n`);
+  const beside = withEngine ? ['libheif.js and libheif.wasm are under the LGPL: see libheif.LICENSE.txt.\n'] : [];
+  return [...names.map(notice), ...runtime, ...beside].join(`\n${'-'.repeat(80)}\n\n`);
 }

@@ -7,6 +7,8 @@ import { listFiles, root, writeIfChanged } from '../setup/files.js';
 import { emit } from './bundle.js';
 import { licenceNotices } from './notices.js';
 
+/** Fetched only for a HEIC file, so the copy for offline use takes them no sooner. */
+const ON_DEMAND = /^convlet\/(heic\.js|libheif\.(js|wasm))$/;
 const UPSCALER = 'node_modules/@upscalerjs/esrgan-slim/models';
 
 /** The page loads the package as it is published, so that worker and engines are found beside it. */
@@ -30,8 +32,9 @@ function writeOfflineWorker(site) {
   const hash = createHash('sha256');
   for (const path of paths) hash.update(path).update(readFileSync(join(site, path)));
   const files = paths.map((path) => (path === 'index.html' ? './' : path));
+  const onDemand = files.filter((path) => ON_DEMAND.test(path));
   const source = readFileSync(join(root, 'web/offline-worker.js'), 'utf8');
-  const facts = JSON.stringify({ version: hash.digest('hex').slice(0, 16), files });
+  const facts = JSON.stringify({ version: hash.digest('hex').slice(0, 16), files, onDemand });
   writeIfChanged(join(site, 'offline-worker.js'), `const SITE = ${facts};\n${source}`);
 }
 
@@ -48,7 +51,7 @@ export async function buildPage({ dist, site = join(root, 'build/web') }) {
   });
   writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices([...inputs, UPSCALER]));
   copy(join(root, 'web'), /^[^/]+\.(html|svg)$/, site);
-  copy(dist, /^(?!cli\.js$|.*\.engine\.js$)[^/]+\.(js|wasm|txt)$/, join(site, 'convlet'));
+  copy(dist, /^(?!cli\.js$|.*\.engine\.js$)[^/]+\.(js|map|wasm|txt)$/, join(site, 'convlet'));
   copy(join(root, 'data'), /(\.gz|LICENSE)$/, join(site, 'data'));
   copy(join(root, UPSCALER), /^x[24]\//, join(site, 'upscaler'));
   writeOfflineWorker(site);

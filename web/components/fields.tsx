@@ -142,6 +142,9 @@ export function Button({
   );
 }
 
+/** Not every system knows these endings as those of images. */
+export const IMAGE_TYPES = 'image/*,.heic,.heif,.jfif';
+
 type OnFiles = (files: File[]) => unknown;
 
 export function FileButton({

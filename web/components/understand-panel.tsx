@@ -9,7 +9,7 @@ import { showError } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { Camera } from './camera.js';
 import { useFrames, usePad } from './capture.js';
-import { Button, DropZone, FileButton, optionsOf, Segments } from './fields.js';
+import { Button, DropZone, FileButton, IMAGE_TYPES, optionsOf, Segments } from './fields.js';
 import { LayerViews } from './layer-views.js';
 import { Panel } from './panel.js';
 import { Gallery, Thumbnail } from './pictures.js';
@@ -75,7 +75,7 @@ function PhotoProbe(): JSX.Element {
   return (
     <DropZone onFiles={show}>
       <p>Drop a photo</p>
-      <FileButton label="Choose a photo to test" accept="image/*" onFiles={show} />
+      <FileButton label="Choose a photo to test" accept={IMAGE_TYPES} onFiles={show} />
     </DropZone>
   );
 }

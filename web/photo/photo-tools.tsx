@@ -4,11 +4,12 @@ import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { Camera } from '../components/camera.js';
 import { download } from '../components/download.js';
-import { Button, DropZone, FileButton, Select } from '../components/fields.js';
+import { Button, DropZone, FileButton, IMAGE_TYPES, Select } from '../components/fields.js';
 import { Panel } from '../components/panel.js';
 import { byteSize, percent } from '../components/wording.js';
 import { Comparison } from './comparison.js';
 import { ModelCheck } from './model-check.js';
+import { asShowable } from './showable.js';
 import { isLoaded, loadTool, runTool, TOOLS, type Outcome, type Tool } from './tools.js';
 
 const CHOICES = Object.values<Tool>(TOOLS).map((tool) => [tool, tool.title] as const);
@@ -40,13 +41,10 @@ export function PhotoTools(): JSX.Element {
     setOutcome(null);
   }
   async function take([file]: File[]): Promise<void> {
-    const bitmap = await createImageBitmap(file).catch((cause: unknown) => {
-      throw new Error(`${file.name} is not an image that this browser can read.`, { cause });
-    });
-    bitmap.close();
+    const showable = await asShowable(file);
     startOver();
     setFilming(false);
-    setPhoto(file);
+    setPhoto(showable);
   }
   async function run(files?: File[]): Promise<void> {
     startOver();
@@ -83,7 +81,7 @@ export function PhotoTools(): JSX.Element {
             <DropZone onFiles={take}>
               <p>Drop a photo</p>
               <div class="row">
-                <FileButton label="Choose a photo" accept="image/*" onFiles={take} />
+                <FileButton label="Choose a photo" accept={IMAGE_TYPES} onFiles={take} />
                 <Button action={() => setFilming(!isFilming)}>
                   {isFilming ? 'Close the camera' : 'Use the camera'}
                 </Button>

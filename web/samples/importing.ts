@@ -7,7 +7,7 @@ import { createPace } from '../state/pace.js';
 import { classesNamed, samplesPerBatch, toBatches } from './collection.js';
 import type { Picture } from './images.js';
 
-const IMAGE_NAME = /\.(png|jpe?g|webp|gif|bmp|avif)$/i;
+const IMAGE_NAME = /\.(a?png|p?jpe?g|jpe|jf?if|pjp|webp|gif|bmp|avif|hei[cf]|hif|svg|tiff?)$/i;
 const FLOATS_AT_ONCE = 2 ** 18;
 /** The readers want every image in the folder of a class. */
 const STAND_IN = 'photos';

@@ -2,17 +2,16 @@
 import { nameOfLocation } from '../blobs.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
+import { isBitmap, taintedImageError } from '../images/bitmaps.js';
 import {
   captureImage,
   holdImage,
-  isBitmap,
   isDrawable,
   isImageElement,
   isLocation,
   mapDistinct,
   requireSameSrc,
   snapshot,
-  taintedImageError,
 } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ImageSource } from '../types.js';
@@ -32,6 +31,7 @@ export async function imageToBytes(
   signal?: AbortSignal,
 ): Promise<ByteTensor> {
   const image = await captureImage(source, signal);
+  // Pixels that `holdImage` gave may be read again, so they are not given away.
   if (image instanceof Blob || image === source) return connection.host.prepareImage(image, shape);
   if (!isBitmap(image)) return connection.host.prepareImage(transfer(image, [image.data.buffer]), shape);
   try {

@@ -4,6 +4,7 @@ import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
 import type { Host } from '../host/host.js';
+import { heicAddresses } from './heic-addresses.js';
 import { ofOwnOrigin } from './worker-stub.js';
 
 type Asynchronous<T> = {
@@ -42,7 +43,7 @@ export async function linkToThisThread(flavour: Flavour, earlierFailure?: string
       throw name === 'ConvletError' ? new ConvletError(code, message, { cause }) : thrown;
     }
   });
-  await host.start({ flavour, binary, earlierFailure });
+  await host.start({ flavour, binary, earlierFailure }, heicAddresses());
   return { host, isLocal: true, close: () => host.stop() };
 }
 
@@ -88,7 +89,7 @@ export async function linkToWorker(
   );
   try {
     // The binary is fetched and compiled here, while the worker is starting.
-    await host.start({ flavour, binary: await compileBinary(flavour), earlierFailure });
+    await host.start({ flavour, binary: await compileBinary(flavour), earlierFailure }, heicAddresses());
   } catch (error) {
     worker.terminate();
     if (death) return null;

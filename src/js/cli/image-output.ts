@@ -2,7 +2,7 @@
 import { extname, parse } from 'node:path';
 import type { Command } from 'commander';
 import { writeFileAtomically } from '../files.js';
-import { loadSharp } from '../images/decode.js';
+import { loadSharp } from '../images/sharp.js';
 import { ConvletError, type Pixels } from '../index.js';
 import { usageError } from './failure.js';
 import { print, printJson, showStatus } from './terminal.js';

@@ -1,7 +1,7 @@
 // Checks the options of the readers.
 import * as check from '../checks/check.js';
 import { labels as distinctNames } from '../checks/model.js';
-import { MAX_IMAGE_PIXELS } from '../images/capture.js';
+import { MAX_IMAGE_PIXELS } from '../images/limit.js';
 import { checkLimit, MAX_CLASSES } from './limits.js';
 import { PARTS } from './parts.js';
 import { createDecoder } from './text.js';

@@ -18,13 +18,16 @@ const FILES: Record<string, () => [script: URL, binary: URL]> = {
   simd: () => [new URL('./simd.worker.js', import.meta.url), new URL('./simd.engine.wasm', import.meta.url)],
 };
 
+/** The absolute address of a file that `new URL('./FILE', import.meta.url)` names. */
+export function assetAddress(url: URL): string {
+  // Next.js puts a path with no origin in place of the URL.
+  const { href } = new URL(String(url), globalThis.location?.href);
+  // Before version 8, Vite's development server moves the package's code there, and leaves its assets behind.
+  return href.replace('/node_modules/.vite/deps/', '/node_modules/convlet/dist/');
+}
+
 function addresses({ name }: Flavour): { script: string; binary: string } {
-  const [script, binary] = FILES[name]().map((url) => {
-    // Next.js puts a path with no origin in place of the URL.
-    const { href } = new URL(String(url), globalThis.location?.href);
-    // Before version 8, Vite's development server moves the package's code there, and leaves its assets behind.
-    return href.replace('/node_modules/.vite/deps/', '/node_modules/convlet/dist/');
-  });
+  const [script, binary] = FILES[name]().map(assetAddress);
   return { script, binary };
 }
 

@@ -15,8 +15,10 @@ import { defaultThreads } from '../engine/threads.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError, type ErrorCode } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
+import type { Colours } from '../images/colours.js';
 import { decodeCaptured } from '../images/decode.js';
-import { type ByteTensor, type ImageShape, prepareImage } from '../images/prepare.js';
+import type { HeicAddresses } from '../images/load-heic.js';
+import { type ByteTensor, type ImageShape, resizeImage } from '../images/prepare.js';
 import type { BackendChoice, Capabilities, ModelOptions, Pixels, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { backendCapabilities } from './capabilities.js';
@@ -59,6 +61,7 @@ function buffersOf(value: unknown): ArrayBuffer[] {
 
 export class Host {
   #engine!: Engine;
+  #heic!: HeicAddresses;
   readonly #create: EngineFactory;
   readonly #arrays = new Arrays();
   readonly #models = new Map<number, HostedModel>();
@@ -69,7 +72,8 @@ export class Host {
     this.#create = create;
   }
 
-  async start(parts: EngineParts): Promise<void> {
+  async start(parts: EngineParts, heic: HeicAddresses): Promise<void> {
+    this.#heic = heic;
     this.#engine = await Engine.start(this.#create, parts);
   }
 
@@ -119,14 +123,15 @@ export class Host {
 
   prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
     return this.#explaining(async () => {
-      const tensor = await prepareImage((...args) => this.#engine.module.resizePixels(...args), image, shape);
+      const pixels = await decodeCaptured(image, { colours: 'stored', heic: this.#heic });
+      const tensor = resizeImage((...args) => this.#engine.module.resizePixels(...args), pixels, shape);
       return transfer(tensor, buffersOf(tensor));
     });
   }
 
-  decodeImage(image: Blob | ImageBitmap): Promise<Pixels> {
+  decodeImage(image: Blob | ImageBitmap, colours: Colours): Promise<Pixels> {
     return this.#explaining(async () => {
-      const pixels = await decodeCaptured(image);
+      const pixels = await decodeCaptured(image, { colours, heic: this.#heic });
       return transfer(pixels, buffersOf(pixels));
     });
   }

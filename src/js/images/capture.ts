@@ -1,37 +1,14 @@
 // Turns any image source into one that can cross to a worker. Only this step needs the caller's thread.
 import { ConvletError } from '../errors.js';
 import { readBlob } from '../blobs.js';
+import { isNode } from '../platform.js';
 import type { ImageSource, Pixels } from '../types.js';
+import { bitmapOptions, type Colours } from './colours.js';
+import { imageFormat, SIGNATURE_BYTES } from './header.js';
+import { checkImageSize } from './limit.js';
 
 /** A bitmap is a copy, which whoever reads it closes. */
 export type CapturedImage = Blob | ImageBitmap | Pixels;
-
-/** As in the engine. A photo of 108 megapixels fits. */
-export const MAX_IMAGE_PIXELS = 2 ** 27;
-
-/** Colour profiles are ignored, as under Node and in Pillow. */
-export const BITMAP_OPTIONS: ImageBitmapOptions = { premultiplyAlpha: 'none', colorSpaceConversion: 'none' };
-
-export function checkImageSize(width: number, height: number): void {
-  if (width * height <= MAX_IMAGE_PIXELS) return;
-  throw new ConvletError(
-    'LIMIT_EXCEEDED',
-    `The image is ${width}x${height}, and the limit is ${MAX_IMAGE_PIXELS} pixels. Scale it down first.`,
-  );
-}
-
-export function isBitmap(value: unknown): value is ImageBitmap {
-  return typeof ImageBitmap !== 'undefined' && value instanceof ImageBitmap;
-}
-
-export function taintedImageError(cause: unknown): ConvletError {
-  return new ConvletError(
-    'INVALID_DATA',
-    'The browser forbids reading the image: it comes from another origin, or is a canvas on which such an image was ' +
-      'drawn. Serve it with CORS headers and set crossOrigin = "anonymous" before loading it.',
-    { cause },
-  );
-}
 
 /** Kinds are told by their tag, since an object from another frame or from Jest is no instance of this realm's classes. */
 const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
@@ -136,20 +113,42 @@ export async function snapshot(
   try {
     return await createImageBitmap(source, options);
   } catch (cause) {
+    if (isImageElement(source)) return snapshot((await import('./svg.js')).drawElement(source), options);
     throw new ConvletError('INVALID_DATA', 'The image is empty (0x0), or has been closed.', { cause });
   }
 }
 
+/** A worker decodes any file but an SVG, and reports one that cannot be read. */
+async function captureFile(file: Blob): Promise<CapturedImage> {
+  if (isNode) return file;
+  const start = await file
+    .slice(0, SIGNATURE_BYTES)
+    .arrayBuffer()
+    .catch(() => new ArrayBuffer(0));
+  if (imageFormat(new Uint8Array(start)) !== 'SVG') return file;
+  return snapshot(await (await import('./svg.js')).drawSvgFile(file), bitmapOptions('shown'));
+}
+
+const isWideGamut = (source: unknown): source is ImageData =>
+  tagOf(source) === 'ImageData' && (source as ImageData).colorSpace === 'display-p3';
+
 /** Whatever can change is copied before this returns its promise. */
-export async function captureImage(source: ImageSource, signal?: AbortSignal): Promise<CapturedImage> {
-  if (isLocation(source)) return readBlob(typeof source === 'string' ? source : new URL(source.href), signal);
-  if (isDrawable(source)) return snapshot(source, BITMAP_OPTIONS);
+export async function captureImage(
+  source: ImageSource,
+  signal?: AbortSignal,
+  colours: Colours = 'stored',
+): Promise<CapturedImage> {
+  if (isLocation(source)) {
+    return captureFile(await readBlob(typeof source === 'string' ? source : new URL(source.href), signal));
+  }
+  if (isDrawable(source) || (colours === 'shown' && isWideGamut(source)))
+    return snapshot(source, bitmapOptions(colours));
   if (hasPixels(source)) {
     checkPixels(source);
     return holdImage(source) as Pixels;
   }
   const file = holdImage(source);
-  if (isBlob(file)) return file instanceof Blob ? file : new Blob([await (file as Blob).arrayBuffer()]);
+  if (isBlob(file)) return captureFile(file instanceof Blob ? file : new Blob([await (file as Blob).arrayBuffer()]));
   throw new ConvletError(
     'INVALID_DATA',
     'This is no image. Give a canvas, image, bitmap, video, video frame, { data, width, height }, ' +

@@ -1,119 +1,84 @@
-// Decodes an image to upright RGBA bytes: with the browser's decoders in pages and workers, with sharp under Node.
-import type sharp from 'sharp';
+// Decodes an image to upright RGBA bytes: with the browser's decoders in pages and workers, with sharp under Node, and
+// with libheif for HEIC.
 import { describeStrayText } from '../blobs.js';
 import { ConvletError } from '../errors.js';
-import { importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
 import type { Pixels } from '../types.js';
-import {
-  BITMAP_OPTIONS,
-  type CapturedImage,
-  checkImageSize,
-  isBitmap,
-  MAX_IMAGE_PIXELS,
-  taintedImageError,
-} from './capture.js';
-import { declaredSize, imageFormat } from './header.js';
+import { isBitmap, readBitmap } from './bitmaps.js';
+import type { CapturedImage } from './capture.js';
+import { bitmapOptions, type Colours } from './colours.js';
+import { declaredSize } from './declared-size.js';
+import { imageFormat } from './header.js';
+import { decodeJpeg } from './jpeg.js';
+import { checkImageSize, MAX_IMAGE_PIXELS } from './limit.js';
+import { type HeicAddresses, loadHeicDecoder } from './load-heic.js';
+import { fills16Bits, underfilled16Bits } from './samples.js';
+import { decodeWithSharp } from './sharp.js';
+
+export { loadSharp } from './sharp.js';
+
+export interface DecodeSettings {
+  colours: Colours;
+  heic: HeicAddresses;
+}
 
 /** Enough to pass the EXIF data, previews and colour profile that come before a JPEG's size. */
 const HEADER_BYTES = 2 ** 20;
-/** iOS refuses a canvas of more than 4096x4096 pixels, so a photo is read in tiles. */
-const TILE_SIDE = 2048;
+const PNG_BIT_DEPTH_AT = 24;
 
-function undecodable(header: Uint8Array, cause: unknown): ConvletError {
-  const format = imageFormat(header);
-  const isOptional = format === 'HEIC' || format === (isNode ? 'BMP' : 'TIFF');
-  let problem = describeStrayText(header) ?? 'is in no known image format, such as PNG or JPEG';
-  if (isOptional) problem = `is a ${format} image, which cannot be decoded here. Convert it to PNG or JPEG`;
-  else if (format) problem = `is a damaged or incomplete ${format} image`;
-  return new ConvletError('INVALID_DATA', `The file ${problem}.`, { cause });
-}
-
-/** Also loads the module, so that a missing one is not blamed on a file. */
-export async function loadSharp(): Promise<typeof sharp> {
-  try {
-    return (await importUnderNode<{ default: typeof sharp }>('sharp')).default;
-  } catch (cause) {
-    throw new ConvletError(
-      'UNSUPPORTED',
-      'Reading image files under Node needs the optional package "sharp", which did not load. Run `npm install sharp`.',
-      { cause },
-    );
-  }
-}
-
-async function decodeWithSharp(file: Blob, header: Uint8Array): Promise<Pixels> {
-  const open = await loadSharp();
-  try {
-    // Browsers show a file that merely draws a warning, such as a JPEG with stray bytes between its parts.
-    const options = { autoOrient: true, ignoreIcc: true, failOn: 'error', limitInputPixels: MAX_IMAGE_PIXELS } as const;
-    const { data, info } = await open(new Uint8Array(await file.arrayBuffer()), options)
-      .toColourspace('srgb')
-      .ensureAlpha()
-      .raw({ depth: 'uchar' })
-      .toBuffer({ resolveWithObject: true });
-    return { data: new Uint8Array(data.buffer, data.byteOffset, data.length), width: info.width, height: info.height };
-  } catch (cause) {
-    if (!/pixel limit/.test(String(cause))) throw undecodable(header, cause);
-    throw new ConvletError(
+function explainFailure(header: Uint8Array, cause: unknown): ConvletError {
+  if (cause instanceof ConvletError) return cause;
+  if (/pixel limit/.test(String(cause))) {
+    return new ConvletError(
       'LIMIT_EXCEEDED',
       `The image has more than ${MAX_IMAGE_PIXELS} pixels. Scale it down first.`,
     );
   }
-}
-
-function blankContext(width: number, height: number): CanvasDrawImage & CanvasImageData & CanvasRect {
-  const settings: CanvasRenderingContext2DSettings = { willReadFrequently: true };
-  const context =
-    typeof OffscreenCanvas === 'undefined'
-      ? Object.assign(document.createElement('canvas'), { width, height }).getContext('2d', settings)
-      : new OffscreenCanvas(width, height).getContext('2d', settings);
-  if (!context) throw new ConvletError('OUT_OF_MEMORY', 'The browser gave no canvas on which to read the image.');
-  return context;
-}
-
-function readBitmap(bitmap: ImageBitmap): Pixels {
-  const { width, height } = bitmap;
-  try {
-    checkImageSize(width, height);
-    const context = blankContext(Math.min(width, TILE_SIDE), Math.min(height, TILE_SIDE));
-    const data = new Uint8Array(width * height * 4);
-    for (let top = 0; top < height; top += TILE_SIDE) {
-      for (let left = 0; left < width; left += TILE_SIDE) {
-        context.clearRect(0, 0, TILE_SIDE, TILE_SIDE);
-        context.drawImage(bitmap, -left, -top);
-        const tile = context.getImageData(0, 0, Math.min(TILE_SIDE, width - left), Math.min(TILE_SIDE, height - top));
-        const [bytes, rowSize] = [tile.data, tile.width * 4];
-        for (let y = 0; y < tile.height; y++) {
-          data.set(bytes.subarray(y * rowSize, (y + 1) * rowSize), ((top + y) * width + left) * 4);
-        }
-      }
-    }
-    return { data, width, height };
-  } catch (error) {
-    throw (error as Error).name === 'SecurityError' ? taintedImageError(error) : error;
-  } finally {
-    bitmap.close();
+  const format = imageFormat(header);
+  let problem = describeStrayText(header) ?? 'is in no known image format, such as PNG or JPEG';
+  if (format === (isNode ? 'BMP' : 'TIFF')) {
+    problem = `is a ${format} image, which cannot be decoded here. Convert it to PNG or JPEG`;
+  } else if (format) {
+    const hasRareKinds = format === 'TIFF' || format === 'HEIC';
+    problem = `is a damaged or incomplete ${format} image${hasRareKinds ? ', or of a kind that cannot be decoded' : ''}`;
   }
+  return new ConvletError('INVALID_DATA', `The file ${problem}.`, { cause });
 }
 
-async function decodeFile(file: Blob): Promise<Pixels> {
-  const start = file.slice(0, HEADER_BYTES).arrayBuffer();
-  const header = new Uint8Array(
-    await start.catch((cause: unknown) => {
-      throw new ConvletError('IO_ERROR', 'The file cannot be read. It may have been moved or changed.', { cause });
-    }),
-  );
-  checkImageSize(...(declaredSize(header) ?? [0, 0]));
-  if (isNode) return decodeWithSharp(file, header);
-  // Following the EXIF orientation is the default; older browsers refuse its name, 'from-image'.
-  const bitmap = await createImageBitmap(file, BITMAP_OPTIONS).catch((cause: unknown) => {
-    throw undecodable(header, cause);
+async function bytesOf(file: Blob): Promise<Uint8Array<ArrayBuffer>> {
+  const buffer = await file.arrayBuffer().catch((cause: unknown) => {
+    throw new ConvletError('IO_ERROR', 'The file cannot be read. It may have been moved or changed.', { cause });
   });
-  return readBitmap(bitmap);
+  return new Uint8Array(buffer);
 }
 
-export async function decodeCaptured(image: CapturedImage): Promise<Pixels> {
-  if (image instanceof Blob) return decodeFile(image);
+async function decodeByFormat(file: Blob, header: Uint8Array, { colours, heic }: DecodeSettings): Promise<Pixels> {
+  // Following the EXIF orientation is the default; older browsers refuse its name, 'from-image'.
+  const decode = async (blob: Blob) =>
+    isNode ? decodeWithSharp(blob, colours) : readBitmap(await createImageBitmap(blob, bitmapOptions(colours)));
+  const format = imageFormat(header);
+  if (format === 'JPEG') return decodeJpeg(await bytesOf(file), colours, decode);
+  if (format === 'HEIC') {
+    const decodeHeic = await loadHeicDecoder(heic);
+    const picture = decodeHeic(await bytesOf(file), colours, MAX_IMAGE_PIXELS);
+    if (picture !== 'HDR') return picture instanceof Blob ? decode(picture) : picture;
+    throw new ConvletError('INVALID_DATA', 'The HEIC image is HDR, which sRGB cannot show. Export it as a JPEG.');
+  }
+  const pixels = await decode(file);
+  // A browser gives only the high bytes, so it cannot tell such a file from a black one, as sharp can.
+  if (!isNode && format === 'PNG' && header[PNG_BIT_DEPTH_AT] === 16 && !fills16Bits(pixels)) throw underfilled16Bits();
+  return pixels;
+}
+
+async function decodeFile(file: Blob, settings: DecodeSettings): Promise<Pixels> {
+  const header = await bytesOf(file.slice(0, HEADER_BYTES));
+  checkImageSize(...(declaredSize(header) ?? [0, 0]));
+  return decodeByFormat(file, header, settings).catch((cause: unknown) => {
+    throw explainFailure(header, cause);
+  });
+}
+
+export async function decodeCaptured(image: CapturedImage, settings: DecodeSettings): Promise<Pixels> {
+  if (image instanceof Blob) return decodeFile(image, settings);
   return isBitmap(image) ? readBitmap(image) : image;
 }

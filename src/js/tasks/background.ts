@@ -45,13 +45,17 @@ export function loadBackgroundRemover(source: TaskSource, options: TaskOptions =
       throw unfitModel(model, NEEDED);
     core.traits.preprocessing ??= U2NET;
     const size = inputSize(core, [320, 320]);
-    return makeTask(model, object({}, runFields), (pixels, run) =>
-      inOneStep(run, async () => {
-        const [mask] = await infer(core, await resize(core.link, pixels, size, run.signal));
-        const sides = maskSize(mask.shape);
-        if (!sides) throw unfitModel(model, NEEDED);
-        return applyMask(pixels, mask.data, sides, run.signal);
-      }),
+    return makeTask(
+      model,
+      object({}, runFields),
+      (pixels, run) =>
+        inOneStep(run, async () => {
+          const [mask] = await infer(core, await resize(core.link, pixels, size, run.signal));
+          const sides = maskSize(mask.shape);
+          if (!sides) throw unfitModel(model, NEEDED);
+          return applyMask(pixels, mask.data, sides, run.signal);
+        }),
+      'shown',
     );
   });
 }

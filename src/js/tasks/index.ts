@@ -2,6 +2,7 @@
 export { loadBackgroundRemover } from './background.js';
 export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';
+export { readImage } from './pixels.js';
 export { pretrained } from './pretrained.js';
 export type * from './types.js';
 export { loadUpscaler } from './upscale.js';

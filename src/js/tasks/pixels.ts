@@ -1,10 +1,13 @@
 // Work on a photo's pixels that never holds the page's thread for long: decoding and resizing happen on the engine's,
 // and all else in short slices.
 import { nameOfLocation } from '../blobs.js';
+import { connect } from '../bridge/connection.js';
 import { nextTask } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
-import { captureImage, isBitmap, isLocation, taintedImageError } from '../images/capture.js';
+import { isBitmap, taintedImageError } from '../images/bitmaps.js';
+import { captureImage, isLocation } from '../images/capture.js';
+import type { Colours } from '../images/colours.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ModelLink } from '../model/link.js';
 import type { ImageSource, Pixels } from '../types.js';
@@ -39,11 +42,13 @@ export function blankImage(width: number, height: number): ResultImage {
   }
 }
 
-export async function readPixels(link: ModelLink, source: ImageSource, signal?: AbortSignal): Promise<Pixels> {
-  const image = await captureImage(source, signal);
+type Decode = (image: Blob | ImageBitmap) => Promise<Pixels>;
+
+async function readWith(decode: Decode, source: ImageSource, colours: Colours, signal?: AbortSignal): Promise<Pixels> {
+  const image = await captureImage(source, signal, colours);
   if (!(image instanceof Blob) && !isBitmap(image)) return image;
   try {
-    return await link.turn(() => link.connection.host.decodeImage(isBitmap(image) ? transfer(image, [image]) : image));
+    return await decode(isBitmap(image) ? transfer(image, [image]) : image);
   } catch (error) {
     if ((error as Error).name === 'DataCloneError') throw taintedImageError(error);
     if (!(error instanceof ConvletError) || !isLocation(source)) throw error;
@@ -51,6 +56,26 @@ export async function readPixels(link: ModelLink, source: ImageSource, signal?: 
   } finally {
     if (isBitmap(image)) image.close();
   }
+}
+
+/** A task whose result is a picture reads the colours as `shown`. */
+export function readPixels(
+  link: ModelLink,
+  source: ImageSource,
+  signal?: AbortSignal,
+  colours: Colours = 'stored',
+): Promise<Pixels> {
+  const decode: Decode = (image) => link.turn(() => link.connection.host.decodeImage(image, colours));
+  return readWith(decode, source, colours, signal);
+}
+
+/** Decodes an image for showing: upright, at its own size and in sRGB. It also reads what a browser does not, such as HEIC. */
+export async function readImage(source: ImageSource): Promise<ResultImage> {
+  const decode: Decode = async (image) => {
+    const connection = await connect();
+    return connection.host.decodeImage(image, 'shown').finally(() => connection.release());
+  };
+  return crop(await readWith(decode, source, 'shown'));
 }
 
 /** A copy, by default of the whole image. */

@@ -5,6 +5,7 @@ import { preprocessing } from '../checks/preprocessing.js';
 import { elementCount, shapeText } from '../checks/tensor.js';
 import type { Feed } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { Colours } from '../images/colours.js';
 import { load } from '../load.js';
 import { type Core, cores } from '../model/core.js';
 import { feedTensor, imageInputShape } from '../model/feeds.js';
@@ -124,6 +125,7 @@ export function makeTask<Result, Options extends TaskRunOptions>(
   model: Model,
   check: Check<Options>,
   work: (pixels: Pixels, options: Options) => Promise<Result>,
+  colours: Colours = 'stored',
 ): Task<Result, Options> {
   const { link } = cores.get(model)!;
   return {
@@ -133,7 +135,7 @@ export function makeTask<Result, Options extends TaskRunOptions>(
       const options = check(given, 'run');
       const { signal } = options;
       signal?.throwIfAborted();
-      const result = readPixels(link, image, signal).then((pixels) => work(pixels, options));
+      const result = readPixels(link, image, signal, colours).then((pixels) => work(pixels, options));
       return unlessAborted(result, signal);
     },
     dispose: () => model.dispose(),

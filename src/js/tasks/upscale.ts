@@ -140,7 +140,7 @@ export function loadUpscaler(source: TaskSource, options: TaskOptions = {}): Pro
     const geometry = await findGeometry(core);
     if (!geometry)
       throw unfitModel(model, "a model that gives an RGB or grey image at a whole multiple of its input's size");
-    const task = makeTask(model, upscaleOptions, (pixels, run) => upscale(core, geometry, pixels, run));
+    const task = makeTask(model, upscaleOptions, (pixels, run) => upscale(core, geometry, pixels, run), 'shown');
     return { ...task, scale: geometry.scale };
   });
 }

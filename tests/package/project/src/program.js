@@ -12,7 +12,17 @@ function picture(isColumn, at) {
   return { data, width: SIDE, height: SIDE };
 }
 
+/** The bytes that a model of 12 by 8 pixels is given for an image file. */
+async function see({ sequential }, file) {
+  const layers = [{ type: 'rescaling', name: 'bytes', scale: 255 }];
+  const model = await sequential({ input: [8, 12, 3], layers }, { backend: 'wasm' });
+  const { bytes } = await model.activations(file).finally(() => model.dispose());
+  return Array.from(bytes.data, Math.round);
+}
+
 export async function train({ capabilities, load, sequential }) {
+  // For a test to call once it has seen what the training alone downloads.
+  globalThis.see = (bytes) => see({ sequential }, Uint8Array.from(bytes));
   const layers = [
     { type: 'conv2d', filters: 8, kernelSize: 3, activation: 'relu' },
     { type: 'globalMaxPool2d' },
