@@ -30,6 +30,11 @@ export type ErrorCode =
 
 /** The message names the layer, node, sample or file at fault, and the mend. */
 export class ConvletError extends Error {
+  static {
+    // Node prints the class's name, which minifying shortens.
+    Object.defineProperty(this, 'name', { value: 'ConvletError' });
+  }
+
   override readonly name = 'ConvletError';
   readonly code: ErrorCode;
 

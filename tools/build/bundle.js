@@ -13,7 +13,6 @@ const ENTRIES = {
   data: './src/js/data/index.ts',
   tasks: './src/js/tasks/index.ts',
   live: './src/js/live/index.ts',
-  cli: './src/js/cli/main.ts',
 };
 
 /**
@@ -63,7 +62,7 @@ const withEngineScript = (path) => ({
 
 /** Minifying drops the comments that tell a user's bundler to leave a computed import alone. */
 const withImportHints = (text) =>
-  text.replace(/\bimport\((?=[\w$]+\))/g, 'import(/* webpackIgnore: true */ /* @vite-ignore */ ');
+  text.replace(/\bimport\((?=\s*[\w$]+\s*\))/g, 'import(/* webpackIgnore: true */ /* @vite-ignore */ ');
 
 /** Runs esbuild, and writes what changed. Returns the paths of its `inputs` and `outputs`. */
 async function write(options) {
@@ -72,7 +71,7 @@ async function write(options) {
     throw error.errors ? new ToolError('esbuild failed.') : error;
   });
   for (const { path, text } of result.outputFiles) {
-    const contents = options.sourcemap ? text : withImportHints(text);
+    const contents = path.endsWith('.map') ? text : withImportHints(text);
     writeIfChanged(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   }
   return { inputs: Object.keys(result.metafile.inputs), outputs: result.outputFiles.map(({ path }) => path) };
@@ -82,7 +81,7 @@ async function write(options) {
 export async function emit(outdir, ...builds) {
   const results = await Promise.all(builds.map((options) => write({ ...options, outdir })));
   const current = new Set(results.flatMap(({ outputs }) => outputs));
-  for (const name of listFiles(outdir, /(?<!\.engine|libheif)\.js$/)) {
+  for (const name of listFiles(outdir, /(?<!\.engine|libheif)\.js(\.map)?$/)) {
     if (!current.has(join(outdir, name))) rmSync(join(outdir, name));
   }
   return results.flatMap(({ inputs }) => inputs);
@@ -98,6 +97,9 @@ export async function bundlePackage({ dist, flavours, minify }) {
     bundle: true,
     minifyWhitespace: minify,
     minifyIdentifiers: minify,
+    // Node prints the whole line that threw before an uncaught error's message.
+    lineLimit: 400,
+    sourcemap: true,
     legalComments: 'none',
     external,
     define,
@@ -106,6 +108,8 @@ export async function bundlePackage({ dist, flavours, minify }) {
   const inputs = await emit(
     dist,
     { ...shared, entryPoints: ENTRIES, splitting: true, plugins: [oneMainChunk] },
+    // No page downloads the command line, so it keeps its names and lines for the sake of its traces.
+    { bundle: true, platform: 'node', external, define, entryPoints: { cli: 'src/js/cli/main.ts' } },
     { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
     ...flavours.map((flavour) => ({
       ...shared,
