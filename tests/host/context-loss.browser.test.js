@@ -55,7 +55,7 @@ async function work({ backend, trap, crashes, batchSize }) {
   const { stepLosses } = await fitting;
   const prediction = await predict(model);
   if (saved.trained.epochs === 0) await saved.fit(data, recipe);
-  const result = { messages, stepLosses, prediction, resumed: await predict(saved), backend: model.backend };
+  const result = { messages, stepLosses, prediction, resumed: await predict(saved), placement: model.placement };
   await Promise.all([model.dispose(), saved.dispose()]);
   return result;
 }
@@ -78,7 +78,7 @@ describe('a model on WebGL', () => {
     const protocol = await session.browser.newBrowserCDPSession();
     page = await degradedPage(session, { inWorker: setTrap });
     // One engine serves all the cases.
-    await page.evaluate(async () => void (await globalThis.smallModel({ backend: 'wasm' })));
+    await page.evaluate(async () => void (globalThis.kept = await globalThis.smallModel({ backend: 'wasm' })));
     await page.exposeFunction('crashGpu', () => protocol.send('Browser.crashGpuProcess'));
   });
   after(() => session?.close());
@@ -96,7 +96,7 @@ describe('a model on WebGL', () => {
       assertNear(actual.resumed, expected.prediction);
       assert.match(actual.messages[0], /context was lost/);
       // A browser that is still restarting its GPU process may refuse or lose the next context too.
-      if (!crashes) assert.deepEqual([actual.messages.length, actual.backend], [1, 'webgl']);
+      if (!crashes) assert.deepEqual([actual.messages.length, actual.placement.webgl], [1, 1]);
     });
   }
 });

@@ -12,11 +12,11 @@ await page.evaluate(async () => {
   globalThis.convlet = await import('/dist/index.js');
   Object.assign(globalThis, await import('/tests/train/replay.js'));
   // While one model has run on WebGL, the context and its shaders are kept.
-  const anchor = await globalThis.convlet.sequential(
+  globalThis.anchor = await globalThis.convlet.sequential(
     { input: [1], layers: [{ type: 'dense', units: 1 }] },
     { backend: 'webgl' },
   );
-  await anchor.run({ input: { data: new Float32Array(1), shape: [1, 1] } });
+  await globalThis.anchor.run({ input: { data: new Float32Array(1), shape: [1, 1] } });
 });
 
 for (const backend of ['wasm', 'webgl']) {

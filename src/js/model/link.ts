@@ -1,4 +1,5 @@
-// The calls of one model to its half on the engine's thread, one turn at a time.
+// The calls of one model to its half on the engine's thread, one turn at a time. Whatever can still use the model
+// holds its link: a call, a fit, a task or a live view. So once the link is collected, the other half is closed.
 import type { Connection } from '../bridge/connection.js';
 import type { InferenceRequest } from '../engine/module.js';
 import { transfer } from '../engine/wire.js';
@@ -6,6 +7,7 @@ import { ConvletError, disposedError } from '../errors.js';
 import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
 import type { BackendChoice, EpochResult, Tensor } from '../types.js';
+import { finalizers, makeBallast } from './collection.js';
 
 const IDLE_RELEASE_MS = 10_000;
 
@@ -16,6 +18,14 @@ export interface Watcher {
   onCall(method: ModelMethod, args: unknown[], answer: Promise<unknown>): void;
   onSteps(firstStep: number, losses: Float32Array): void;
   onEpoch(result: EpochResult): void;
+}
+
+/** Outside the class, so that the function that it returns does not hold a link. */
+function closerOf(connection: Connection, id: number): () => Promise<void> {
+  return async () => {
+    await connection.host.closeModel(id).catch(() => undefined);
+    await connection.release();
+  };
 }
 
 export class ModelLink {
@@ -30,11 +40,19 @@ export class ModelLink {
   #closing?: Promise<void>;
   #idleTimer?: ReturnType<typeof setTimeout>;
   #spareArrays: Float32Array[] = [];
+  // eslint-disable-next-line no-unused-private-class-members -- it is there for the garbage collector to count
+  #ballast?: ArrayBuffer;
 
   constructor(connection: Connection, { id, status }: OpenedModel) {
     this.connection = connection;
     this.id = id;
     this.status = status;
+    finalizers.register(this, closerOf(connection, id), this);
+  }
+
+  /** Before the first turn. It has the garbage collector look for dropped models if the engine's memory has grown. */
+  async takeBallast(): Promise<void> {
+    this.#ballast = await makeBallast(this.connection.host, () => this.call('memory'));
   }
 
   requireOpen(): void {
@@ -92,10 +110,9 @@ export class ModelLink {
   /** Turns that are waiting still run; later ones are refused. */
   close(): Promise<void> {
     clearTimeout(this.#idleTimer);
-    return (this.#closing ??= this.#enqueue(async () => {
-      await this.connection.host.closeModel(this.id).catch(() => undefined);
-      await this.connection.release();
-    }));
+    finalizers.unregister(this);
+    this.#ballast = undefined;
+    return (this.#closing ??= this.#enqueue(closerOf(this.connection, this.id)));
   }
 
   /** The buffers in `lent` move to the engine's thread. */
@@ -144,11 +161,19 @@ export class ModelLink {
   #restartIdleTimer(): void {
     clearTimeout(this.#idleTimer);
     if (this.#closing) return;
+    // The timer must not keep a dropped model alive.
+    const weakLink = new WeakRef(this);
     this.#idleTimer = setTimeout(() => {
-      this.#spareArrays = [];
-      if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory', true)).catch(() => undefined);
+      const link = weakLink.deref();
+      if (link) link.#releaseIdleMemory();
     }, IDLE_RELEASE_MS);
     // Under Node, the timer must not keep a finished program alive.
     (this.#idleTimer as { unref?: () => void }).unref?.();
+  }
+
+  #releaseIdleMemory(): void {
+    this.#spareArrays = [];
+    this.#ballast = undefined;
+    if (this.#turns === 0) this.#enqueue(() => this.call('releaseMemory', true)).catch(() => undefined);
   }
 }

@@ -283,6 +283,7 @@ export async function openModel(
   try {
     const opened = await open(connection.host);
     link = new ModelLink(connection, opened);
+    await link.takeBallast();
     const traits = traitsOf(opened.facts);
     requireLabelsFit(opened.facts, traits.labels);
     return new ConvletModel({ link, facts: opened.facts, traits }, { ...options });

@@ -29,7 +29,9 @@ describe('models on WebGL', () => {
     // A model on wasm starts the worker, and keeps it alive.
     await session.page.evaluate(async () => {
       const { sequential } = await import('/dist/index.js');
-      await sequential({ input: [1], layers: [{ type: 'dense', units: 2 }] }, { backend: 'wasm', threads: 1 });
+      const layers = [{ type: 'dense', units: 2 }];
+      globalThis.kept = [await sequential({ input: [1], layers }, { backend: 'wasm', threads: 1 })];
+      globalThis.assertRanOn = (await import('/tests/support/placement.js')).assertRanOn;
     });
     worker = session.page.workers().find((candidate) => candidate.url().endsWith('.worker.js'));
     await worker.evaluate(watchDevice);
@@ -54,11 +56,13 @@ describe('models on WebGL', () => {
         { type: 'flatten' },
         { type: 'dense', units: 3 },
       ];
-      // Left alive, so that the context and its shaders are too.
       const model = await sequential({ input: [16, 16, 3], layers, seed: 1 }, { backend: 'webgl', threads: 1 });
+      // Kept alive, so that the context and its shaders are too.
+      globalThis.kept.push(model);
       const pixels = Uint8Array.from({ length: count * 768 }, (_, i) => i * 37);
       const data = { inputs: { data: pixels, shape: [count, 16, 16, 3] }, targets: new Int32Array(count) };
       await model.fit(data, { batchSize: 32 });
+      globalThis.assertRanOn('webgl', model);
     };
     const whole = await addedBy(train, 32);
     assert.ok(whole.shaders > 0);
@@ -74,7 +78,11 @@ describe('models on WebGL', () => {
       const { load, sequential } = await import('/dist/index.js');
       const { colouredNoise, stateful } = await import('/tests/support/models.js');
       const model = await sequential(stateful(), { backend: 'webgl', threads: 1, debug: true });
-      const fit = async (target, batchSize = 5) => (await target.fit(colouredNoise(10), { batchSize })).stepLosses;
+      const fit = async (target, batchSize = 5) => {
+        const { stepLosses } = await target.fit(colouredNoise(10), { batchSize });
+        globalThis.assertRanOn('webgl', target);
+        return stepLosses;
+      };
       globalThis.rig = { load, model, fit };
     });
     const fitAt = (batchSize) => globalThis.rig.fit(globalThis.rig.model, batchSize);
@@ -103,6 +111,7 @@ describe('models on WebGL', () => {
     const { shaders, bytes } = await addedBy(async () => {
       const { model } = globalThis;
       await model.run({ [model.inputs[0].name]: { data: new Float32Array(3 * 320 * 320), shape: [1, 3, 320, 320] } });
+      globalThis.assertRanOn('webgl', model);
       await model.dispose();
     });
     const share = bytes / U2NET_LIVE_BYTES;

@@ -1,0 +1,44 @@
+// Lets the garbage collector free models that a program drops without `dispose`. The collector sees only a model's few
+// small objects on this thread, and nothing of wasm's memory or the GPU's, so by itself it may not run for gigabytes.
+import type { RemoteHost } from '../bridge/connection.js';
+import { nextTask } from '../engine/pauses.js';
+import type { MemoryReport } from '../types.js';
+
+// V8 collects after about 64 MB of new array buffers, so less is not worth telling it of, and more tells it nothing new.
+const LEAST_BALLAST = 2 ** 24;
+const MOST_BALLAST = 2 ** 27;
+
+/** What it holds for an object must not refer to that object, or neither is ever collected. */
+export const finalizers = new FinalizationRegistry<() => unknown>((free) => free());
+
+/** By engine: the bytes in use that the collector has been told of. */
+const reportedBytes = new WeakMap<RemoteHost, number>();
+
+/**
+ * A buffer as large as the engine's growth since the last such buffer, for a new model to hold. The collector counts
+ * it, but since nothing touches it, the system gives it no memory. One that nothing held would go in a minor
+ * collection, which finalizes no model.
+ */
+export async function makeBallast(
+  host: RemoteHost,
+  measure: () => Promise<MemoryReport>,
+): Promise<ArrayBuffer | undefined> {
+  const reported = reportedBytes.get(host);
+  // Before an engine's first model, none can have been dropped.
+  if (reported === undefined) return void reportedBytes.set(host, 0);
+
+  const { heapBytes, textureBytes } = await measure();
+  const used = heapBytes + textureBytes;
+  const growth = used - reported;
+  reportedBytes.set(host, growth < LEAST_BALLAST ? Math.min(reported, used) : used);
+  if (growth < LEAST_BALLAST) return undefined;
+
+  // Finalizers run as tasks, and under Node a loop of calls to models need never return to the event loop.
+  await nextTask();
+  try {
+    return new ArrayBuffer(Math.min(growth, MOST_BALLAST));
+  } catch {
+    // An allocation fails only after the collector has done all that it can.
+    return undefined;
+  }
+}
