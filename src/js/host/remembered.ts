@@ -1,31 +1,21 @@
 // Keeps timings from one visit to the next, in IndexedDB. Where that is missing, full or slow, they last as long as the
 // engine, and the only cost is another trial.
+import { type IDBPDatabase, openDB } from 'idb';
 
 const DATABASE = 'convlet-timings';
 const STORE = 'timings';
 const MOST_ENTRIES = 500;
 const PATIENCE_MS = 5000;
 
-/** Resolves with the request's result once it is safely stored, and with undefined after any failure. */
-function transact(mode: IDBTransactionMode, ask: (store: IDBObjectStore) => IDBRequest): Promise<unknown> {
-  if (typeof indexedDB === 'undefined') return Promise.resolve();
-  return new Promise((resolve, reject) => {
-    setTimeout(reject, PATIENCE_MS);
-    const opening = indexedDB.open(DATABASE, 1);
-    opening.onerror = reject;
-    opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
-    opening.onsuccess = () => {
-      const database = opening.result;
-      if (database.objectStoreNames.contains(STORE)) {
-        const transaction = database.transaction(STORE, mode);
-        const request = ask(transaction.objectStore(STORE));
-        transaction.oncomplete = () => resolve(request.result);
-        transaction.onabort = reject;
-      }
-      // This takes effect when the transaction has ended.
-      database.close();
-    };
-  }).catch(() => undefined);
+/** Gives undefined after any failure. */
+async function withDatabase(use: (database: IDBPDatabase) => Promise<unknown>): Promise<unknown> {
+  if (typeof indexedDB === 'undefined') return undefined;
+  async function openAndUse(): Promise<unknown> {
+    const database = await openDB(DATABASE, 1, { upgrade: (empty) => void empty.createObjectStore(STORE) });
+    return use(database).finally(() => database.close());
+  }
+  const tooLate = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
+  return Promise.race([openAndUse(), tooLate]).catch(() => undefined);
 }
 
 /** Two FNV-1a hashes, since a description of a large model runs to tens of kilobytes. */
@@ -44,18 +34,14 @@ export class Remembered {
   readonly #known = new Map<string, unknown>();
 
   async get(key: string): Promise<unknown> {
-    return this.#known.get(key) ?? transact('readonly', (store) => store.get(key));
+    return this.#known.get(key) ?? withDatabase((database) => database.get(STORE, key));
   }
 
   async set(key: string, value: unknown): Promise<void> {
     this.#known.set(key, value);
-    await transact('readwrite', (store) => {
-      const counting = store.count();
-      counting.onsuccess = () => {
-        if (counting.result >= MOST_ENTRIES) store.clear();
-        store.put(value, key);
-      };
-      return counting;
+    await withDatabase(async (database) => {
+      if ((await database.count(STORE)) >= MOST_ENTRIES) await database.clear(STORE);
+      await database.put(STORE, value, key);
     });
   }
 }
