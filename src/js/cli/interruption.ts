@@ -1,7 +1,7 @@
-// Turns Ctrl-C and `kill` into an abort, so that a command can save its work first.
+// Turns Ctrl-C, `kill` and the closing of the terminal into an abort, so that a command can save its work first.
 import { constants } from 'node:os';
 
-const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** Under `npx` one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
 const ECHO_MS = 1000;
 
@@ -11,7 +11,8 @@ export async function interruptibly<Result>(work: (signal: AbortSignal) => Promi
   let firstAt = Infinity;
   const onSignal = (name: NodeJS.Signals) => {
     process.exitCode = 128 + constants.signals[name];
-    if (performance.now() - firstAt > ECHO_MS) process.exit();
+    // A hang-up may come from both the shell and the terminal, and is no one's wish to skip the saving.
+    if (name !== 'SIGHUP' && performance.now() - firstAt > ECHO_MS) process.exit();
     firstAt = Math.min(firstAt, performance.now());
     controller.abort();
   };

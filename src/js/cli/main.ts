@@ -38,10 +38,10 @@ for (const command of [
   program.addCommand(command.copyInheritedSettings(program));
 }
 
-// A reader such as `head` may close the pipe early, which must not end a training run.
+// A reader such as `head` may close the pipe early, and a terminal may close. Neither must cost a run its checkpoint.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code !== 'EPIPE' && !(error.code === 'EIO' && stream.isTTY)) throw error;
   });
 }
 
