@@ -1,4 +1,5 @@
 // Reads an image, data or model file from a URL or, under Node, a path.
+import { download, fetchError, type OnBytes } from './download.js';
 import { ConvletError } from './errors.js';
 import { fileSystem } from './node.js';
 import { isNode } from './platform.js';
@@ -18,8 +19,8 @@ export function nameOfLocation(location: string | URL): string {
 /** What Node's file functions take for the location, or undefined if it must be fetched. */
 export function localPath(location: string | URL): string | URL | undefined {
   if (!isNode) return undefined;
-  if (/^file:\/\//i.test(String(location))) return new URL(location);
-  return location instanceof URL || /^(https?:\/\/|data:|blob:)/i.test(location) ? undefined : location;
+  if (/^file:\/\//i.test(String(location))) return new URL(String(location));
+  return typeof location !== 'string' || /^(https?:\/\/|data:|blob:)/i.test(location) ? undefined : location;
 }
 
 export function fileError(location: string | URL, cause: unknown): ConvletError {
@@ -36,49 +37,21 @@ export function describeStrayText(bytes: Uint8Array): string | undefined {
   return undefined;
 }
 
-/** `total` is null if the server does not tell it. */
-export type OnBytes = (loaded: number, total: number | null) => void;
-
-async function readBody(response: Response, interrupted: (cause: unknown) => never, onBytes: OnBytes): Promise<Blob> {
-  // The length of a compressed answer is not that of the file.
-  const stated = response.headers.has('content-encoding') ? 0 : Number(response.headers.get('content-length'));
-  const reader = response.body?.getReader();
-  const parts: BlobPart[] = [];
-  let loaded = 0;
-  try {
-    for (let part; reader && !(part = await reader.read().catch(interrupted)).done;) {
-      parts.push(part.value);
-      loaded += part.value.length;
-      onBytes(loaded, stated >= loaded ? stated : null);
-    }
-  } finally {
-    reader?.cancel().catch(() => undefined);
-  }
-  return new Blob(parts);
-}
-
-async function download(url: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
-  const failure = (problem: string, cause?: unknown) =>
-    new ConvletError('IO_ERROR', `Cannot fetch ${nameOfLocation(url)}: ${problem}.`, { cause });
-  const interrupted = (cause: unknown): never => {
-    signal?.throwIfAborted();
-    throw failure(
-      `the request failed. Check the address${isNode ? '' : ", the server's CORS headers"} and the network`,
-      cause,
-    );
-  };
-  const response = await fetch(url, { signal }).catch(interrupted);
-  if (!response.ok) throw failure(`the server answered with status ${response.status}`);
-  const blob = await (onBytes ? readBody(response, interrupted, onBytes) : response.blob().catch(interrupted));
+async function fetchFile(url: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
+  const name = nameOfLocation(url);
+  const blob = await download(url, name, signal, onBytes);
   if (describeStrayText(new Uint8Array(await blob.slice(0, 256).arrayBuffer()))?.includes('HTML')) {
-    throw failure('it returned HTML. Check the path, since many servers answer an unknown one with their index page');
+    throw fetchError(
+      name,
+      'it returned HTML. Check the path, since many servers answer an unknown one with their index page',
+    );
   }
   return blob;
 }
 
 export async function readBlob(location: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
   const path = localPath(location);
-  if (path === undefined) return download(location, signal, onBytes);
+  if (path === undefined) return fetchFile(location, signal, onBytes);
   const { readFile } = await fileSystem();
   const bytes = await readFile(path).catch((cause: unknown) => {
     throw fileError(location, cause);

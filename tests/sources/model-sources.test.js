@@ -123,7 +123,7 @@ test('errors name the file and the cause', async (t) => {
     ['lfs.onnx', 'INVALID_MODEL', /lfs\.onnx is a Git LFS pointer/],
     ['cut.onnx', 'INVALID_MODEL', /cut\.onnx: /],
     ['absent.onnx', 'IO_ERROR', /absent\.onnx: .*404/],
-    ['dropped.onnx', 'IO_ERROR', /dropped\.onnx: .*network/],
+    ['dropped.onnx', 'IO_ERROR', /dropped\.onnx: .*was cut/],
   ]) {
     await assert.rejects(load(`${origin}/${path}`), { code, message });
   }

@@ -1,5 +1,6 @@
 // Small checkers for options. Each returns its value or throws an INVALID_OPTION that says where and what.
 import { ConvletError } from '../errors.js';
+import { tagOf } from '../realms.js';
 
 /** `where` names the value in messages, as in `fit's optimizer.learningRate`. */
 export type Check<T> = (value: unknown, where: string) => T;
@@ -17,8 +18,8 @@ function describeAt(value: unknown, depth: number): string {
   }
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
-  const kind = Object.prototype.toString.call(value).slice(8, -1);
-  return kind === 'Object' ? 'an object' : `a ${kind}`;
+  const kind = tagOf(value);
+  return kind === 'Object' ? 'an object' : `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`;
 }
 
 export function refuse(where: string, expected: string, value: unknown): never {

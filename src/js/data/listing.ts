@@ -2,6 +2,7 @@
 import { fileError, localPath, nameOfLocation, readBlob } from '../blobs.js';
 import { ConvletError } from '../errors.js';
 import { fileSystem, importUnderNode } from '../node.js';
+import { copyToBlob, isBlob, isBytes, isLocation, tagOf } from '../realms.js';
 import { blobReader, type Entry, splitPath } from './entry.js';
 import { isClutter } from './file-names.js';
 import { checkLimit, MAX_FILES, MAX_FOLDER_DEPTH } from './limits.js';
@@ -48,7 +49,7 @@ async function listDisk(location: string | URL, entries: Entry[]): Promise<void>
   const { readdir, realpath, stat } = await fileSystem();
   const { basename, join } = await importUnderNode<typeof import('node:path')>('node:path');
   const { fileURLToPath } = await importUnderNode<typeof import('node:url')>('node:url');
-  const root = location instanceof URL ? fileURLToPath(location) : location;
+  const root = typeof location === 'string' ? location : fileURLToPath(location);
 
   async function walk(folder: string, path: string[], above: string[]): Promise<void> {
     const real = await realpath(folder);
@@ -87,20 +88,26 @@ async function listHandle(folder: FileSystemDirectoryHandle, path: string[], ent
   }
 }
 
+const pathOf = ({ webkitRelativePath, name }: Partial<File>) => splitPath(webkitRelativePath || name || '');
+
+/** The folder that the user picked may have any name. */
+function isClutterFile(file: DataFile): boolean {
+  if (!isBlob(file)) return false;
+  const path = pathOf(file);
+  return path.slice(path.length > 1 && (file as File).webkitRelativePath ? 1 : 0).some(isClutter);
+}
+
 async function listFile(file: DataFile, fallbackName: string, entries: Entry[], signal?: AbortSignal): Promise<void> {
-  if (typeof file === 'string' || file instanceof URL) {
+  if (isLocation(file)) {
     const path = localPath(file);
     if (path !== undefined) return listDisk(path, entries);
     const name = nameOfLocation(file);
     entries.push(blobEntry(await readBlob(file, signal), name, splitPath(name.replace(/[?#].*/s, '')).slice(-1)));
-  } else if (file instanceof Blob) {
-    const { webkitRelativePath, name } = file as Partial<File>;
-    const path = splitPath(webkitRelativePath || name || '');
-    // The folder that the user picked may have any name.
-    if (path.slice(path.length > 1 && webkitRelativePath ? 1 : 0).some(isClutter)) return;
+  } else if (isBlob(file)) {
+    const path = pathOf(file);
     entries.push(blobEntry(file, path.join('/') || fallbackName, path));
-  } else if (file instanceof ArrayBuffer || ArrayBuffer.isView(file)) {
-    entries.push(blobEntry(new Blob([file as BlobPart]), fallbackName, []));
+  } else if (isBytes(file)) {
+    entries.push(blobEntry(copyToBlob(file), fallbackName, []));
   } else {
     throw new ConvletError(
       'INVALID_DATA',
@@ -109,20 +116,26 @@ async function listFile(file: DataFile, fallbackName: string, entries: Entry[], 
   }
 }
 
+const isFolderHandle = (source: DataFiles): source is FileSystemDirectoryHandle =>
+  tagOf(source) === 'FileSystemDirectoryHandle';
+
+const isList = (source: DataFiles): source is readonly DataFile[] | FileList =>
+  Array.isArray(source) || tagOf(source) === 'FileList';
+
 /** Paths start with the name of the folder that was given. */
 export async function listFiles(source: DataFiles, signal?: AbortSignal): Promise<Entry[]> {
   const entries: Entry[] = [];
-  if (typeof FileSystemDirectoryHandle !== 'undefined' && source instanceof FileSystemDirectoryHandle) {
+  if (isFolderHandle(source)) {
     await listHandle(source, [source.name], entries).catch((cause: unknown) => {
       throw cause instanceof ConvletError ? cause : fileError(source.name, cause);
     });
-  } else if (Array.isArray(source) || (typeof FileList !== 'undefined' && source instanceof FileList)) {
+  } else if (isList(source)) {
     checkLimit('The data has', source.length, MAX_FILES, 'files');
     for (const [index, file] of Array.from<DataFile>(source).entries()) {
-      await listFile(file, `File ${index}`, entries, signal);
+      if (!isClutterFile(file)) await listFile(file, `File ${index}`, entries, signal);
     }
   } else {
-    await listFile(source as DataFile, 'The data', entries, signal);
+    await listFile(source, 'The data', entries, signal);
   }
   return entries;
 }

@@ -4,6 +4,7 @@ import { describe, refuse } from '../checks/check.js';
 import type { ExternalData } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { fileSystem, importUnderNode } from '../node.js';
+import { isBlob, isBytes, isFile, isLocation, viewBytes } from '../realms.js';
 import type { ModelSource, SourceOptions } from '../types.js';
 
 export interface ModelFiles {
@@ -106,7 +107,7 @@ async function fromPath(location: string | URL, options: SourceOptions): Promise
     return readLocation(path, options);
   }
 
-  let name = location instanceof URL ? fileURLToPath(location) : location;
+  let name = typeof location === 'string' ? location : fileURLToPath(location);
   if ((await stat(name).catch(unreadable(name))).isDirectory()) {
     name = join(name, mainFile(await readdir(name).catch(unreadable(name)), `The folder ${name}`));
   }
@@ -129,7 +130,7 @@ async function fromPath(location: string | URL, options: SourceOptions): Promise
 async function fromUrl(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
   const name = nameOfLocation(location);
   const bytes = await readLocation(location, options);
-  const url = new URL(location, globalThis.document?.baseURI ?? globalThis.location?.href);
+  const url = new URL(String(location), globalThis.document?.baseURI ?? globalThis.location?.href);
   if (url.protocol === 'data:' || url.protocol === 'blob:') return alone(bytes, name);
   // The query goes along, since it often holds a version or an access token.
   const beside = async (path: string) =>
@@ -139,21 +140,20 @@ async function fromUrl(location: string | URL, options: SourceOptions): Promise<
 
 export async function readModelFiles(source: ModelSource, options: SourceOptions, call: string): Promise<ModelFiles> {
   options.signal?.throwIfAborted();
-  if (typeof source === 'string' || source instanceof URL) {
+  if (isLocation(source)) {
     const path = localPath(source);
     return path === undefined ? fromUrl(source, options) : fromPath(path, options);
   }
-  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) {
+  if (isBytes(source)) {
     requireSize(source.byteLength);
-    const view = ArrayBuffer.isView(source) ? source : new DataView(source);
-    return alone(refuseStrayText(new Uint8Array(view.buffer, view.byteOffset, view.byteLength)));
+    return alone(refuseStrayText(viewBytes(source)));
   }
-  if (source instanceof Blob) {
+  if (isBlob(source)) {
     const { name } = source as Partial<File>;
     return alone(await bytesOf(source, name), name);
   }
   const files = typeof source === 'object' && source !== null ? Array.from(source) : [];
-  if (files.length > 0 && files.every((file) => file instanceof File)) return fromFiles(files);
+  if (files.length > 0 && files.every(isFile)) return fromFiles(files);
   return refuse(`${call}: the source`, 'bytes, a Blob, a URL, a path or a list of Files', source);
 }
 
