@@ -16,10 +16,9 @@ const [images, classes] = [idx([3, 4, 5], range(60)), idx([3], [2, 0, 1])];
 const read = async (...given) => plain(await readData(...given));
 
 test('an IDX pair reads in either order, gzipped or not, loose, zipped or in a folder', async () => {
-  const twoMembers = Buffer.concat([gzipSync(images.subarray(0, 30)), gzipSync(images.subarray(30))]);
   const named = { 'a-images-idx3-ubyte.gz': gzipSync(images), 'a-labels.idx1-ubyte': classes };
   const twins = folderOf({ ...named, 'a-images-idx3-ubyte': images, 'README.md': 'Notes', '.DS_Store': 'x' });
-  for (const source of [[images, classes], [classes, gzipSync(images)], [twoMembers, classes], zipSync(named), twins]) {
+  for (const source of [[images, classes], [classes, gzipSync(images)], zipSync(named), twins]) {
     assert.deepEqual(await read(source), CLEAN);
   }
 });

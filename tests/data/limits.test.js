@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { gzipSync } from 'node:zlib';
+import { constants, deflateRawSync, gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
 import { importPackage } from '../support/package.js';
 import { folderOf, idx, numpy, plainPng, range, refusal } from './files.js';
@@ -38,11 +38,15 @@ test('a gzipped array is refused from its header', async () => {
 });
 
 test('other gzip is counted up to the limit, and not kept', async (t) => {
-  const member = gzipSync(Buffer.alloc(2 ** 24, '1,2\n'));
+  const header = gzipSync('').subarray(0, 10);
+  const blocks = deflateRawSync(Buffer.alloc(2 ** 24, '1,2\n'), { finishFlush: constants.Z_FULL_FLUSH });
   let most = 0;
   const watch = setInterval(() => (most = Math.max(most, process.memoryUsage().arrayBuffers)), 10);
   t.after(() => clearInterval(watch));
-  await assertTooLarge(Buffer.concat(Array(129).fill(member)), /unpacks to at least/);
+  await assertTooLarge(
+    Buffer.concat([header, ...Array(129).fill(blocks), Buffer.alloc(8, 255)]),
+    /unpacks to at least/,
+  );
   assert.ok(most > 0 && most < 2 ** 29, `${most} bytes were held`);
 });
 

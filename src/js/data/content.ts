@@ -2,11 +2,13 @@
 import { type Entry, readWhole } from './entry.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
 import type { Pace } from './pace.js';
-import { ENOUGH_TO_START, gunzip, isGzip, unpackStart } from './unpack.js';
+import { gunzip, gunzipStart, isGzip } from './unpack.js';
 
 const SNIFF_BYTES = 1024;
 /** The longest header of any format fits. */
 const HEADER_BYTES = 2 ** 17;
+/** Of a gzip file. These unpack to far more than is sniffed. */
+const PACKED_START_BYTES = 2 ** 18;
 
 /** `statedBytes` reads the content's size from its own header, so that too large a one is never unpacked. */
 export async function contentOf(
@@ -18,7 +20,7 @@ export async function contentOf(
   const bytes = await readWhole(entry);
   if (!isGzip(bytes)) return bytes;
   if (statedBytes) {
-    const start = await unpackStart(name, 'gzip', bytes, HEADER_BYTES, pace);
+    const start = await gunzipStart(name, bytes, HEADER_BYTES, pace);
     checkLimit(`${name} unpacks to`, statedBytes(name, start), MAX_BYTES, 'bytes');
   }
   return gunzip(name, bytes, pace);
@@ -28,6 +30,5 @@ export async function contentOf(
 export async function startOf(entry: Entry, pace: Pace): Promise<Uint8Array> {
   const start = await entry.read(0, SNIFF_BYTES);
   if (!isGzip(start)) return start;
-  if (entry.size <= ENOUGH_TO_START) return (await contentOf(entry, pace)).subarray(0, SNIFF_BYTES);
-  return unpackStart(entry.name, 'gzip', await entry.read(0, ENOUGH_TO_START), SNIFF_BYTES, pace);
+  return gunzipStart(entry.name, await entry.read(0, PACKED_START_BYTES), SNIFF_BYTES, pace);
 }

@@ -14,10 +14,9 @@ import { isNpy } from './npy.js';
 import type { Pace } from './pace.js';
 import { decoderFor } from './text.js';
 import type { DataFiles, ReadDataOptions } from './types.js';
-import { isZip, listZip } from './zip.js';
 
 export type Format = 'images' | 'IDX' | 'NumPy' | 'CIFAR-10' | 'CSV';
-type Kind = Format | 'zip' | 'labels' | 'note' | 'unknown';
+type Kind = Format | 'zip' | 'labels' | 'note' | 'damaged' | 'unknown';
 
 export interface Survey {
   format: Format;
@@ -30,6 +29,8 @@ export interface Survey {
 const LABEL_FILE_NAME = /^(labels|classes|batches\.meta)\.txt$/i;
 const NOTE_NAME = /\.(txt|md|rst|json|xml|ya?ml|html?|pdf|log|py|ipynb|sh|js|onnx)$|^(readme|licen[cs]e|copying)\b/i;
 const TABLE_NAME = /\.[ct]sv(\.gz)?$/i;
+
+const isZip = ([p, k, a, b]: Uint8Array) => p === 0x50 && k === 0x4b && ((a === 3 && b === 4) || (a === 5 && b === 6));
 
 // eslint-disable-next-line no-control-regex -- text has none of these
 const isText = (start: Uint8Array) => !/[\0-\x08\x0e-\x19]/.test(decoderFor(start).decode(start));
@@ -84,7 +85,7 @@ async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
     const kind = await kindOf(entry, pace).catch((error: unknown) => {
       // What is wrong with a file in a folder is told later, if the file turns out to matter.
       if (entry.named || !(error instanceof ConvletError)) throw error;
-      return 'unknown' as const;
+      return error.code === 'INVALID_DATA' ? 'damaged' : 'unknown';
     });
     found.push({ entry, kind });
   }
@@ -106,6 +107,7 @@ async function openZips(found: Found[], encoding: string | undefined, pace: Pace
       opened.push([item]);
       continue;
     }
+    const { listZip } = await import('./zip.js');
     const members = await listZip(item.entry, encoding, pace);
     if (members.some(({ path }) => path.at(-1) === '[Content_Types].xml' || path.at(-1) === 'content.xml')) {
       throw invalidData(`${item.entry.name} is a spreadsheet or document. Save it as CSV.`);
@@ -130,7 +132,7 @@ export async function surveyData(source: DataFiles, options: ReadDataOptions, pa
   const [images, tables, unknown] = [ofKind(found, 'images'), ofKind(found, ...formats), ofKind(found, 'unknown')];
 
   if (images.length > tables.length) {
-    const inClassFolder = ({ entry, kind }: Found) => kind === 'unknown' && entry.path.length > 2;
+    const inClassFolder = ({ entry, kind }: Found) => ['unknown', 'damaged'].includes(kind) && entry.path.length > 2;
     const folders = new Set(images.map(({ path }) => path.slice(0, -1).join('/')));
     const strangers = found.filter(
       (item) => inClassFolder(item) && folders.has(item.entry.path.slice(0, -1).join('/')),
@@ -138,7 +140,8 @@ export async function surveyData(source: DataFiles, options: ReadDataOptions, pa
     return { format: 'images', files: images.concat(strangers.map(({ entry }) => entry)) };
   }
 
-  const unreadable = unknown.find(looksLikeData) ?? (formats.length === 0 ? unknown[0] : undefined);
+  const unreadable =
+    ofKind(found, 'damaged')[0] ?? unknown.find(looksLikeData) ?? (formats.length === 0 ? unknown[0] : undefined);
   if (unreadable) throw await unknownFormat(unreadable, pace);
   if (formats.length === 0) {
     const names = found.map(({ entry }) => entry.name);

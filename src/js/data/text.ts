@@ -1,8 +1,8 @@
-// Decodes the text of CSV files, lists of labels and names in a zip.
+// Decodes the text of CSV files and lists of labels.
 import { ConvletError } from '../errors.js';
 import { invalidData, quote } from './messages.js';
 
-/** The upper half of the code page that Windows uses for names in a zip in English. TextDecoder lacks it. */
+/** The upper half of the code page of DOS and of the Windows console in English. TextDecoder lacks it. */
 const CP437 =
   'ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐' +
   '└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0';
@@ -39,6 +39,6 @@ export function cleanLabel(label: string, where: string): string {
   if (!label.includes('\ufffd')) return label.normalize('NFC');
   throw invalidData(
     `${where}: the label ${quote(label)} is not in UTF-8. Name its encoding with the \`encoding\` option, ` +
-      'such as "windows-1252", "shift_jis" or "gbk", or "cp437" for a zip from Windows in a western language.',
+      'such as "windows-1252", "shift_jis", "gbk" or "ibm866".',
   );
 }

@@ -1,123 +1,78 @@
-// Unpacks deflate and gzip streams a piece at a time, so that a limit can stop them, and checks their CRC.
-import { Gunzip, Inflate } from 'fflate';
+// Unpacks gzip a piece at a time, so that a limit or an abort can stop it.
 import { ConvletError } from '../errors.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
 import { invalidData } from './messages.js';
-import { inRanges, type Pace } from './pace.js';
+import type { Pace } from './pace.js';
 
-/** Deflate shrinks by at most 1032 times, so a piece unpacks to 17 MB or less. */
-const PIECE_BYTES = 2 ** 14;
-const GZIP_TRAILER_BYTES = 8;
+/** Deflate shrinks by no more than this factor. */
+const MAX_EXPANSION = 1032;
+/** Browsers unpack a piece in one go, which gives 68 MB or less. One block of deflate can store as much unpacked. */
+export const PIECE_BYTES = 2 ** 16 - 1;
+/** A header and a trailer. */
+const MIN_GZIP_BYTES = 18;
 
-const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
-  let crc = byte;
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
-  return crc;
-});
-
-function extendCrc(start: number, bytes: Uint8Array): number {
-  let crc = start;
-  for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ CRC_TABLE[(crc ^ bytes[i]) & 255];
-  return crc;
-}
-
-const damaged = (name: string, cause?: unknown) =>
-  invalidData(`${name} is damaged or cut short, and cannot be unpacked. Download or copy it again.`, cause);
-
-/** fflate checks no CRC, and one flipped bit would pass as other pixels. */
-export async function checkCrc(name: string, bytes: Uint8Array, expected: number, pace: Pace): Promise<void> {
-  let crc = -1;
-  await inRanges(pace, bytes.length, 1, (first, end) => (crc = extendCrc(crc, bytes.subarray(first, end))));
-  if (~crc >>> 0 !== expected) throw damaged(name);
-}
-
-/**
- * Feeds `stream` until the input ends, if it `isWhole`, or until `enough` bytes have come out. Once more than `kept` have,
- * they are only counted, and no pieces are given.
- */
-async function drain(
-  name: string,
-  stream: Inflate | Gunzip,
-  packed: Uint8Array,
-  { enough, kept = Infinity, isWhole }: { enough: number; kept?: number; isWhole: boolean },
-  pace: Pace,
-): Promise<{ pieces: Uint8Array[]; size: number }> {
-  const pieces: Uint8Array[] = [];
-  let size = 0;
-  stream.ondata = (piece) => {
-    size += piece.length;
-    if (size <= kept) pieces.push(piece);
-    else pieces.length = 0;
-  };
-  for (let at = 0; at < packed.length && size < enough; at += PIECE_BYTES) {
-    try {
-      stream.push(packed.subarray(at, at + PIECE_BYTES), isWhole && at + PIECE_BYTES >= packed.length);
-    } catch (cause) {
-      throw cause instanceof ConvletError ? cause : damaged(name, cause);
-    }
-    await pace();
-  }
-  return { pieces, size };
-}
-
-async function join(pieces: readonly Uint8Array[], pace: Pace): Promise<Uint8Array> {
-  const bytes = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
-  let at = 0;
-  for (const piece of pieces) {
-    bytes.set(piece, at);
-    at += piece.length;
-    await pace();
-  }
-  return bytes;
-}
+type Pieces = Iterator<Uint8Array> | AsyncIterator<Uint8Array>;
 
 export const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b && bytes[2] === 8;
 
-/** Packed bytes. Nothing comes out of a block that is stored as it is, of up to 64 KiB, until all of it is there. */
-export const ENOUGH_TO_START = 2 ** 17;
+export const damagedFile = (name: string, cause?: unknown, advice = '') =>
+  invalidData(`${name} is damaged or cut short, and cannot be unpacked. Download or copy it again.${advice}`, cause);
 
-/** What the first bytes of a stream unpack to: `length` bytes, or fewer. */
-export async function unpackStart(
-  name: string,
-  format: 'deflate' | 'gzip',
-  packed: Uint8Array,
-  length: number,
+/**
+ * Unpacks until the end, where the checksum is compared, or until `enough` bytes have come out, and counts them. `kept`
+ * takes as many of the first as fit. `explain` makes the error for damage.
+ */
+export async function gunzipPieces(
+  pieces: Pieces,
+  { kept, enough, explain }: { kept: Uint8Array; enough: number; explain: (cause: unknown) => ConvletError },
   pace: Pace,
-): Promise<Uint8Array> {
-  const stream = format === 'gzip' ? new Gunzip() : new Inflate();
-  const { pieces } = await drain(name, stream, packed, { enough: length, isWhole: false }, pace);
-  return (await join(pieces, pace)).subarray(0, length);
+): Promise<number> {
+  const packed = new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await pieces.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+  });
+  const reader = packed.pipeThrough(new DecompressionStream('gzip')).getReader();
+  const fail = (cause: unknown) => Promise.reject(cause instanceof ConvletError ? cause : explain(cause));
+  let size = 0;
+  try {
+    while (size < enough) {
+      const { done, value } = await reader.read().catch(fail);
+      if (done) break;
+      if (size < kept.length) kept.set(value.subarray(0, kept.length - size), size);
+      size += value.length;
+      await pace();
+    }
+  } finally {
+    reader.cancel().catch(() => undefined);
+  }
+  return size;
 }
 
-export async function inflate(name: string, packed: Uint8Array, size: number, pace: Pace): Promise<Uint8Array> {
-  const unpacked = await drain(name, new Inflate(), packed, { enough: size + 1, isWhole: true }, pace);
-  if (unpacked.size !== size) throw damaged(name);
-  return join(unpacked.pieces, pace);
+function* piecesOf(bytes: Uint8Array): Pieces {
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
+}
+
+function gunzipInto(kept: Uint8Array, enough: number, name: string, packed: Uint8Array, pace: Pace): Promise<number> {
+  const explain = (cause: unknown) => damagedFile(name, cause, ' If it is several gzip files joined, unpack it first.');
+  return gunzipPieces(piecesOf(packed), { kept, enough, explain }, pace);
+}
+
+/** What the first bytes of a gzip file unpack to: `length` bytes, or all that it holds. */
+export async function gunzipStart(name: string, packed: Uint8Array, length: number, pace: Pace): Promise<Uint8Array> {
+  const start = new Uint8Array(length);
+  return start.subarray(0, await gunzipInto(start, length, name, packed, pace));
 }
 
 export async function gunzip(name: string, packed: Uint8Array, pace: Pace): Promise<Uint8Array> {
-  if (packed.length < GZIP_TRAILER_BYTES) throw damaged(name);
-  const view = new DataView(packed.buffer, packed.byteOffset, packed.length);
-  const stream = new Gunzip();
-  // Joined gzip files are one too. Each member ends with its CRC and its unpacked size.
-  const memberEnds: number[] = [];
-  stream.onmember = (offset) => memberEnds.push(offset);
-  // The last size is the whole's in a usual file. It settles nothing, since it wraps at 4 GiB, and in a file that is cut
-  // short it is any four bytes. So it only decides how much is kept before the true size is known.
-  const stated = view.getUint32(packed.length - 4, true);
-  const whole = { enough: MAX_BYTES + 1, isWhole: true };
-  const kept = stated <= MAX_BYTES ? stated : 0;
-  const first = await drain(name, stream, packed, { ...whole, kept }, pace);
-  checkLimit(`${name} unpacks to at least`, first.size, MAX_BYTES, 'bytes');
-  const { pieces } = first.size <= kept ? first : await drain(name, new Gunzip(), packed, whole, pace);
-  const bytes = await join(pieces, pace);
-
-  let checked = 0;
-  for (const end of [...memberEnds, packed.length]) {
-    if (end < GZIP_TRAILER_BYTES || end > packed.length) throw damaged(name);
-    const member = bytes.subarray(checked, (checked += view.getUint32(end - 4, true)));
-    await checkCrc(name, member, view.getUint32(end - GZIP_TRAILER_BYTES, true), pace);
-  }
-  if (checked !== bytes.length) throw damaged(name);
-  return bytes;
+  if (packed.length < MIN_GZIP_BYTES) throw damagedFile(name);
+  // The size at the end wraps at 4 GiB, and in a file that is cut short it is any four bytes. So it only decides how
+  // much is kept before the true size is known.
+  const stated = new DataView(packed.buffer, packed.byteOffset).getUint32(packed.length - 4, true);
+  const kept = new Uint8Array(stated <= Math.min(MAX_BYTES, MAX_EXPANSION * packed.length) ? stated : 0);
+  const size = await gunzipInto(kept, MAX_BYTES + 1, name, packed, pace);
+  checkLimit(`${name} unpacks to at least`, size, MAX_BYTES, 'bytes');
+  return size === kept.length ? kept : gunzipStart(name, packed, size, pace);
 }
