@@ -30,6 +30,10 @@ export function plainPng(colour, width = 4, height = 4) {
     .toBuffer();
 }
 
+/** PNG files at these paths, which lack the extension, in the grey values 10, 20, 30 and so on. */
+export const filesOfGreys = (paths) =>
+  Promise.all(paths.map(async (path, i) => new File([await plainPng(10 * (i + 1))], `${path}.png`)));
+
 /** As tools/reference/numpy_cases.py wrote them. */
 export const numpy = JSON.parse(readFileSync(new URL('numpy-cases.json', import.meta.url)), (key, value) =>
   typeof value === 'string' && key !== 'numpy' ? Buffer.from(value, 'base64') : value,

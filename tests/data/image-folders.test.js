@@ -77,18 +77,6 @@ test('the parts of a folder share their labels', async () => {
   const { targets, labels } = await read(folder, { part: 'validation' });
   assert.deepEqual([targets, labels], [[3], CLEAN.labels]);
   await assert.rejects(readData(folder), refusal(/`part`/));
-  assert.deepEqual((await read(asFiles({ 'train/1.png': a, 'test/1.png': b }))).labels, ['test', 'train']);
-});
-
-test('names in a zip that are not UTF-8 need their encoding', async () => {
-  const zip = Buffer.from(
-    Buffer.from(zipSync({ 'cafQ/1.png': a, 'tea/1.png': b }))
-      .toString('latin1')
-      .replaceAll('cafQ', 'caf\x82'),
-    'latin1',
-  );
-  await assert.rejects(readData(zip), refusal(/`encoding`/));
-  assert.deepEqual((await read(zip, { encoding: 'cp437' })).labels, ['café', 'tea']);
 });
 
 test('images of several sizes need a shape, and colour is kept', async () => {

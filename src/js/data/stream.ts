@@ -1,5 +1,6 @@
 // Serves a folder or zip of images in pieces, for data that does not fit in memory.
 import { elementCount } from '../checks/tensor.js';
+import { findPairs } from './folder-roles.js';
 import { listImages, readImages } from './image-files.js';
 import { invalidData } from './messages.js';
 import { checkStreamOptions } from './options.js';
@@ -29,6 +30,9 @@ export async function streamData(source: DataFiles, options: StreamDataOptions):
     throw invalidData(
       `Only a folder or zip of images can be streamed, and this data is ${survey.format}. Read it whole.`,
     );
+  }
+  if (findPairs(survey.files, options.labels)) {
+    throw invalidData('Only classes of images can be streamed, and these are inputs and targets. Read them whole.');
   }
   const { images: sorted, labels } = listImages(survey.files, options);
   const images = spread(sorted);
