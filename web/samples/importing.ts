@@ -8,18 +8,25 @@ import { classesNamed, samplesPerBatch, toBatches } from './collection.js';
 import type { Picture } from './images.js';
 
 const IMAGE_NAME = /\.(a?png|p?jpe?g|jpe|jf?if|pjp|webp|gif|bmp|avif|hei[cf]|hif|svg|tiff?)$/i;
+const DATA_SET_NAME = /\.(zip|gz|bin|np[yz]|[ct]sv)$|idx\d/i;
 const FLOATS_AT_ONCE = 2 ** 18;
 /** The readers want every image in the folder of a class. */
 const STAND_IN = 'photos';
 
-const isLooseImage = ({ name, webkitRelativePath }: File): boolean =>
-  IMAGE_NAME.test(name) && (webkitRelativePath || name).split('/').length <= 2;
+const isImage = ({ name, type }: File): boolean => IMAGE_NAME.test(name) || type.startsWith('image/');
 
 const folderOf = ({ name, webkitRelativePath }: File): string => (webkitRelativePath || name).replace(/[^/]*$/, '');
 
-/** The number keeps files of one name apart. */
+/** Images in at most one folder, with whatever lies among them but a data set. */
+function areLooseImages(files: File[]): boolean {
+  const folder = folderOf(files[0]);
+  const isLoose = (file: File) => folderOf(file) === folder && (isImage(file) || !DATA_SET_NAME.test(file.name));
+  return folder.split('/').length <= 2 && files.some(isImage) && files.every(isLoose);
+}
+
+/** The number keeps images of one name apart. Other files keep the names by which the readers know to ignore them. */
 const inStandInFolder = (file: File, number = 0): File =>
-  new File([file], `${STAND_IN}/${number} ${file.name.split('/').at(-1)}`);
+  new File([file], `${STAND_IN}/${isImage(file) ? `${number} ` : ''}${file.name.split('/').at(-1)}`);
 
 /** Floats are stretched from their own range, with 0 and 1 inside it, to that of bytes. */
 async function toBytes({ data }: Tensor): Promise<Picture['data']> {
@@ -62,9 +69,9 @@ export async function importFiles(
   classId: number | undefined,
   { signal, onProgress }: Pick<ReadDataOptions, 'onProgress'> & { signal: AbortSignal },
 ): Promise<{ added: number; unreadable: string[] }> {
-  const visible = given.filter(({ name }) => !/(^|\/)(\.[^/]*|Thumbs\.db)$/.test(name));
-  const areLoose = visible.every((file) => isLooseImage(file) && folderOf(file) === folderOf(visible[0]));
+  const visible = given.filter(({ name }) => !/(^|\/)\.[^/]*$/.test(name));
   if (visible.length === 0) throw new Error('There are no files in what you chose.');
+  const areLoose = areLooseImages(visible);
   if (areLoose && classId === undefined) throw new Error('Add a class for these images first.');
   const pace = createPace(signal);
   const files = areLoose ? [] : visible;
@@ -74,7 +81,7 @@ export async function importFiles(
   }
 
   const result = { added: 0, unreadable: [] as string[] };
-  const onUnreadable = (name: string) => result.unreadable.push(areLoose ? name.replace(/^[^ ]* /, '') : name);
+  const onUnreadable = (name: string) => result.unreadable.push(areLoose ? name.replace(/^[^/]*\/(\d+ )?/, '') : name);
   const marked = areLoose ? [] : await listParts(files, { signal });
   const parts: (DataPart | undefined)[] = marked.length > 1 ? marked : [undefined];
   for (const part of parts) {
