@@ -8,6 +8,14 @@
 namespace convlet {
 namespace {
 
+// A sentence on where two shapes that are not equal beside `skipped_axis` differ.
+std::string difference(const Shape& a, const Shape& b, int skipped_axis) {
+  if (rank(a) != rank(b)) return text(" Ranks ", rank(a), " and ", rank(b), " differ.");
+  int axis = 0;
+  while (axis == skipped_axis || a[axis] == b[axis]) ++axis;
+  return text(" Sizes ", a[axis], " and ", b[axis], " differ.");
+}
+
 struct ShapeRule {
   const std::vector<Shape>& in;
 
@@ -82,10 +90,13 @@ struct ShapeRule {
     const Shape& a = in[0];
     const Shape& b = in[1];
     const int lead = rank(a) - 2;
-    if (rank(b) != rank(a) || lead < 0 || lead > 1 || (lead == 1 && a[0] != b[0]) ||
-        a[lead + (op.transpose_a ? 0 : 1)] != b[lead + (op.transpose_b ? 1 : 0)]) {
-      fail("SHAPE_MISMATCH", "Matrices of shapes ", a, " and ", b, " cannot be multiplied.");
-    }
+    const auto refuse = [&](const std::string& cause) {
+      fail("SHAPE_MISMATCH", "Matrices of shapes ", a, " and ", b, " cannot be multiplied.", cause);
+    };
+    if (rank(b) != rank(a) || lead < 0 || lead > 1 || (lead == 1 && a[0] != b[0])) refuse("");
+    const int columns = a[lead + (op.transpose_a ? 0 : 1)];
+    const int rows = b[lead + (op.transpose_b ? 1 : 0)];
+    if (columns != rows) refuse(text(" Sizes ", columns, " and ", rows, " differ."));
     Shape shape = a;
     shape[lead] = a[lead + (op.transpose_a ? 1 : 0)];
     shape[lead + 1] = b[lead + (op.transpose_b ? 0 : 1)];
@@ -132,7 +143,8 @@ struct ShapeRule {
     int64_t total = 0;
     for (const Shape& part : in) {
       if (rank(part) != rank(in[0]) || part != resized(op.axis, part[op.axis])) {
-        fail("SHAPE_MISMATCH", "The shapes ", in[0], " and ", part, " cannot be joined along axis ", op.axis, ".");
+        fail("SHAPE_MISMATCH", "The shapes ", in[0], " and ", part, " cannot be joined along axis ", op.axis, ".",
+             difference(in[0], part, op.axis));
       }
       total += part[op.axis];
     }

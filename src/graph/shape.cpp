@@ -38,7 +38,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
     if (size == 1) {
       size = shorter[axis];
     } else if (shorter[axis] != 1 && shorter[axis] != size) {
-      fail("SHAPE_MISMATCH", "The shapes ", a, " and ", b, " do not broadcast.");
+      fail("SHAPE_MISMATCH", "The shapes ", a, " and ", b, " do not broadcast. Sizes ", size, " and ", shorter[axis],
+           " differ.");
     }
   }
   return result;

@@ -15,6 +15,9 @@ const inspectOptions = object({}, { ...sourceFields, inputShapes: record(list(in
 /** Errors that say something about the model, not about this device. */
 const MODEL_FAULTS: ErrorCode[] = ['UNSUPPORTED', 'INVALID_MODEL', 'SHAPE_MISMATCH', 'LIMIT_EXCEEDED'];
 
+/** Tried in turn for all free sizes at once. They are multiples of the usual strides and numbers of groups, and 1. */
+const TRIAL_SIZES = [224, 480, 64, 1];
+
 /** Null unless every input's shape is known, and no values are needed. */
 function feedsFor({ inputs, constantInputs }: FileFacts, shapes: Shapes): Feed[] | null {
   for (const [name, shape] of Object.entries(shapes)) {
@@ -47,6 +50,44 @@ function obstacleFrom({ message }: ConvletError, { nodes }: FileFacts): Obstacle
   return { node: null, operator: null, reason: message };
 }
 
+const isModelFault = (error: unknown): error is ConvletError =>
+  error instanceof ConvletError && MODEL_FAULTS.includes(error.code);
+
+/** Without the shapes around it, where the engine names the very sizes or ranks that conflict. */
+const causeOf = ({ reason }: Obstacle): string => /(Sizes|Ranks) \d+ and \d+ differ\.$/.exec(reason)?.[0] ?? reason;
+
+/**
+ * A fault that no choice of the free sizes avoids: the trials that get furthest all end at one node for one cause.
+ * A model that needs some other size fails too, but each trial in its own way.
+ */
+async function obstacleAtAnySize(
+  facts: FileFacts,
+  shapes: Shapes,
+  estimate: (feeds: Feed[]) => Promise<unknown>,
+): Promise<Obstacle | null> {
+  const failures: { trial: number; obstacle: Obstacle }[] = [];
+  for (const trial of TRIAL_SIZES) {
+    const filled = facts.inputs.flatMap(({ name, shape }): [string, number[]][] =>
+      shape ? [[name, shape.map((size, axis) => size ?? (axis === 0 ? 1 : trial))]] : [],
+    );
+    const feeds = feedsFor(facts, { ...Object.fromEntries(filled), ...shapes });
+    if (!feeds) return null;
+    try {
+      await estimate(feeds);
+      return null;
+    } catch (error) {
+      if (!isModelFault(error)) throw error;
+      if (error.code !== 'LIMIT_EXCEEDED') failures.push({ trial, obstacle: obstacleFrom(error, facts) });
+    }
+  }
+  const last = facts.nodes.filter(({ name }) => failures.some(({ obstacle }) => obstacle.node === name)).at(-1);
+  // A size of 1 is too small for most windows, which hides the node's other faults.
+  const furthest = failures
+    .filter(({ trial, obstacle }) => trial > 1 && obstacle.node === last?.name)
+    .map(({ obstacle }) => obstacle);
+  return furthest.length > 1 && new Set(furthest.map(causeOf)).size === 1 ? furthest[0] : null;
+}
+
 const tensorInfo = ({ name, shape, typeName }: Port): TypedTensorInfo => ({ name, shape: shape ?? [], type: typeName });
 
 async function inspectFile(
@@ -71,9 +112,12 @@ async function inspectFile(
       const inputShapes = Object.fromEntries(feeds.map(({ tensor, shape }) => [tensor, [...shape]]));
       run = { inputShapes, ...(await host.estimateRun(file, external, feeds)) };
     } catch (error) {
-      if (!(error instanceof ConvletError) || !MODEL_FAULTS.includes(error.code)) throw error;
+      if (!isModelFault(error)) throw error;
       unsupported.push(obstacleFrom(error, facts));
     }
+  } else if (unsupported.length === 0) {
+    const obstacle = await obstacleAtAnySize(facts, shapes, (trial) => host.estimateRun(file, external, trial));
+    if (obstacle) unsupported.push(obstacle);
   }
   return {
     supported: unsupported.length === 0,

@@ -59,6 +59,50 @@ test('shapes that do not fit the model, and files that are none, are errors', as
   await assert.rejects(inspect(CONVOLUTION.slice(0, 99)), { code: 'INVALID_MODEL', message: /truncated/ });
 });
 
+const zeros = (name, shape) => tensor(name, shape, Array(shape.reduce((a, b) => a * b)).fill(0));
+
+/** A convolution to four channels, `c`, on an image of any size, and then `nodes`. */
+const afterConvolution = (initializers, ...nodes) =>
+  writeModel({
+    inputs: [declare('x', ['n', 3, 'h', 'w'])],
+    initializers: [zeros('filter', [4, 3, 3, 3]), ...initializers],
+    nodes: [node('Conv', ['x', 'filter'], ['c']), ...nodes],
+    outputs: [declare('y', [])],
+  });
+
+test('a fault that no choice of the free sizes avoids is reported with its node', async () => {
+  const faulty = (operator, shape, attributes) =>
+    afterConvolution([zeros('k', shape)], node(operator, ['c', 'k'], ['y'], { name: 'faulty', ...attributes }));
+  const volume = writeModel({
+    inputs: [declare('x', ['n', 1, 8, 'h', 'w'])],
+    initializers: [zeros('k', [4, 1, 3, 3, 3])],
+    nodes: [node('Conv', ['x', 'k'], ['y'], { name: 'faulty' })],
+    outputs: [declare('y', [])],
+  });
+  for (const [file, reason] of [
+    [volume, /more than two axes/],
+    [faulty('Conv', [4, 5, 3, 3]), /takes 5 channels, but the input has 4/],
+    [faulty('Conv', [4, 4, 3]), /Ranks 3 and 4/],
+    [faulty('Add', [5, 1, 1]), /Sizes 4 and 5/],
+    [faulty('Concat', [4], { axis: 1 }), /Ranks 4 and 1/],
+  ]) {
+    const { supported, unsupported } = await inspect(file);
+    assert.deepEqual([supported, unsupported.map(({ node }) => node)], [false, ['faulty']], String(reason));
+    assert.match(unsupported[0].reason, reason);
+  }
+});
+
+test('a model that runs at just one size is supported', async () => {
+  for (const file of [
+    afterConvolution([zeros('k', [100, 2])], node('Flatten', ['c'], ['f']), node('Gemm', ['f', 'k'], ['y'])),
+    afterConvolution([zeros('k', [4, 5, 5])], node('Add', ['c', 'k'], ['y'])),
+  ]) {
+    const { supported, run } = await inspect(file);
+    assert.deepEqual([supported, run], [true, null]);
+    assert.ok((await inspect(file, { inputShapes: { x: [1, 3, 7, 7] } })).run.flops > 0);
+  }
+});
+
 const RESHAPE = writeModel({
   inputs: [declare('x', [6]), declare('sizes', [2], INT64)],
   nodes: [node('Reshape', ['x', 'sizes'], ['y'])],

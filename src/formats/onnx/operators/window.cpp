@@ -30,7 +30,7 @@ std::vector<PaddedAxis> read_window_steps(NodeContext& node, const Integers& ker
   const size_t count = kernel.size();
   if (count == 0 || shape.size() != count + 2) {
     fail("SHAPE_MISMATCH", "A window over ", count, " axes does not fit an input of shape ", shape,
-         ", which must also have a batch and channels.");
+         ", which must also have a batch and channels. Ranks ", count + 2, " and ", rank(shape), " differ.");
   }
   const std::vector<int> strides = read_list(node, "strides", count, 1);
   const std::vector<int> dilations = read_list(node, "dilations", count, 1);
