@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/onnx/dataflow.h"
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
 #include "train/layers.h"
@@ -34,6 +35,16 @@ std::string free_name(const onnx::Model& model, std::string name) {
   return name;
 }
 
+// Renames an inner tensor that has the name which the model's output needs.
+void vacate_output_name(onnx::Model& model) {
+  if (!onnx::Producers(model).has("output")) return;
+  const std::string other = free_name(model, "output_inner");
+  for (onnx::Node& node : model.nodes) {
+    std::replace(node.inputs.begin(), node.inputs.end(), std::string("output"), other);
+    std::replace(node.outputs.begin(), node.outputs.end(), std::string("output"), other);
+  }
+}
+
 void append_layers(onnx::Model& model, const Flow& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
   std::map<std::string, Flow> flows{{"input", input}};
   for (int index = 0; index < std::ssize(layers); ++index) {
@@ -51,7 +62,14 @@ void append_layers(onnx::Model& model, const Flow& input, const std::vector<Laye
   }
   const Flow& last = flows.at(layers.back().name);
   LayerWriter writer(model, free_name(model, "output"), 0);
-  const Flow output = writer.finish({writer.to_user_order(last), last.shape});
+  Flow output = writer.finish({writer.to_user_order(last), last.shape});
+  // Only a backbone's input or weight can still have the name.
+  const auto is_named = [](const auto& item) { return item.name == "output"; };
+  if (output.tensor != "output" && std::none_of(model.inputs.begin(), model.inputs.end(), is_named) &&
+      std::none_of(model.initializers.begin(), model.initializers.end(), is_named)) {
+    vacate_output_name(model);
+    output.tensor = model.nodes.back().outputs[0] = "output";
+  }
   model.outputs = {batched(output.tensor, output.shape)};
 }
 
@@ -82,6 +100,7 @@ onnx::Model assemble_head(onnx::Model backbone, const Shape& shape, const std::v
   } else {
     flow = writer.from_user_order(flow.tensor, flow.shape);
   }
+  vacate_output_name(backbone);
   append_layers(backbone, flow, layers, seed);
   return backbone;
 }

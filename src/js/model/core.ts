@@ -30,14 +30,8 @@ export function listLayers({ facts, traits }: Core): LayerEntry[] {
   for (const { name, opType, outputs } of facts.nodes) {
     const layer = built.get(name.split(':')[0]);
     if (layer) {
-      const entry = entries.get(layer.name) ?? {
-        name: layer.name,
-        type: layer.type,
-        isBuilt: true,
-        nodes: [],
-        tensor: layer.name,
-      };
-      entries.set(layer.name, { ...entry, nodes: [...entry.nodes, name] });
+      const nodes = [...(entries.get(layer.name)?.nodes ?? []), name];
+      entries.set(layer.name, { name: layer.name, type: layer.type, isBuilt: true, nodes, tensor: outputs[0] });
     } else if (traits.isImported && opType !== 'Constant') {
       entries.set(name, { name, type: opType, isBuilt: false, nodes: [name], tensor: outputs[0] });
     }
