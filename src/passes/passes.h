@@ -7,6 +7,7 @@
 #include "graph/array.h"
 #include "graph/builder.h"
 #include "graph/plan.h"
+#include "passes/rewriter.h"
 
 namespace convlet {
 
@@ -57,7 +58,8 @@ Plan plan_memory(const Graph& graph);
 
 // The passes that come before differentiation.
 inline Graph simplify(const Graph& graph, Evaluator evaluate) {
-  return split_joins(fold_constants(fold_scales(fold_constants(assign_layouts(graph), evaluate)), evaluate));
+  return split_joins(
+      fold_constants(fold_scales(fold_constants(assign_layouts(remove_unused(graph)), evaluate)), evaluate));
 }
 
 }  // namespace convlet

@@ -30,6 +30,12 @@ int class_stride(Value scores, Value source) {
   return stride;
 }
 
+bool takes_one_sample(const onnx::Model& model) {
+  if (model.inputs.size() != 1) return false;
+  const auto& shape = model.inputs[0].shape;
+  return shape && !shape->empty() && shape->front().size == 1;
+}
+
 }  // namespace
 
 Forward::Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
@@ -43,27 +49,63 @@ Forward::Forward(Graph& graph, const Network& network, const std::vector<Feed>& 
     return value;
   };
   for (const Feed& feed : feeds) lowered_.tensors[feed.tensor] = add_feed(graph, feed);
-  if (feeds.size() == 1 && !feeds[0].shape.empty()) options_.batch = feeds[0].shape[0];
+  if (feeds.size() != 1 || !takes_one_sample(model_)) return;
+  Value& fed = lowered_.tensors[feeds[0].tensor].value;
+  if (!fed || fed.rank() == 0 || fed.size(0) < 2) return;
+  options_.repeats = fed.size(0);
+  fed = widener_.emplace(fed).sample();
 }
 
 void Forward::train(std::set<std::string> nodes, Value random_key) {
+  if (widener_) widener_->share_sums(nodes);
   options_.training_nodes = std::move(nodes);
   options_.random_key = random_key;
 }
 
-const std::map<std::string, onnx::Operand>& Forward::tensors(const std::vector<std::string>& names) {
+void Forward::lower(const std::vector<std::string>& names) {
   onnx::Lowered more = onnx::lower(graph_, model_, std::move(lowered_.tensors), names, options_);
   lowered_.tensors = std::move(more.tensors);
   lowered_.statistics.insert(more.statistics.begin(), more.statistics.end());
-  return lowered_.tensors;
+}
+
+onnx::Operand Forward::lowered(const std::string& name) {
+  lower({name});
+  return lowered_.tensors.at(name);
+}
+
+Value Forward::widen(Value value) { return widener_ && value ? widener_->widen(value) : value; }
+
+std::map<std::string, onnx::Operand> Forward::tensors(const std::vector<std::string>& names) {
+  lower(names);
+  std::map<std::string, onnx::Operand> tensors = lowered_.tensors;
+  for (auto& [name, operand] : tensors) {
+    operand.value = widen(operand.value);
+    operand.high = widen(operand.high);
+  }
+  return tensors;
 }
 
 onnx::Operand Forward::tensor(const std::string& name) { return tensors({name}).at(name); }
 
+std::map<int, Value> Forward::statistics() {
+  std::map<int, Value> statistics = lowered_.statistics;
+  for (auto& [parameter, value] : statistics) value = widen(value);
+  return statistics;
+}
+
+Value Forward::with_batch_axis(Value value) const {
+  if (!value || !takes_one_sample(model_) || (value.rank() > 0 && value.size(0) == 1)) return value;
+  Shape shape = value.shape();
+  shape.insert(shape.begin(), 1);
+  return reshape(value, shape);
+}
+
+Value Forward::first_output() { return widen(with_batch_axis(lowered(model_.outputs.at(0).name).value)); }
+
 const onnx::Node* Forward::closing_activation() {
   const onnx::Node* closing = onnx::closing_activation(model_);
   if (closing == nullptr || closing->op_type == "Sigmoid") return closing;
-  const onnx::Operand raw = tensor(closing->inputs[0]);
+  const onnx::Operand raw = lowered(closing->inputs[0]);
   if (!raw.value) return nullptr;
   const Shape shape = raw.shape();
   // Before opset 13, the axis and all after it count as one.
@@ -83,7 +125,7 @@ const onnx::Node* Forward::closing_activation() {
 
 Value Forward::logits() {
   const onnx::Node* closing = closing_activation();
-  return scores(closing, closing != nullptr ? tensor(closing->inputs[0]) : onnx::Operand());
+  return widen(scores(closing, closing != nullptr ? lowered(closing->inputs[0]) : onnx::Operand()));
 }
 
 Value Forward::scores(const onnx::Node* closing, const onnx::Operand& result) {
@@ -93,13 +135,13 @@ Value Forward::scores(const onnx::Node* closing, const onnx::Operand& result) {
     before_bypass = lowered_.tensors;
     lowered_.tensors[closing->outputs[0]] = result;
   }
-  const onnx::Operand operand = tensor(output);
+  const onnx::Operand operand = lowered(output);
   if (closing != nullptr) lowered_.tensors = std::move(before_bypass);
-  if (!onnx::is_floating(operand.type) || operand.shape().empty()) {
+  Value scores = with_batch_axis(operand.value);
+  if (!onnx::is_floating(operand.type) || scores.rank() == 0) {
     fail("UNSUPPORTED", "The output \"", output, "\" holds no class scores: it has the type ",
          onnx::type_name(operand.type), " and the shape ", operand.shape(), ".");
   }
-  Value scores = operand.value;
   if (scores.rank() == 1) return reshape(scores, {scores.size(0), 1});
   if (scores.rank() != 4) return scores;
   if (onnx::is_channels_first(model_, output)) scores = transpose(scores, {0, 2, 3, 1});

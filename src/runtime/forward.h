@@ -1,13 +1,16 @@
-// Writes a network's forward pass into a graph.
+// Writes a network's forward pass into a graph. A model whose batch is fixed at 1 is lowered for one sample, as its
+// file has it, and then widened to the batch that is fed.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "formats/onnx/lower.h"
+#include "passes/widen.h"
 #include "runtime/feed.h"
 #include "runtime/network.h"
 
@@ -24,8 +27,11 @@ class Forward {
 
   // Each call lowers only what the earlier ones have not.
   onnx::Operand tensor(const std::string& name);
-  const std::map<std::string, onnx::Operand>& tensors(const std::vector<std::string>& names);
+  std::map<std::string, onnx::Operand> tensors(const std::vector<std::string>& names);
   Value parameter(int index) { return options_.parameter_value(index); }
+
+  // With a batch axis, even if a model for one sample drops it.
+  Value first_output();
 
   // The Sigmoid, or the Softmax or LogSoftmax over the classes, that the first output ends in; or null.
   // Call this and logits() before tensor() is asked for that output.
@@ -35,9 +41,15 @@ class Forward {
   bool ends_in_sigmoid() const;
 
   // New running statistics, by parameter.
-  const std::map<int, Value>& statistics() const { return lowered_.statistics; }
+  std::map<int, Value> statistics();
 
  private:
+  Value widen(Value value);
+
+  // These work before widening.
+  void lower(const std::vector<std::string>& names);
+  onnx::Operand lowered(const std::string& name);
+  Value with_batch_axis(Value value) const;
   // The first output, classes last, as it would be if `closing`, unless null, gave `result`.
   Value scores(const onnx::Node* closing, const onnx::Operand& result);
 
@@ -45,6 +57,7 @@ class Forward {
   const onnx::Model& model_;
   onnx::LowerOptions options_;
   onnx::Lowered lowered_;
+  std::optional<Widener> widener_;
 };
 
 }  // namespace convlet

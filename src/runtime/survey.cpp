@@ -3,6 +3,7 @@
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
 #include "passes/passes.h"
+#include "passes/rewriter.h"
 #include "runtime/forward.h"
 
 namespace convlet {
@@ -26,10 +27,11 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds) {
   for (const auto& [name, operand] : tensors) {
     if (operand.known || operand.value) result.shapes[name] = operand.shape();
   }
-  for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
   for (const std::string& output : outputs) {
     if (const Value value = tensors.at(output).value) graph.outputs.push_back(value.id);
   }
+  graph = remove_unused(graph);
+  for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
   result.graph = fuse(assign_layouts(graph));
   result.working_bytes = plan_memory(result.graph).arena_size * static_cast<int64_t>(sizeof(float));
   return result;

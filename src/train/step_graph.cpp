@@ -29,8 +29,7 @@ Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size, boo
   });
   const Value key = input(graph, {2});
   forward.train(recipe.training_nodes, key);
-  const Value scores =
-      recipe.loss.classifies() ? forward.logits() : forward.tensor(session.network().model().outputs[0].name).value;
+  const Value scores = recipe.loss.classifies() ? forward.logits() : forward.first_output();
   if (!scores || scores.rank() == 0 || scores.size(0) != batch_size) {
     fail("UNSUPPORTED", "The model's first output must have one row of numbers for each sample.");
   }

@@ -70,7 +70,6 @@ class Lowering {
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!node.inputs[i].empty()) inputs[i] = operand(node.inputs[i]);
     }
-    if (node.op_type == "Reshape" && inputs.size() == 2) widen_to_batch(inputs[0], inputs[1]);
     const bool trains = options_.training_nodes.contains(node.name);
     if (!trains) {
       if (auto folded = fold(op, node, model_.opset, inputs, options_.evaluate)) return std::move(*folded);
@@ -81,34 +80,13 @@ class Lowering {
       inputs[i] = operand(node.inputs[i]);
     }
     NodeContext context(graph_, node, model_.opset, std::move(inputs));
-    NodeContext::Training training{options_.random_key, static_cast<uint32_t>(position)};
+    NodeContext::Training training{options_.random_key, static_cast<uint32_t>(position), options_.repeats};
     if (trains) context.training = &training;
     std::vector<Operand> outputs = context.lower(op);
     for (const auto& [input, value] : training.statistics) {
       result_.statistics[statistic_of(node, parameter_role(node, input))] = value;
     }
     return outputs;
-  }
-
-  // The graph only grows, so each call goes on from where the last one stopped.
-  bool depends_on_inputs(ValueId value) {
-    for (ValueId next = static_cast<ValueId>(depends_.size()); next <= value; ++next) {
-      const convlet::Node& node = graph_.producer(next);
-      bool depends = std::holds_alternative<op::Input>(node.op);
-      for (const ValueId input : node.inputs) depends = depends || depends_[input];
-      depends_.push_back(depends);
-    }
-    return depends_[value];
-  }
-
-  void widen_to_batch(const Operand& data, Operand& sizes) {
-    if (options_.batch == 1 || model_.inputs.empty() || !data.value || !sizes.known) return;
-    const auto& declared = model_.inputs[0].shape;
-    Integers target = sizes.known->integers();
-    if (!declared || declared->empty() || declared->front().size != 1 || target.empty() || target[0] != 1) return;
-    if (!depends_on_inputs(data.value.id)) return;
-    target[0] = options_.batch;
-    sizes.known = std::make_shared<const Tensor>(Tensor::from_integers("", sizes.known->shape, target));
   }
 
   int statistic_of(const Node& node, std::string_view role) const {
@@ -124,7 +102,6 @@ class Lowering {
   Lowered& result_;
   std::map<std::string, int> parameters_;
   std::map<std::string, int> initializers_;
-  std::vector<bool> depends_;  // by value
 };
 
 }  // namespace

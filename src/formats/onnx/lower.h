@@ -36,8 +36,8 @@ struct LowerOptions {
   std::set<std::string> training_nodes;
   // The input of op::Random; needed if a Dropout trains.
   Value random_key;
-  // How many samples are given. A model that was exported for exactly one has its Reshapes widened to this many.
-  int batch = 1;
+  // For how many samples the graph will be repeated. A batch norm that trains takes its statistics over them all.
+  int repeats = 1;
 };
 
 struct Lowered {

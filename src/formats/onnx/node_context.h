@@ -28,6 +28,7 @@ class NodeContext {
   struct Training {
     Value random_key;
     uint32_t stream = 0;
+    int repeats = 1;                  // see LowerOptions
     std::map<int, Value> statistics;  // new values for the node's inputs, by their position
   };
   Training* training = nullptr;

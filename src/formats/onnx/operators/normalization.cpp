@@ -66,7 +66,7 @@ void lower_batch_normalization(NodeContext& node) {
   }
   if (node.training == nullptr) return;
   // Unlike ONNX, PyTorch keeps the unbiased variance.
-  const double count = element_count(x.shape(), 0, x.rank() - 1);
+  const double count = 1.0 * element_count(x.shape(), 0, x.rank() - 1) * node.training->repeats;
   node.training->statistics[3] = updated(running_mean, batch.mean, 1);
   node.training->statistics[4] = updated(running_variance, batch.variance, count / std::max(count - 1, 1.0));
 }
