@@ -49,15 +49,25 @@ val describe(const Network& network) {
   val parameters = val::array();
   for (const onnx::Parameter& parameter : network.parameters()) {
     val item = val::object();
+    item.set("tensor", parameter.tensor);
     item.set("layer", parameter.layer);
     item.set("role", parameter.role);
     item.set("shape", array_to_js(parameter.shape));
     item.set("isStatistic", parameter.is_statistic());
     parameters.call<void>("push", item);
   }
+  val constants = val::array();
+  for (const onnx::StoredConstant& constant : onnx::find_constants(model, network.parameters())) {
+    val item = val::object();
+    item.set("tensor", constant.tensor);
+    item.set("layer", constant.layer);
+    item.set("shape", array_to_js(constant.shape));
+    constants.call<void>("push", item);
+  }
   val facts = model_facts(model);
   facts.set("outputIsPlanar", !model.outputs.empty() && onnx::is_channels_first(model, model.outputs[0].name));
   facts.set("parameters", parameters);
+  facts.set("constants", constants);
   facts.set("metadata", map_to_js(model.metadata));
   facts.set("formatVersion", format_version(model));
   facts.set("closingActivation", val::null());

@@ -1,6 +1,9 @@
 // Which tensors of an imported model are its weights, and in what layout they are seen.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
+import { assertClose } from '../support/numbers.js';
 import { importPackage } from '../support/package.js';
 import { declare, FLOAT, FLOAT16, INT64, node, tensor, writeModel } from './onnx-file.js';
 
@@ -114,4 +117,73 @@ test('a kernel that two layers share is one weight', async (t) => {
     ],
   );
   assert.deepEqual(Object.keys(await weightsOf(model)), ['first/kernel']);
+});
+
+async function tensorsOf(source, kind) {
+  const model = await load(source, { backend: 'wasm' });
+  const { tensors } = await model.summary().finally(() => model.dispose());
+  return tensors.filter((entry) => entry.kind === kind);
+}
+
+test('the summary tells weights from constants', async () => {
+  const file = readFileSync(new URL('../train/exports/constants.onnx', import.meta.url));
+  const weights = await tensorsOf(file, 'weight');
+  assert.deepEqual(weights[0], {
+    name: 'conv.weight',
+    layer: '/conv/Conv',
+    kind: 'weight',
+    key: '/conv/Conv/kernel',
+    shape: [3, 3, 2, 4],
+  });
+  const constants = await tensorsOf(file, 'constant');
+  for (const name of ['centre', 'factor', 'xy', 'pe', 'blocked', 'anchors', 'shift']) {
+    assert.equal(constants.find((entry) => entry.name === name)?.key, null, name);
+  }
+});
+
+test('with made-up names, what lies between two kernels is learnt, and what lies outside is not', async (t) => {
+  const vector = (name) => tensor(name, [2], [0.3, 0.7]);
+  const model = await loadGraph(
+    t,
+    [1, 2],
+    [
+      ...['t1', 't2', 't3'].map(vector),
+      tensor('t4', [], [0.5]),
+      ...['a', 'b'].map((name) => tensor(name, [2, 2], counting(4))),
+    ],
+    [
+      node('Mul', ['x', 't1'], ['prepared']),
+      node('MatMul', ['prepared', 'a'], ['hidden'], { name: 'first' }),
+      node('Mul', ['hidden', 't2'], ['scaled'], { name: 'inner' }),
+      node('Mul', ['scaled', 't4'], ['halved']),
+      node('MatMul', ['halved', 'b'], ['raw'], { name: 'second' }),
+      node('Mul', ['raw', 't3'], ['y']),
+    ],
+  );
+  assert.deepEqual(Object.keys(await weightsOf(model)), ['first/kernel', 'inner/scale', 'second/kernel']);
+});
+
+test("published detectors' anchors and grids are constants", { skip: skipWithoutFixtures() }, async () => {
+  for (const name of ['yolov5n', 'ultraface_rfb_320']) {
+    const weights = await tensorsOf(fixturePath(`models/${name}/model.onnx`), 'weight');
+    const roles = new Set(weights.map(({ key }) => key.split('/').at(-1)));
+    assert.deepEqual(
+      [...roles].filter((role) => role !== 'gamma' && role !== 'beta'),
+      ['kernel', 'bias'],
+      name,
+    );
+  }
+});
+
+test('a checkpoint of format 1, which had trained the placeholders of a group norm, opens and trains on', async (t) => {
+  const read = (name) => readFileSync(new URL(`../samples/group-norm-v1.${name}`, import.meta.url));
+  const { x, y, steps } = JSON.parse(read('json'));
+  const model = await load(read('onnx'), { backend: 'wasm' });
+  t.after(() => model.dispose());
+  const inputs = { data: Float32Array.from(x), shape: [2, 2, 4, 4] };
+  assertClose(Object.values(await model.run({ x: inputs }))[0].data, y, 1e-5);
+  const before = await weightsOf(model);
+  await model.fit({ inputs, targets: [0, 1] });
+  assert.equal(model.trained.steps, steps + 1);
+  assert.notDeepEqual((await weightsOf(model))['/inner/Mul/gamma'], before['/inner/Mul/gamma']);
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { openBrowser } from '../support/browser.js';
-import { built, exported, exportedFile } from './expectations.js';
+import { built, exported, exportedFile, smallExports } from './expectations.js';
 import { scenarios } from './scenarios.js';
 
 const { page, close } = await openBrowser();
@@ -38,4 +38,14 @@ for (const backend of ['wasm', 'webgl']) {
       assert.equal(placement[backend], 1);
     });
   }
+}
+
+for (const { name, file, expected } of smallExports) {
+  test(`webgl: fine-tuning the export "${name}"`, async () => {
+    const placement = await page.evaluate(
+      ([bytes, ...args]) => globalThis.replayExport(globalThis.convlet, Uint8Array.from(bytes), ...args),
+      [[...file], expected, 'webgl'],
+    );
+    assert.equal(placement.webgl, 1);
+  });
 }

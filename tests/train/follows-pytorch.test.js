@@ -2,8 +2,8 @@
 import { test } from 'node:test';
 import { sequential } from '../support/disposal.js';
 import { importPackage } from '../support/package.js';
-import { built, exported, exportedFile } from './expectations.js';
-import { replay, replayImported } from './replay.js';
+import { built, exported, exportedFile, smallExports } from './expectations.js';
+import { replay, replayExport, replayImported } from './replay.js';
 import { scenarios } from './scenarios.js';
 
 const convlet = await importPackage();
@@ -16,4 +16,8 @@ for (const [name, scenario] of Object.entries(scenarios))
 for (const [name, expected] of Object.entries(exported)) {
   test(`fine-tuning an imported network with branches, ${name}`, () =>
     replayImported(convlet, exportedFile, expected, 'wasm'));
+}
+
+for (const { name, file, expected } of smallExports) {
+  test(`fine-tuning the export "${name}"`, () => replayExport(convlet, file, expected, 'wasm'));
 }

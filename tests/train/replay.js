@@ -80,3 +80,28 @@ export async function replayImported({ load }, file, { scenario, ...expected }, 
     await model.dispose();
   }
 }
+
+/** Trains one of the small exports. Between its epochs it is saved and opened again, which must change nothing. */
+export async function replayExport({ load }, file, { data, fit, trainingMode, ...expected }, backend) {
+  const losses = [];
+  let model = await load(file, { backend });
+  try {
+    const { trainableParameters } = await model.summary();
+    assertClose([trainableParameters], [expected.parameters], 0, 'trainable parameters');
+    for (let epoch = 0; epoch < fit.epochs; epoch++) {
+      const history = await model.fit(seededData(data), { ...fit, epochs: 1, shuffle: false, trainingMode });
+      losses.push(...history.stepLosses);
+      const earlier = model;
+      model = await load(await earlier.save(), { backend });
+      await earlier.dispose();
+    }
+    assertClose(losses, expected.losses, VALUE_TOLERANCE, 'losses');
+    for (const batchSize of [1, data.count]) {
+      const { loss } = await model.evaluate(seededData(data, 2), { batchSize });
+      assertClose([loss], [expected.finalLoss], VALUE_TOLERANCE, `final loss in batches of ${batchSize}`);
+    }
+    return model.placement;
+  } finally {
+    await model.dispose();
+  }
+}

@@ -19,6 +19,10 @@ const Node* Producers::computing(const std::string& tensor) const {
   return found == nodes_.end() || found->second->inputs.empty() ? nullptr : found->second;
 }
 
+bool is_one_of(const Node& node, std::initializer_list<std::string_view> operators) {
+  return std::find(operators.begin(), operators.end(), node.op_type) != operators.end();
+}
+
 std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,
                                      const std::set<std::string>& given) {
   std::set<std::string> ancestors;
@@ -45,6 +49,19 @@ std::set<std::string> find_deciding_tensors(const Model& model) {
     }
   }
   return deciding;
+}
+
+std::set<std::string> find_descendants(const Model& model, std::set<std::string> sources) {
+  for (const Node& node : model.nodes) {
+    const Operator* op = find_operator(node);
+    bool follows = false;
+    for (size_t i = 0; i < node.inputs.size() && !follows; ++i) {
+      follows = sources.contains(node.inputs[i]) && (op == nullptr || op->use(i) != Use::Shape);
+    }
+    if (follows) sources.insert(node.outputs.begin(), node.outputs.end());
+    sources.erase("");
+  }
+  return sources;
 }
 
 bool produces_any(const Node& node, const std::set<std::string>& tensors) {

@@ -1,6 +1,7 @@
 // Follows a model's tensors back to where they come from, without shapes.
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <set>
 #include <string>
@@ -23,12 +24,17 @@ class Producers {
   std::map<std::string, const Node*> nodes_;
 };
 
+bool is_one_of(const Node& node, std::initializer_list<std::string_view> operators);
+
 // The wanted tensors and all that they are computed from, going no further back than the `given` ones.
 std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,
                                      const std::set<std::string>& given = {});
 
 // The tensors whose values decide a shape or an attribute.
 std::set<std::string> find_deciding_tensors(const Model& model);
+
+// The tensors whose values follow from the values of these, and not from their shapes alone. They are included.
+std::set<std::string> find_descendants(const Model& model, std::set<std::string> sources);
 
 bool produces_any(const Node& node, const std::set<std::string>& tensors);
 

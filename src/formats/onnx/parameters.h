@@ -14,7 +14,8 @@ struct Parameter {
   std::string tensor;  // an initializer, or the output of a Constant node
   size_t place = 0;    // of that among the initializers, followed by the nodes
   std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
-  // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; unique within the layer.
+  // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; for the operand of other arithmetic,
+  // "scale", "offset" or "weight". It is unique within the layer, with a number if need be.
   std::string role;
   // In the engine's layout, which is Keras's: a filter is [height, width, in, out], a dense kernel [in, out].
   Shape shape;
@@ -29,6 +30,15 @@ std::string_view parameter_role(const Node& node, int input);
 
 // In the order of the nodes. A tensor that several nodes share appears once.
 std::vector<Parameter> find_parameters(const Model& model);
+
+// A stored floating-point tensor that is no parameter.
+struct StoredConstant {
+  std::string tensor;
+  std::string layer;  // the first node that reads it
+  Shape shape;
+};
+
+std::vector<StoredConstant> find_constants(const Model& model, std::span<const Parameter> parameters);
 
 // `model` is the one in which the parameter was found, or a copy of it.
 std::vector<float> read_parameter(const Model& model, const Parameter& parameter);

@@ -1,18 +1,10 @@
 #include "formats/onnx/structure.h"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "formats/onnx/dataflow.h"
 
 namespace convlet::onnx {
-namespace {
-
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) {
-  return std::find(types.begin(), types.end(), node.op_type) != types.end();
-}
-
-}  // namespace
 
 const Node* closing_activation(const Model& model) {
   const Producers producers(model);

@@ -74,7 +74,9 @@ interface Signature {
 export interface NetworkFacts extends Signature {
   outputIsPlanar: boolean;
   nodes: { name: string; opType: string; outputs: string[] }[];
-  parameters: { layer: string; role: string; shape: number[]; isStatistic: boolean }[];
+  parameters: { tensor: string; layer: string; role: string; shape: number[]; isStatistic: boolean }[];
+  /** The stored floating-point tensors that are no parameters. */
+  constants: { tensor: string; layer: string; shape: number[] }[];
   metadata: Map<string, string>;
   /** Of the file that was opened; 0 if Convlet did not save it, and for a model that was put together here. */
   formatVersion: number;

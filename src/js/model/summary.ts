@@ -1,11 +1,12 @@
 // Shapes, parameters, work and memory, layer by layer.
 import { object } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
-import type { Feed } from '../engine/module.js';
+import type { Feed, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { LayerSummary, Summary } from '../types.js';
+import type { LayerSummary, Summary, TensorSummary } from '../types.js';
 import { type Core, listLayers } from './core.js';
 import { jobFields, nominalStep, sampleFeeds } from './nominal-work.js';
+import { weightKeys } from './weights.js';
 
 const summaryOptions = object({}, { batchSize: jobFields.batchSize, inputShapes: jobFields.inputShapes });
 
@@ -19,6 +20,24 @@ async function trainingBytes(core: Core, feeds: Feed[], batchSize?: number): Pro
     if (error instanceof ConvletError && error.code !== 'INTERNAL') return null;
     throw error;
   }
+}
+
+function listTensors(core: Core): TensorSummary[] {
+  const keys = weightKeys(core);
+  const owners = new Map(listLayers(core).flatMap(({ name, nodes }) => nodes.map((node) => [node, name])));
+  const place = ({ tensor, layer, shape }: NetworkFacts['constants'][number]) => ({
+    name: tensor,
+    layer: owners.get(layer) ?? layer,
+    shape: [...shape],
+  });
+  return [
+    ...core.facts.parameters.map((parameter, index): TensorSummary => ({
+      ...place(parameter),
+      kind: parameter.isStatistic ? 'statistic' : 'weight',
+      key: keys[index],
+    })),
+    ...core.facts.constants.map((constant): TensorSummary => ({ ...place(constant), kind: 'constant', key: null })),
+  ];
 }
 
 export function summarize(core: Core, given: unknown): Promise<Summary> {
@@ -48,6 +67,7 @@ export function summarize(core: Core, given: unknown): Promise<Summary> {
     const parameters = count(() => true);
     return {
       layers,
+      tensors: listTensors(core),
       parameters,
       trainableParameters: count(({ layer, isStatistic }) => !isStatistic && !frozen.has(layer)),
       flops: total([...flops.values()]),

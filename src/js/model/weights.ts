@@ -5,18 +5,18 @@ import { ConvletError } from '../errors.js';
 import type { FloatTensor } from '../types.js';
 import type { Core } from './core.js';
 
-const namesOf = ({ facts }: Core): string[] => facts.parameters.map(({ layer, role }) => `${layer}/${role}`);
+export const weightKeys = ({ facts }: Core): string[] => facts.parameters.map(({ layer, role }) => `${layer}/${role}`);
 
 export async function getWeights(core: Core): Promise<Record<string, FloatTensor>> {
   const { parameters } = core.facts;
   const values = await core.link.ask('weights', parameters.length);
   return Object.fromEntries(
-    namesOf(core).map((name, index) => [name, { data: values[index], shape: [...parameters[index].shape] }]),
+    weightKeys(core).map((name, index) => [name, { data: values[index], shape: [...parameters[index].shape] }]),
   );
 }
 
 export function setWeights(core: Core, given: unknown): Promise<void> {
-  const names = namesOf(core);
+  const names = weightKeys(core);
   const changes = Object.entries(plainObject(given, 'setWeights: weights')).map(
     ([name, value]): [number, Float32Array] => {
       const index = names.indexOf(name);

@@ -15,6 +15,19 @@ export interface LayerSummary {
   activationBytes: number;
 }
 
+/** A floating-point tensor that the model stores. */
+export interface TensorSummary {
+  /** In the ONNX file. */
+  name: string;
+  /** The layer that it belongs to. */
+  layer: string;
+  /** `fit` trains a weight unless its layer is frozen. A statistic is a batch norm's. A constant never changes. */
+  kind: 'weight' | 'statistic' | 'constant';
+  /** Its name in `getWeights`; null for a constant. */
+  key: string | null;
+  shape: number[];
+}
+
 export interface SummaryOptions {
   /** For `trainingBytes`. Default 32. */
   batchSize?: number;
@@ -24,6 +37,8 @@ export interface SummaryOptions {
 
 export interface Summary {
   layers: LayerSummary[];
+  /** Weights and statistics, then constants. */
+  tensors: TensorSummary[];
   parameters: number;
   trainableParameters: number;
   flops: number;
