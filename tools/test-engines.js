@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildPackage } from './build/package.js';
 import { ensureBrowsers, ensureNewestNode } from './engines/install.js';
+import { passesDespiteStalls } from './engines/retry.js';
 import { ENGINES, needsDisplay } from './engines/table.js';
 import { main, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
@@ -23,11 +24,7 @@ async function passesOn(name, quick) {
     node: needsDisplay(engine) ? ['xvfb-run', '--auto-servernum', node] : [node],
     env: { ...engine.env, CONVLET_ENGINE: name, CONVLET_BROWSER: engine.browser },
   };
-  if (passes(files, options)) return true;
-  if (engine.browser !== 'firefox') return false;
-  // On a starved machine Firefox 153 can deadlock as a worker starts another, with both threads asleep inside Firefox.
-  console.log(`\n-- ${name} FAILED, and gets a second try`);
-  return passes(files, options);
+  return engine.browser === 'firefox' ? passesDespiteStalls(files, options) : passes(files, options);
 }
 
 await main(async () => {

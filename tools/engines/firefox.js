@@ -1,6 +1,7 @@
 // Starts Firefox, through Puppeteer and WebDriver BiDi.
 import puppeteer from 'puppeteer-core';
 import { ToolError, which } from '../setup/commands.js';
+import { watchForStall } from './worker-stall.js';
 
 /** Beyond Puppeteer's own. Without DNS, whatever these miss finds no host; the tests' server is 127.0.0.1. */
 const OFFLINE_PREFERENCES = {
@@ -17,11 +18,11 @@ const OFFLINE_PREFERENCES = {
 };
 
 /** Returns a Puppeteer browser. Unless `webgl` is 'none' it needs a display, since headless Firefox has no WebGL2. */
-export function launch({ webgl }) {
+export async function launch({ webgl }) {
   const executablePath = which(['firefox-esr', 'firefox']);
   if (!executablePath) throw new ToolError('Firefox is not on PATH.');
   const headless = webgl === 'none';
-  return puppeteer.launch({
+  const browser = await puppeteer.launch({
     browser: 'firefox',
     executablePath,
     headless,
@@ -30,4 +31,7 @@ export function launch({ webgl }) {
     // One call may run a whole table of cases on a software driver.
     protocolTimeout: 600_000,
   });
+  const newPage = browser.newPage.bind(browser);
+  browser.newPage = async (options) => watchForStall(await newPage(options));
+  return browser;
 }
