@@ -7,6 +7,7 @@ import sharp from 'sharp';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
+import { decodedYolox, torchvisionStyle } from '../tasks/exports.js';
 import { conv, modelFile } from '../tasks/synthetic.js';
 import { upscalerFolder } from '../tfjs/models.js';
 import { convlet, convletJson } from './convlet.js';
@@ -55,4 +56,26 @@ test('classify names a cat', { skip }, async () => {
   const args = ['classify', 'chelsea.png', '--top', '1', '-m', fixturePath('models/squeezenet1_1')];
   const [{ image, predictions }] = await convletJson(fixturePath('photos'), args);
   assert.deepEqual([image, predictions.map(({ label }) => label)], ['chelsea.png', ['Egyptian cat']]);
+});
+
+test("a refusal of another tool's model names the flag that mends it", { skip }, async () => {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, 'classifier.onnx'), torchvisionStyle());
+  writeFileSync(join(folder, 'detector.onnx'), decodedYolox('yolox'));
+  for (const [args, flags, answer] of [
+    [
+      ['classify', fixturePath('photos/chelsea.png'), '-m', 'classifier.onnx'],
+      ['--preprocessing', 'imagenet'],
+      /: Egyptian cat 5/,
+    ],
+    [
+      ['detect', fixturePath('photos/coffee.png'), '-m', 'detector.onnx'],
+      ['--format', 'yolox-decoded', '--labels', 'coco'],
+      /: cup .*, dining table/,
+    ],
+  ]) {
+    const { code, stderr } = await convlet(folder, args);
+    assert.ok(code === 2 && stderr.includes(flags[0]), stderr);
+    assert.match((await convlet(folder, [...args, ...flags])).stdout, answer);
+  }
 });

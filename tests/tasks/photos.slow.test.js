@@ -8,7 +8,7 @@ import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
 import { upscalerFolder } from '../tfjs/models.js';
-import { largestDifference, noise } from './synthetic.js';
+import { largestDifference, noise, pixelAt } from './synthetic.js';
 
 const tasks = await importPackage('tasks');
 const skip = skipWithoutFixtures();
@@ -67,6 +67,23 @@ test('the background goes, and the colours stay', { skip }, async (t) => {
   const original = await pixelsOf(sharp(photo('astronaut.png')));
   assert.ok(original.data.every((value, at) => at % 4 === 3 || value === result.data[at]));
   assert.ok(4 * meanOf(result.data, (value, at) => (at % 4 === 3 ? Math.abs(value - mask.data[at - 3]) : 0)) < 1.5);
+});
+
+test("a dim photo gets the mask of U²-Net's own recipe, also after a save", { skip }, async (t) => {
+  const { maskStep, dimMasks } = JSON.parse(readFileSync(new URL('task-cases.json', import.meta.url), 'utf8'));
+  const named = await open(t, tasks.loadBackgroundRemover, 'u2netp');
+  const saved = await tasks.loadBackgroundRemover(await named.model.save());
+  t.after(() => saved.dispose());
+  for (const [name, remover] of Object.entries({ 'chelsea.png': named, 'rocket.jpg': saved })) {
+    const { data, width, height } = await pixelsOf(sharp(photo(name), { ignoreIcc: true }));
+    const dim = data.map((value, at) => (at % 4 === 3 ? value : Math.floor(value * 0.4)));
+    const result = await remover.run({ data: dim, width, height });
+    const columns = Math.ceil(width / maskStep);
+    dimMasks[name].forEach((expected, at) => {
+      const [, , , alpha] = pixelAt(result, (at % columns) * maskStep, Math.floor(at / columns) * maskStep);
+      assert.ok(Math.abs(alpha - expected) <= 1, `${name}: ${alpha} is not ${expected}`);
+    });
+  }
 });
 
 test('objects are found', { skip }, async (t) => {

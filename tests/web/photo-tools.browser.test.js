@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import sharp from 'sharp';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
+import { decodedYolox } from '../tasks/exports.js';
 import { button, downloadFrom, shows, visit } from './visitor.js';
 
 const outcome = (page) => page.locator('#outcome');
@@ -30,6 +31,18 @@ test(
 
     await page.getByLabel('Tool', { exact: true }).selectOption('Detect objects');
     await page.getByLabel('Use my own model').setInputFiles(fixturePath('models/yolox_nano/model.onnx'));
+    await shows(outcome(page), /^Found: person/);
+
+    const buffer = Buffer.from(decodedYolox('yolox'));
+    await page
+      .getByLabel('Use my own model')
+      .setInputFiles({ name: 'mine.onnx', mimeType: 'application/octet-stream', buffer });
+    await page.getByLabel('Kind of model').selectOption('YOLOv5');
+    await button(page, 'Use this model').click();
+    await shows(page.getByRole('alert'), /YOLOX with decoded boxes/);
+    await page.getByLabel('Kind of model').selectOption('YOLOX with decoded boxes');
+    await page.getByLabel("It finds COCO's 80 objects").check();
+    await button(page, 'Use this model').click();
     await shows(outcome(page), /^Found: person/);
 
     await page.getByLabel('Choose an ONNX file').setInputFiles(fixturePath('models/mnist_8/model.onnx'));

@@ -1,4 +1,5 @@
 // The view in which ready-made models work on the user's photo.
+import { ConvletError } from 'convlet';
 import { pretrained } from 'convlet/tasks';
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
@@ -9,8 +10,9 @@ import { Panel } from '../components/panel.js';
 import { byteSize, percent } from '../components/wording.js';
 import { Comparison } from './comparison.js';
 import { ModelCheck } from './model-check.js';
+import { OwnModel } from './own-model.js';
 import { asShowable } from './showable.js';
-import { isLoaded, loadTool, runTool, TOOLS, type Outcome, type Tool } from './tools.js';
+import { isLoaded, loadTool, runTool, TOOLS, type ModelDescription, type Outcome, type Tool } from './tools.js';
 
 const CHOICES = Object.values<Tool>(TOOLS).map((tool) => [tool, tool.title] as const);
 
@@ -32,6 +34,7 @@ export function PhotoTools(): JSX.Element {
   const [job, setJob] = useState<{ what: string; share: number } | null>(null);
   const [isFilming, setFilming] = useState(false);
   const [video, setVideo] = useState<HTMLVideoElement | null>(null);
+  const [unknownModel, setUnknownModel] = useState<File | null>(null);
   const stopper = useRef<AbortController>(null);
   const cancel = () => stopper.current?.abort();
   useEffect(() => cancel, []);
@@ -46,7 +49,7 @@ export function PhotoTools(): JSX.Element {
     setFilming(false);
     setPhoto(showable);
   }
-  async function run(files?: File[]): Promise<void> {
+  async function run(files?: File[], description?: ModelDescription): Promise<void> {
     startOver();
     const { signal } = (stopper.current = new AbortController());
     const report = (what: string, share: number) => void (signal.aborted || setJob({ what, share }));
@@ -54,6 +57,7 @@ export function PhotoTools(): JSX.Element {
       if (files || !isLoaded(tool)) {
         report('Loading the model', 0);
         await loadTool(tool, files?.[0], {
+          ...description,
           signal,
           onProgress: ({ loaded, total }) => report('Loading the model', total ? loaded / total : 0),
         });
@@ -62,6 +66,11 @@ export function PhotoTools(): JSX.Element {
         setOutcome(
           await runTool(tool, photo, { signal, onProgress: ({ done, total }) => report('Working', done / total) }),
         );
+      setUnknownModel(null);
+    } catch (error) {
+      const needsAnswers = error instanceof ConvletError && error.code === 'INVALID_OPTION';
+      if (!files || description || !needsAnswers) throw error;
+      setUnknownModel(files[0]);
     } finally {
       if (stopper.current.signal === signal) setJob(null);
     }
@@ -99,6 +108,7 @@ export function PhotoTools(): JSX.Element {
               options={CHOICES}
               onChange={(next) => {
                 startOver();
+                setUnknownModel(null);
                 setTool(next);
               }}
             />
@@ -120,6 +130,14 @@ export function PhotoTools(): JSX.Element {
                 </Button>
                 {pinned && <FileButton label="Use my own model" onFiles={run} />}
               </div>
+            )}
+            {unknownModel && (
+              <OwnModel
+                key={unknownModel}
+                file={unknownModel}
+                tool={tool}
+                onDescribed={(description) => run([unknownModel], description)}
+              />
             )}
             <p id="outcome" role="status">
               {job ? `${job.what}…` : outcome && describe(outcome)}

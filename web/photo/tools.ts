@@ -1,9 +1,12 @@
 // The photo tools: where each one's model comes from, and what it makes of a photo.
+import type { PreprocessingName } from 'convlet';
 import {
   loadBackgroundRemover,
   loadDetector,
   loadUpscaler,
   type Detection,
+  type DetectorFormat,
+  type MaskFormat,
   type PretrainedName,
   type ResultImage,
   type Task,
@@ -13,6 +16,14 @@ import {
 } from 'convlet/tasks';
 import { engineOptions } from '../learning/network.js';
 
+/** What the user tells of a model's file. */
+export interface ModelDescription {
+  format?: string;
+  preprocessing?: PreprocessingName;
+  size?: [number, number];
+  labels?: 'coco';
+}
+
 export interface Tool {
   title: string;
   /** A model that must be downloaded, or the path of one that is served beside the page. */
@@ -20,6 +31,9 @@ export interface Tool {
   load(source: TaskSource, options: TaskOptions): Promise<Task<ResultImage | Detection[]>>;
   /** Ends the name of the result's file. */
   suffix: string;
+  /** The kinds of model that a user's own file may be. `needsPixels` if the kind has no usual preprocessing. */
+  formats?: { format: MaskFormat | DetectorFormat; title: string; needsPixels?: boolean }[];
+  hasLabels?: boolean;
 }
 
 export const TOOLS = {
@@ -28,10 +42,28 @@ export const TOOLS = {
     model: { pinned: 'u2netp' },
     load: loadBackgroundRemover,
     suffix: 'cut-out',
+    formats: [
+      { format: 'u2net', title: 'U²-Net' },
+      { format: 'probabilities', title: 'Another, with a mask from 0 to 1', needsPixels: true },
+      { format: 'logits', title: 'Another, with a mask of logits', needsPixels: true },
+    ],
   },
   double: { title: 'Upscale 2×', model: { path: 'upscaler/x2/model.json' }, load: loadUpscaler, suffix: '2x' },
   quadruple: { title: 'Upscale 4×', model: { path: 'upscaler/x4/model.json' }, load: loadUpscaler, suffix: '4x' },
-  detect: { title: 'Detect objects', model: { pinned: 'yolox-nano' }, load: loadDetector, suffix: 'objects' },
+  detect: {
+    title: 'Detect objects',
+    model: { pinned: 'yolox-nano' },
+    load: loadDetector,
+    suffix: 'objects',
+    formats: [
+      { format: 'yolov5', title: 'YOLOv5' },
+      { format: 'yolov8', title: 'YOLOv8 or YOLO11' },
+      { format: 'yolox', title: 'YOLOX' },
+      { format: 'yolox-decoded', title: 'YOLOX with decoded boxes' },
+      { format: 'ultraface', title: 'UltraFace' },
+    ],
+    hasLabels: true,
+  },
 } satisfies Record<string, Tool>;
 
 export interface Outcome {
@@ -47,9 +79,15 @@ const loaded = new Map<Tool, Task<ResultImage | Detection[]>>();
 export const isLoaded = (tool: Tool): boolean => loaded.has(tool);
 
 /** Downloads the tool's model, unless it lies beside the page or its file is given. */
-export async function loadTool(tool: Tool, file: File | undefined, options: TaskOptions): Promise<void> {
+export async function loadTool(
+  tool: Tool,
+  file: File | undefined,
+  options: TaskOptions & ModelDescription,
+): Promise<void> {
   const source = file ?? ('pinned' in tool.model ? tool.model.pinned : new URL(tool.model.path, location.href));
-  const task = await tool.load(source, { ...engineOptions.value, ...options });
+  // The upscalers are stated to take bytes, since a page without HTTPS cannot know them by their hash.
+  const own = 'path' in tool.model && { preprocessing: 'bytes' as const };
+  const task = await tool.load(source, { ...engineOptions.value, ...own, ...options });
   void loaded.get(tool)?.dispose();
   loaded.set(tool, task);
 }

@@ -1,12 +1,80 @@
 // Removes a photo's background with a model that gives the foreground's probability, such as U²-Net.
-import { object } from '../checks/check.js';
+import { object, oneOf } from '../checks/check.js';
+import { RECIPES } from '../checks/preprocessing.js';
+import { ConvletError } from '../errors.js';
+import type { ByteTensor } from '../images/prepare.js';
+import type { Core } from '../model/core.js';
 import type { FloatTensor, Pixels } from '../types.js';
+import { inputSize, isSavedFile, openTask, requirePreprocessing, sizeField, unfitModel } from './open.js';
 import { crop, forEachRow, linearTaps, mix, resize } from './pixels.js';
-import { infer, inOneStep, inputSize, makeTask, openTask, runFields, unfitModel } from './task.js';
-import type { BackgroundRemover, ResultImage, TaskOptions, TaskSource } from './types.js';
+import { imageFeed, infer, inOneStep, makeTask, runFields } from './task.js';
+import type { BackgroundRemover, BackgroundRemoverOptions, MaskFormat, ResultImage, TaskSource } from './types.js';
 
-const U2NET = { scale: 1 / 255, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+type Mask = FloatTensor['data'];
+
 const NEEDED = 'a model whose first output is a mask of one channel';
+const U2NET_SIZE = [320, 320];
+/** The fused mask, and one from each of the decoder's six stages. */
+const U2NET_OUTPUTS = 7;
+/** A regression passes 0 and 1 by a little. Logits pass them by far wherever the model is sure. */
+const LARGEST_OVERSHOOT = 1;
+
+function rangeOf(values: Mask | Uint8Array): [least: number, most: number] {
+  let [least, most] = [Infinity, -Infinity];
+  for (let at = 0; at < values.length; at++) {
+    least = Math.min(least, values[at]);
+    most = Math.max(most, values[at]);
+  }
+  return [least, most];
+}
+
+/** From the first output to the foreground's probability. */
+const MASK_FORMATS: Record<MaskFormat, (output: Mask) => Mask> = {
+  u2net(output) {
+    const [least, most] = rangeOf(output);
+    return most > least ? output.map((value) => (value - least) / (most - least)) : output;
+  },
+  probabilities: (output) => output,
+  logits: (output) => output.map((value) => 1 / (1 + Math.exp(-value))),
+};
+
+export const MASK_FORMAT_NAMES = Object.keys(MASK_FORMATS) as MaskFormat[];
+
+const maskFormat = oneOf(...MASK_FORMAT_NAMES);
+
+/** For a model whose format nothing has told. */
+function requireProbabilities(output: Mask): Mask {
+  const [least, most] = rangeOf(output);
+  if (least >= -LARGEST_OVERSHOOT && most <= 1 + LARGEST_OVERSHOOT) return output;
+  throw new ConvletError(
+    'INVALID_OPTION',
+    `The model's mask runs from ${least.toPrecision(3)} to ${most.toPrecision(3)}, so it holds no probabilities. ` +
+      "If it lacks its last sigmoid, set the `format` option to 'logits'.",
+  );
+}
+
+/** The preprocessing, with the image's brightest value in place of 255. In floats, since bytes would round it. */
+function brighten(core: Core, { data, shape }: ByteTensor): FloatTensor {
+  const [height, width, channels] = shape;
+  const { scale, mean, std, reverseChannels, modelIsPlanar } = imageFeed(core, [...shape]).pixels!;
+  const gain = (scale * 255) / Math.max(rangeOf(data)[1], 1);
+  const [pixelStep, channelStep] = modelIsPlanar ? [1, height * width] : [channels, 1];
+  const floats = new Float32Array(data.length);
+  for (let channel = 0; channel < channels; channel++) {
+    const from = reverseChannels ? channels - 1 - channel : channel;
+    const [centre, spread] = [mean[channel] ?? mean[0], std[channel] ?? std[0]];
+    for (let pixel = 0; pixel < height * width; pixel++) {
+      floats[pixel * pixelStep + channel * channelStep] = (data[pixel * channels + from] * gain - centre) / spread;
+    }
+  }
+  return { data: floats, shape: modelIsPlanar ? [channels, height, width] : [height, width, channels] };
+}
+
+/** What the graph, or the loss that it was trained with, shows. */
+function evidentFormat({ facts, traits }: Core): MaskFormat | undefined {
+  if (facts.closingActivation === 'sigmoid') return facts.outputs.length === U2NET_OUTPUTS ? 'u2net' : 'probabilities';
+  return traits.loss?.type === 'binaryCrossEntropy' ? 'logits' : undefined;
+}
 
 /** Undefined if the shape is not that of one mask. */
 function maskSize<Size>(shape: readonly Size[]): Size[] | undefined {
@@ -18,7 +86,7 @@ function maskSize<Size>(shape: readonly Size[]): Size[] | undefined {
 
 async function applyMask(
   pixels: Pixels,
-  mask: FloatTensor['data'],
+  mask: Mask,
   [rows, columns]: number[],
   signal?: AbortSignal,
 ): Promise<ResultImage> {
@@ -38,22 +106,31 @@ async function applyMask(
   return result;
 }
 
-export function loadBackgroundRemover(source: TaskSource, options: TaskOptions = {}): Promise<BackgroundRemover> {
-  return openTask('removeBackground', source, options, (model, core) => {
+export function loadBackgroundRemover(
+  source: TaskSource,
+  options: BackgroundRemoverOptions = {},
+): Promise<BackgroundRemover> {
+  const fields = { format: maskFormat, size: sizeField };
+  return openTask('removeBackground', source, options, fields, ({ model, core, settings }) => {
     const declared = model.outputs[0].shape;
     if (declared.length > 0 && !declared.includes(null, 1) && (maskSize(declared)?.includes(1) ?? true))
       throw unfitModel(model, NEEDED);
-    core.traits.preprocessing ??= U2NET;
-    const size = inputSize(core, [320, 320]);
+    if (settings.format === 'u2net') core.traits.preprocessing ??= RECIPES.imagenet.steps;
+    requirePreprocessing(core, " For a U²-Net, set the `format` option to 'u2net' instead.");
+    const format = settings.format ? maskFormat(settings.format, "The model's format") : evidentFormat(core);
+    const size = inputSize(core, format === 'u2net' || isSavedFile(core) ? U2NET_SIZE : undefined);
+    const toProbabilities = format ? MASK_FORMATS[format] : requireProbabilities;
+
     return makeTask(
       model,
       object({}, runFields),
       (pixels, run) =>
         inOneStep(run, async () => {
-          const [mask] = await infer(core, await resize(core.link, pixels, size, run.signal));
+          const resized = await resize(core.link, pixels, size, run.signal);
+          const [mask] = await infer(core, format === 'u2net' ? brighten(core, resized) : resized);
           const sides = maskSize(mask.shape);
           if (!sides) throw unfitModel(model, NEEDED);
-          return applyMask(pixels, mask.data, sides, run.signal);
+          return applyMask(pixels, toProbabilities(mask.data), sides, run.signal);
         }),
       'shown',
     );

@@ -1,15 +1,30 @@
 // Names what a photo shows, with SqueezeNet or any other classifier.
-import { integer, object } from '../checks/check.js';
+import { integer, object, oneOf } from '../checks/check.js';
+import type { Core } from '../model/core.js';
 import { nominalFeed } from '../model/feeds.js';
-import type { Pixels } from '../types.js';
+import type { Pixels, Preprocessing } from '../types.js';
+import {
+  inputSize,
+  isSavedFile,
+  LABEL_SETS,
+  labelsField,
+  openTask,
+  requireLabelCount,
+  requirePreprocessing,
+  sizeField,
+  unfitModel,
+  unknownFile,
+} from './open.js';
 import { type Region, resize } from './pixels.js';
-import { inOneStep, inputSize, makeTask, openTask, runFields, settleLabels, unfitModel } from './task.js';
-import type { Classifier, LabelledTaskOptions, TaskSource } from './types.js';
+import { inOneStep, makeTask, runFields } from './task.js';
+import type { Classifier, ClassifierOptions, TaskSource } from './types.js';
 
-const CAFFE = { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' as const };
 const IMAGENET_CLASSES = 1000;
-const USUAL_SIDE = 224;
+const IMAGENET_SIDE = 224;
+/** Red, green and blue, as bytes. The recipes in use differ from these by less than 1. */
+const IMAGENET_MEAN = [123.7, 116.5, 103.8];
 
+const loaderFields = { labels: labelsField, size: sizeField, resize: oneOf('crop', 'stretch') };
 const classifyOptions = object({}, { ...runFields, top: integer(1) });
 
 /** The largest middle part of the image that has the given proportions. */
@@ -19,23 +34,41 @@ function centre(image: Pixels, rows: number, columns: number): Region {
   return { left: (image.width - width) >> 1, top: (image.height - height) >> 1, width, height };
 }
 
-export function loadClassifier(source: TaskSource, options: LabelledTaskOptions = {}): Promise<Classifier> {
-  return openTask('classify', source, options, async (model, core) => {
-    const scores = await core.link.ask('logitsShape', nominalFeed(core, 1, USUAL_SIDE));
+function subtractsImageNetMean({ scale, mean, channelOrder }: Preprocessing): boolean {
+  if (!Array.isArray(mean)) return false;
+  const rgb = channelOrder === 'bgr' ? [...mean].reverse() : mean;
+  return IMAGENET_MEAN.every((expected, channel) => Math.abs(rgb[channel] / scale - expected) < 1);
+}
+
+/** ImageNet's 1,000 classes are told by their names, or by the recipe that was stated for another tool's file. */
+async function isForImageNet(core: Core): Promise<boolean> {
+  if (!isSavedFile(core) && subtractsImageNetMean(core.traits.preprocessing!)) return true;
+  return core.traits.labels?.join() === (await LABEL_SETS.imagenet()).join();
+}
+
+export function loadClassifier(source: TaskSource, options: ClassifierOptions = {}): Promise<Classifier> {
+  return openTask('classify', source, options, loaderFields, async ({ model, core, settings }) => {
+    const scores = await core.link.ask('logitsShape', nominalFeed(core, 1, settings.size?.[0] ?? IMAGENET_SIDE));
     if (scores.length !== 2) throw unfitModel(model, 'a model that gives one score for each class');
-    const isImageNet = scores[1] === IMAGENET_CLASSES;
-    settleLabels(
-      core,
-      Math.max(scores[1], 2),
-      isImageNet ? (await import('./labels/imagenet.js')).IMAGENET_LABELS : [],
-    );
-    if (isImageNet) core.traits.preprocessing ??= CAFFE;
-    const size = inputSize(core, [USUAL_SIDE, USUAL_SIDE]);
+    requireLabelCount(core, Math.max(scores[1], 2));
+    requirePreprocessing(core);
+
+    const isImageNet = scores[1] === IMAGENET_CLASSES && (await isForImageNet(core));
+    if (isImageNet) core.traits.labels ??= [...(await LABEL_SETS.imagenet())];
+    // ImageNet's models were trained on crops; `fit` stretches whole images.
+    settings.resize ??= isImageNet ? 'crop' : isSavedFile(core) ? 'stretch' : undefined;
+    const size = inputSize(core, isImageNet || isSavedFile(core) ? [IMAGENET_SIDE, IMAGENET_SIDE] : undefined);
 
     return makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {
-        // ImageNet's models were trained on crops; `fit` stretches whole images.
-        const region = isImageNet ? centre(pixels, size[0], size[1]) : undefined;
+        const middle = centre(pixels, size[0], size[1]);
+        if (!settings.resize && (middle.width < pixels.width || middle.height < pixels.height)) {
+          throw unknownFile(
+            `how an image of ${pixels.width}x${pixels.height} is fitted to its input of ${size[1]}x${size[0]}`,
+            "Set the `resize` option to 'crop' (the middle) or 'stretch' (the whole image).",
+          );
+        }
+        const region = settings.resize === 'crop' ? middle : undefined;
         const { data, shape } = await resize(core.link, pixels, size, run.signal, region);
         return (await model.classify({ data, shape: [1, ...shape] })).slice(0, top);
       }),

@@ -1,65 +1,58 @@
-// Finds objects with YOLOX, or faces with UltraFace. The shapes of the model's outputs tell which it is.
+// Finds objects or faces in a photo, with a detector of any family in ./detectors.
 import { object, share } from '../checks/check.js';
 import type { ByteTensor } from '../images/prepare.js';
-import type { Core } from '../model/core.js';
-import { type Family, suppress, ultraFace, yolox } from './boxes.js';
-import { COCO_LABELS } from './labels/coco.js';
-import { resize } from './pixels.js';
-import {
-  imageFeed,
-  infer,
-  inOneStep,
-  inputSize,
-  makeTask,
-  openTask,
-  runFields,
-  settleLabels,
-  unfitModel,
-} from './task.js';
-import type { Detection, Detector, LabelledTaskOptions, TaskSource } from './types.js';
+import type { Pixels } from '../types.js';
+import { suppress } from './boxes.js';
+import { CANVAS_GREY, chooseFamily, detectorFormat, type Match } from './detectors/formats.js';
+import { labelsField, openTask, requireLabelCount, sizeField } from './open.js';
+import { type Region, resize } from './pixels.js';
+import { infer, inOneStep, makeTask, runFields } from './task.js';
+import type { Detection, Detector, DetectorOptions, TaskSource } from './types.js';
 
+const loaderFields = { labels: labelsField, size: sizeField, format: detectorFormat };
 const detectOptions = object({}, { ...runFields, threshold: share, maxOverlap: share });
 
-function onCanvas(image: ByteTensor, shape: number[], grey: number): ByteTensor {
-  const data = new Uint8Array(shape[0] * shape[1] * shape[2]).fill(grey);
-  const row = image.shape[1] * shape[2];
-  for (let y = 0; y < image.shape[0]; y++)
-    data.set(image.data.subarray(y * row, (y + 1) * row), y * shape[1] * shape[2]);
+/** The part of the model's input that the image fills. */
+function placeOf(image: Pixels, { family: { placement }, size: [rows, columns] }: Match): Region {
+  if (placement === 'stretch') return { left: 0, top: 0, width: columns, height: rows };
+  const zoom = Math.min(rows / image.height, columns / image.width);
+  const [height, width] = [image.height, image.width].map((side) => Math.max(Math.round(side * zoom), 1));
+  const [left, top] = placement === 'centre' ? [(columns - width) >> 1, (rows - height) >> 1] : [0, 0];
+  return { left, top, width, height };
+}
+
+function onCanvas(image: ByteTensor, { left, top, width, height }: Region, shape: number[]): ByteTensor {
+  const [rows, columns, channels] = shape;
+  const data = new Uint8Array(rows * columns * channels).fill(CANVAS_GREY);
+  const row = width * channels;
+  for (let y = 0; y < height; y++)
+    data.set(image.data.subarray(y * row, (y + 1) * row), ((top + y) * columns + left) * channels);
   return { data, shape };
 }
 
-async function countClasses(core: Core, family: Family, size: [number, number, number]): Promise<number> {
-  const { shapes } = await core.link.ask('survey', [imageFeed(core, size)]);
-  return family.classes(
-    core.facts.outputs.map(({ name }) => shapes.get(name) ?? []),
-    [size[0], size[1]],
-  );
-}
-
-export function loadDetector(source: TaskSource, options: LabelledTaskOptions = {}): Promise<Detector> {
-  return openTask('detect', source, options, async (model, core) => {
-    const family = model.outputs.length === 2 ? ultraFace : yolox;
+export function loadDetector(source: TaskSource, options: DetectorOptions = {}): Promise<Detector> {
+  return openTask('detect', source, options, loaderFields, async (opened) => {
+    const { model, core, settings } = opened;
+    const match = await chooseFamily(opened);
+    const { family, size } = match;
+    requireLabelCount(core, match.classes);
+    settings.format = match.format;
     core.traits.preprocessing ??= family.preprocessing;
-    const size = inputSize(core, family.size);
-    const [height, width, channels] = size;
-    const classes = await countClasses(core, family, size);
-    if (classes === 0) throw unfitModel(model, 'a detector with the outputs of YOLOX or UltraFace');
-    settleLabels(core, classes, family === yolox ? COCO_LABELS : ['face']);
+    core.traits.labels ??= family.labels?.slice() ?? null;
 
     return makeTask(
       model,
       detectOptions,
       (pixels, { threshold = family.threshold, maxOverlap = family.maxOverlap, ...run }) =>
         inOneStep(run, async () => {
-          const zoom = Math.min(height / pixels.height, width / pixels.width);
-          const fitted = (side: number) => Math.max(Math.round(side * zoom), 1);
-          const [rows, columns] = family.canvas === undefined ? size : [fitted(pixels.height), fitted(pixels.width)];
-          const resized = await resize(core.link, pixels, [rows, columns, channels], run.signal);
-          const outputs = await infer(core, onCanvas(resized, size, family.canvas ?? 0), model.outputs.length);
+          const place = placeOf(pixels, match);
+          const resized = await resize(core.link, pixels, [place.height, place.width, size[2]], run.signal);
+          const outputs = await infer(core, onCanvas(resized, place, size), model.outputs.length);
+          const kept = await suppress(family.decode(outputs, [size[0], size[1]], threshold), maxOverlap, run.signal);
 
-          const toX = (at: number) => Math.min(Math.max(at / columns, 0), 1) * pixels.width;
-          const toY = (at: number) => Math.min(Math.max(at / rows, 0), 1) * pixels.height;
-          return suppress(family.decode(outputs, [height, width], threshold), maxOverlap)
+          const toX = (at: number) => Math.min(Math.max((at - place.left) / place.width, 0), 1) * pixels.width;
+          const toY = (at: number) => Math.min(Math.max((at - place.top) / place.height, 0), 1) * pixels.height;
+          return kept
             .map(({ index, score, corners: [left, top, right, bottom] }): Detection => ({
               label: core.traits.labels?.[index] ?? String(index),
               index,

@@ -5,6 +5,7 @@ import { writeFileAtomically } from '../files.js';
 import { fileSystem, importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
 import { readLocation } from '../sources/model-files.js';
+import { canHash, sha256Of } from './known-files.js';
 import type { PinnedModel, TaskOptions } from './types.js';
 
 /** The place of one model. Its name and contents are a stored format: see docs/tasks.md. */
@@ -52,22 +53,17 @@ function browserSlot({ sha256 }: PinnedModel): Slot {
   };
 }
 
-async function digestOf(bytes: Uint8Array): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes as BufferSource));
-  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
-}
-
 export async function readPinned(pin: PinnedModel, options: TaskOptions): Promise<Uint8Array> {
   options.signal?.throwIfAborted();
   const slot = isNode ? await fileSlot(pin, options.cacheFolder) : browserSlot(pin);
   const byHand = `fetch ${pin.url} by other means and ${slot.where}.`;
-  if (!globalThis.crypto?.subtle) {
+  if (!canHash()) {
     throw new ConvletError('UNSUPPORTED', `Only a page on HTTPS or localhost can check a pinned model. Else ${byHand}`);
   }
 
   const kept = await slot.read();
   const cached = kept && new Uint8Array(await kept.arrayBuffer());
-  if (cached && (await digestOf(cached)) === pin.sha256) return cached;
+  if (cached && (await sha256Of(cached)) === pin.sha256) return cached;
 
   const bytes = await readLocation(pin.url, options).catch((error: unknown) => {
     if (!(error instanceof ConvletError) || error.code !== 'IO_ERROR') throw error;
@@ -76,7 +72,7 @@ export async function readPinned(pin: PinnedModel, options: TaskOptions): Promis
       cause: error.cause,
     });
   });
-  const digest = await digestOf(bytes);
+  const digest = await sha256Of(bytes);
   if (digest !== pin.sha256) {
     throw new ConvletError(
       'CHECKSUM_MISMATCH',

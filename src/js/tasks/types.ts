@@ -34,7 +34,7 @@ export interface PretrainedModel extends PinnedModel {
 export type TaskSource = PretrainedName | PinnedModel | ModelSource;
 
 export interface TaskOptions extends ModelOptions, SourceOptions {
-  /** Default: the model's own if it was saved with one, else that of the task's known models. */
+  /** Needed unless the file is known by its hash or metadata, or a `format` is given. */
   preprocessing?: Preprocessing | PreprocessingName;
   /**
    * Where Node keeps pinned models. Default: `$CONVLET_CACHE`, else `convlet/models` in the user's cache folder.
@@ -43,9 +43,36 @@ export interface TaskOptions extends ModelOptions, SourceOptions {
   cacheFolder?: string;
 }
 
-export interface LabelledTaskOptions extends TaskOptions {
-  /** Default: the model's own, else those of COCO or ImageNet if the number of classes is theirs. */
-  labels?: readonly string[];
+export interface SizedTaskOptions extends TaskOptions {
+  /** What images are resized to, for a model that leaves its input's size free. */
+  size?: readonly [height: number, width: number];
+}
+
+/** COCO's 80 objects, or ImageNet's 1,000 classes, in their usual order. */
+export type LabelSetName = 'coco' | 'imagenet';
+
+export interface LabelledTaskOptions extends SizedTaskOptions {
+  /** Default: those that the file's hash or metadata tell, else the classes' indices. */
+  labels?: readonly string[] | LabelSetName;
+}
+
+/** `'u2net'` is U²-Net's whole recipe. The others say only what the first output holds. */
+export type MaskFormat = 'u2net' | 'probabilities' | 'logits';
+
+export interface BackgroundRemoverOptions extends SizedTaskOptions {
+  format?: MaskFormat;
+}
+
+/** A family of detectors: how an image goes in, and how the outputs become boxes. */
+export type DetectorFormat = 'yolov5' | 'yolov8' | 'yolox' | 'yolox-decoded' | 'ultraface';
+
+export interface DetectorOptions extends LabelledTaskOptions {
+  format?: DetectorFormat;
+}
+
+export interface ClassifierOptions extends LabelledTaskOptions {
+  /** How an image of other proportions than the model's input is fitted: by its middle, or as a whole. */
+  resize?: 'crop' | 'stretch';
 }
 
 export interface TaskProgress {
@@ -63,7 +90,7 @@ export interface TaskRunOptions {
 export interface Task<Result, Options extends TaskRunOptions = TaskRunOptions> {
   /** With the task's preprocessing and labels. */
   readonly model: Model;
-  /** Pixels are read where they lie: leave them unchanged until the call settles. */
+  /** Takes the image as it is at the call, so its buffer may be refilled at once. */
   run(image: ImageSource, options?: Options): Promise<Result>;
   /** Disposes of the model. */
   dispose(): Promise<void>;
@@ -88,9 +115,9 @@ export interface Upscaler extends Task<ResultImage, UpscaleOptions> {
 }
 
 export interface DetectOptions extends TaskRunOptions {
-  /** The least score. Default 0.3 for YOLOX, 0.7 for UltraFace. */
+  /** The least score. Default: the format's. */
   threshold?: number;
-  /** Of two boxes of one class whose intersection over union is larger, the weaker goes. Default 0.45 and 0.3. */
+  /** Of two boxes of one class whose intersection over union is larger, the weaker goes. Default: the format's. */
   maxOverlap?: number;
 }
 

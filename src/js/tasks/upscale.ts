@@ -5,8 +5,9 @@ import { ConvletError } from '../errors.js';
 import type { ByteTensor } from '../images/prepare.js';
 import type { Core } from '../model/core.js';
 import type { FloatTensor, Pixels, Preprocessing } from '../types.js';
+import { openTask, requirePreprocessing, unfitModel, withAnyPreprocessing } from './open.js';
 import { blankImage, forEachRow, linearTaps, mix } from './pixels.js';
-import { infer, makeTask, openTask, runFields, unfitModel } from './task.js';
+import { infer, makeTask, runFields } from './task.js';
 import { findGeometry, type Geometry, planTiles } from './tile-plan.js';
 import type { Stretch } from './tiles.js';
 import { spreadColours } from './transparency.js';
@@ -20,12 +21,6 @@ const upscaleOptions = object({}, { ...runFields, memoryBudget: integer(1, 2 ** 
 
 /** BT.601, as in JPEG and Pillow. */
 const luma = (red: number, green: number, blue: number): number => 0.299 * red + 0.587 * green + 0.114 * blue;
-
-/** UpscalerJS's models take 0 to 255, but for those that end in a pixel shuffle. ONNX upscalers take 0 to 1. */
-function usualPreprocessing({ traits }: Core): Preprocessing {
-  const takesBytes = !traits.isImported && !traits.layers.some(({ type }) => type === 'depthToSpace');
-  return { scale: takesBytes ? 1 : 1 / 255 };
-}
 
 /** Past the image's edge, its last row and column repeat. */
 async function cutTile(
@@ -135,11 +130,11 @@ async function upscale(core: Core, geometry: Geometry, pixels: Pixels, options: 
 }
 
 export function loadUpscaler(source: TaskSource, options: TaskOptions = {}): Promise<Upscaler> {
-  return openTask('upscale', source, options, async (model, core) => {
-    core.traits.preprocessing ??= usualPreprocessing(core);
-    const geometry = await findGeometry(core);
+  return openTask('upscale', source, options, {}, async ({ model, core }) => {
+    const geometry = await findGeometry(withAnyPreprocessing(core));
     if (!geometry)
       throw unfitModel(model, "a model that gives an RGB or grey image at a whole multiple of its input's size");
+    requirePreprocessing(core, " The result is taken to be in the same range. Most ONNX upscalers take 'unit'.");
     const task = makeTask(model, upscaleOptions, (pixels, run) => upscale(core, geometry, pixels, run), 'shown');
     return { ...task, scale: geometry.scale };
   });

@@ -1,14 +1,12 @@
 // convlet classify: names what photos show, with a model that was trained on ImageNet.
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { loadClassifier } from '../../tasks/index.js';
 import { answerEach, predictionsText } from '../answers.js';
-import { labelsFlag, requirePreprocessing } from '../flags/model.js';
-import { addTaskFlags, type TaskFlags, withTask } from '../flags/task.js';
+import { addTaskFlags, sizeFlag, type TaskFlags, taskLabelsFlag, withTask } from '../flags/task.js';
 import { positiveInteger } from '../flags/values.js';
 
 function action(images: string[], flags: TaskFlags & { top: number }): Promise<void> {
   return withTask(loadClassifier, flags, (classifier) => {
-    requirePreprocessing(classifier.model);
     const classify = async (image: string) => ({ predictions: await classifier.run(image, { top: flags.top }) });
     return answerEach(images, flags, classify, predictionsText);
   });
@@ -20,5 +18,13 @@ export function classifyCommand(): Command {
     .description("Name what photos show, among ImageNet's 1,000 classes. For a model that you trained, use predict.")
     .argument('<images...>', 'image files')
     .option('--top <count>', 'how many classes to show', positiveInteger, 3);
-  return addTaskFlags(command, 'squeezenet').addOption(labelsFlag()).action(action);
+  const resize = new Option('--resize <rule>', 'whether the model sees the middle of a photo, or all of it').choices([
+    'crop',
+    'stretch',
+  ]);
+  return addTaskFlags(command, 'squeezenet')
+    .addOption(taskLabelsFlag())
+    .addOption(resize)
+    .addOption(sizeFlag())
+    .action(action);
 }

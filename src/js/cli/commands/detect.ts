@@ -1,9 +1,9 @@
 // convlet detect: lists the objects or faces in images.
 import { Command } from 'commander';
+import { DETECTOR_FORMAT_NAMES } from '../../tasks/detectors/formats.js';
 import { type Detection, loadDetector } from '../../tasks/index.js';
 import { answerEach } from '../answers.js';
-import { labelsFlag } from '../flags/model.js';
-import { addTaskFlags, type TaskFlags, withTask } from '../flags/task.js';
+import { addTaskFlags, formatFlag, sizeFlag, type TaskFlags, taskLabelsFlag, withTask } from '../flags/task.js';
 import { fraction } from '../flags/values.js';
 import { percent } from '../format.js';
 
@@ -28,6 +28,10 @@ export function detectCommand(): Command {
     .summary('find objects or faces')
     .description('Find objects, or faces with --model ultraface. A box is shown as WIDTHxHEIGHT+LEFT+TOP.')
     .argument('<images...>', 'image files')
-    .option('--threshold <score>', 'the least score (default: 0.3 for objects, 0.7 for faces)', fraction);
-  return addTaskFlags(command, 'yolox-nano').addOption(labelsFlag()).action(action);
+    .option('--threshold <score>', 'the least score (default: 0.3 for yolox-nano, 0.7 for ultraface)', fraction);
+  return addTaskFlags(command, 'yolox-nano')
+    .addOption(formatFlag(DETECTOR_FORMAT_NAMES))
+    .addOption(taskLabelsFlag())
+    .addOption(sizeFlag())
+    .action(action);
 }

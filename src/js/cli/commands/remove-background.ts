@@ -1,7 +1,8 @@
 // convlet remove-background: makes a photo's background transparent.
 import { Command } from 'commander';
+import { MASK_FORMAT_NAMES } from '../../tasks/background.js';
 import { loadBackgroundRemover } from '../../tasks/index.js';
-import { addTaskFlags, type TaskFlags, withTask } from '../flags/task.js';
+import { addTaskFlags, formatFlag, sizeFlag, type TaskFlags, withTask } from '../flags/task.js';
 import { addOutputFlags, chooseOutput, type OutputFlags, writeImage } from '../image-output.js';
 
 const SUFFIX = 'cutout';
@@ -16,5 +17,8 @@ export function removeBackgroundCommand(): Command {
     .summary("remove a photo's background")
     .description("Make a photo's background transparent.")
     .argument('<image>', 'an image file');
-  return addTaskFlags(addOutputFlags(command, SUFFIX), 'u2netp').action(action);
+  return addTaskFlags(addOutputFlags(command, SUFFIX), 'u2netp')
+    .addOption(formatFlag(MASK_FORMAT_NAMES))
+    .addOption(sizeFlag())
+    .action(action);
 }

@@ -1,15 +1,29 @@
 // The flags that say which model a task uses, and the loading itself.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { LoadProgress } from '../../index.js';
-import { type LabelledTaskOptions, pretrained, type PretrainedName } from '../../tasks/index.js';
+import { pretrained, type PretrainedName, type TaskOptions } from '../../tasks/index.js';
+import { LABEL_SETS } from '../../tasks/open.js';
 import { byteSize } from '../format.js';
 import { showStatus } from '../terminal.js';
 import { addPreprocessingFlags, labelsOf, type ModelFlags, preprocessingOf, threadsFlag } from './model.js';
+import { sizes } from './values.js';
 
 export interface TaskFlags extends ModelFlags {
   model: string;
+  format?: string;
+  resize?: string;
+  size?: number[];
   json?: boolean;
 }
+
+export const formatFlag = (names: string[]) =>
+  new Option('--format <name>', 'what kind of model the file is, if it does not say').choices(names);
+
+export const sizeFlag = () =>
+  new Option('--size <HxW>', 'the height and width for a model that leaves them free').argParser(sizes);
+
+export const taskLabelsFlag = () =>
+  new Option('--labels <file>', `the names of the classes, one on each line; or ${Object.keys(LABEL_SETS).join(', ')}`);
 
 export function addTaskFlags(command: Command, usual: PretrainedName): Command {
   const names = Object.entries(pretrained).flatMap(([name, { task }]) =>
@@ -27,13 +41,16 @@ function showDownload({ file, loaded, total }: LoadProgress): void {
 }
 
 export async function withTask<Task extends { dispose(): Promise<void> }>(
-  load: (source: string, options: LabelledTaskOptions) => Promise<Task>,
+  load: (source: string, options: TaskOptions) => Promise<Task>,
   flags: TaskFlags,
   work: (task: Task) => Promise<void>,
 ): Promise<void> {
-  const labels = labelsOf(flags);
-  const options = { threads: flags.threads, preprocessing: preprocessingOf(flags), onProgress: showDownload };
-  const task = await load(flags.model, labels ? { ...options, labels } : options);
+  const { threads, format, resize, size } = flags;
+  const labels = Object.hasOwn(LABEL_SETS, flags.labels ?? '') ? flags.labels : labelsOf(flags);
+  // A loader refuses the options of other loaders, even as undefined.
+  const stated = Object.entries({ labels, format, resize, size }).filter(([, value]) => value !== undefined);
+  const options = { threads, preprocessing: preprocessingOf(flags), onProgress: showDownload };
+  const task = await load(flags.model, { ...options, ...Object.fromEntries(stated) });
   showStatus('');
   try {
     await work(task);

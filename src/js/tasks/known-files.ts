@@ -1,0 +1,72 @@
+// What a graph does not say of a published model, by the SHA-256 of its file.
+import { RECIPES } from '../checks/preprocessing.js';
+import type { LoaderSettings } from '../model/traits.js';
+import type { Preprocessing } from '../types.js';
+import { pretrained } from './pretrained.js';
+import type { LabelSetName, PretrainedModel } from './types.js';
+
+/** A format brings its own preprocessing. */
+export interface FileKnowledge extends LoaderSettings {
+  preprocessing?: Preprocessing;
+  labels?: LabelSetName | readonly string[];
+}
+
+interface KnownModel extends FileKnowledge {
+  task: PretrainedModel['task'];
+  files: string[];
+}
+
+const KNOWN_MODELS: KnownModel[] = [
+  {
+    task: 'removeBackground',
+    format: 'u2net',
+    files: [
+      pretrained.u2netp.sha256,
+      'c9fb97b2c9f2c13ca52951eddeeb641053986765a1a920e61a5459cdcb863a6e', // that file, widened to float32
+      '309c8469258dda742793dce0ebea8e6dd393174f89934733ecc8b14c76f4ddd8', // the float32 original, u2netp.onnx
+    ],
+  },
+  {
+    task: 'upscale',
+    preprocessing: RECIPES.unit.steps,
+    files: [pretrained['espcn-x3'].sha256, pretrained['srvgg-x2'].sha256],
+  },
+  {
+    task: 'upscale',
+    preprocessing: RECIPES.bytes.steps,
+    // The model.json files of @upscalerjs/esrgan-slim 1.0.0, by 2, 3, 4 and 8.
+    files: [
+      '8efb488c2caed0196a6163e3f06798f9245e92623ffd50654a26c372e09150ea',
+      '642208758cf6c42a4f88745894b45cc03776681a46027b85963f01fe003e9917',
+      '3a2eaa642232567e7d2a2e7638c9704f42f63f355fc656c18aa78bf2da1d903d',
+      'd4278813adf94b7dff96c756b97f95a41f56ff7e85b4ecec25dc06ddea1d49b6',
+    ],
+  },
+  { task: 'detect', format: 'yolox', labels: 'coco', files: [pretrained['yolox-nano'].sha256] },
+  { task: 'detect', format: 'ultraface', files: [pretrained.ultraface.sha256] },
+  {
+    task: 'classify',
+    preprocessing: { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' },
+    labels: 'imagenet',
+    resize: 'crop',
+    files: [
+      pretrained.squeezenet.sha256,
+      'eb44533ede32ca0642dbcce6b29e29c98d1bb412fcca4765d999ce463a5c26ea', // that file, widened to float32
+    ],
+  },
+];
+
+/** Not on a page without HTTPS, unless it comes from localhost. */
+export const canHash = (): boolean => globalThis.crypto?.subtle !== undefined;
+
+export async function sha256Of(bytes: Uint8Array): Promise<string> {
+  const unshared = bytes.buffer instanceof ArrayBuffer ? bytes : bytes.slice();
+  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', unshared as BufferSource));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+export async function recognise(bytes: Uint8Array, wanted: KnownModel['task']): Promise<FileKnowledge | undefined> {
+  if (!canHash()) return undefined;
+  const hash = await sha256Of(bytes);
+  return structuredClone(KNOWN_MODELS.find(({ task, files }) => task === wanted && files.includes(hash)));
+}

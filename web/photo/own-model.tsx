@@ -1,0 +1,66 @@
+// Asks what a model's file does not say of itself.
+import type { PreprocessingName } from 'convlet';
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { Button, Check, optionsOf, Select } from '../components/fields.js';
+import type { ModelDescription, Tool } from './tools.js';
+
+const RECIPES: Record<PreprocessingName, string> = {
+  imagenet: "ImageNet's mean and deviation, as in PyTorch",
+  unit: '0 to 1',
+  signed: '-1 to 1',
+  bytes: '0 to 255',
+  caffe: "BGR less ImageNet's mean, as in Caffe",
+};
+const SIDES = [256, 320, 416, 512, 640, 1024];
+
+interface Props {
+  file: File;
+  tool: Tool;
+  onDescribed: (description: ModelDescription) => unknown;
+}
+
+export function OwnModel({ file, tool, onDescribed }: Props): JSX.Element {
+  const [format, setFormat] = useState<string>();
+  const [preprocessing, setPreprocessing] = useState<PreprocessingName>();
+  const [side, setSide] = useState<number>();
+  const [knowsCoco, setKnowsCoco] = useState(false);
+  const kind = tool.formats?.find((entry) => entry.format === format);
+  const description: ModelDescription = {
+    format,
+    preprocessing,
+    size: side === undefined ? undefined : [side, side],
+    ...(knowsCoco && { labels: 'coco' }),
+  };
+  return (
+    <div class="stack">
+      <p>{file.name} does not say how it is used. Its authors' notes should tell.</p>
+      <Select<string | undefined>
+        label="Kind of model"
+        value={format}
+        options={[[undefined, 'Choose…'], ...(tool.formats ?? []).map(({ format, title }) => [format, title] as const)]}
+        onChange={setFormat}
+      />
+      <Select<PreprocessingName | undefined>
+        label="Pixels"
+        value={preprocessing}
+        options={[[undefined, kind?.needsPixels ? 'Choose…' : 'As usual for its kind'], ...optionsOf(RECIPES)]}
+        onChange={setPreprocessing}
+      />
+      <Select<number | undefined>
+        label="Input size"
+        value={side}
+        options={[[undefined, "The model's own"], ...SIDES.map((size) => [size, `${size} × ${size}`] as const)]}
+        onChange={setSide}
+      />
+      {tool.hasLabels && <Check label="It finds COCO's 80 objects" value={knowsCoco} onChange={setKnowsCoco} />}
+      <Button
+        class="strong"
+        disabled={!kind || (kind.needsPixels && !preprocessing)}
+        action={() => onDescribed(description)}
+      >
+        Use this model
+      </Button>
+    </div>
+  );
+}
