@@ -179,6 +179,17 @@ test('a folder of classes and a pair of IDX files come in, at any size', async (
   await trainToEnd(page);
 });
 
+test('loose photos come in without the files that systems leave among them', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' });
+  await startProject(page);
+  await radio(page, 'Files').check();
+  const buffer = await plainPng(9);
+  const names = ['IMG_1.png', 'IMG_1.AAE', 'IMG_2.jfif', 'desktop.ini', 'Thumbs.db', '._IMG_1.png'];
+  const files = names.map((name) => ({ name, buffer, mimeType: 'application/octet-stream' }));
+  await page.getByLabel('Choose files').setInputFiles(files);
+  await shows(news(page), /Added 2 samples\.$/);
+});
+
 test('leaving the Files tab during an import says that it was stopped', async (t) => {
   const { page } = await visit(t, { webgl: 'none' });
   await startProject(page);
