@@ -187,7 +187,8 @@ test('loose photos come in without the files that systems leave among them', asy
   const names = ['IMG_1.png', 'IMG_1.AAE', 'IMG_2.jfif', 'desktop.ini', 'Thumbs.db', '._IMG_1.png'];
   const files = names.map((name) => ({ name, buffer, mimeType: 'application/octet-stream' }));
   await page.getByLabel('Choose files').setInputFiles(files);
-  await shows(news(page), /Added 2 samples\.$/);
+  await shows(news(page), 'Added');
+  assert.equal(/Added .*/.exec(await news(page).innerText())[0], 'Added 2 samples.');
 });
 
 test('leaving the Files tab during an import says that it was stopped', async (t) => {
