@@ -79,12 +79,14 @@ describe('a page', () => {
     });
 
     it('downloads no task, file reader, live view or command line', () => {
-      const downloaded = files.map(read).join();
+      // A line may end inside a string.
+      const textOf = (name) => String(read(name)).replaceAll('\\\n', '');
+      const downloaded = files.map(textOf).join();
       const signs = { 'tasks.js': 'toothbrush', 'data.js': 'CIFAR', 'live.js': 'watchVideo', 'cli.js': '--resume' };
       for (const [entry, sign] of Object.entries(signs)) {
         const chunks = String(read(entry)).match(/chunk-\w+\.js/g) ?? [];
         assert.ok(
-          [entry, ...chunks].some((name) => read(name).includes(sign)),
+          [entry, ...chunks].some((name) => textOf(name).includes(sign)),
           `${entry} no longer holds "${sign}".`,
         );
         assert.ok(!downloaded.includes(sign), `A part of ${entry} was downloaded.`);

@@ -64,6 +64,16 @@ const withEngineScript = (path) => ({
 const withImportHints = (text) =>
   text.replace(/\bimport\((?=\s*[\w$]+\s*\))/g, 'import(/* webpackIgnore: true */ /* @vite-ignore */ ');
 
+/**
+ * Vite finds an asset by the text `new URL("./FILE",import.meta.url)`, which esbuild may break anywhere to end a line.
+ * The breaks move behind it, so that the source map's lines still count.
+ */
+const withWholeAssetUrls = (text) =>
+  text.replace(/\bnew\s+URL\(\s*"(?:[^"\\]|\\\n)*"\s*,\s*import\s*\.\s*meta\s*\.\s*url\s*\)/g, (call) => {
+    const lines = call.replace(/^new\n/, 'new \n').split(/\\?\n/);
+    return lines.join('') + '\n'.repeat(lines.length - 1);
+  });
+
 /** Runs esbuild, and writes what changed. Returns the paths of its `inputs` and `outputs`. */
 async function write(options) {
   const settings = { absWorkingDir: root, format: 'esm', target: 'es2022', logLevel: 'warning', ...options };
@@ -71,7 +81,7 @@ async function write(options) {
     throw error.errors ? new ToolError('esbuild failed.') : error;
   });
   for (const { path, text } of result.outputFiles) {
-    const contents = path.endsWith('.map') ? text : withImportHints(text);
+    const contents = path.endsWith('.map') ? text : withImportHints(withWholeAssetUrls(text));
     writeIfChanged(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   }
   return { inputs: Object.keys(result.metafile.inputs), outputs: result.outputFiles.map(({ path }) => path) };
