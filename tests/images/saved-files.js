@@ -119,6 +119,15 @@ export function testSavedFiles(read, pictures) {
     });
   }
 
+  test('a progressive JPEG that ends cleanly after one of its scans is refused', async () => {
+    const { progressive } = JPEGS;
+    const nextTables = Buffer.of(0xff, 0xc4);
+    const afterFirst = progressive.indexOf(nextTables, progressive.indexOf(Buffer.of(0xff, 0xda)));
+    for (const end of [afterFirst, progressive.lastIndexOf(nextTables)]) {
+      await refuses(progressive.subarray(0, end), /damaged or incomplete JPEG/);
+    }
+  });
+
   test('a JPEG that was cut short and then given an end marker is refused, and a grey one is read', async () => {
     const patched = Buffer.concat([JPEGS.baseline.subarray(0, JPEGS.baseline.length >> 1), END_MARKER]);
     for (const reader of ['input', 'cutOut']) await refuses(patched, /damaged or incomplete JPEG/, reader);

@@ -4,6 +4,8 @@ import type { Pixels } from '../types.js';
 import type { Colours } from './colours.js';
 
 const [START_OF_SCAN, END_OF_IMAGE, FIRST_RESTART] = [0xda, 0xd9, 0xd0];
+/** Baseline, extended and progressive. */
+const STARTS_OF_FRAME = [0xc0, 0xc1, 0xc2];
 const END_MARKER = Uint8Array.of(0xff, END_OF_IMAGE);
 /** A download that was cut can leave zeros for the rest of the file. A scan seldom ends in so many. */
 const UNWRITTEN_ZEROS = 64;
@@ -14,17 +16,29 @@ const FILLER = Uint8Array.from({ length: 9 * 64 - 2 }, (_, at) => {
   return at % 2 === 0 ? 0xff : FIRST_RESTART + (at >> 6);
 });
 
-/** -1 if there is none. A preview has one too, but lies in a segment before the first scan. */
-function endMarkerAt(bytes: Uint8Array): number {
-  let isInScans = false;
+interface Layout {
+  /** Of the end marker, or -1. A preview has one too, but lies in a segment before the first scan. */
+  end: number;
+  /** Of all components' 64 coefficients, those whose last bit no scan brings. A progressive file has many scans. */
+  missingCoefficients: number;
+}
+
+function readLayout(bytes: Uint8Array): Layout {
+  let [isInScans, missingCoefficients] = [false, 0];
   for (let at = 2; (at = bytes.indexOf(0xff, at)) >= 0;) {
     const marker = bytes[at + 1];
-    if (marker === END_OF_IMAGE && isInScans) return at;
-    isInScans ||= marker === START_OF_SCAN;
+    if (marker === END_OF_IMAGE && isInScans) return { end: at, missingCoefficients };
     const hasLength = marker >= 0xc0 && marker < 0xff && (marker < FIRST_RESTART || marker > END_OF_IMAGE);
-    at += hasLength ? 2 + ((bytes[at + 2] << 8) | bytes[at + 3]) : 1;
+    const next = at + (hasLength ? 2 + ((bytes[at + 2] << 8) | bytes[at + 3]) : 1);
+    if (STARTS_OF_FRAME.includes(marker)) missingCoefficients = 64 * bytes[at + 9];
+    if (marker === START_OF_SCAN) {
+      isInScans = true;
+      const [first, last, bits] = bytes.subarray(next - 3, next);
+      if ((bits & 0xf) === 0) missingCoefficients -= bytes[at + 4] * (last - first + 1);
+    }
+    at = next;
   }
-  return -1;
+  return { end: -1, missingCoefficients };
 }
 
 /** Where the data end in a file that has no end marker, or only its first byte. */
@@ -47,7 +61,8 @@ export async function decodeJpeg(
   colours: Colours,
   decode: (file: Blob) => Promise<Pixels>,
 ): Promise<Pixels> {
-  const end = endMarkerAt(bytes);
+  const { end, missingCoefficients } = readLayout(bytes);
+  if (end < 0 && missingCoefficients > 0) throw new Error('The file ends before its last scan.');
   const body = bytes.subarray(0, end < 0 ? endOfData(bytes) : end);
   const pixels = await decode(new Blob(end < 0 ? [body, END_MARKER] : [bytes]));
   // A colour profile changes the grey.
