@@ -10,6 +10,13 @@ import { bytesOf, giant, quarters, UPRIGHT } from './pictures.js';
 const cases = JSON.parse(readFileSync(new URL('image-cases.json', import.meta.url)));
 const png = bytesOf(cases.opaque['RGB PNG'].file);
 
+function giantBmp() {
+  const file = Buffer.from(cases.sized.BMP, 'base64');
+  file.writeInt32LE(60_000, 18);
+  file.writeInt32LE(-60_000, 22);
+  return file;
+}
+
 const decodeImage = async (source) => decodeCaptured(await captureImage(source), { colours: 'stored' });
 
 for (const [name, { file, rgba }] of Object.entries(cases.opaque)) {
@@ -44,6 +51,7 @@ test('what is no image says what it is', async (t) => {
   const text = (string) => new TextEncoder().encode(string);
   for (const [source, code, message] of [
     [giant(png), 'LIMIT_EXCEEDED', /60000x60000/],
+    [giantBmp(), 'LIMIT_EXCEEDED', /60000x60000/],
     [png.subarray(0, 120), 'INVALID_DATA', /damaged or incomplete PNG/],
     [bytesOf(cases.oriented[0]).subarray(0, -60), 'INVALID_DATA', /damaged or incomplete JPEG/],
     [new Uint8Array(0), 'INVALID_DATA', /is empty/],

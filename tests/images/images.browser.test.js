@@ -107,6 +107,41 @@ test('bitmaps, video frames and image data are read, and stay usable', async () 
   assert.deepEqual(seen, Array(6).fill([9, 80, 200]));
 });
 
+test('a canvas that is drawn on again gives each call the picture of its moment', async () => {
+  const seen = await page.evaluate(async () => {
+    const see = await window.inputOf([1, 1, 1]);
+    const context = new OffscreenCanvas(4, 4).getContext('2d');
+    const calls = [10, 120, 250].map((level) => {
+      context.fillStyle = `rgb(${level} ${level} ${level})`;
+      context.fillRect(0, 0, 4, 4);
+      return see(context.canvas);
+    });
+    context.reset();
+    return Promise.all(calls);
+  });
+  assert.deepEqual(seen, [[10], [120], [250]]);
+});
+
+test("an iframe's files, buffers, URLs, canvases and image data are images", async () => {
+  const { file, rgba } = cases.opaque['RGB PNG'];
+  const seen = await page.evaluate(
+    async ([file, rgba]) => {
+      const see = await window.inputOf([6, 9, 4]);
+      const frame = document.body.appendChild(document.createElement('iframe'));
+      const other = frame.contentWindow;
+      const bytes = other.Uint8Array.from(window.bytesOf(file));
+      const data = new other.ImageData(other.Uint8ClampedArray.from(window.bytesOf(rgba)), 9);
+      const canvas = Object.assign(other.document.createElement('canvas'), { width: 9, height: 6 });
+      canvas.getContext('2d').putImageData(data, 0, 0);
+      const url = new other.URL(`data:image/png;base64,${file}`);
+      const images = [bytes, bytes.buffer, new other.File([bytes], 'a.png'), url, data, canvas];
+      return Promise.all(images.map(see)).finally(() => frame.remove());
+    },
+    [file, rgba],
+  );
+  assert.deepEqual(seen, Array(6).fill([...bytesOf(rgba)]));
+});
+
 test('images that cannot be read say why', async () => {
   const other = await startServer({
     mounts: { '/': folder },

@@ -8,12 +8,12 @@ import {
   holdImage,
   isDrawable,
   isImageElement,
-  isLocation,
   mapDistinct,
   requireSameSrc,
   snapshot,
 } from '../images/capture.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
+import { isLocation } from '../realms.js';
 import type { ImageSource } from '../types.js';
 import type { Connection } from './connection.js';
 

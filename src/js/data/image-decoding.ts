@@ -3,7 +3,7 @@ import { connect, type Connection } from '../bridge/connection.js';
 import { allocateImages, forEachImage, imageToBytes } from '../bridge/image-tensors.js';
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
-import { loadSharp } from '../images/decode.js';
+import { loadSharp } from '../images/sharp.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import { isNode } from '../platform.js';
 import { type Entry, readWhole } from './entry.js';

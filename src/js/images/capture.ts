@@ -2,6 +2,7 @@
 import { ConvletError } from '../errors.js';
 import { readBlob } from '../blobs.js';
 import { isNode } from '../platform.js';
+import { copyToBlob, isBlob, isBytes, isLocation, tagOf, viewBytes } from '../realms.js';
 import type { ImageSource, Pixels } from '../types.js';
 import { bitmapOptions, type Colours } from './colours.js';
 import { imageFormat, SIGNATURE_BYTES } from './header.js';
@@ -9,16 +10,6 @@ import { checkImageSize } from './limit.js';
 
 /** A bitmap is a copy, which whoever reads it closes. */
 export type CapturedImage = Blob | ImageBitmap | Pixels;
-
-/** Kinds are told by their tag, since an object from another frame or from Jest is no instance of this realm's classes. */
-const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
-
-export const isLocation = (source: unknown): source is string | URL =>
-  typeof source === 'string' || tagOf(source) === 'URL';
-
-const isBlob = (source: unknown): source is Blob => ['Blob', 'File'].includes(tagOf(source));
-
-const isBuffer = (source: unknown): source is ArrayBuffer => tagOf(source).endsWith('ArrayBuffer');
 
 const hasPixels = (source: unknown): source is Pixels =>
   typeof source === 'object' && source !== null && 'data' in source;
@@ -29,11 +20,10 @@ export const isImageElement = (source: unknown): source is HTMLImageElement => t
 export const isDrawable = (source: unknown): source is CanvasImageSource =>
   /^(HTML(Canvas|Image|Video)Element|SVGImageElement|OffscreenCanvas|ImageBitmap|VideoFrame)$/.test(tagOf(source));
 
-const isByteArray = (data: unknown): boolean => /^(Ui|I)nt8/.test(tagOf(data));
+/** An `ImageData` can be in Display P3. */
+const isWideGamut = (pixels: Pixels): boolean => (pixels as Partial<ImageData>).colorSpace === 'display-p3';
 
-/** A view of a buffer that has been transferred away has no bytes. */
-const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
-  byteLength === 0 ? new Uint8Array() : new Uint8Array(buffer, byteOffset, byteLength);
+const isByteArray = (data: unknown): boolean => /^(Ui|I)nt8/.test(tagOf(data));
 
 /** The copies that `holdImage` has made. The user cannot change these, so they are not copied again. */
 const heldPixels = new WeakSet<Pixels>();
@@ -43,13 +33,10 @@ const heldPixels = new WeakSet<Pixels>();
  * is. Nothing is checked here: `captureImage` refuses what is no image.
  */
 export function holdImage(source: ImageSource): ImageSource {
-  if (isBuffer(source) || ArrayBuffer.isView(source)) {
-    const bytes = bytesOf(isBuffer(source) ? { buffer: source, byteOffset: 0, byteLength: source.byteLength } : source);
-    // A Blob copies its parts, but takes none from shared memory.
-    return new Blob([(tagOf(bytes.buffer) === 'ArrayBuffer' ? bytes : bytes.slice()) as BlobPart]);
-  }
+  if (isBytes(source)) return copyToBlob(source);
   if (!hasPixels(source) || heldPixels.has(source) || !isByteArray(source.data)) return source;
-  const copy = { data: bytesOf(source.data).slice(), width: source.width, height: source.height };
+  const { width, height, colorSpace } = source as ImageData;
+  const copy = { data: viewBytes(source.data).slice(), width, height, ...(isWideGamut(source) && { colorSpace }) };
   heldPixels.add(copy);
   return copy;
 }
@@ -129,9 +116,6 @@ async function captureFile(file: Blob): Promise<CapturedImage> {
   return snapshot(await (await import('./svg.js')).drawSvgFile(file), bitmapOptions('shown'));
 }
 
-const isWideGamut = (source: unknown): source is ImageData =>
-  tagOf(source) === 'ImageData' && (source as ImageData).colorSpace === 'display-p3';
-
 /** Whatever can change is copied before this returns its promise. */
 export async function captureImage(
   source: ImageSource,
@@ -141,11 +125,13 @@ export async function captureImage(
   if (isLocation(source)) {
     return captureFile(await readBlob(typeof source === 'string' ? source : new URL(source.href), signal));
   }
-  if (isDrawable(source) || (colours === 'shown' && isWideGamut(source)))
-    return snapshot(source, bitmapOptions(colours));
+  if (isDrawable(source)) return snapshot(source, bitmapOptions(colours));
   if (hasPixels(source)) {
     checkPixels(source);
-    return holdImage(source) as Pixels;
+    if (colours === 'stored' || !isWideGamut(source) || isNode) return holdImage(source) as Pixels;
+    const { data, width, height } = source;
+    const wide = new ImageData(new Uint8ClampedArray(data), width, height, { colorSpace: 'display-p3' });
+    return snapshot(wide, bitmapOptions(colours));
   }
   const file = holdImage(source);
   if (isBlob(file)) return captureFile(file instanceof Blob ? file : new Blob([await (file as Blob).arrayBuffer()]));

@@ -15,8 +15,6 @@ import { type HeicAddresses, loadHeicDecoder } from './load-heic.js';
 import { fills16Bits, underfilled16Bits } from './samples.js';
 import { decodeWithSharp } from './sharp.js';
 
-export { loadSharp } from './sharp.js';
-
 export interface DecodeSettings {
   colours: Colours;
   heic: HeicAddresses;

@@ -6,10 +6,11 @@ import { nextTask } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
 import { isBitmap, taintedImageError } from '../images/bitmaps.js';
-import { captureImage, isLocation } from '../images/capture.js';
+import { captureImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
 import type { ModelLink } from '../model/link.js';
+import { isLocation } from '../realms.js';
 import type { ImageSource, Pixels } from '../types.js';
 import type { ResultImage } from './types.js';
 
