@@ -112,6 +112,8 @@ export async function currentModel(): Promise<Model> {
 export async function loadBackbone(file?: File, onProgress?: (share: number) => void): Promise<void> {
   const { loadClassifier } = await import('convlet/tasks');
   const { model } = await loadClassifier(file ?? 'squeezenet', {
+    // Caffe's, for copies that are not known by their hash. Only its exports have the tensor that is cut at below.
+    preprocessing: { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' },
     precision: engineOptions.value.precision,
     onProgress: ({ loaded, total }) => onProgress?.(total ? loaded / total : 0),
   });
