@@ -25,9 +25,9 @@ void main() {
             // The four channels from `at` lie in two neighbouring texels.
             vec4 low = FETCH(i, row, max(at, 0) >> 2);
             vec4 high = FETCH(i, row, (at + 3) >> 2);
-            vec4 both = mix(high, low, greaterThanEqual(LANE, ivec4(at & 3)));
+            vec4 both = choose(greaterThanEqual(LANE, ivec4(at & 3)), low, high);
             vec4 turned = vec4(lane_of(both, at), lane_of(both, at + 1), lane_of(both, at + 2), lane_of(both, at + 3));
-            texel = mix(texel, turned, lessThan(uvec4(at + LANE), uvec4(parts[i].y)));
+            texel = choose(lessThan(uvec4(at + LANE), uvec4(parts[i].y)), turned, texel);
         }
 #endif
     }

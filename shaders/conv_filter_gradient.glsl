@@ -29,7 +29,7 @@ void slide(int x, ivec2 start) {
 #pragma unroll
     for (int i = 0; i < DEPTH; ++i) {
         vec4 moved = vec4(inputs[i].yzw, inputs[DEPTH - 1].x);
-        inputs[i] = mix(moved, entering, equal(4 * i + LANE, ivec4(taps - 1)));
+        inputs[i] = choose(equal(4 * i + LANE, ivec4(taps - 1)), entering, moved);
     }
 }
 #else

@@ -25,11 +25,11 @@ void main() {
         for (int i = 0; i < TAPS; ++i) {
             vec4 value = FETCH_FROM(0, start, slice);
 #if PADDED
-            value = mix(-INFINITY, value, bvec4(is_inside(at + ivec2(i * spacing.x, 0))));
+            value = is_inside(at + ivec2(i * spacing.x, 0)) ? value : -INFINITY;
 #endif
             bvec4 wins = bvec4(uvec4(greaterThan(value, best)) | uvec4(is_nan(value)));
-            best = mix(best, value, wins);
-            winners = mix(winners, vec4(number + i), wins);
+            best = choose(wins, value, best);
+            winners = choose(wins, vec4(number + i), winners);
             start = ADVANCE(0, start, next_tap);
         }
         tap.x += TAPS;

@@ -17,7 +17,7 @@ void main() {
         for (int x = windows.x; x <= windows.z; ++x) {
             int row = pixel_row(image, ivec2(x, y));
             bvec4 won = equal(FETCH(1, row, slice), vec4(tap_between(pixel, ivec2(x, y))));
-            sum += mix(vec4(0.0), FETCH(0, row, slice), won);
+            sum += choose(won, FETCH(0, row, slice), vec4(0.0));
         }
     }
 #else
@@ -26,7 +26,7 @@ void main() {
     int row = pixel_row(image, at);
     bool reaches = all(lessThan(pixel + spacing.zw - at * window.zw, window.xy));
     bvec4 won = equal(FETCH(1, row, slice), vec4(reaches ? tap_between(pixel, at) : -1));
-    vec4 sum = mix(vec4(0.0), FETCH(0, row, slice), won);
+    vec4 sum = choose(won, FETCH(0, row, slice), vec4(0.0));
 #endif
     targets[0] = trimmed(sum, slice);
 }

@@ -26,7 +26,7 @@ void main() {
     int at = peel(row, slices);
     for (int i = 0; i < steps; ++i) {
         evaluate(row, at, ZERO);
-        total = combine(total, mix(NEUTRAL, results[0], lessThan(4 * at + LANE, ivec4(sizes.w))));
+        total = combine(total, choose(lessThan(4 * at + LANE, ivec4(sizes.w)), results[0], NEUTRAL));
         if (++at == slices) {
             at = 0;
             ++row;

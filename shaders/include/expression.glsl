@@ -40,7 +40,7 @@ void evaluate(int row, int slice, vec4 product, bool again) {
         if (!is_vector || !again) {
             int slice_step = ITEM(operand_steps, i * (AXES + 1) + AXES);
             vec4 texel = FETCH(SOURCES - OPERANDS + i, operand_row, slice * slice_step);
-            operands[i] = mix(texel, texel.xxxx, bvec4(slice_step == 0));
+            operands[i] = slice_step == 0 ? texel.xxxx : texel;
         }
     }
 #endif

@@ -21,11 +21,17 @@ int peel(inout int index, int size) {
     return remainder;
 }
 
+// Selects lane by lane. Never use mix() with a bvec for this: until January 2026 ANGLE on Metal, and so every browser on
+// Apple's GPUs, compiled it as arithmetic, which lets an infinity or a NaN through from the side that is not selected.
+vec4 choose(bvec4 which, vec4 yes, vec4 no) {
+    return vec4(which.x ? yes.x : no.x, which.y ? yes.y : no.y, which.z ? yes.z : no.z, which.w ? yes.w : no.w);
+}
+
 // A select, because a product with zero would let NaN through.
-vec4 only_if(bool keep, vec4 value) { return mix(vec4(0.0), value, bvec4(keep)); }
+vec4 only_if(bool keep, vec4 value) { return keep ? value : vec4(0.0); }
 
 float lane_of(vec4 texel, int channel) {
-    vec2 pair = mix(texel.xy, texel.zw, bvec2((channel & 2) != 0));
+    vec2 pair = (channel & 2) != 0 ? texel.zw : texel.xy;
     return (channel & 1) != 0 ? pair.y : pair.x;
 }
 
@@ -81,4 +87,4 @@ void find_target(out int row, out int slice) {
 }
 
 // Lanes past the last channel are stored as zero, so that products may run over whole texels.
-vec4 trimmed(vec4 value, int slice) { return mix(vec4(0.0), value, lessThan(4 * slice + LANE, ivec4(target.w))); }
+vec4 trimmed(vec4 value, int slice) { return choose(lessThan(4 * slice + LANE, ivec4(target.w)), value, vec4(0.0)); }

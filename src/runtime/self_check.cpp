@@ -35,6 +35,17 @@ SelfCheck::SelfCheck(std::unique_ptr<Backend> backend) : backend_(std::move(back
   ask("a convolution's gradient", emit(graph, op::ConvFilterGradient{{axis, axis}}, {image, features}), 1e-4F);
   ask("a sum of exponentials", sum(exp(features), {3}), 1e-3F);
 
+  // Maxima start from minus infinity, which a driver may mishandle while it gets every sum right. All these values are
+  // negative, so that a zero from the padding would win.
+  std::vector<float> negatives(element_count(image.shape()));
+  for (int i = 0; i < std::ssize(negatives); ++i) negatives[i] = -1 - random_unit(1, i);
+  const Value depths = given(image.shape(), std::move(negatives));
+  const Value pooled = emit(graph, op::MaxPool{{axis, axis}, true}, {depths});
+  ask("a max pool", pooled, 0);
+  ask("a max pool's winners", {&graph, pooled.id + 1}, 0);
+  ask("a maximum over channels", reduce(op::Reduction::Max, depths, {3}), 0);
+  ask("a maximum over pixels", reduce(op::Reduction::Max, depths, {0, 1, 2}), 0);
+
   graph = fuse(graph);
   for (const std::vector<float>& values : inputs_) input_data_.push_back({values, {}});
   const auto oracle = reference::make_backend();
