@@ -12,9 +12,10 @@ namespace {
 // These follow from how GPUs work, and are not tuned to a driver.
 constexpr int kEnoughFragments = 1 << 15;  // to keep a large GPU busy
 constexpr int kShortSum = 32;              // not worth a second pass
-constexpr int kLongestChunk = 1 << 14;     // within kMaxIterations, and of a small rounding error
 constexpr int kWideImage = 1 << 13;        // texels, which at eight to a fragment leave a thousand fragments
 constexpr int kLargeTensor = 1 << 17;      // texels, at which a few more draws cost nothing
+// A step can count as four iterations: those of a filter gradient's nested loops, over an image one pixel wide.
+constexpr int kLongestChunk = kMaxIterations / 4;
 
 // Statistics and other vectors cost no memory to speak of, and overflow a half float most easily.
 bool is_activation(const Shape& shape) { return rank(shape) > 2 && element_count(shape, 1, rank(shape) - 1) > 1; }
