@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "backend/node_cost.h"
 #include "graph/plan.h"
@@ -58,6 +60,9 @@ struct BackendOptions {
   int max_draw_buffers = 0;
   // Fill working memory with NaN before each run, to expose reads of stale values.
   bool poison = false;
+  // For tests. Unless null, compiling appends a description of each kernel or shader that it has chosen: the back end's
+  // name, the primitive's, and then whatever tells the ways of computing that primitive apart.
+  std::vector<std::string>* choices = nullptr;
 };
 
 // Each model has its own, which outlives the buffers, read-backs and programs that it made.

@@ -85,10 +85,11 @@ Graph with_gradients(const Graph& forward, const std::vector<int>& positions) {
 
 class GraphProbe {
  public:
-  GraphProbe(const val& description, const val& options)
-      : main_(make_backend(options["backend"].as<std::string>(), backend_options_from_js(options))),
-        fallback_(make_backend("reference", {})),
-        graph_(build_graph(description)) {
+  GraphProbe(const val& description, const val& options) : graph_(build_graph(description)) {
+    BackendOptions settings = backend_options_from_js(options);
+    settings.choices = &choices_;
+    main_ = make_backend(options["backend"].as<std::string>(), settings);
+    fallback_ = make_backend("wasm", settings);
     std::vector<Buffer*> buffers;
     for (const val& initial : elements(description["variables"])) {
       buffers.push_back(variables_.emplace_back(main_->allocate(vector_from_js<int>(initial["shape"]))).get());
@@ -138,11 +139,13 @@ class GraphProbe {
     }
     val facts = facts_to_js(*executable_);
     facts.set("ops", ops);
+    facts.set("choices", array_to_js(choices_));
     facts.set("peakLiveBytes", 4.0 * static_cast<double>(plan_memory(graph_).peak_live_size));
     return facts;
   }
 
  private:
+  std::vector<std::string> choices_;
   std::unique_ptr<Backend> main_;
   std::unique_ptr<Backend> fallback_;
   std::vector<std::unique_ptr<Buffer>> variables_;

@@ -164,8 +164,8 @@ struct Transpose {
   std::vector<int> permutation;
 };
 
-// (x, indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range gives
-// NaN.
+// (x, indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range fails
+// the run.
 struct Gather {
   int axis = 0;
 };

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { cases, graphOf } from '../backend/cases.js';
+import { inputGradient, pooledBlock } from '../backend/choices.js';
 import { loadEngine } from '../support/engine.js';
 import { assertMatchesReference, slidingWindow, TestGraph, withProbe } from '../support/graph.js';
 
@@ -47,6 +48,49 @@ test('a constant scale, a shift and a ReLU all end up in the convolution', async
   );
   const { ops } = await describe(g.output(g.apply('max', g.apply('add', scaled, g.constant([5, 1, 1])), 0)));
   assert.deepEqual(ops, ['transpose', 'conv', 'transpose']);
+});
+
+test('a constant scale moves into the filter, and leaves only a bias', async () => {
+  const g = new TestGraph();
+  const scaled = g.apply('mul', planarConv(g, g.input([1, 3, 6, 6]), 3, 5), g.constant([5, 1, 1]));
+  g.output(g.apply('add', scaled, g.constant([5, 1, 1])));
+  const choices = (passes) => withProbe(engine, g, { backend: 'wasm', passes }, (_, probe) => probe.describe().choices);
+  assert.ok((await choices(true)).includes('wasm conv direct bias prepacked'));
+  assert.ok((await choices(false)).includes('wasm conv direct prepacked'));
+});
+
+test('what depends on constants alone leaves no node', async () => {
+  const g = new TestGraph();
+  const weights = g.node('matMul', [g.apply('exp', g.constant([4, 3])), g.constant([3, 5])]);
+  assert.deepEqual((await describe(g.output(g.node('matMul', [g.input([2, 4]), weights])))).ops, ['matMul']);
+});
+
+test('a product reads a transposed operand as it lies, and a transpose of axes of size 1 moves nothing', async () => {
+  const g = new TestGraph();
+  const product = g.node('matMul', [g.node('transpose', [g.input([4, 2])], { permutation: [1, 0] }), g.input([4, 5])]);
+  g.output(product, g.node('transpose', [g.input([1, 3, 1, 5])], { permutation: [2, 1, 3, 0] }));
+  assert.deepEqual((await describe(g)).ops, ['matMul', 'reshape']);
+});
+
+test('element-wise work joins a product, an input gradient or a reduction, and reads past a broadcast', async () => {
+  const opsOf = async (build) => (await describe(graphOf({ build }))).ops;
+  const spread = (g) => g.node('broadcast', [g.input([5])], { shape: [3, 5] });
+  assert.deepEqual(await opsOf((g) => g.apply('tanh', g.node('matMul', [g.input([3, 4]), g.input([4, 5])]))), [
+    'matMul',
+  ]);
+  assert.deepEqual(await opsOf((g) => g.apply('tanh', inputGradient({ size: 4 })(g))), ['convInputGradient']);
+  assert.deepEqual(await opsOf((g) => g.node('sum', [g.apply('exp', g.input([3, 5]))], { axes: [0] })), ['reduce']);
+  assert.deepEqual(await opsOf((g) => g.apply('add', g.input([2, 3, 5]), spread(g))), ['map']);
+});
+
+test('the updates of an optimiser are one node', async () => {
+  const update = cases.find(({ name }) => name === 'an update with three results');
+  assert.deepEqual((await describe(graphOf(update))).ops, ['map']);
+});
+
+test('in training a pool moves ahead of the bias and the ReLU', async () => {
+  const { ops } = await describe(graphOf({ build: pooledBlock({ size: 4 }) }));
+  assert.deepEqual(ops, ['conv', 'maxPool', 'map', 'maxPoolGradient', 'convFilterGradient']);
 });
 
 test('a concatenation is made only where its readers cannot take its parts for less', async () => {

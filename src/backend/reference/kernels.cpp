@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 
+#include "backend/gather_index.h"
 #include "graph/error.h"
 #include "graph/random.h"
 
@@ -268,6 +269,7 @@ struct Kernel {
   void operator()(const op::Gather& op) const {
     const int size = in[0]->shape[op.axis];
     for (int i = 0; i < shape()[op.axis]; ++i) {
+      require_gather_index(b()[i], size);
       const double index = b()[i] < 0 ? b()[i] + size : b()[i];
       const bool inside = index >= 0 && index < size;
       move_along(op.axis, *in[0], inside ? static_cast<int>(index) : 0, i,

@@ -23,16 +23,25 @@ class ConvolutionKernel final : public Kernel {
       : input_(operands.in[0].address),
         filter_(operands.in[1].address),
         output_(operands.out[0].address),
+        is_constant_(operands.in[1].constant != nullptr),
         epilogue_(epilogue, operands) {
     int64_t packed_size = 0;
     local_size = epilogue_.local_size();
-    for (const Correlation& correlation : correlations) {
+    bool reads_weights = false;
+    for (Correlation correlation : correlations) {
+      correlation.weights = filter_;
       methods_.push_back(make_method(correlation));
       packed_size += methods_.back()->packed_size;
       local_size = std::max(local_size, methods_.back()->local_size);
+      reads_weights = reads_weights || methods_.back()->reads_weights;
+      choices += methods_.back()->choice;
     }
-    holds_filter = operands.in[1].constant != nullptr;
-    if (holds_filter) {
+    epilogue_.describe(choices);
+    with_rest_ = methods_.size() == 1 && methods_[0]->whole_pixels;
+    if (!with_rest_ && choices.ends_with("rest")) choices += "-apart";
+    holds_filter = is_constant_ && !reads_weights;
+    if (is_constant_) {
+      choices += " prepacked";
       packed_ = Memory(packed_size);
       pack(operands.in[1].constant, packed_.data(), Crew{});
     } else {
@@ -41,14 +50,13 @@ class ConvolutionKernel final : public Kernel {
   }
 
   void run(const Crew& crew) override {
-    if (!holds_filter) pack(*filter_, crew.shared, crew);
-    const float* packed = holds_filter ? packed_.data() : crew.shared;
-    const bool with_rest = methods_.size() == 1 && methods_[0]->whole_pixels;
+    if (!is_constant_) pack(*filter_, crew.shared, crew);
+    const float* packed = is_constant_ ? packed_.data() : crew.shared;
     for (const auto& method : methods_) {
-      method->run(*input_, packed, *output_, epilogue_, with_rest, crew);
+      method->run(*input_, packed, *output_, epilogue_, with_rest_, crew);
       packed += method->packed_size;
     }
-    if (!with_rest) epilogue_.apply_rest(crew);
+    if (!with_rest_) epilogue_.apply_rest(crew);
   }
 
  private:
@@ -62,6 +70,8 @@ class ConvolutionKernel final : public Kernel {
   Address input_;
   Address filter_;
   Address output_;
+  bool is_constant_;  // the filter
+  bool with_rest_;    // the tasks apply the rest of the epilogue, which otherwise takes a loop of its own
   Epilogue epilogue_;
   std::vector<std::unique_ptr<Method>> methods_;
   Memory packed_;

@@ -24,6 +24,7 @@ struct Correlation {
   int outputs = 1;  // likewise
   FilterView filter;
   PixelGrid output;
+  Address weights = nullptr;  // the node's filter
 };
 
 // A way to compute a correlation.
@@ -40,6 +41,10 @@ class Method {
   int64_t local_size = 0;
   // Each task computes all the channels of its pixels.
   bool whole_pixels = true;
+  // A run may also read the filter as the node has it.
+  bool reads_weights = false;
+  // As in Kernel::choices.
+  std::string choice;
 };
 
 std::unique_ptr<Method> make_direct_method(const Correlation& correlation);

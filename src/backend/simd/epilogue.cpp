@@ -66,6 +66,12 @@ bool Epilogue::absorb(const Expression& expression, const Instruction& next, int
   return true;
 }
 
+void Epilogue::describe(std::string& choices) const {
+  if (bias_) choices += " bias";
+  if (low_ != -kInfinity || high_ != kInfinity) choices += " clamp";
+  if (rest_) choices += " rest";
+}
+
 void Epilogue::apply_rest(int begin, int length, int count, int step, float* local) const {
   if (!rest_) return;
   if (length == step) {

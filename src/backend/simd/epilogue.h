@@ -16,6 +16,9 @@ class Epilogue {
 
   Finish finish() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
 
+  // Appends to a kernel's `choices` the parts that there are.
+  void describe(std::string& choices) const;
+
   int local_size() const { return rest_ ? rest_->local_size() : 0; }
   // Applies the rest to `count` runs of `length` elements of the output, which start `step` apart.
   void apply_rest(int begin, int length, int count, int step, float* local) const;

@@ -27,7 +27,12 @@ class Fence {
     open(crew.shared, kernel.shared_size);
     for (int thread = 0; thread < crew.threads; ++thread)
       open(crew.locals + thread * crew.local_size, kernel.local_size);
-    kernel.run(crew);
+    try {
+      kernel.run(crew);
+    } catch (...) {
+      open(workspace.data(), workspace.size());
+      throw;
+    }
     open(workspace.data(), workspace.size());
   }
 

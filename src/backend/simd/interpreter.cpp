@@ -102,6 +102,12 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
   assign_registers();
 }
 
+int Interpreter::loop_count() const {
+  int count = 0;
+  for (const Step& step : steps_) count += step.pace == Pace::Varying && step.operand_count > 0 ? 1 : 0;
+  return count;
+}
+
 void Interpreter::pair_steps() {
   std::array<int, kMaxExpressionLength> uses{};
   for (const Step& step : steps_) {

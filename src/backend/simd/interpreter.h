@@ -18,6 +18,8 @@ class Interpreter {
 
   int block() const { return block_; }
   int local_size() const { return register_count_ * register_size(); }
+  // The arithmetic loops that run over every block: those that are neither hoisted nor merged into another.
+  int loop_count() const;
 
   // One task's use of the interpreter. Positions count elements of the domain.
   class Cursor {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "backend/simd/thread_pool.h"
@@ -67,6 +68,8 @@ class Kernel {
   int64_t local_size = 0;
   // Input 1 is a constant of which the kernel holds a packed copy, so the program need not keep the original.
   bool holds_filter = false;
+  // For tests: what planning chose, as words that each follow a space. It is empty where there is no choice.
+  std::string choices;
 };
 
 using KernelPtr = std::unique_ptr<Kernel>;

@@ -1,5 +1,6 @@
 // Element-wise nodes: the interpreter, over ranges of whole blocks.
 #include "backend/simd/interpreter.h"
+#include "graph/error.h"
 
 namespace convlet::simd {
 namespace {
@@ -13,6 +14,7 @@ class MapKernel final : public Kernel {
     const int shortest = op.expression.code.size() > 12 ? kTaskFloats / 2 : kTaskFloats;
     grain_ = even_part(count_, std::max(shortest, count_ / 64), interpreter_.block());
     local_size = interpreter_.local_size();
+    choices = text(" loops=", interpreter_.loop_count());
   }
 
   void run(const Crew& crew) override {

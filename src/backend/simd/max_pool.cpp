@@ -107,11 +107,14 @@ class MaxPoolKernel final : public Kernel {
         channels_(operands.in[0].shape[3]),
         input_(operands.in[0].address),
         output_(operands.out[0].address),
-        winners_(op.winners ? operands.out[1].address : nullptr) {}
+        winners_(op.winners ? operands.out[1].address : nullptr),
+        halves_(is_halving(window_, channels_)) {
+    choices = halves_ ? " halving" : " general";
+  }
 
   void run(const Crew& crew) override {
-    const auto pool = is_halving(window_, channels_) ? (winners_ ? halve_row<true> : halve_row<false>)
-                                                     : (winners_ ? pool_row<true> : pool_row<false>);
+    const auto pool =
+        halves_ ? (winners_ ? halve_row<true> : halve_row<false>) : (winners_ ? pool_row<true> : pool_row<false>);
     const int height = window_.y.output;
     const int row_size = window_.x.output * channels_;
     const int image_size = window_.y.input * window_.x.input * channels_;
@@ -130,6 +133,7 @@ class MaxPoolKernel final : public Kernel {
   Address input_;
   Address output_;
   Address winners_;
+  bool halves_;
 };
 
 // Writes row y of an image's dx, from that image's dy and winners.
@@ -185,10 +189,13 @@ class MaxPoolGradientKernel final : public Kernel {
         channels_(operands.in[0].shape[3]),
         dy_(operands.in[0].address),
         winners_(operands.in[1].address),
-        dx_(operands.out[0].address) {}
+        dx_(operands.out[0].address),
+        halves_(is_halving(window_, channels_)) {
+    choices = halves_ ? " halving" : " general";
+  }
 
   void run(const Crew& crew) override {
-    const auto spread = is_halving(window_, channels_) ? double_row : scatter_row;
+    const auto spread = halves_ ? double_row : scatter_row;
     const int height = window_.y.input;
     const int row_size = window_.x.input * channels_;
     const int image_size = window_.y.output * window_.x.output * channels_;
@@ -207,6 +214,7 @@ class MaxPoolGradientKernel final : public Kernel {
   Address dy_;
   Address winners_;
   Address dx_;
+  bool halves_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // moves whole runs where the last axis stays contiguous, and 4x4 blocks where another axis takes its place.
 #include <array>
 
+#include "backend/gather_index.h"
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {
@@ -49,6 +50,7 @@ class StridedCopyKernel final : public Kernel {
     // A transposed rectangle is kept near square, so that it uses all of each cache line on both sides.
     width_ = std::min(axes_[0].size, transposes_ ? std::max(64, 1024 / axes_[1].size / 4 * 4) : kTaskFloats);
     height_ = std::min(axes_[1].size, round_up(kTaskFloats / 2 / width_ + 1, 4));
+    choices = axes_[0].from_step == 1 ? " runs" : transposes_ ? " blocks" : " strided";
     planes_ = size / (axes_[0].size * axes_[1].size);
   }
 
@@ -153,6 +155,7 @@ class GatherKernel final : public Kernel {
   }
 
   void run(const Crew& crew) override {
+    for (int i = 0; i < count_; ++i) require_gather_index((*indices_)[i], length_);
     crew.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
       for (int line = begin; line < end; ++line) {
         double index = (*indices_)[line % count_];

@@ -47,7 +47,9 @@ class CompactPoolGradientKernel final : public Kernel {
       : dy_(operands.in[0].address),
         winners_(operands.in[1].address),
         output_(operands.out[0].address),
-        count_(element_count(operands.in[0].shape)) {}
+        count_(element_count(operands.in[0].shape)) {
+    choices = " pooled";
+  }
 
   void run(const Crew& crew) override {
     crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {

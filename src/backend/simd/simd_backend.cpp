@@ -9,6 +9,7 @@
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
 #include "graph/error.h"
+#include "graph/op_name.h"
 
 namespace convlet::simd {
 namespace {
@@ -100,7 +101,7 @@ class SimdProgram final : public Program {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
         reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
       }
-      add_kernel(graph, node, compact);
+      add_kernel(graph, node, compact, options.choices);
     }
     for (const Update& update : graph.updates) {
       updates_.push_back({update.value, static_cast<VariableBuffer*>(variables[update.variable])});
@@ -178,12 +179,14 @@ class SimdProgram final : public Program {
     }
   }
 
-  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact) {
+  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact,
+                  std::vector<std::string>* choices) {
     Operands operands;
     for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
     for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
     KernelPtr kernel = choose_kernel(graph, node, operands, compact);
     if (!kernel) return;
+    if (choices != nullptr) choices->push_back(text("wasm ", op_name(node.op), kernel->choices));
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (i != 1 || !kernel->holds_filter) hold_if_constant(graph, node.inputs[i]);
     }

@@ -1,7 +1,11 @@
 // A correlation by Winograd's method, chosen for 3x3 and 5x5 filters at stride 1 where winograd_pays(). A task
 // transforms as many tiles as stay in L2, multiplies them by the transformed filter at each of the 36 points, and
-// transforms back.
+// transforms back. The transforms mix all of a tile's pixels, so a NaN, an infinity or a huge value that marks missing
+// data would spoil outputs whose windows do not hold it. Such a tile is computed by plain sums.
+#include <cmath>
+
 #include "backend/simd/correlation.h"
+#include "backend/simd/vector_math.h"
 #include "backend/simd/winograd_tiles.h"
 
 namespace convlet::simd {
@@ -14,6 +18,21 @@ constexpr int kFewestTiles = 12;
 constexpr int kMostTiles = 48;
 // Output channels that are multiplied and transformed back together.
 constexpr int kMostColumns = 64;
+
+// Products whose magnitudes sum to less than this come from inputs of at most a few thousand.
+constexpr float kLargeProducts = 0x1p17F;
+// A window whose values are all this many times smaller than its tile's largest would keep half of a float's digits.
+constexpr float kOutlierRatio = 0x1p12F;
+
+// Sums the magnitudes of a tile's products in four channels. Every channel takes in every input, so they speak for all.
+float size_of_products(const float* points, int step) {
+  Vec sums[2] = {};
+  for (int point = 0; point < kWinogradPoints; point += 2, points += 2 * step) {
+    sums[0] += magnitude(load(points));
+    sums[1] += magnitude(load(points + step));
+  }
+  return sum_lanes(sums[0] + sums[1]);
+}
 
 class WinogradMethod final : public Method {
  public:
@@ -34,6 +53,8 @@ class WinogradMethod final : public Method {
     list_offsets(a_rows_.data(), task_tiles_, 0, round_up(problem.inputs, 4));
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
     whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;
+    reads_weights = true;
+    choice = " winograd";
     packed_size = int64_t{kWinogradPoints} * point_step();
     local_size = kWinogradPoints * input_step() + task_tiles_ * output_pitch() + std::max(problem.inputs, columns_);
   }
@@ -79,9 +100,14 @@ class WinogradMethod final : public Method {
         const int columns = std::min(columns_, problem_.outputs - column);
         multiply_points(local, packed + column * problem_.inputs, products, tiles, columns);
         for (int i = 0; i < tiles; ++i) {
-          tiling_.find_outputs(first + i, output + column, problem_.output, outside, pixels);
-          transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
-                           epilogue.finish().from_column(column), pixels);
+          const float size = size_of_products(products + c_rows_[i], columns_);
+          if (size < kLargeProducts || (std::isfinite(size) && !has_outlier(first + i, input, grid))) {
+            tiling_.find_outputs(first + i, output + column, problem_.output, outside, pixels);
+            transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
+                             epilogue.finish().from_column(column), pixels);
+          } else {
+            sum_plainly(first + i, input, grid, output, column, column + columns, epilogue.finish());
+          }
         }
       }
       for (int tile = first; with_rest && tile < first + tiles;) {
@@ -114,6 +140,64 @@ class WinogradMethod final : public Method {
       product.b = filters + point * point_step();
       product.c = products + point * columns_;
       multiply_shallow(product);
+    }
+  }
+
+  // Whether the tile holds a value that dwarfs all those in one of its windows.
+  [[gnu::noinline]] bool has_outlier(int tile, const float* input, const PixelGrid& grid) const {
+    TilePixels pixels;
+    tiling_.find_inputs(tile, input, grid, nullptr, pixels);
+    std::array<float, kWinogradPoints> sizes{};
+    for (int pixel = 0; pixel < kWinogradPoints; ++pixel) {
+      const float* from = pixels.at[pixel / 6 * TilePixels::kPitch + pixel % 6];
+      Vec most{};
+      for (int k = 0; from != nullptr && k < problem_.inputs; k += 4) {
+        most = greater(most, magnitude(load(from + std::min(k, problem_.inputs - 4))));
+      }
+      sizes[pixel] = sum_lanes(most);
+    }
+    const float small = *std::ranges::max_element(sizes) / kOutlierRatio;
+    const int taps = tiling_.taps();
+    const int side = 7 - taps;
+    // Outputs past the image's edge are dropped, so their windows do not count.
+    tiling_.find_outputs(tile, input, {}, nullptr, pixels);
+    for (int y = 0; y < side; ++y) {
+      for (int x = 0; x < side; ++x) {
+        bool is_dwarfed = pixels.at[y * TilePixels::kPitch + x] != nullptr;
+        for (int tap = 0; is_dwarfed && tap < taps * taps; ++tap) {
+          is_dwarfed = sizes[(y + tap / taps) * 6 + x + tap % taps] < small;
+        }
+        if (is_dwarfed) return true;
+      }
+    }
+    return false;
+  }
+
+  // Computes the channels in [begin, end) of one tile's outputs.
+  [[gnu::noinline, clang::minsize]] void sum_plainly(int tile, const float* input, const PixelGrid& grid, float* output,
+                                                     int begin, int end, const Finish& finish) const {
+    TilePixels inputs;
+    TilePixels outputs;
+    tiling_.find_inputs(tile, input, grid, nullptr, inputs);
+    tiling_.find_outputs(tile, output, problem_.output, nullptr, outputs);
+    const FilterView& view = problem_.filter;
+    const int taps = tiling_.taps();
+    const int side = 7 - taps;
+    for (int pixel = 0; pixel < side * side; ++pixel) {
+      const int corner = pixel / side * TilePixels::kPitch + pixel % side;
+      for (int channel = begin; outputs.at[corner] != nullptr && channel < end; ++channel) {
+        float sum = finish.bias ? finish.bias[channel] : 0;
+        // Stopping at a NaN keeps a step that has diverged everywhere as quick as any other.
+        for (int tap = 0; tap < taps * taps && !std::isnan(sum); ++tap) {
+          const float* from = inputs.at[corner + tap / taps * TilePixels::kPitch + tap % taps];
+          const float* weights = *problem_.weights + (view.origin + tap / taps * view.y_step +
+                                                      tap % taps * view.x_step + channel * view.output_step);
+          for (int k = 0; from != nullptr && k < problem_.inputs && !std::isnan(sum); ++k) {
+            sum += from[k] * weights[k * view.input_step];
+          }
+        }
+        outputs.at[corner][channel] = clamp(splat(sum), splat(finish.low), splat(finish.high))[0];
+      }
     }
   }
 

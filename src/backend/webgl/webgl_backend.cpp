@@ -3,6 +3,8 @@
 #include <bit>
 
 #include "backend/webgl/program.h"
+#include "graph/error.h"
+#include "graph/op_name.h"
 
 namespace convlet::webgl {
 
@@ -44,6 +46,7 @@ class WebglBackend final : public Backend {
       : device_(std::move(device)),
         limits_(capped(device_->context.limits(), options)),
         half_precision_(options.half_precision),
+        choices_(options.choices),
         workspace_{device_->context, device_->shaders, {device_->context, limits_}, options.poison} {}
 
   std::string_view name() const override { return "webgl"; }
@@ -57,7 +60,13 @@ class WebglBackend final : public Backend {
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<TextureReadback>(device_->context); }
 
   std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) override {
-    return std::make_unique<ShaderProgram>(workspace_, lower(plan.graph, limits_, half_precision_), variables);
+    Schedule schedule = lower(plan.graph, limits_, half_precision_);
+    if (choices_ != nullptr) {
+      for (const Pass& pass : schedule.passes) {
+        choices_->push_back(text("webgl ", op_name(plan.graph.nodes()[pass.node].op), " ", pass.shader.key()));
+      }
+    }
+    return std::make_unique<ShaderProgram>(workspace_, std::move(schedule), variables);
   }
 
   void release_working_memory() override {
@@ -70,6 +79,7 @@ class WebglBackend final : public Backend {
   std::shared_ptr<Device> device_;
   Limits limits_;
   bool half_precision_;
+  std::vector<std::string>* choices_;
   Workspace workspace_;
 };
 
