@@ -60,7 +60,8 @@ void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, s
     compiled.end_slot = slots;
     stages_.push_back(std::move(compiled));
 
-    const double work = flops_ > 0 ? flop_count(stage.graph) : stage.graph.node_count();
+    // Nodes count too, so that the share is 0 only if none fell back.
+    const double work = flop_count(stage.graph) + stage.graph.node_count();
     total_work += work;
     if (stage.is_fallback) fallback_share_ += work;
   }

@@ -15,12 +15,17 @@ const REFUSALS = [
   [/^test_(Linear|Softsign|operator_(add_|addconstant|addmm|mm))/, /attribute "(axis|broadcast)"/],
 ];
 
+/** These gather by indices that are known only at run time, which WebGL leaves to wasm. No other case may fall back. */
+const GATHERS = /^test_gather_|^test_Embedding|^Large stored integers picked at run time/;
+
 /** `judge(testCase)` runs `judgeCase` on the back end. */
 export function testOperators(backend, judge) {
   async function judgeAll(cases) {
     const verdicts = [];
     for (const testCase of cases) verdicts.push({ name: testCase.name, verdict: await judge(testCase) });
-    return verdicts.filter(({ verdict }) => verdict !== 'passed');
+    return verdicts.filter(
+      ({ name, verdict }) => verdict !== 'passed' && !(GATHERS.test(name) && verdict.startsWith('fell back')),
+    );
   }
 
   test(`operators and ordinary graphs give ONNX Runtime's results on ${backend}`, async () => {

@@ -20,6 +20,26 @@ testOperators('webgl', (testCase) =>
   }, packCase(testCase)),
 );
 
+test('a case that gives the right result, but on wasm, does not pass', async () => {
+  const verdict = await page.evaluate(async () => {
+    const { load } = await import('/dist/index.js');
+    const { declare, node, tensor, writeModel } = await import('/tests/formats/onnx-file.js');
+    const { encode } = await import('/tests/formats/protobuf.js');
+    const { judgeCase } = await import('/tests/formats/run-case.js');
+    // The window is too long for a shader. The product runs on WebGL, and has all the FLOPs.
+    const [image, pixel] = [[1, 1, 300, 300], Array(4).fill(1)];
+    const model = writeModel({
+      inputs: [declare('x', image)],
+      nodes: [node('MaxPool', ['x'], ['most'], { kernel_shape: [300, 300] }), node('MatMul', ['most', 'most'], ['y'])],
+      outputs: [declare('y', pixel)],
+    });
+    const inputs = [encode(tensor('x', image, Array(90_000).fill(3)))];
+    const outputs = [encode(tensor('y', pixel, [9]))];
+    return judgeCase(load, { backend: 'webgl' }, { model, inputs, outputs });
+  });
+  assert.match(verdict, /^fell back/);
+});
+
 test('a spike past 2^24 is found at exactly its index on webgl', async () => {
   const found = await page.evaluate(async () => {
     const { load } = await import('/dist/index.js');

@@ -35,15 +35,15 @@ export async function runModel(load, options, { model: file, inputs }, original 
   }
 }
 
-/** 'passed', or a line that starts with 'refused: ', 'wrong: ' or 'failed: '. */
+/** 'passed', or a line that starts with 'refused: ', 'wrong: ', 'failed: ' or, for right results, 'fell back: '. */
 export async function judgeCase(load, options, testCase) {
   try {
-    const { outputs } = await runModel(load, options, testCase);
+    const { outputs, placement } = await runModel(load, options, testCase);
     for (const [i, expected] of testCase.outputs.entries()) {
       const difference = findDifference(outputs[i], readTensor(expected));
       if (difference) return `wrong: output ${i} ${difference}`;
     }
-    return 'passed';
+    return options.backend === 'webgl' && placement.webgl !== 1 ? `fell back: ${placement.wasm} ran on wasm` : 'passed';
   } catch (error) {
     return `${error.code === 'UNSUPPORTED' ? 'refused' : 'failed'}: ${error.message}`;
   }

@@ -57,6 +57,7 @@ export async function trainSmallModel(options) {
   const model = await globalThis.smallModel(options);
   const { stepLosses } = await model.fit(globalThis.data, globalThis.recipe);
   const { backend, threads } = model;
+  (await import('/tests/support/placement.js')).assertRanOn(backend, model);
   const choice = model.choice && (await globalThis.chosen(model));
   const prediction = await globalThis.predict(model);
   const found = await (await import('/dist/index.js')).capabilities();

@@ -134,6 +134,7 @@ describe('in a browser', () => {
         const onProgress = () => stop.abort('enough');
         const fitting = model.fit(globalThis.data, { batchSize: 100, epochs: 1e6, signal: stop.signal, onProgress });
         outcomes.push([await fitting.catch(String), (await globalThis.predict(model)).every(Number.isFinite)]);
+        (await import('/tests/support/placement.js')).assertRanOn(backend, model);
       }
       return outcomes;
     });
@@ -153,6 +154,7 @@ describe('in a browser', () => {
         await model.fit(data, { batchSize: 400 });
         const again = await load(await model.save(), { backend: 'webgl' });
         await predict(again);
+        for (const used of [model, again]) (await import('/tests/support/placement.js')).assertRanOn('webgl', used);
         peak = await again.memory();
         await Promise.all([model.dispose(), again.dispose()]);
         reports.push(await keeper.memory());

@@ -32,6 +32,7 @@ for (const backend of ['wasm', 'webgl']) {
       await model.fit(data, { epochs: 1e6, batchSize: 8, signal: stop.signal, onProgress }).catch((error) => {
         if (!stop.signal.aborted) throw error;
       });
+      (await import('/tests/support/placement.js')).assertRanOn(backend, model);
       const losses = () => frames.flatMap(({ epochs }) => epochs.map(({ loss }) => loss));
       const isLast = ({ steps, predictions }) => steps === model.trained.steps && predictions.length > 0;
       while (!isLast(frames.at(-1)) || losses().length < history.length) await new Promise(requestAnimationFrame);

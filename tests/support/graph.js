@@ -94,14 +94,21 @@ async function until(done) {
   while (!done()) await new Promise((resolve) => setTimeout(resolve));
 }
 
+/** Throws if a node was left to another back end, but for a gather, which WebGL never runs. */
+function assertCompiledFor(backend, probe) {
+  const strays = probe.describe().choices.filter((choice) => !choice.startsWith(backend) && choice !== 'wasm gather');
+  if (strays.length > 0) throw new Error(`Not on ${backend}: ${strays.join(', ')}`);
+}
+
 /**
  * Calls `use(run, probe)` with the compiled graph; `await run(inputs?)` gives its outputs as `{ data, shape }`.
- * Options: `backend`, `passes` (true), and BackendOptions in camelCase.
+ * Options: `backend`, `mayFallBack` (false), `passes` (true), and BackendOptions in camelCase.
  */
 export async function withProbe(engine, graph, options, use) {
   let probe;
   try {
     probe = new engine.GraphProbe(graph.description, options);
+    if (!options.mayFallBack) assertCompiledFor(options.backend, probe);
     await until(() => probe.ready());
     const run = async (inputs = graph.inputs) => {
       probe.start(inputs);

@@ -67,6 +67,7 @@ test('tiles on WebGL match wasm, and half precision is used only when it is aske
       upscalers.push(upscaler);
       let tiles;
       const image = await upscaler.run(noise(90, 70), { memoryBudget, onProgress: ({ total }) => (tiles = total) });
+      (await import('/tests/support/placement.js')).assertRanOn(options.backend, upscaler.model);
       return { ...image, tiles, backend: upscaler.model.backend };
     };
     const expected = await run({ backend: 'wasm' });

@@ -14,7 +14,10 @@ for (const name of Object.keys(numberCases)) {
         import('/dist/index.js'),
         import('/tests/train/numbers.js'),
       ]);
-      await numberCases[name]((description) => sequential(description, { backend: 'webgl' }));
+      const { assertRanOn } = await import('/tests/support/placement.js');
+      const made = [];
+      await numberCases[name]((description) => made[made.push(sequential(description, { backend: 'webgl' })) - 1]);
+      for (const model of await Promise.all(made)) assertRanOn('webgl', model);
     }, name));
 }
 
@@ -64,6 +67,7 @@ test('a model saved on one back end loads and trains on on the other', async () 
     for (const backend of ['webgl', 'wasm', 'webgl']) {
       model = await load(await model.save(), { backend });
       inParts.push(...(await model.fit(data, { batchSize: 7 })).stepLosses);
+      (await import('/tests/support/placement.js')).assertRanOn(backend, model);
     }
     return { whole, inParts };
   });
@@ -99,6 +103,7 @@ test("WebGL's profile counts draws and transfers, and its debug log names the fi
     const { message } = await model
       .fit({ inputs: models.floats([1e30, 1], [1, 2]), targets: [0] })
       .catch((error) => error);
+    (await import('/tests/support/placement.js')).assertRanOn('webgl', model);
     return { profile, message };
   });
   assert.equal(profile.uploadedBytes, 7 * 9 * 7 * 3 * 4);

@@ -85,7 +85,7 @@ describe('large tensors on WebGL', () => {
         return withProbe(
           engine,
           g.output(build(g)),
-          { backend: 'webgl', ...options },
+          { backend: 'webgl', mayFallBack: true, ...options },
           (_, probe) => probe.describe().fallbackShare,
         );
       };
@@ -100,5 +100,17 @@ describe('large tensors on WebGL', () => {
       ];
     });
     assert.deepEqual(shares, [0, 1, 0, 1]);
+  });
+
+  it('fails a comparison with the reference if any node has fallen back, however small its share', async () => {
+    const comparison = inPage(async () => {
+      const { engine, TestGraph, slidingWindow, assertMatchesReference } = globalThis.webgl;
+      const g = new TestGraph();
+      const window = slidingWindow([300, 300], { kernel: 300 });
+      g.output(g.node('maxPool', [g.input([1, 300, 300, 1])], { window }));
+      g.output(g.node('matMul', [g.input([4, 4]), g.input([4, 4])]));
+      await assertMatchesReference(engine, g, { backend: 'webgl' });
+    });
+    await assert.rejects(comparison, /Not on webgl: wasm maxPool/);
   });
 });

@@ -35,6 +35,7 @@ for (const backend of ['wasm', 'webgl']) {
       const fitting = model.fit(data, options);
       const [secondFit, prediction] = await Promise.all([model.fit(data), model.classify(sample)].map(outcome));
       const losses = (await fitting).stepLosses;
+      (await import('/tests/support/placement.js')).assertRanOn(backend, model);
       const endless = (onProgress) => outcome(model.fit(data, { epochs: 1e6, onProgress }));
       const thrown = await endless(() => Promise.reject(new Error('mine')));
       const afterThrow = await outcome(model.classify(sample));
@@ -57,12 +58,12 @@ for (const backend of ['wasm', 'webgl']) {
   test(`${backend}: twenty models train at once, each as it would alone`, async () => {
     const [alone, ...together] = await page.evaluate(async (backend) => {
       const { create, data, options } = globalThis.rig;
-      const train = async (model) => [(await model.fit(data, options)).stepLosses, model.backend];
+      const train = async (model) => [(await model.fit(data, options)).stepLosses, model.placement[backend]];
       const [first, ...others] = await Promise.all(Array.from({ length: 21 }, () => create(backend)));
       const results = [await train(first), ...(await Promise.all(others.map(train)))];
       await Promise.all([first, ...others].map((model) => model.dispose()));
       return results;
     }, backend);
-    assert.deepEqual(together, Array(20).fill([alone[0], backend]));
+    assert.deepEqual(together, Array(20).fill([alone[0], 1]));
   });
 }

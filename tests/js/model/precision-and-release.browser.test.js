@@ -23,6 +23,7 @@ test("precision: 'float16' rounds WebGL's inner activations, and only when asked
       const model = await sequential({ input: [8, 8, 1], layers: [copy('a'), copy('b')] }, options);
       await model.setWeights({ 'a/kernel': tensor(1), 'b/kernel': tensor(1) });
       results.push((await model.run({ input: tensor(2048.5, 8) })).output.data[0]);
+      (await import('/tests/support/placement.js')).assertRanOn(options.backend, model);
       await model.dispose();
     }
     return results;
@@ -47,6 +48,7 @@ for (const backend of ['wasm', 'webgl']) {
       const rounds = [];
       for (const free of [() => model.releaseMemory(), () => whenIdle(), () => undefined]) {
         const predictions = await model.classify(inputs);
+        (await import('/tests/support/placement.js')).assertRanOn(backend, model);
         await free();
         rounds.push({ predictions, pooledBytes: (await model.memory()).pooledBytes });
       }
