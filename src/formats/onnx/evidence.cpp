@@ -15,7 +15,7 @@ constexpr std::string_view kLearntWords =
     " layer logit temperature ";
 constexpr std::string_view kFixedWords =
     " anchor anchors prior priors grid grids stride strides coord coords mask masks mean std var variance eps epsilon"
-    " min max sin cos sincos freq freqs rope blur filt sobel gaussian constant ";
+    " min max sin cos sincos freq freqs rope blur filt sobel gaussian constant lifted ";
 
 constexpr std::string_view kDigits = "0123456789";
 

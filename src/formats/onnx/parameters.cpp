@@ -1,13 +1,9 @@
 #include "formats/onnx/parameters.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 
-#include "formats/onnx/dataflow.h"
-#include "formats/onnx/evidence.h"
-#include "formats/onnx/operator.h"
-#include "graph/builder.h"
+#include "formats/onnx/stored.h"
 #include "graph/error.h"
 
 namespace convlet::onnx {
@@ -29,239 +25,6 @@ constexpr auto kWeightedOperators = std::to_array<WeightedOperator>({
     {"LayerNormalization", {"", "gamma", "beta"}},
     {"PRelu", {"", "alpha"}},
 });
-
-// Exporters put these between a stored weight and the node that uses it.
-bool passes_through(const Node& node) {
-  return is_one_of(node, {"Cast", "Identity", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Flatten"});
-}
-
-constexpr size_t kLongestPath = 16;
-
-const Tensor* constant_of(const Node& node) {
-  return node.op_type == "Constant" && node.outputs.size() == 1 ? node.attribute<Tensor>("value") : nullptr;
-}
-
-// `place` is as in Parameter. Null for a node that stores nothing.
-const Tensor* stored_at(const Model& model, size_t place) {
-  const size_t count = model.initializers.size();
-  return place < count ? &model.initializers[place] : constant_of(model.nodes.at(place - count));
-}
-
-// Empty if the node's order does not fit the rank.
-std::vector<int> transpose_order(const Node& node, int rank) {
-  std::vector<int> order = axis_range(0, rank);
-  const auto* given = node.attribute<Integers>("perm");
-  if (given == nullptr) return {order.rbegin(), order.rend()};
-  if (!std::is_permutation(given->begin(), given->end(), order.begin(), order.end())) return {};
-  return {given->begin(), given->end()};
-}
-
-// From the layout in which `node` takes its kernel to the engine's.
-std::vector<int> kernel_order(const Node& node, int input, int rank) {
-  std::vector<int> order = axis_range(0, rank);
-  if (node.op_type.starts_with("Conv") && rank > 2) {
-    std::swap(order[0], order[1]);
-    std::rotate(order.begin(), order.begin() + 2, order.end());
-  }
-  const auto* transposed = node.attribute<int64_t>("transB");
-  if (input == 1 && rank == 2 && transposed != nullptr && *transposed != 0) std::swap(order[0], order[1]);
-  return order;
-}
-
-// docs/operators.md states these rules under "Weights".
-class ParameterSearch {
- public:
-  ParameterSearch(const Model& model, bool takes_literals)
-      : model_(model),
-        takes_literals_(takes_literals),
-        producers_(model),
-        excluded_(find_deciding_tensors(model)),
-        found_(model.nodes.size()) {
-    size_t place = 0;
-    for (const Tensor& tensor : model.initializers) places_[tensor.name] = place++;
-    for (const Node& node : model.nodes) {
-      if (constant_of(node) != nullptr) places_[node.outputs[0]] = place;
-      ++place;
-    }
-    for (const ValueInfo& input : model.inputs) varying_.insert(input.name);
-    varying_ = find_descendants(model, std::move(varying_));
-  }
-
-  // False if the only kernels are those of layers that Convlet wrote.
-  bool find_layer_weights() {
-    for (const Node& node : model_.nodes) {
-      for (int input = 0; input < static_cast<int>(node.inputs.size()); ++input) {
-        const std::string_view role = parameter_role(node, input);
-        if (!role.empty()) consider_layer_weight(node, input, node, role);
-        if (node.op_type != "Add" || node.inputs.size() != 2) continue;
-        const Node* before = producers_.computing(node.inputs[1 - input]);
-        if (before != nullptr && parameter_role(*before, 1) == "kernel") {
-          consider_layer_weight(node, input, *before, "bias");
-        }
-      }
-    }
-    return has_imported_kernel_;
-  }
-
-  // Then those that no operator marks as weights: tokens, positions, scales, and norms written as arithmetic.
-  void find_loose_weights() {
-    after_kernel_ = find_descendants(model_, {kernel_results_.begin(), kernel_results_.end()});
-    before_kernel_ = find_ancestors(model_, kernel_results_);
-    for (const Node& node : model_.nodes) {
-      if (!produces_any(node, varying_)) continue;
-      for (const std::string& name : node.inputs) {
-        size_t steps = 0;
-        trace_loose_weights(node, name, name, true, steps);
-      }
-    }
-  }
-
-  std::vector<Parameter> parameters() const {
-    std::vector<Parameter> all;
-    for (const std::vector<Parameter>& of_node : found_) all.insert(all.end(), of_node.begin(), of_node.end());
-    return all;
-  }
-
- private:
-  const Tensor& stored(const std::string& name) const { return *stored_at(model_, places_.at(name)); }
-
-  bool may_be_weight(const std::string& name) const {
-    const Tensor& tensor = stored(name);
-    if (!is_floating(tensor.type) || element_count(tensor.shape) == 0 || excluded_.contains(name)) return false;
-    return takes_literals_ || !is_literal(name, places_.at(name) >= model_.initializers.size());
-  }
-
-  void add(const Node& user, const std::string& name, const Node& layer, std::string role, std::vector<int> order) {
-    excluded_.insert(name);
-    filled_roles_.insert(text(layer.name, "/", role));
-    Shape shape = permuted(stored(name).shape, order);
-    found_[&user - model_.nodes.data()].push_back(
-        {name, places_[name], layer.name, std::move(role), std::move(shape), std::move(order)});
-  }
-
-  // ONNX's norms need a scale and a bias, so exporters make up ones and zeros for a norm that has none, and for the
-  // InstanceNormalization of reshaped groups that stands for a group norm.
-  bool is_placeholder(const Node& norm, const std::string& name, std::string_view role) const {
-    if (role != "gamma" && role != "beta") return false;
-    const Node* before = producers_.computing(norm.inputs[0]);
-    const bool is_group_norm = norm.op_type == "InstanceNormalization" && before != nullptr &&
-                               before->op_type == "Reshape" && name_hint(name) != Hint::Learnt;
-    return (is_group_norm || name.starts_with("val_")) && is_filled_with(stored(name), role == "gamma" ? 1 : 0);
-  }
-
-  void consider_layer_weight(const Node& user, int input, const Node& layer, std::string_view role) {
-    std::string name = user.inputs[input];
-    std::vector<const Node*> path;
-    while (!places_.contains(name)) {
-      const Node* step = producers_.computing(name);
-      if (step == nullptr || path.size() == kLongestPath || !passes_through(*step)) return;
-      path.push_back(step);
-      name = step->inputs[0];
-    }
-    // PyTorch stores equal tensors once, and gives the others their own names with Identity nodes.
-    const std::string& alias = !path.empty() && path.back()->op_type == "Identity" ? path.back()->outputs[0] : name;
-    if (!may_be_weight(name) || filled_roles_.contains(text(layer.name, "/", role))) return;
-    const Tensor& tensor = stored(name);
-    // What is added to a layer's output is a bias only if it is a vector, not a scalar or a grid of offsets.
-    if (&user != &layer && (tensor.shape.empty() || !is_vector(tensor.shape))) return;
-    if (!is_of_built_layer(name, user) && !role.starts_with("moving")) {
-      const bool is_named_fixed = name_hint(alias) == Hint::Fixed && (&user != &layer || is_module_state(alias, user));
-      if (is_named_fixed || is_placeholder(user, name, role) ||
-          (user.op_type == "Conv" && input == 1 && is_ramp(tensor))) {
-        excluded_.insert(name);
-        return;
-      }
-    }
-
-    std::vector<int> order = axis_range(0, rank(tensor.shape));
-    if (role == "kernel") {
-      order = engine_order(kernel_order(user, input, rank(order)), path);
-      kernel_results_.insert(kernel_results_.end(), user.outputs.begin(), user.outputs.end());
-      has_imported_kernel_ = has_imported_kernel_ || !is_of_built_layer(name, user);
-    }
-    add(user, name, layer, std::string(role), std::move(order));
-  }
-
-  // Goes back from an input of `user` to the stored tensors behind it. `is_moved` if nothing was computed on the way.
-  void trace_loose_weights(const Node& user, const std::string& name, const std::string& alias, bool is_moved,
-                           size_t& steps) {
-    if (varying_.contains(name)) return;
-    if (places_.contains(name)) return consider_loose_weight(user, name, alias, is_moved);
-    const Node* step = producers_.computing(name);
-    const Operator* op = step != nullptr ? find_operator(*step) : nullptr;
-    for (size_t i = 0; op != nullptr && i < step->inputs.size() && steps < 4 * kLongestPath; ++i) {
-      ++steps;
-      const std::string& source = step->inputs[i];
-      const bool moves = op->use(i) == Use::Moved || is_one_of(*step, {"Cast", "Resize"});
-      if (op->use(i) == Use::Shape || op->use(i) == Use::Known) continue;
-      trace_loose_weights(user, source, step->op_type == "Identity" ? name : source, is_moved && moves, steps);
-    }
-  }
-
-  // Whether the node is the Mul or the Add that ends a norm written as arithmetic.
-  bool ends_norm(const Node& node) const {
-    if (!is_one_of(node, {"Mul", "Add"}) || node.inputs.size() != 2) return false;
-    const Node* before = producers_.computing(node.inputs[varying_.contains(node.inputs[0]) ? 0 : 1]);
-    for (size_t step = 0; before != nullptr && passes_through(*before) && step < kLongestPath; ++step) {
-      before = producers_.computing(before->inputs[0]);
-    }
-    if (before == nullptr) return false;
-    if (node.op_type == "Add") return filled_roles_.contains(text(before->name, "/gamma")) && before->op_type == "Mul";
-    const Node* divisor = before->op_type == "Div" ? producers_.computing(before->inputs.back()) : nullptr;
-    return (divisor != nullptr && divisor->op_type == "Sqrt") || before->op_type == "InstanceNormalization";
-  }
-
-  void consider_loose_weight(const Node& user, const std::string& name, const std::string& alias, bool is_moved) {
-    const Hint hint = name_hint(alias);
-    if (!may_be_weight(name) || hint == Hint::Fixed || is_of_built_layer(name, user)) return;
-    const Tensor& tensor = stored(name);
-    // Before the first kernel a model prepares its input, and after the last it decodes its output.
-    const bool is_inner = produces_any(user, after_kernel_) && produces_any(user, before_kernel_);
-    const bool is_norm = is_moved && element_count(tensor.shape) > 1 && ends_norm(user);
-    if (is_module_state(alias, user)) {
-      if (!is_inner && !is_norm && hint != Hint::Learnt) return;
-    } else {
-      // Scalars are the numbers of formulas, and a table of factors is a mask, a window or a rotation.
-      const bool fits = is_one_of(user, {"Add", "Concat"}) || (user.op_type == "Mul" && is_vector(tensor.shape)) ||
-                        (user.op_type == "Gather" && is_inner);
-      if (!is_norm && !(fits && is_moved && element_count(tensor.shape) > 1 && (is_inner || hint == Hint::Learnt)))
-        return;
-    }
-    if (is_formula_table(tensor)) {
-      excluded_.insert(name);
-      return;
-    }
-    std::string kind = "weight";
-    if (user.op_type == "Mul") kind = is_norm ? "gamma" : "scale";
-    if (user.op_type == "Add") kind = is_norm ? "beta" : "offset";
-    const size_t earlier = found_[&user - model_.nodes.data()].size();
-    add(user, name, user, earlier == 0 ? kind : text(kind, earlier + 1), axis_range(0, rank(tensor.shape)));
-  }
-
-  // Carries an order back along the path to the stored tensor. A weight that is reshaped keeps the file's layout.
-  static std::vector<int> engine_order(std::vector<int> order, const std::vector<const Node*>& path) {
-    for (const Node* step : path) {
-      if (step->op_type == "Cast" || step->op_type == "Identity") continue;
-      const std::vector<int> moved = transpose_order(*step, rank(order));
-      if (step->op_type != "Transpose" || moved.empty()) return axis_range(0, rank(order));
-      order = permuted(moved, order);
-    }
-    return order;
-  }
-
-  const Model& model_;
-  const bool takes_literals_;
-  const Producers producers_;
-  std::set<std::string> excluded_;
-  std::set<std::string> filled_roles_;
-  std::map<std::string, size_t> places_;  // of the stored tensors
-  std::set<std::string> varying_;         // with the input's values
-  std::vector<std::string> kernel_results_;
-  std::set<std::string> after_kernel_;
-  std::set<std::string> before_kernel_;
-  bool has_imported_kernel_ = false;
-  std::vector<std::vector<Parameter>> found_;  // by the node that reads them
-};
 
 std::vector<float> transposed(std::span<const float> values, const Shape& shape, const std::vector<int>& permutation) {
   const Shape target = permuted(shape, permutation);
@@ -289,22 +52,9 @@ std::string_view parameter_role(const Node& node, int input) {
   return {};
 }
 
-std::vector<Parameter> find_parameters(const Model& model) {
-  // A model that was frozen before its export has nothing but literals, so there they tell nothing.
-  for (bool takes_literals = false;; takes_literals = true) {
-    ParameterSearch search(model, takes_literals);
-    if (!search.find_layer_weights() && !takes_literals) continue;
-    search.find_loose_weights();
-    return search.parameters();
-  }
-}
-
 std::vector<StoredConstant> find_constants(const Model& model, std::span<const Parameter> parameters) {
   std::map<std::string, const Tensor*> unseen;
-  for (const Tensor& tensor : model.initializers) unseen[tensor.name] = &tensor;
-  for (const Node& node : model.nodes) {
-    if (const Tensor* tensor = constant_of(node)) unseen[node.outputs[0]] = tensor;
-  }
+  for (const auto& [name, place] : find_stored_places(model)) unseen[name] = &stored_at(model, place);
   for (const Parameter& parameter : parameters) unseen[parameter.tensor] = nullptr;
   std::vector<StoredConstant> constants;
   for (const Node& node : model.nodes) {
@@ -317,13 +67,13 @@ std::vector<StoredConstant> find_constants(const Model& model, std::span<const P
 }
 
 std::vector<float> read_parameter(const Model& model, const Parameter& parameter) {
-  const Tensor& tensor = *stored_at(model, parameter.place);
+  const Tensor& tensor = stored_at(model, parameter.place);
   return transposed(tensor.floats(), tensor.shape, parameter.permutation);
 }
 
 void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values) {
   expect(values.size() == static_cast<size_t>(element_count(parameter.shape)), "new values fill their parameter");
-  auto& tensor = const_cast<Tensor&>(*stored_at(model, parameter.place));
+  auto& tensor = const_cast<Tensor&>(stored_at(model, parameter.place));
   const std::vector<float> stored = transposed(values, parameter.shape, inverse_permutation(parameter.permutation));
   tensor.bytes = Tensor::from_floats({}, tensor.shape, stored, tensor.type).bytes;
 }

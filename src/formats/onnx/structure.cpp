@@ -9,7 +9,8 @@ namespace convlet::onnx {
 const Node* closing_activation(const Model& model) {
   const Producers producers(model);
   const Node* node = producers.computing(model.outputs.at(0).name);
-  while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Cast"})) {
+  while (node != nullptr &&
+         is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast"})) {
     node = producers.computing(node->inputs[0]);
   }
   return node != nullptr && is_one_of(*node, {"Softmax", "LogSoftmax", "Sigmoid"}) ? node : nullptr;
