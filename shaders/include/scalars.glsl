@@ -66,12 +66,22 @@ vec4 scalar_erf(vec4 a) {
     return choose(lessThan(s, vec4(0.25)), 1.1283791671 * a * series, sign(a) * (1.0 - tail * scalar_exp(-s)));
 }
 
+// For a whole b between -32 and 32, by repeated squaring. Through a logarithm, 10 cubed would fall short of 1000.
+vec4 whole_power(vec4 a, vec4 b) {
+    ivec4 bits = ivec4(min(abs(b), 31.0));
+    vec4 result = ONE;
+#pragma unroll
+    for (int i = 0; i < 5; ++i) {
+        result = choose(bvec4(bits & (1 << i)), result * a, result);
+        a *= a;
+    }
+    return choose(lessThan(b, ZERO), 1.0 / result, result);
+}
+
 vec4 scalar_pow(vec4 a, vec4 b) {
     vec4 size = choose(equal(abs(a), ONE), ONE, scalar_exp(b * scalar_log(abs(a))));
     vec4 of_negative = choose(equal(floor(0.5 * b), 0.5 * b), size, -size);
     vec4 of_fraction = choose(equal(a, -INFINITY), size, NAN);
     vec4 result = choose(lessThan(a, ZERO), choose(equal(floor(b), b), of_negative, of_fraction), size);
-    result = choose(equal(b, vec4(2.0)), a * a, result);
-    result = choose(equal(b, ONE), a, result);
-    return choose(equal(b, ZERO), ONE, result);
+    return choose(equal(clamp(floor(b), -31.0, 31.0), b), whole_power(a, b), result);
 }

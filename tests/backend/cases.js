@@ -13,6 +13,20 @@ export function graphOf({ build }) {
   return graph.output(...[build(graph)].flat());
 }
 
+/**
+ * The case with `value` at the start, the middle and the end of its first input. A kernel that masks its padding by a
+ * product, or reads a neighbour against a zero weight, would spread a NaN or an infinity.
+ */
+const withValue = ({ name, build }, value) => ({
+  name: `${name}, with ${value}`,
+  build(graph) {
+    const outputs = build(graph);
+    const [data] = graph.inputs;
+    for (const at of [0, data.length >> 1, data.length - 1]) data[at] = value;
+    return outputs;
+  },
+});
+
 // Distinct values a twentieth apart, so that a small step changes no maximum.
 function spread(graph, shape) {
   const count = elementCount(shape);
@@ -155,6 +169,11 @@ add('bytes', (g) => [1, 3, 4, 5].map((c) => g.apply('mul', g.bytes([2, 3, 5, c])
 add('powers of negative numbers and zero', (g) =>
   g.apply('pow', g.input([6], { values: [-2, -2, -2, 0, 0, -2] }), g.input([6], { values: [2, 3, -1, 0, 2, 0.5] })),
 );
+add('whole powers of whole numbers are exact', (g) => {
+  const bases = g.input([8], { values: [10, 10, 5, -10, 255, 3, 2, 7] });
+  const powers = g.apply('pow', bases, g.input([8], { values: [3, 5, 10, 3, 3, 15, 31, 0] }));
+  return g.apply('equal', powers, g.input([8], { values: [1e3, 1e5, 9765625, -1e3, 16581375, 14348907, 2 ** 31, 1] }));
+});
 add('saturating functions far from zero', (g) => {
   const x = g.input([8], { values: [-Infinity, -1e30, -1000, -90, 90, 1000, 1e30, Infinity] });
   return [...['sigmoid', 'tanh', 'erf'].map((name) => g.apply(name, x)), g.apply('exp', g.apply('min', x, 0))];
@@ -330,3 +349,8 @@ add('an update with three results', (g) => {
   g.update(weight, g.apply('sub', weight, g.apply('div', g.apply('mul', mean, g.input([])), g.apply('sqrt', square))));
   return [weight, first, second];
 });
+
+/** The cases of sums and windows again, with values that must reach only the outputs that depend on them. */
+export const nonFiniteCases = cases
+  .filter(({ name }) => /^(conv|masked|matMul|maxPool|max of|sum of|resample|concat)/.test(name))
+  .flatMap((entry) => [withValue(entry, NaN), withValue(entry, Infinity)]);

@@ -1,7 +1,7 @@
 // Every wasm kernel against the reference back end, in the flavour that Node 20 runs.
 import { after, test } from 'node:test';
 import { loadEngine } from '../../support/engine.js';
-import { cases } from '../cases.js';
+import { cases, nonFiniteCases } from '../cases.js';
 import { checkCases, startThreads } from './check.js';
 import { sweeps } from './sweeps.js';
 
@@ -9,7 +9,8 @@ const engine = await loadEngine();
 await startThreads(engine, 2);
 after(() => engine.stopThreads());
 
-for (const [family, members] of Object.entries({ 'the table of all back ends': cases, ...sweeps })) {
+const families = { 'the table of all back ends': cases, 'NaN and infinity': nonFiniteCases, ...sweeps };
+for (const [family, members] of Object.entries(families)) {
   test(`wasm matches the reference, with the same bits on one thread and two: ${family}`, () =>
     checkCases({ 'simd-threads': engine }, members));
 }

@@ -1,7 +1,7 @@
 // What the WebGL tests share inside the page: the engine, the contexts that it has made, and a way to run case tables.
 import createEngine from '/dist/simd-threads.engine.js';
 import { assertMatchesReference, TestGraph } from '../../support/graph.js';
-import { cases, graphOf } from '../cases.js';
+import { cases, graphOf, nonFiniteCases } from '../cases.js';
 import { sweeps } from './sweeps.js';
 
 export * from '../../support/graph.js';
@@ -32,7 +32,7 @@ export function holdContext() {
  * With `training` the graph also updates a variable, for which the back end takes wider tiles.
  */
 export async function checkCase(name, { training, ...options }) {
-  const found = [...cases, ...sweeps].find((entry) => entry.name === name);
+  const found = [...cases, ...nonFiniteCases, ...sweeps].find((entry) => entry.name === name);
   const graph = graphOf(found);
   if (training) {
     const counter = graph.variable([1]);

@@ -1,6 +1,6 @@
 // Every shader against the reference back end: three runs on poisoned textures.
 import { before, describe, it } from 'node:test';
-import { cases } from '../cases.js';
+import { cases, nonFiniteCases } from '../cases.js';
 import { usePage } from './page.js';
 import { sweeps } from './sweeps.js';
 
@@ -18,6 +18,7 @@ describe('WebGL kernels match the reference', () => {
   const matching = (pattern) => [...cases, ...sweeps].filter(({ name }) => pattern.test(name));
 
   check('in the shared table', cases, {});
+  check('with NaN and infinity', nonFiniteCases, { runs: 1 });
   check('around tile edges', sweeps, {});
 
   check('with eight render targets, as in training', matching(/^convolutions|^strides|chunks|tiled/), {
