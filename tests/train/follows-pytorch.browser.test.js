@@ -46,6 +46,8 @@ for (const { name, file, expected } of smallExports) {
       ([bytes, ...args]) => globalThis.replayExport(globalThis.convlet, Uint8Array.from(bytes), ...args),
       [[...file], expected, 'webgl'],
     );
-    assert.equal(placement.webgl, 1);
+    // This one gathers by indices that it computes, which WebGL leaves to wasm.
+    if (name === 'one-chosen') assert.ok(placement.webgl > 0.99 && placement.wasm > 0);
+    else assert.equal(placement.webgl, 1);
   });
 }
