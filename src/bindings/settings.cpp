@@ -82,6 +82,8 @@ Optimizer optimizer_from_js(const val& object) {
   read(object, "nesterov", optimizer.nesterov);
   read(object, "clipValue", optimizer.clip_value);
   read(object, "clipNorm", optimizer.clip_norm);
+  read(object, "scaledLayer", optimizer.scaled_layer);
+  read(object, "rateFactors", optimizer.rate_factors);
   return optimizer;
 }
 
@@ -157,6 +159,7 @@ InferenceRequest request_from_js(const val& object) {
   }
   read(object, "live", request.live);
   read(object, "withProbabilities", request.with_probabilities);
+  read(object, "asTags", request.as_tags);
   return request;
 }
 
@@ -170,6 +173,7 @@ TrainerSettings trainer_settings_from_js(const val& object) {
   read(object, "frozen", recipe.frozen);
   read(object, "trainingNodes", recipe.training_nodes);
   read(object, "batchSize", settings.batch_size);
+  read(object, "joinsLoneSample", settings.joins_lone_sample);
   read(object, "shuffle", settings.shuffle);
   read(object, "seed", settings.seed);
   settings.format = {.bytes = recipe.feed.pixels.has_value(),

@@ -4,7 +4,7 @@ import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
 import type { NetworkFacts } from './engine/module.js';
 import { openModel } from './model/model.js';
-import { type Traits, traitsFromMetadata } from './model/traits.js';
+import { type Traits, traitsFromMetadata, withStated } from './model/traits.js';
 import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';
 
@@ -40,7 +40,7 @@ export async function readAndOpen(
   }
   const traitsOf = ({ metadata }: NetworkFacts): Traits => {
     signal?.throwIfAborted();
-    return { ...traitsFromMetadata(metadata, seed), ...overrides };
+    return withStated(traitsFromMetadata(metadata, seed), overrides);
   };
   const opening = isJson(files)
     ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, seed, signal }))

@@ -1,7 +1,8 @@
 // Builds a model from a list of layers.
 import { anything, type Check, integer, list, object, refuse } from './checks/check.js';
 import { checkLayers } from './checks/layers.js';
-import { labels, modelFields, randomSeed, seed } from './checks/model.js';
+import { labels, modelFields, randomSeed, seed, task } from './checks/model.js';
+import { preprocessing } from './checks/preprocessing.js';
 import { frozenNames, openModel } from './model/model.js';
 import { defaultTraits } from './model/traits.js';
 import type { Model, ModelDescription, ModelOptions } from './types.js';
@@ -16,7 +17,7 @@ const input: Check<number[]> = (value, where) => {
     : sizes;
 };
 
-const modelDescription = object({ input, layers: anything }, { seed, labels });
+const modelDescription = object({ input, layers: anything }, { seed, labels, task, preprocessing });
 const modelOptions = object({}, modelFields);
 
 /** Each layer reads the one before it, or those that its `inputs` name. The last one gives the model's output. */
@@ -28,7 +29,9 @@ export async function sequential(description: ModelDescription, options: ModelOp
     ...defaultTraits(),
     seed: given.seed ?? randomSeed(),
     labels: given.labels ?? null,
-    preprocessing: { scale: 1 / 255, layout: 'nhwc' as const },
+    task: given.task,
+    preprocessing: { layout: 'nhwc' as const, ...(given.preprocessing ?? { scale: 1 / 255 }) },
+    assumesPreprocessing: !given.preprocessing,
     layers,
     isImported: false,
     frozen: new Set(frozenNames(layers)),

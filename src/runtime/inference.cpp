@@ -9,9 +9,10 @@
 namespace convlet {
 namespace {
 
-Value probabilities(Forward& forward) {
+Value probabilities(Forward& forward, bool as_tags) {
   const Value logits = forward.logits();
-  return forward.ends_in_sigmoid() || logits.size(-1) == 1 ? sigmoid(logits) : softmax(logits, logits.rank() - 1);
+  const bool are_apart = as_tags || forward.ends_in_sigmoid() || logits.size(-1) == 1;
+  return are_apart ? sigmoid(logits) : softmax(logits, logits.rank() - 1);
 }
 
 int add_output(Value value) {
@@ -30,7 +31,7 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   });
 
   if (request.wanted.empty() || request.with_probabilities) {
-    const Value result = probabilities(forward);
+    const Value result = probabilities(forward, request.as_tags);
     results_.push_back({.shape = result.shape(), .output = add_output(result)});
   }
   std::vector<std::string> names;

@@ -24,6 +24,7 @@ struct InferenceRequest {
   // fold them and kernels pack them once.
   bool live = false;
   bool with_probabilities = false;  // they come first, before what is wanted
+  bool as_tags = false;             // each output has a probability of its own, also without a closing sigmoid
 };
 
 class Inference {

@@ -15,9 +15,10 @@ struct Loss {
   Kind kind = Kind::CrossEntropy;
   float label_smoothing = 0;
   std::vector<float> class_weights;  // may be empty
-  // For cross-entropy: the classes that each prediction chooses among, and whether a target is a probability for each
-  // of them and not one index.
+  // The size of the scores' last axis: the classes that cross-entropy chooses among, or the yes-or-no units of binary
+  // cross-entropy.
   int classes = 2;
+  // For cross-entropy: whether a target is a probability for each class, and not one index.
   bool soft_targets = false;
 
   bool classifies() const { return kind == Kind::CrossEntropy || kind == Kind::BinaryCrossEntropy; }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "graph/builder.h"
@@ -22,6 +23,9 @@ struct Optimizer {
   bool nesterov = false;
   double clip_value = 0;  // zero clips nothing
   double clip_norm = 0;
+  // This layer's rate is multiplied by a factor for each of its outputs, which lie along the last axis of its weights.
+  std::string scaled_layer;
+  std::vector<float> rate_factors;
 
   bool operator==(const Optimizer&) const = default;
 };

@@ -75,7 +75,11 @@ std::vector<std::vector<int>> add_update(Graph& graph, Session& session, const S
 
     graph.origin = {parameters[parameter].layer, Phase::Update};
     const auto moment = [&](int tensor) { return session.variable(graph, parameter, tensor); };
-    const auto next = optimize(optimizer, {&graph, weights[i]}, gradients[i], moment, factors[entry->second]);
+    StepFactors<Value> own = factors[entry->second];
+    if (parameters[parameter].layer == optimizer.scaled_layer && !optimizer.rate_factors.empty()) {
+      own.rate = own.rate * constant(graph, {static_cast<int>(optimizer.rate_factors.size())}, optimizer.rate_factors);
+    }
+    const auto next = optimize(optimizer, {&graph, weights[i]}, gradients[i], moment, own);
     for (int tensor = 0; tensor < ParameterState::kTensors; ++tensor) {
       if (next[tensor]) graph.updates.push_back({Session::variable_index(parameter, tensor), next[tensor].id});
     }

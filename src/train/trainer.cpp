@@ -24,7 +24,10 @@ Trainer::Trainer(Session& session, TrainerSettings settings)
       ring_(kMaxInFlight, {nullptr, Batch(settings_.format)}) {
   steps_->recipe = settings_.recipe;
   const Loss& loss = settings_.recipe.loss;
-  if (!trains() && loss.classifies() && loss.classes <= kMaxConfusionClasses) {
+  if (trains()) return;
+  if (loss.kind == Loss::Kind::BinaryCrossEntropy) {
+    confusion_.resize(static_cast<size_t>(loss.classes) * 4);
+  } else if (loss.kind == Loss::Kind::CrossEntropy && loss.classes <= kMaxConfusionClasses) {
     confusion_.resize(static_cast<size_t>(loss.classes) * loss.classes);
   }
 }
@@ -53,6 +56,7 @@ int Trainer::remaining() const {
 
 int Trainer::next_batch_size() const {
   const int left = remaining() > 0 || order_.empty() ? remaining() : static_cast<int>(order_.size());
+  if (settings_.joins_lone_sample && left == settings_.batch_size + 1) return left;
   return left > 0 ? std::min(left, settings_.batch_size) : settings_.batch_size;
 }
 
@@ -159,12 +163,15 @@ void Trainer::collect() {
 
 void Trainer::count_predictions(const Flight& flight, std::span<const float> negated) {
   const Loss& loss = settings_.recipe.loss;
+  const bool is_binary = loss.kind == Loss::Kind::BinaryCrossEntropy;
+  const int choices = is_binary ? 2 : loss.classes;
   for (int i = 0; i < std::ssize(negated); ++i) {
     const int truth = true_class(loss, flight.batch.targets(), i);
     const float predicted = -negated[i];
-    const int guess = predicted >= 0 && predicted < static_cast<float>(loss.classes) ? static_cast<int>(predicted) : 0;
+    const int guess = predicted >= 0 && predicted < static_cast<float>(choices) ? static_cast<int>(predicted) : 0;
     cursor_->tally.correct += guess == truth ? 1 : 0;
-    if (!confusion_.empty()) ++confusion_[truth * loss.classes + guess];
+    const int table = is_binary ? i % loss.classes : 0;
+    if (!confusion_.empty()) ++confusion_[(table * choices + truth) * choices + guess];
   }
   cursor_->tally.predictions += static_cast<double>(negated.size());
 }

@@ -18,6 +18,8 @@ struct TrainerSettings {
   StepRecipe recipe;
   SampleFormat format;
   int batch_size = 1;
+  // Whether a last batch of one sample joins the batch before it. Batch norm cannot take statistics from one value.
+  bool joins_lone_sample = false;
   bool shuffle = false;
   uint32_t seed = 0;
   Schedule schedule;
@@ -59,7 +61,7 @@ class Trainer {
   Cursor& cursor() { return *cursor_; }
   void end_epoch();
   double learning_rate() const;  // of the latest step
-  // When evaluating: counts by true class, then predicted class.
+  // When evaluating: counts by true class, then predicted class. Binary cross-entropy has a 2x2 table for each unit.
   const std::vector<double>& confusion() const { return confusion_; }
   // When evaluating: lets a trainer on another session go on from here.
   Standing standing() const;

@@ -60,7 +60,12 @@ async function* pieces(files: File[], shape: Shape, options: ReadDataOptions): A
   });
   const sample = table?.inputs.shape.slice(1) ?? [];
   const fits = sample.length === 3 && sample.every((size) => size <= LONGEST_SIDE);
-  yield table && fits ? table : await readData(files, { ...options, shape });
+  if (table && fits) return yield table;
+  // Floats are stretched to bytes anyway, so those that may be pixels can be taken as such.
+  yield await readData(files, { ...options, shape }).catch((error: unknown) => {
+    if (!String(error).includes('`inputKind`')) throw error;
+    return readData(files, { ...options, shape, inputKind: 'pixels' });
+  });
 }
 
 /** Loose images go to the class `classId`. What was read before an abort or a failure stays in the project. */
@@ -85,7 +90,14 @@ export async function importFiles(
   const marked = areLoose ? [] : await listParts(files, { signal });
   const parts: (DataPart | undefined)[] = marked.length > 1 ? marked : [undefined];
   for (const part of parts) {
-    const options = { part, signal, onProgress, onUnreadable, labels: areLoose ? [STAND_IN] : undefined };
+    const options = {
+      part,
+      signal,
+      onProgress,
+      onUnreadable,
+      labels: areLoose ? [STAND_IN] : undefined,
+      twinLabels: 'keep' as const,
+    };
     for await (const { inputs, targets, labels } of pieces(files, shapeOf(project.value), options)) {
       const shape = inputs.shape.slice(1) as Shape;
       if (!(targets instanceof Int32Array) || (shape[2] !== 1 && shape[2] !== 3)) {

@@ -7,6 +7,9 @@ import { toShape, type Picture } from './images.js';
 /** More than this is never on the heap at once, but is read batch by batch in every epoch. */
 const MOST_BYTES_AT_ONCE = 2 ** 25;
 const PIECE_BYTES = 2 ** 20;
+/** Training shuffles within windows of 16 MB or 2,048 samples at the least, and each needs its share of every class. */
+const RUN_BYTES = 2 ** 17;
+const RUN_SAMPLES_TIMES_CLASSES = 256;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
 export interface SampleRef {
@@ -46,13 +49,20 @@ export async function readSample({ batch, index }: SampleRef, shape: Shape): Pro
 export async function readSamples(samples: SampleRef[], shape: Shape, signal?: AbortSignal): Promise<Picture['data']> {
   const result = new Uint8Array(samples.length * sizeOf(shape));
   const pace = createPace(signal);
-  let bytes = new Uint8Array();
-  for (const [at, { batch, index }] of samples.entries()) {
-    if (batch !== samples[at - 1]?.batch) bytes = new Uint8Array(await batch.pixels.arrayBuffer());
+  for (let first = 0, end = 1; first < samples.length; first = end++) {
+    const { batch, index } = samples[first];
+    while (samples[end]?.batch === batch && samples[end].index > samples[end - 1].index) end++;
     const size = sizeOf(batch.shape);
-    const data = bytes.subarray(index * size, (index + 1) * size);
-    result.set(toShape({ data, shape: batch.shape }, shape).data, at * sizeOf(shape));
-    await pace();
+    const run = batch.pixels.slice(index * size, (samples[end - 1].index + 1) * size);
+    const bytes = new Uint8Array(await run.arrayBuffer());
+    for (let at = first; at < end; at++) {
+      const start = (samples[at].index - index) * size;
+      result.set(
+        toShape({ data: bytes.subarray(start, start + size), shape: batch.shape }, shape).data,
+        at * sizeOf(shape),
+      );
+      await pace();
+    }
   }
   return result;
 }
@@ -70,9 +80,11 @@ export async function toDataSource(samples: SampleRef[], shape: Shape, signal: A
   });
   if (samples.length * sizeOf(shape) <= MOST_BYTES_AT_ONCE) return read(samples);
   // Neighbours tend to share a class. Multiples of the golden ratio spread them, in the same order every time.
-  const pieces = inPieces(samples, shape);
-  const order = [...pieces.keys()].sort((a, b) => ((a * GOLDEN_RATIO) % 1) - ((b * GOLDEN_RATIO) % 1));
+  const classes = new Set(samples.map(({ target }) => target)).size;
+  const length = Math.ceil(Math.min(RUN_BYTES / sizeOf(shape), RUN_SAMPLES_TIMES_CLASSES / classes));
+  const place = (at: number) => (Math.floor(at / length) * GOLDEN_RATIO) % 1;
+  const spread = [...samples.keys()].sort((a, b) => place(a) - place(b)).map((at) => samples[at]);
   return async function* () {
-    for (const at of order) yield await read(pieces[at]);
+    for (const piece of inPieces(spread, shape)) yield await read(piece);
   };
 }

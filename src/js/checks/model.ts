@@ -19,6 +19,8 @@ import { preprocessing } from './preprocessing.js';
 
 export const backend = oneOf('auto', 'wasm', 'webgl');
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
+export const task = oneOf('class', 'tags', 'values', 'map');
+export const targetKind = oneOf('classes', 'tags', 'values', 'pixels');
 export const inputShapes = record(list(integer(1)));
 export const seed = integer(0, 2 ** 32 - 1);
 
@@ -49,4 +51,4 @@ export const modelFields = {
   debug: boolean,
 };
 export const sourceFields = { onProgress: callback<(progress: LoadProgress) => void>(), signal };
-export const loadFields = { ...modelFields, ...sourceFields, preprocessing, labels, seed, plain: boolean };
+export const loadFields = { ...modelFields, ...sourceFields, preprocessing, labels, task, seed, plain: boolean };

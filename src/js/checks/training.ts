@@ -66,6 +66,7 @@ const earlyStopping = object(
     monitor: oneOf('validationLoss', 'validationAccuracy', 'loss', 'accuracy'),
     minDelta: nonNegative,
     restoreBestWeights: boolean,
+    acrossFits: boolean,
   },
 );
 
@@ -78,6 +79,8 @@ export const fitOptions = object(
     optimizer,
     loss,
     schedule,
+    scaleTargets: boolean,
+    checkScale: boolean,
     augment,
     validationData: anything,
     validationSplit: fraction,
@@ -90,4 +93,4 @@ export const fitOptions = object(
 
 export type CheckedFitOptions = ReturnType<typeof fitOptions>;
 
-export const evaluateOptions = object({}, { batchSize, loss, signal });
+export const evaluateOptions = object({}, { batchSize, loss, checkScale: boolean, signal });

@@ -11,6 +11,8 @@ export interface NamedArray<Values = Numbers | string[]> {
   name: string;
   values: Values;
   shape: number[];
+  /** Of the last axis, if they come from several columns of a table. */
+  headings?: string[];
 }
 
 /** One file's samples and their labels. */

@@ -9,8 +9,8 @@ export interface Columns {
   /** The line of the first sample. */
   firstLine: number;
   headings?: string[];
-  /** Unset if the first rows do not tell: then it is the first or the last column. */
-  label?: number;
+  /** Several hold a tag or a value each. None if the first rows do not tell: then it is the first or the last. */
+  labels: number[];
   /** In the order of a sample's values. Row numbers, ids, remarks and empty margins are left out. */
   values: number[];
 }
@@ -73,15 +73,21 @@ function inSeriesOrder(columns: number[], headings: string[]): number[] {
     : columns;
 }
 
-function inferredColumn(name: string, candidates: number[], isText: (column: number) => boolean, headings?: string[]) {
+interface ColumnTests {
+  isText: (column: number) => boolean;
+  isYesOrNo: (column: number) => boolean;
+}
+
+function inferredColumns(name: string, candidates: number[], { isText, isYesOrNo }: ColumnTests, headings?: string[]) {
   const byHeading = headings ? candidates.filter((column) => LABEL_HEADING.test(headings[column])) : [];
   const odd = (headings && outsideSeries(candidates, headings)) ?? [];
   const matches = [byHeading, odd, candidates.filter(isText)].find((columns) => columns.length > 0) ?? [];
-  if (matches.length === 1 || (matches.length === 0 && !headings)) return matches[0];
+  const areTags = matches === odd && odd.every(isYesOrNo);
+  if (matches.length === 1 || areTags || (matches.length === 0 && !headings)) return matches;
   const names = matches.map((column) => (headings ? quote(headings[column]) : String(column)));
   const doubt =
     names.length > 0 ? `the labels could be in any of the columns ${listSome(names)}` : 'no column is headed "label"';
-  throw invalidData(`${name}: ${doubt}. Name the right one with the \`labelColumn\` option.`);
+  throw invalidData(`${name}: ${doubt}. Name the right one, or several, with the \`labelColumn\` option.`);
 }
 
 /** Splits the first rows into the headings, if any, and the samples. What else lies above them is a title or notes. */
@@ -113,12 +119,14 @@ export function findColumns(name: string, rows: Row[], isNumber: IsNumber, optio
   const isId = (column: number) =>
     headings?.[column] === '' ? column === margin : ID_HEADING.test(headings?.[column] ?? '');
   const candidates = positions(width).filter((column) => column >= margin && !isId(column));
-  const label =
+  const isYesOrNo = (column: number) =>
+    countWhere(column, (cell) => /^([01]([.,]0*)?|true|false)$/i.test(cell)) === samples.length;
+  const labels =
     options.labelColumn === undefined
-      ? inferredColumn(name, candidates, isText, headings)
-      : statedColumn(name, options.labelColumn, width, headings);
+      ? inferredColumns(name, candidates, { isText, isYesOrNo }, headings)
+      : [options.labelColumn].flat().map((stated) => statedColumn(name, stated, width, headings));
 
-  let values = candidates.filter((column) => column !== label);
+  let values = candidates.filter((column) => !labels.includes(column));
   if (headings) {
     const remarks = outsideSeries(values, headings)?.filter((column) => countWhere(column, isNumber) === 0);
     values = inSeriesOrder(
@@ -126,5 +134,5 @@ export function findColumns(name: string, rows: Row[], isNumber: IsNumber, optio
       headings,
     );
   }
-  return { width, firstLine: samples[0].line, headings, label, values };
+  return { width, firstLine: samples[0].line, headings, labels, values };
 }

@@ -1,5 +1,5 @@
 // CSV with a label and a sample's values in each row.
-import type { Samples } from './array.js';
+import type { NamedArray, Samples } from './array.js';
 import { type Columns, findColumns, isComment } from './csv-columns.js';
 import { findDelimiter, parseNumber, readRows, type Row } from './csv-rows.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
@@ -35,8 +35,11 @@ class Table {
     readonly name: string,
     readonly columns: Columns,
     readonly delimiter: string,
+    /** A sample may have no tag. */
+    readonly takesEmptyLabels: boolean,
   ) {
-    this.#leastWidth = 1 + columns.values.reduce((last, column) => Math.max(last, column), columns.label ?? 0);
+    const filled = takesEmptyLabels ? columns.values : [...columns.values, ...columns.labels];
+    this.#leastWidth = 1 + filled.reduce((last, column) => Math.max(last, column), 0);
     this.#scratch = new Float32Array(columns.values.length);
   }
 
@@ -46,7 +49,8 @@ class Table {
   }
 
   #readLabel({ line, cells }: Row, column: number): string {
-    const cell = cells[column];
+    const cell = cells[column] ?? '';
+    if (cell === '' && this.takesEmptyLabels) return cell;
     if (MISSING_LABEL.test(cell)) throw invalidData(`${this.#place(line, column)}: the label is missing.`);
     // NumPy writes the class 3 as 3.000e+00.
     const number = /[.,]/.test(cell) ? parseNumber(cell, this.delimiter) : NaN;
@@ -55,7 +59,7 @@ class Table {
 
   add(row: Row): void {
     const { line, cells } = row;
-    const { width, firstLine, headings, label } = this.columns;
+    const { width, firstLine, headings, labels } = this.columns;
     const repeatsHeadings = headings?.every((heading, column) => heading === cells[column]?.replace('\ufeff', ''));
     if (line < firstLine || repeatsHeadings || isComment(row, width)) return;
     if (cells.length < this.#leastWidth || cells.length > width) {
@@ -75,7 +79,7 @@ class Table {
       }
       if (!Number.isFinite(value)) {
         const problem = cells[column] === '' ? 'the cell is empty' : `${quote(cells[column])} is no plain number`;
-        const mayBeLabel = label === undefined && (i === 0 || i === values.length - 1);
+        const mayBeLabel = labels.length === 0 && (i === 0 || i === values.length - 1);
         const mend = mayBeLabel ? ' If this column holds the labels, say so with the `labelColumn` option.' : '';
         throw invalidData(`${this.#place(line, column)}: ${problem}.${mend}`);
       }
@@ -83,13 +87,35 @@ class Table {
       if (this.outliers++ === 0) this.firstOutlier = `${this.#place(line, column)}: ${cells[column]}`;
     }
     this.rows.push(this.outliers === outliersBefore ? new Uint8Array(values) : values.slice());
-    if (label !== undefined) this.labels.push(this.#readLabel(row, label));
+    for (const column of labels) this.labels.push(this.#readLabel(row, column));
     checkLimit(
       `${this.name} takes at least`,
       this.rows.length * values.length * (this.outliers ? 4 : 1),
       MAX_BYTES,
       'bytes',
     );
+  }
+
+  /** Labels with fractions are the values of a regression. Several columns hold numbers, or true and false. */
+  targets(): NamedArray {
+    const { name, labels, rows } = this;
+    const { labels: columns, headings } = this.columns;
+    if (columns.length <= 1) {
+      const numbers = Float32Array.from(labels, (label) => parseNumber(label, this.delimiter));
+      const isRegression = numbers.every(Number.isFinite) && !numbers.every(Number.isInteger);
+      return { name, values: isRegression ? numbers : labels, shape: [rows.length] };
+    }
+    const values = Float32Array.from(labels, (label, at) => {
+      const truth = ['false', 'true'].indexOf(label.toLowerCase());
+      const value = truth >= 0 ? truth : parseNumber(label, this.delimiter);
+      if (Number.isFinite(value)) return value;
+      throw invalidData(
+        `${name}: sample ${Math.floor(at / columns.length)} has the target ${quote(label)}, but several columns of ` +
+          'targets must hold numbers.',
+      );
+    });
+    const names = headings && columns.map((column) => cleanLabel(headings[column], name));
+    return { name, values, shape: [rows.length, columns.length], headings: names };
   }
 
   /** In a table of numbers alone, classes are the end column that varies among small whole numbers. */
@@ -128,20 +154,20 @@ export async function parseCsv(
   }
   const columns = findColumns(name, preview, (cell) => !Number.isNaN(parseNumber(cell, delimiter)), options);
 
-  const table = new Table(name, columns, delimiter);
+  const table = new Table(name, columns, delimiter, options.targetKind === 'tags' && columns.labels.length === 1);
   for await (const row of rows()) table.add(row);
   if (table.rows.length === 0) throw invalidData(`${name} has no samples.`);
   const last = table.labels.at(-1) ?? '';
   if (SUMMARY_LABEL.test(last) && table.labels.indexOf(last) === table.labels.length - 1) {
     throw invalidData(`${name}: the last row, ${quote(last)}, looks like a summary and no sample. Delete it.`);
   }
-  if (columns.label === undefined) table.takeLabelsFromAnEnd();
+  if (columns.labels.length === 0) table.takeLabelsFromAnEnd();
   // One slip must not turn a file of pixels into floats, which would reach the model unscaled.
   const arePixels = table.pixelLike > table.outliers || table.wholeOutliers === table.outliers;
-  if (table.outliers > 0 && arePixels && options.shape?.length !== 1) {
+  if (table.outliers > 0 && arePixels && options.shape?.length !== 1 && !options.inputKind) {
     throw invalidData(
       `${table.firstOutlier} is no pixel value, which is a whole number from 0 to 255. If the rows are not pixels, ` +
-        `set the \`shape\` option to their length, ${table.rows[0].length}.`,
+        `set the \`shape\` option to their length, ${table.rows[0].length}, or the \`inputKind\` option to "values".`,
     );
   }
 
@@ -151,11 +177,5 @@ export async function parseCsv(
   await inRanges(pace, shape[0], shape[1], (first, end) => {
     for (let row = first; row < end; row++) values.set(table.rows[row], row * shape[1]);
   });
-  // Labels with fractions are the values of a regression.
-  const numbers = Float32Array.from(table.labels, (label) => parseNumber(label, delimiter));
-  const isRegression = numbers.every(Number.isFinite) && !numbers.every(Number.isInteger);
-  return {
-    inputs: { name, values, shape },
-    targets: { name, values: isRegression ? numbers : table.labels, shape: [shape[0]] },
-  };
+  return { inputs: { name, values, shape }, targets: table.targets() };
 }

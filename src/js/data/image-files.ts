@@ -13,6 +13,7 @@ import { namedClasses, orderLabels } from './labels.js';
 import { invalidData, listSome, quote } from './messages.js';
 import type { Pace } from './pace.js';
 import { choosePart } from './parts.js';
+import { settleTwins } from './twin-labels.js';
 import type { LabelledData, ReadDataOptions } from './types.js';
 
 export interface ImageFile extends ListedImage {
@@ -31,7 +32,9 @@ export function listImages(files: Entry[], options: ReadDataOptions): { images: 
         'with the `part` option, or list all classes with the `labels` option. A part has a sub-folder for each class.',
     );
   }
-  const found = orderLabels(filed.flatMap(({ label }) => label ?? []));
+  const folders = filed.flatMap(({ label }) => label ?? []);
+  const spelling = settleTwins(folders, options);
+  const found = orderLabels(folders.map(spelling));
   const chosen = choosePart(filed, options.part);
   const placed = chosen.filter(({ label }) => label !== undefined);
   if (placed.length === 0 || (found.length === 1 && !options.labels?.includes(found[0]))) {
@@ -45,7 +48,7 @@ export function listImages(files: Entry[], options: ReadDataOptions): { images: 
   }
 
   const { targets, labels } = namedClasses(
-    placed.map(({ label }) => label!),
+    placed.map(({ label }) => spelling(label!)),
     options.labels ?? found,
   );
   const images = placed.map(({ entry }, index) => ({ entry, target: targets[index] }));
@@ -70,5 +73,6 @@ export async function readImages(
     inputs: options.shape?.length === 3 ? inputs : await collapseGrey(inputs, pace),
     targets: Int32Array.from(kept, (index) => images[index].target),
     labels: [...labels],
+    targetKind: 'classes',
   };
 }

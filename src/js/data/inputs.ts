@@ -3,10 +3,10 @@ import { connect } from '../bridge/connection.js';
 import { imagesToTensor, allocateImages } from '../bridge/image-tensors.js';
 import { elementCount, shapeText } from '../checks/tensor.js';
 import type { Pixels } from '../types.js';
-import { type NamedArray, type Numbers, transpose } from './array.js';
-import { checkLimit, MAX_BYTES } from './limits.js';
+import { type NamedArray, transpose } from './array.js';
+import { type CountedArray, type InputKind, storedAs } from './input-kind.js';
 import { invalidData } from './messages.js';
-import { inRanges, type Pace } from './pace.js';
+import { type Pace } from './pace.js';
 import type { ReadDataOptions } from './types.js';
 
 export type Inputs = NamedArray<Uint8Array | Float32Array>;
@@ -54,33 +54,6 @@ function imageForm(array: NamedArray, { shape: wanted, layout }: ReadDataOptions
   return [leads ? [sample[1], sample[2], sample[0]] : sample, leads];
 }
 
-async function convert<Target extends Numbers>(values: Numbers, target: Target, pace: Pace): Promise<Target> {
-  await inRanges(pace, values.length, 1, (first, end) => target.set(values.subarray(first, end), first));
-  return target;
-}
-
-/**
- * Whole numbers from 0 to 255 are pixels, also when stored as floats; but floats that are all 0 or 1 have been scaled.
- * Other floats stay as they are.
- */
-async function storedValues({ name, values, shape }: NamedArray<Numbers>, pace: Pace): Promise<Inputs['values']> {
-  if (values instanceof Uint8Array) return values;
-  let outlier = -1;
-  let highest = 0;
-  await inRanges(pace, values.length, 1, (first, end) => {
-    for (let i = first; i < end && outlier < 0; i++) {
-      if ((values[i] & 255) !== values[i]) outlier = i;
-      highest = Math.max(highest, values[i]);
-    }
-  });
-  if (values instanceof Float32Array && (outlier >= 0 || highest <= 1)) return values;
-  if (outlier < 0) return convert(values, new Uint8Array(values.length), pace);
-  throw invalidData(
-    `${name}: sample ${Math.floor(outlier / elementCount(shape.slice(1)))} holds ${values[outlier]}, but whole numbers ` +
-      'count as pixels, from 0 to 255. Scale the values and save them as floats.',
-  );
-}
-
 function asPixels(image: Uint8Array, [height, width, channels]: readonly number[]): Pixels {
   if (channels === 4) return { data: image.slice(), width, height };
   const data = new Uint8Array(height * width * 4).fill(255);
@@ -117,30 +90,36 @@ async function resize({ name, values, shape }: Inputs, wanted: number[], pace: P
   return { name, values: resized.data, shape: resized.shape };
 }
 
-async function flatInputs({ name, values, shape }: NamedArray<Numbers>, length: number, pace: Pace): Promise<Inputs> {
-  const [count, ...sample] = shape;
+async function flatInputs(array: CountedArray, length: number, kind: InputKind, pace: Pace): Promise<Inputs> {
+  const [count, ...sample] = array.shape;
   if (elementCount(sample) !== length) {
-    throw invalidData(`${name} has ${elementCount(sample)} values for each sample, and ${length} are wanted.`);
+    throw invalidData(`${array.name} has ${elementCount(sample)} values for each sample, and ${length} are wanted.`);
   }
-  checkLimit(`${name} takes`, 4 * values.length, MAX_BYTES, 'bytes as floats');
-  const floats = values instanceof Float32Array ? values : await convert(values, new Float32Array(values.length), pace);
-  return { name, values: floats, shape: [count, length] };
+  return { name: array.name, values: await storedAs(kind, array, pace), shape: [count, length] };
 }
 
-export async function shapeInputs(array: NamedArray<Numbers>, options: ReadDataOptions, pace: Pace): Promise<Inputs> {
+export async function shapeInputs(
+  array: CountedArray,
+  kind: InputKind,
+  options: ReadDataOptions,
+  pace: Pace,
+): Promise<Inputs> {
   const { name, shape } = array;
-  if (options.shape?.length === 1) return flatInputs(array, options.shape[0], pace);
+  if (options.shape?.length === 1) return flatInputs(array, options.shape[0], kind, pace);
   if (shape.length < 2 || shape.length > 4) {
     throw invalidData(
       `${name} has the shape ${shapeText(shape)}. Samples need 2 to 4 axes, of which the first counts them.`,
     );
   }
   const [sample, channelsLead] = imageForm(array, options);
-  let values = await storedValues(array, pace);
+  const wanted = sample.map((size, axis) => options.shape?.[axis] ?? size);
+  const resizes = String(wanted) !== String(sample);
+  // Only bytes are resized, and white comes to 1 in a model that divides by 255.
+  const whitened = resizes && kind === 'masks' && (array.values as Uint8Array).map((value) => 255 * value);
+  let values = whitened || (await storedAs(kind, array, pace));
   if (channelsLead && sample[2] > 1) {
     values = await transpose(values, [shape[0], sample[2], sample[0] * sample[1]], [0, 2, 1], pace);
   }
   const inputs = { name, values, shape: [shape[0], ...sample] };
-  const wanted = sample.map((size, axis) => options.shape?.[axis] ?? size);
-  return String(wanted) === String(sample) ? inputs : resize(inputs, wanted, pace);
+  return resizes ? resize(inputs, wanted, pace) : inputs;
 }

@@ -9,7 +9,7 @@ export interface Classes {
 }
 
 /** From here on, whole numbers in text are more likely codes or years than positions in a list of classes. */
-const MAX_IMPLIED_INDEX = 1000;
+export const MAX_IMPLIED_INDEX = 1000;
 
 const isIndex = (label: string) => /^(0|[1-9]\d{0,8})$/.test(label);
 

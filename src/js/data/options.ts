@@ -1,7 +1,7 @@
 // Checks the options of the readers.
 import * as check from '../checks/check.js';
-import { labels as distinctNames } from '../checks/model.js';
 import { MAX_IMAGE_PIXELS } from '../images/limit.js';
+import { labels as distinctNames, targetKind } from '../checks/model.js';
 import { checkLimit, MAX_CLASSES } from './limits.js';
 import { PARTS } from './parts.js';
 import { createDecoder } from './text.js';
@@ -23,6 +23,7 @@ const images = {
   ...listing,
   part: check.oneOf(...PARTS),
   labels,
+  twinLabels: check.oneOf('keep', 'merge'),
   onUnreadable: check.callback(),
   onProgress: check.callback(),
 };
@@ -30,10 +31,12 @@ const images = {
 const tables = {
   layout: check.oneOf('nhwc', 'nchw'),
   arrays: check.list(check.string, 2, 2),
-  labelColumn: check.satisfying(
-    'a heading or a position',
-    (value) => typeof value === 'string' || Number.isInteger(value),
-  ),
+  labelColumn: check.satisfying('a heading or a position, or a list of them', (value) => {
+    const columns = [value].flat();
+    return columns.length > 0 && columns.every((column) => typeof column === 'string' || Number.isInteger(column));
+  }),
+  inputKind: check.oneOf('pixels', 'values'),
+  targetKind,
   header: check.boolean,
 };
 

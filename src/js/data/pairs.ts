@@ -24,6 +24,9 @@ function describe(entry: Entry) {
   return { entry, role, stem: [...entry.path.slice(0, -1), ...rest].join('/') };
 }
 
+/** Whether its name says that it holds inputs or targets. */
+export const hasRole = (entry: Entry): boolean => !holdsClassNames(entry) && describe(entry).role !== undefined;
+
 export function namedPair(files: Entry[], names: readonly string[]): Pair {
   return names.map((name) => {
     const matches = files.filter((entry) => [arrayName(entry), fileName(entry)].includes(name));

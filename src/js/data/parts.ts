@@ -6,8 +6,10 @@ export const PARTS: readonly DataPart[] = ['train', 'validation', 'test'];
 
 const PART_WORDS = new Map<string, DataPart>([
   ...['train', 'training', 'trainset'].map((word) => [word, 'train'] as const),
-  ...['val', 'valid', 'validation'].map((word) => [word, 'validation'] as const),
-  ...['test', 'testing', 'testset', 't10k'].map((word) => [word, 'test'] as const),
+  ...['val', 'valid', 'validate', 'validation', 'valset', 'dev', 'eval', 'evaluation'].map(
+    (word) => [word, 'validation'] as const,
+  ),
+  ...['test', 'testing', 'testset', 't10k', 'holdout', 'heldout'].map((word) => [word, 'test'] as const),
 ]);
 
 /** "trainX_2.npy" has the words train, x, 2 and npy. */

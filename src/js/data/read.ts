@@ -8,7 +8,8 @@ import { createPace } from './pace.js';
 import { readPairs } from './paired-folders.js';
 import { partsAmong } from './parts.js';
 import { surveyData } from './survey.js';
-import { markParts, readTables } from './tables.js';
+import { markParts } from './table-files.js';
+import { readTables } from './tables.js';
 import type { DataFiles, DataPart, LabelledData, ReadDataOptions } from './types.js';
 
 /**

@@ -1,92 +1,29 @@
-// Reads the formats that hold many samples in a file, and joins the files.
+// Makes one data set of the files that hold many samples each.
 import { elementCount, shapeText } from '../checks/tensor.js';
-import type { NamedArray, Numbers, Samples } from './array.js';
-import { parseCifar } from './cifar.js';
-import { contentOf } from './content.js';
-import { parseCsv } from './csv.js';
-import type { Entry } from './entry.js';
-import { idxFileBytes, parseIdx } from './idx.js';
+import type { NamedArray, Numbers } from './array.js';
+import { countArray, type CountedArray, type InputKind, settleInputKind } from './input-kind.js';
 import { shapeInputs } from './inputs.js';
-import { checkDistinct, parseLabelFile } from './labels.js';
 import { checkLimit, MAX_BYTES } from './limits.js';
 import { invalidData } from './messages.js';
-import { npyFileBytes, parseNpy } from './npy.js';
 import type { Pace } from './pace.js';
-import { holdsClassNames, namedPair, type Pair, pairsOf } from './pairs.js';
-import { choosePart, partOfName, partOfPath } from './parts.js';
 import type { Survey } from './survey.js';
-import { interpretTargets } from './targets.js';
-import type { DataPart, LabelledData, ReadDataOptions } from './types.js';
-
-/** With several zips, as in train.npz and test.npz, their own names mark the parts. */
-export function markParts({ files }: Survey): { entry: Entry; part?: DataPart }[] {
-  const hasSeveralRoots = new Set(files.map(({ path }) => path[0])).size > 1;
-  return files.map((entry) => ({
-    entry,
-    part: partOfPath(entry.path) ?? (hasSeveralRoots ? partOfName(entry.path[0] ?? '') : undefined),
-  }));
-}
-
-async function readArray(survey: Survey, entry: Entry, pace: Pace): Promise<NamedArray> {
-  const [parse, fileBytes] = survey.format === 'IDX' ? [parseIdx, idxFileBytes] : [parseNpy, npyFileBytes];
-  return parse(entry.name, await contentOf(entry, pace, fileBytes), pace);
-}
-
-async function readPair(survey: Survey, pair: Pair, isStated: boolean, pace: Pace): Promise<Samples> {
-  const arrays = [await readArray(survey, pair[0], pace), await readArray(survey, pair[1], pace)];
-  // Files without names may come in either order; one value for each sample can only be the labels.
-  const isReversed = !isStated && arrays[0].values.length === arrays[0].shape[0] && arrays[1].shape.length > 1;
-  const [inputs, targets] = isReversed ? arrays.toReversed() : arrays;
-  if (Array.isArray(inputs.values)) throw invalidData(`${inputs.name} holds text, and samples must be numbers.`);
-  if (inputs.shape[0] !== targets.shape[0] || inputs.shape.length === 0) {
-    throw invalidData(
-      `${inputs.name} has the shape ${shapeText(inputs.shape)} and ${targets.name} has ` +
-        `${shapeText(targets.shape)}. Their first axes must count the same samples.`,
-    );
-  }
-  return { inputs: inputs as NamedArray<Numbers>, targets };
-}
-
-async function* readSamples(survey: Survey, options: ReadDataOptions, pace: Pace): AsyncGenerator<Samples> {
-  const isArray = survey.format === 'IDX' || survey.format === 'NumPy';
-  if (isArray && options.arrays && !options.part) {
-    return yield await readPair(survey, namedPair(survey.files, options.arrays), true, pace);
-  }
-  const files = choosePart(markParts(survey), options.part).map(({ entry }) => entry);
-  if (isArray) {
-    const pairs = options.arrays
-      ? [namedPair(files, options.arrays)]
-      : pairsOf(files.filter((f) => !holdsClassNames(f)));
-    for (const pair of pairs) yield await readPair(survey, pair, options.arrays !== undefined, pace);
-    return;
-  }
-  for (const entry of files) {
-    const bytes = await contentOf(entry, pace);
-    yield await (survey.format === 'CSV'
-      ? parseCsv(entry.name, bytes, options, pace)
-      : parseCifar(entry.name, bytes, pace));
-  }
-}
-
-async function storedClassNames(survey: Survey, options: ReadDataOptions, pace: Pace): Promise<string[] | undefined> {
-  const { labelFile } = survey;
-  if (labelFile) return parseLabelFile(labelFile.name, await contentOf(labelFile, pace), options.encoding);
-  const entry = survey.format === 'NumPy' ? survey.files.find(holdsClassNames) : undefined;
-  const { values } = entry ? await readArray(survey, entry, pace) : {};
-  if (!entry || !Array.isArray(values)) return undefined;
-  checkDistinct(values, entry.name);
-  return values;
-}
+import { judgeOtherParts, readSamples, storedClassNames } from './table-files.js';
+import { judgeTargets, type Verdict, withOtherParts } from './target-kind.js';
+import { asClasses, asTags, asValues, type Meaning } from './targets.js';
+import type { LabelledData, ReadDataOptions } from './types.js';
 
 /** Along the first axis. Where the files differ in type, the widest wins. */
 async function join(arrays: NamedArray[], pace: Pace): Promise<NamedArray> {
-  const [{ name, shape }] = arrays;
+  const [{ name, shape, headings }] = arrays;
   const odd = arrays.find((array) => String(array.shape.slice(1)) !== String(shape.slice(1)));
   if (odd) {
     throw invalidData(
       `${name} has the shape ${shapeText(shape)} and ${odd.name} has ${shapeText(odd.shape)}, so they cannot be joined.`,
     );
   }
+  const renamed = arrays.find((array) => String(array.headings) !== String(headings));
+  if (renamed)
+    throw invalidData(`${name} and ${renamed.name} do not have the same columns of targets in the same order.`);
   const joinedShape = [arrays.reduce((sum, array) => sum + array.shape[0], 0), ...shape.slice(1)];
   if (arrays.some(({ values }) => Array.isArray(values))) {
     return {
@@ -106,32 +43,66 @@ async function join(arrays: NamedArray[], pace: Pace): Promise<NamedArray> {
     at += array.values.length;
     await pace();
   }
-  return { name, shape: joinedShape, values };
+  return { name, shape: joinedShape, values, headings };
+}
+
+function numbersOf(array: NamedArray): NamedArray<Numbers> {
+  if (Array.isArray(array.values)) throw invalidData(`${array.name} holds text, where numbers are needed.`);
+  return array as NamedArray<Numbers>;
+}
+
+async function inputKindOf(survey: Survey, arrays: CountedArray[], options: ReadDataOptions, pace: Pace) {
+  if (options.shape?.length === 1) return options.inputKind ?? 'values';
+  if (survey.format === 'CIFAR-10') return options.inputKind ?? 'pixels';
+  const count = (array: NamedArray) => countArray(numbersOf(array), pace);
+  return settleInputKind(arrays, () => judgeOtherParts(survey, 'inputs', options, pace, count), options);
+}
+
+/** Pictures get the layout of the inputs, and are resized along with inputs of their own size. */
+async function asImages(
+  array: NamedArray,
+  kind: InputKind,
+  storedInputs: number[],
+  { layout, shape }: ReadDataOptions,
+  pace: Pace,
+): Promise<Meaning> {
+  const counted = await countArray(numbersOf(array), pace);
+  const isAlike = String(array.shape.slice(1)) === String(storedInputs.slice(1));
+  const shaped = await shapeInputs(counted, kind, { layout, shape: isAlike ? shape : undefined }, pace);
+  return { targets: { data: shaped.values, shape: shaped.shape }, labels: [] };
 }
 
 export async function readTables(survey: Survey, options: ReadDataOptions, pace: Pace): Promise<LabelledData> {
-  const samples: Samples[] = [];
+  const [counted, targetArrays]: [CountedArray[], NamedArray[]] = [[], []];
   let bytes = 0;
   for await (const { inputs, targets } of readSamples(survey, options, pace)) {
-    // CIFAR-10's layout is known, and its parser has put the channels last.
-    const shaped = await shapeInputs(inputs, survey.format === 'CIFAR-10' ? { shape: options.shape } : options, pace);
-    checkLimit('The samples take at least', (bytes += shaped.values.byteLength), MAX_BYTES, 'bytes');
-    const first = samples[0]?.inputs ?? shaped;
-    if (first.values.constructor !== shaped.values.constructor) {
-      throw invalidData(
-        `One of ${first.name} and ${shaped.name} holds pixels from 0 to 255, and the other scaled values.`,
-      );
-    }
-    samples.push({ inputs: shaped, targets });
+    counted.push(await countArray(inputs, pace));
+    targetArrays.push(targets);
+    checkLimit('The samples take at least', (bytes += counted.at(-1)!.values.byteLength), MAX_BYTES, 'bytes');
   }
-  const { values, shape } = await join(
-    samples.map(({ inputs }) => inputs),
-    pace,
-  );
-  const stored = await storedClassNames(survey, options, pace);
-  const found = await join(
-    samples.map(({ targets }) => targets),
-    pace,
-  );
-  return { inputs: { data: values as Numbers, shape }, ...interpretTargets(found, stored, options.labels) };
+  const inputKind = await inputKindOf(survey, counted, options, pace);
+  // CIFAR-10's layout is known, and its parser has put the channels last.
+  const form = survey.format === 'CIFAR-10' ? { shape: options.shape } : options;
+  const shaped: NamedArray[] = [];
+  for (const array of counted) shaped.push(await shapeInputs(array, inputKind, form, pace));
+  const { values, shape } = await join(shaped, pace);
+
+  const found = await join(targetArrays, pace);
+  const stored = found.headings ?? (await storedClassNames(survey, options, pace));
+  const inputSize = inputKind === 'pixels' ? elementCount(counted[0].shape.slice(1)) : undefined;
+  const judge = (array: NamedArray) => judgeTargets(array, inputSize, pace);
+  let verdict: Verdict = options.targetKind ? { reading: options.targetKind, isSure: true } : await judge(found);
+  if (verdict.isOpen) verdict = withOtherParts(verdict, await judgeOtherParts(survey, 'targets', options, pace, judge));
+  const areNamedNumbers = (options.labels ?? stored) && found.values.length === found.shape[0] && verdict.isWhole;
+  if (areNamedNumbers) verdict = { reading: 'classes', isSure: true };
+
+  const hasLeadingChannels = found.shape.length === 4 && found.shape[1] <= 4 && found.shape[3] > 4;
+  const read = {
+    classes: () => asClasses(found, stored, options),
+    tags: () => asTags(found, stored, options),
+    values: () => (hasLeadingChannels ? asImages(found, 'values', [], {}, pace) : asValues(found)),
+    pixels: () => asImages(found, 'pixels', counted[0].shape, options, pace),
+  }[verdict.reading];
+  const inputs = { data: values as Numbers, shape };
+  return { inputs, ...(await read()), ...(verdict.isSure && { targetKind: verdict.reading }) };
 }

@@ -1,6 +1,6 @@
 // The public types of 'convlet/data'.
 import type { ConvletError } from '../errors.js';
-import type { Dataset, Tensor } from '../types.js';
+import type { Dataset, TargetKind, Tensor } from '../types.js';
 
 /** A file as a URL, a Blob or bytes; under Node also the path of a file or a folder. */
 export type DataFile = string | URL | Blob | Uint8Array | ArrayBuffer;
@@ -24,8 +24,17 @@ export interface ReadDataOptions {
   layout?: 'nhwc' | 'nchw';
   /** The names of the two arrays to read from an `.npz` file or a folder, if their names do not tell. */
   arrays?: readonly [inputs: string, targets: string];
-  /** A CSV file's label column: its heading, or its position from 0, or from -1 at the end. */
-  labelColumn?: string | number;
+  /**
+   * A CSV file's label column: its heading, or its position from 0, or from -1 at the end. Several columns hold a tag
+   * or a value each.
+   */
+  labelColumn?: string | number | readonly (string | number)[];
+  /** Whether the numbers in arrays and rows are pixels from 0 to 255, or values to take as they are. */
+  inputKind?: 'pixels' | 'values';
+  /** What the targets in arrays and rows are. */
+  targetKind?: TargetKind;
+  /** For labels that differ only in case, separators or closing punctuation. By default they are an error. */
+  twinLabels?: 'keep' | 'merge';
   /** Whether a CSV file has a row of headings. */
   header?: boolean;
   /** Of text and names in a zip that are not Unicode: `'cp437'`, or a name that `TextDecoder` knows. */
@@ -40,13 +49,16 @@ export interface ReadDataOptions {
 export interface LabelledData extends Dataset {
   /** `[count, height, width, channels]` or `[count, features]`. Pixels are bytes. */
   inputs: Tensor;
-  /** A class index for each sample; or a tensor, for masks and regressions. */
+  /** A class index for each sample; or a tensor, for tags, masks, pictures and values. */
   targets: Int32Array | Tensor;
-  /** Empty for a regression. */
+  /** The names of the classes or tags. Empty for values and pictures. */
   labels: string[];
 }
 
-export interface StreamDataOptions extends Omit<ReadDataOptions, 'layout' | 'arrays' | 'labelColumn' | 'header'> {
+export interface StreamDataOptions extends Omit<
+  ReadDataOptions,
+  'layout' | 'arrays' | 'labelColumn' | 'header' | 'inputKind' | 'targetKind'
+> {
   shape: readonly [height: number, width: number, channels: number];
   /** Images in a piece. Default: as many as fill 32 MiB, and at most 4,096. */
   pieceSize?: number;

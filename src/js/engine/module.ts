@@ -177,6 +177,8 @@ export interface InferenceRequest {
   wanted: Wanted[];
   /** Puts the class probabilities before what is wanted. */
   withProbabilities?: boolean;
+  /** Gives each output a probability of its own, also where the model does not end in a sigmoid. */
+  asTags?: boolean;
   live?: boolean;
 }
 
@@ -192,6 +194,7 @@ export interface LossSettings {
   type: 'crossEntropy' | 'binaryCrossEntropy' | 'mse' | 'l1';
   labelSmoothing?: number;
   classWeights?: readonly number[];
+  /** The size of the scores' last axis. */
   classes?: number;
   softTargets?: boolean;
 }
@@ -208,6 +211,9 @@ export interface OptimizerSettings {
   epsilon?: number;
   clipNorm?: number;
   clipValue?: number;
+  /** This layer's rate is multiplied by a factor for each of its outputs. */
+  scaledLayer?: string;
+  rateFactors?: readonly number[];
 }
 
 export interface ScheduleSettings {
@@ -236,6 +242,7 @@ export interface TrainerSettings {
   feed: Feed;
   loss: LossSettings;
   batchSize: number;
+  joinsLoneSample?: boolean;
   targetSize: number;
   live?: boolean;
   optimizer?: OptimizerSettings;

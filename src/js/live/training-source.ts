@@ -5,8 +5,9 @@ import type { InferenceRequest, Wanted } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { type Core, type LayerEntry, listLayers, requireLayers } from '../model/core.js';
 import { type FedInputs, nominalFeed } from '../model/feeds.js';
-import { feedSample, rankClasses } from '../model/predict.js';
-import { classifies } from '../model/targets.js';
+import { feedSample } from '../model/predict.js';
+import { rankScores, scoresRequest } from '../model/scores.js';
+import { givesValues } from '../model/task.js';
 import type { FloatTensor, ImageSource, Tensor } from '../types.js';
 import type { LiveSource } from './local-view.js';
 import type { TrainingLog, TrainingMetric } from './training-log.js';
@@ -116,15 +117,14 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
       ...(kernel >= 0 ? [{ tensor: '', parameter: kernel }] : []),
       ...(sample ? [{ tensor, toChannelsLast: true }] : []),
     ]);
-    const withProbabilities = sample !== undefined && classifies(core.traits.loss);
-    const request: InferenceRequest = { feeds: [feed], wanted, withProbabilities };
+    const withProbabilities = sample !== undefined && !givesValues(core);
+    const request: InferenceRequest = { feeds: [feed], wanted, withProbabilities, ...scoresRequest(core) };
     const { results, steps } = await core.link.glance(request, [data]);
 
     const scores = withProbabilities ? results.shift() : undefined;
-    const isOneClass = scores && scores.data.length === scores.shape.at(-1);
     return {
       steps,
-      predictions: isOneClass ? rankClasses(core, Array.from(scores.data as Float32Array)) : [],
+      predictions: (scores && rankScores(core, scores)) ?? [],
       layers: layers.map(({ name, kernel }): LayerView => ({
         name,
         filters: kernel >= 0 ? floats(results.shift()!) : null,

@@ -2,25 +2,40 @@
 import { evaluateOptions } from '../checks/training.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 import type { Core } from './core.js';
+import { takeData } from './given-data.js';
 import { DEFAULT_BATCH_SIZE } from './recipe.js';
-import { checkSamples, sampleContext, sampleSettings, Uploads } from './samples.js';
+import { checkSamples, sampleContext, type Samples, sampleSettings } from './samples.js';
+import { Uploads } from './uploads.js';
 import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
 
-function classFigures(confusion: number[][], labels: readonly string[] | null): ClassFigures[] {
+function classFigures(confusion: number[][], index: number, label: string): ClassFigures {
   const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
-  return confusion.map((row, index) => {
-    const support = row.reduce((sum, count) => sum + count, 0);
-    const predicted = confusion.reduce((sum, other) => sum + other[index], 0);
-    const hits = row[index];
-    const label = labels?.[index] ?? String(index);
-    return {
-      label,
-      support,
-      precision: ratio(hits, predicted),
-      recall: ratio(hits, support),
-      f1: ratio(2 * hits, support + predicted),
-    };
-  });
+  const support = confusion[index].reduce((sum, count) => sum + count, 0);
+  const predicted = confusion.reduce((sum, row) => sum + row[index], 0);
+  const hits = confusion[index][index];
+  return {
+    label,
+    support,
+    precision: ratio(hits, predicted),
+    recall: ratio(hits, support),
+    f1: ratio(2 * hits, support + predicted),
+  };
+}
+
+function square(counts: Float64Array): number[][] {
+  const size = Math.sqrt(counts.length);
+  return Array.from({ length: size }, (_, row) => Array.from(counts.subarray(row * size, (row + 1) * size)));
+}
+
+/** For tags, `counts` has a table of no and yes for each. */
+function figuresOf(counts: Float64Array, { labels, format: { loss } }: Samples): Omit<Evaluation, 'loss' | 'accuracy'> {
+  const label = (index: number): string => labels?.[index] ?? String(index);
+  if (loss.type === 'binaryCrossEntropy' && loss.classes! > 1) {
+    const ofTag = (tag: number) => classFigures(square(counts.subarray(4 * tag, 4 * tag + 4)), 1, label(tag));
+    return { confusion: [], classes: Array.from({ length: loss.classes! }, (_, tag) => ofTag(tag)) };
+  }
+  const confusion = square(counts);
+  return { confusion, classes: confusion.map((_, index) => classFigures(confusion, index, label(index))) };
 }
 
 /** Within a turn, so that the weights stand still. */
@@ -30,23 +45,19 @@ export async function evaluateWindows(
   batchSize: number,
   signal?: AbortSignal,
 ): Promise<Evaluation> {
-  let labels: readonly string[] | null = null;
+  let latest: Samples | undefined;
   const interrupt = (): void => link.interrupt();
   signal?.addEventListener('abort', interrupt);
   try {
     for await (const { samples, ref, first } of windows.epoch()) {
       if (first === 0) await link.call('beginPass', 'evaluation', { ...sampleSettings(samples), batchSize }, ref);
       await link.call('setPassData', 'evaluation', ref, first);
-      labels = samples.labels;
+      latest = samples;
       do signal?.throwIfAborted();
       while (!(await link.call('advance', 'evaluation')).isDone);
     }
-    const { cursor, confusion: counts } = await link.call('endEpoch', 'evaluation');
-    const size = Math.sqrt(counts.length);
-    const confusion = Array.from({ length: size }, (_, row) =>
-      Array.from(counts.subarray(row * size, (row + 1) * size)),
-    );
-    return { loss: cursor.loss, accuracy: cursor.accuracy, confusion, classes: classFigures(confusion, labels) };
+    const { cursor, confusion } = await link.call('endEpoch', 'evaluation');
+    return { loss: cursor.loss, accuracy: cursor.accuracy, ...figuresOf(confusion, latest!) };
   } finally {
     signal?.removeEventListener('abort', interrupt);
     await link.call('endPass', 'evaluation');
@@ -54,15 +65,21 @@ export async function evaluateWindows(
 }
 
 export function evaluate(core: Core, data: unknown, given: unknown): Promise<Evaluation> {
-  const { batchSize = DEFAULT_BATCH_SIZE, loss, signal } = evaluateOptions(given, 'evaluate');
+  const options = evaluateOptions(given, 'evaluate');
+  const { batchSize = DEFAULT_BATCH_SIZE, signal } = options;
+  core.link.requireOpen();
+  signal?.throwIfAborted();
+  const taken = isInPieces(data) ? data : takeData(core, data, signal);
   return core.link.turn(async () => {
     signal?.throwIfAborted();
-    const context = sampleContext(core, loss ?? core.traits.loss, (work) => work(), signal);
-    if (isInPieces(data)) return evaluateWindows(core, windowsOfPieces(context, data, batchSize), batchSize, signal);
+    const context = sampleContext(core, options, (work) => work());
+    if (isInPieces(taken)) return evaluateWindows(core, windowsOfPieces(context, taken, batchSize), batchSize, signal);
     const uploads = new Uploads(core.link.connection, signal);
     try {
-      const samples = await checkSamples(context, data);
-      return await evaluateWindows(core, oneWindow(samples, await uploads.add(samples)), batchSize, signal);
+      const samples = await checkSamples(context, taken);
+      const result = await evaluateWindows(core, oneWindow(samples, await uploads.add(samples)), batchSize, signal);
+      taken.requireUnchanged();
+      return result;
     } finally {
       await uploads.release();
     }

@@ -1,11 +1,13 @@
 // Fits tensors and images to a model's input, for every call that applies its preprocessing.
 import { imagesToTensor } from '../bridge/image-tensors.js';
+import { RECIPE_CHOICES } from '../checks/preprocessing.js';
 import { checkTensor, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import { ElementType, type Feed, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
 import type { Core } from './core.js';
+import { learntText } from './input-scale.js';
 
 /** `feed.shape` starts with the number of samples. */
 export interface FedInputs {
@@ -30,6 +32,7 @@ export function soleInput({ facts }: Core): Port {
 function takesPlanar(core: Core): boolean | undefined {
   const layout = core.traits.preprocessing?.layout;
   if (layout) return layout === 'nchw';
+  if (!core.traits.isImported) return false;
   const [, second, , last] = soleInput(core).shape ?? [];
   const [isFirst, isLast] = [second, last].map((size) => typeof size === 'number' && size <= 4);
   return isFirst === isLast ? undefined : isFirst;
@@ -56,10 +59,11 @@ function requirePlanar(core: Core): boolean {
 
 function requirePreprocessing({ traits }: Core): Preprocessing {
   if (traits.preprocessing) return traits.preprocessing;
+  const opening = traits.inputs ? `${learntText(traits.inputs)}, and` : 'The model';
   throw new ConvletError(
     'INVALID_OPTION',
-    'The model does not say how pixels become its input. Load it with a preprocessing option, such as ' +
-      '{ preprocessing: { scale: 1 / 255 } }, or give it a Float32Array that is already prepared.',
+    `${opening} does not say how pixels become its input. State its preprocessing, as an option of load or with ` +
+      `setPreprocessing, or give it a Float32Array that is already prepared. ${RECIPE_CHOICES}`,
   );
 }
 
@@ -148,6 +152,9 @@ export function nominalFeed(core: Core, count: number, freeSize?: number): Feed 
   }
   return { tensor: name, type, shape: [count, ...(sizes as number[])] };
 }
+
+/** Makes white of each 1 in bytes that are all 0 or 1. */
+export const asMask = ({ feed, data }: FedInputs): FedInputs => ({ feed, data: data.map((value) => 255 * value) });
 
 export const withCount = (feed: Feed, count: number): Feed => ({ ...feed, shape: [count, ...feed.shape.slice(1)] });
 

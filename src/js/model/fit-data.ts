@@ -1,24 +1,25 @@
 // Prepares the training and validation data of a `fit`.
 import type { CheckedFitOptions } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
-import type { Dataset } from '../types.js';
 import type { Core } from './core.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
+import { type GivenData, takeData } from './given-data.js';
 import { completeAugmentation } from './recipe.js';
-import { checkSamples, sampleContext, type Samples, type Uploads } from './samples.js';
-import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
+import { checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
+import { fingerprint } from './scan.js';
+import type { Traits } from './traits.js';
+import { Uploads } from './uploads.js';
+import { isInPieces, oneWindow, type Pieces, type Windows, windowsOfPieces } from './windows.js';
 
-export interface FitData {
-  training: Windows;
-  validation?: Windows;
+function blameValidation(error: unknown): never {
+  throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;
 }
 
-async function split({ link, traits }: Core, samples: Samples, share: number, uploads: Uploads): Promise<FitData> {
-  const { count, format, targets } = samples;
+async function holdOut({ link, traits }: Core, { count, format, targets }: Samples, share: number) {
   // Samples without one class of their own form one stratum.
   const strata = new Int32Array(count);
   if (format.areIndices && format.size === 1) strata.set(targets.map(Math.round));
-  else if (format.loss.softTargets && format.size === format.loss.classes) {
+  else if (format.loss.softTargets && format.size === format.loss.classes && format.loss.type === 'crossEntropy') {
     targets.forEach((share, at) => share > 0.5 && (strata[Math.floor(at / format.size)] = at % format.size));
   }
   const held = await link.connection.host.stratifiedHoldout(strata, share, traits.seed);
@@ -29,63 +30,91 @@ async function split({ link, traits }: Core, samples: Samples, share: number, up
     );
   }
   const isHeld = new Set(held);
-  const kept = Int32Array.from(strata.keys()).filter((sample) => !isHeld.has(sample));
-  const ref = await uploads.add(samples);
-  return {
-    training: oneWindow(samples, { ...ref, subset: kept }),
-    validation: oneWindow(samples, { ...ref, subset: held }),
-  };
+  return { held, kept: Int32Array.from(strata.keys()).filter((sample) => !isHeld.has(sample)) };
 }
 
-export interface FitRequest {
-  data: unknown;
-  options: CheckedFitOptions;
-  batchSize: number;
-  trainingNodes: string[];
-}
+export class FitData {
+  training!: Windows;
+  validation?: Windows;
+  /** Tells the validation data from others, as far as that can be done without reading pieces. */
+  validationMark = '';
+  readonly #context: SampleContext;
+  readonly #options: CheckedFitOptions;
+  readonly #batchSize: number;
+  readonly #uploads: Uploads;
+  readonly #given: GivenData | Pieces;
+  readonly #givenValidation?: GivenData | Pieces;
+  #border: string | null = null;
 
-export async function prepareFitData(
-  core: Core,
-  { data, options, batchSize, trainingNodes }: FitRequest,
-  uploads: Uploads,
-): Promise<FitData> {
-  const { validationData, validationSplit, signal } = options;
-  if (validationSplit && (validationData !== undefined || isInPieces(data))) {
-    throw new ConvletError(
-      'INVALID_OPTION',
-      'fit: validationSplit works neither together with validationData nor on data in pieces.',
-    );
-  }
-  const loss = options.loss ?? core.traits.loss;
-  const context = sampleContext(core, loss, (work) => core.link.turn(work), signal);
-  const border = await findFrozenBorder(core, trainingNodes);
-  const shortened = (samples: Samples): Promise<Samples> | Samples =>
-    border ? withFeatures(core, samples, border, signal) : samples;
-
-  const checked = isInPieces(data) ? null : await checkSamples(context, data);
-  // A model without labels is about to take the training data's, so the validation data must be matched to those.
-  const labels = checked?.labels;
-  // Pieces of validation data are read while an evaluation holds the turn.
-  const inTurn = { ...sampleContext(core, loss, (work) => work(), signal), labels };
-
-  let validation: Windows | undefined;
-  if (isInPieces(validationData)) {
-    validation = windowsOfPieces(inTurn, validationData, batchSize);
-  } else if (validationData !== undefined) {
-    const given = await checkSamples({ ...context, labels }, validationData).catch((error: unknown) => {
-      throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;
-    });
-    if (!checked && given.labels && !core.traits.labels) {
-      // The labels to match come only with the first piece of the training data.
-      validation = windowsOfPieces(inTurn, () => [validationData as Dataset], batchSize);
-    } else {
-      const samples = await shortened(given);
-      validation = oneWindow(samples, await uploads.add(samples));
+  /** Takes the data as they are now. */
+  constructor(core: Core, data: unknown, options: CheckedFitOptions, batchSize: number, trainingNodes: string[]) {
+    const { validationData, validationSplit, signal } = options;
+    if (validationSplit && (validationData !== undefined || isInPieces(data))) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        'fit: validationSplit works neither together with validationData nor on data in pieces.',
+      );
+    }
+    this.#context = { ...sampleContext(core, options, (work) => core.link.turn(work)), trainingNodes };
+    this.#options = options;
+    this.#batchSize = batchSize;
+    this.#uploads = new Uploads(core.link.connection, signal);
+    const take = (value: unknown) => (isInPieces(value) ? value : takeData(core, value, signal));
+    this.#given = take(data);
+    try {
+      this.#givenValidation = validationData === undefined ? undefined : take(validationData);
+    } catch (error) {
+      blameValidation(error);
     }
   }
 
-  if (!checked) return { training: windowsOfPieces(context, data as AsyncIterable<never>, batchSize), validation };
-  const samples = completeAugmentation(options) ? checked : await shortened(checked);
-  if (validationSplit) return split(core, samples, validationSplit, uploads);
-  return { training: oneWindow(samples, await uploads.add(samples)), validation };
+  /** The model's traits, with what the training data have settled so far. */
+  get draft(): Traits {
+    return this.#context.core.traits;
+  }
+
+  async prepareTraining(): Promise<void> {
+    const [context, options, given] = [this.#context, this.#options, this.#given];
+    this.#border = await findFrozenBorder(context.core, context.trainingNodes!);
+    if (isInPieces(given)) {
+      this.training = windowsOfPieces(context, given, this.#batchSize, options.shuffle ?? true);
+      return;
+    }
+    const checked = await checkSamples(context, given);
+    const samples = completeAugmentation(options) ? checked : await this.#shortened(checked);
+    const split = options.validationSplit ? await holdOut(context.core, samples, options.validationSplit) : undefined;
+    const ref = await this.#uploads.add(samples);
+    this.training = oneWindow(samples, { ...ref, subset: split?.kept });
+    if (!split) return;
+    this.validation = oneWindow(samples, { ...ref, subset: split.held });
+    this.validationMark = String(fingerprint(checked.data, checked.targets, split.held));
+  }
+
+  /** Once the first training data have settled the labels, the loss and the scale. */
+  async prepareValidation(): Promise<void> {
+    const given = this.#givenValidation;
+    const { core } = this.#context;
+    const context = { ...this.#context, core: { ...core, traits: { ...core.traits } }, trainingNodes: undefined };
+    if (isInPieces(given)) {
+      // Its pieces are read while an evaluation holds the turn.
+      this.validation = windowsOfPieces({ ...context, inTurn: (work) => work() }, given, this.#batchSize);
+    } else if (given) {
+      const checked = await checkSamples(context, given).catch(blameValidation);
+      const samples = await this.#shortened(checked);
+      this.validation = oneWindow(samples, await this.#uploads.add(samples));
+      this.validationMark = String(fingerprint(checked.data, checked.targets));
+    }
+  }
+
+  requireUnchanged(): void {
+    for (const given of [this.#given, this.#givenValidation]) if (!isInPieces(given)) given?.requireUnchanged();
+  }
+
+  release(): Promise<void> {
+    return this.#uploads.release();
+  }
+
+  #shortened(samples: Samples): Promise<Samples> | Samples {
+    return this.#border ? withFeatures(this.#context.core, samples, this.#border, this.#options.signal) : samples;
+  }
 }

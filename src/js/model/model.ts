@@ -1,8 +1,9 @@
 // The Model that users hold. ../types/model.ts documents its members.
 import { connect, type RemoteHost } from '../bridge/connection.js';
-import { anything, boolean, describe, list, object, optional, record, string } from '../checks/check.js';
+import { anything, boolean, type Check, describe, list, object, optional, record, string } from '../checks/check.js';
 import { checkLayers } from '../checks/layers.js';
-import { backend, labels, memoryLimits, policy, randomSeed, seed } from '../checks/model.js';
+import { backend, labels, memoryLimits, policy, randomSeed, seed, task } from '../checks/model.js';
+import { preprocessing } from '../checks/preprocessing.js';
 import { fitOptions } from '../checks/training.js';
 import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
@@ -10,21 +11,29 @@ import { writeFileAtomically } from '../files.js';
 import type { OpenedModel } from '../host/host.js';
 import type * as Api from '../types.js';
 import { type Core, cores, findTensor, listLayers, requireLayers } from './core.js';
+import { forgetStopping } from './early-stopping.js';
 import { evaluate } from './evaluate.js';
 import { nominalFeed, statedPreprocessing } from './feeds.js';
 import { Fit } from './fit.js';
 import { ModelLink } from './link.js';
 import { benchmark, warmUp } from './nominal-work.js';
-import { activations, classify, run } from './predict.js';
+import { activations, classify, predict } from './predict.js';
+import { run } from './run.js';
+import { requireTraitsFit } from './stated-traits.js';
 import { summarize } from './summary.js';
+import { taskOf } from './task.js';
 import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from './traits.js';
 import { getWeights, setWeights } from './weights.js';
 
-const saveOptions = object({}, { trainingState: boolean, metadata: record(string), path: string });
-const headDescription = object({ at: string, layers: anything }, { seed, labels, freeze: boolean });
+const note: Check<string | null> = (value, where) => (value === null ? null : string(value, where));
+const saveOptions = object({}, { trainingState: boolean, metadata: record(note), path: string });
+const headDescription = object({ at: string, layers: anything }, { seed, labels, task, freeze: boolean });
 
 // What a new head takes for a backbone's free height and width.
 const NOMINAL_IMAGE_SIZE = 224;
+
+// A model with a new head is still the backbone's work.
+const CREDIT_KEY = /licen[cs]e|author|copyright|attribution/i;
 
 const portInfo = ({ name, shape }: Port): Api.TensorInfo => ({ name, shape: [...(shape ?? [])] });
 
@@ -55,6 +64,14 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   get preprocessing(): Api.Preprocessing | null {
     return structuredClone(this.#core.traits.preprocessing);
+  }
+
+  get task(): Api.ModelTask | null {
+    return taskOf(this.#core);
+  }
+
+  get outputPixels(): Api.Preprocessing | null {
+    return structuredClone(this.#core.traits.outputPixels ?? null);
   }
 
   get metadata(): Record<string, string> {
@@ -109,6 +126,13 @@ class ConvletModel extends EventTarget implements Api.Model {
     return run(this.#core, inputs);
   }
 
+  async predict(
+    inputs: Parameters<Api.Model['predict']>[0],
+    options: Api.PredictOptions = {},
+  ): Promise<Api.FloatTensor> {
+    return predict(this.#core, inputs, options);
+  }
+
   async classify(image: Api.ImageSource | Api.Tensor): Promise<Api.Prediction[]> {
     return classify(this.#core, image);
   }
@@ -134,7 +158,8 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   async setWeights(weights: Record<string, Api.Tensor>): Promise<void> {
     this.#requireIdle('setWeights');
-    return setWeights(this.#core, weights);
+    const core = this.#core;
+    await Promise.all([setWeights(core, weights), core.link.turn(() => forgetStopping(core))]);
   }
 
   async setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void> {
@@ -144,6 +169,15 @@ class ConvletModel extends EventTarget implements Api.Model {
       optional(list(string))(layers, 'setTrainable: layers') ?? listLayers(this.#core).map(({ name }) => name);
     requireLayers(this.#core, names);
     for (const name of names) this.#core.traits.frozen[trainable ? 'delete' : 'add'](name);
+    return Promise.resolve();
+  }
+
+  async setPreprocessing(given: Api.Preprocessing | Api.PreprocessingName): Promise<void> {
+    this.#requireIdle('setPreprocessing');
+    const { traits } = this.#core;
+    const layout = traits.isImported ? traits.preprocessing?.layout : 'nhwc';
+    traits.preprocessing = { ...(layout && { layout }), ...preprocessing(given, 'setPreprocessing') };
+    traits.assumesPreprocessing = false;
     return Promise.resolve();
   }
 
@@ -158,15 +192,17 @@ class ConvletModel extends EventTarget implements Api.Model {
       new Set(core.facts.nodes.flatMap(({ name, outputs }) => [name, ...outputs])),
     );
     const sample = nominalFeed(core, 1, NOMINAL_IMAGE_SIZE);
-    const own = { seed: chosen.seed ?? randomSeed(), labels: chosen.labels ?? null };
+    const own = { seed: chosen.seed ?? randomSeed(), labels: chosen.labels ?? null, task: chosen.task };
 
     const traitsOf = (facts: NetworkFacts): Traits => {
       const added = new Set(layers.map(({ name }) => name));
       const kept = core.traits.layers.filter(
         ({ name }) => !added.has(name) && facts.nodes.some((node) => node.name.split(':')[0] === name),
       );
-      const { preprocessing, isImported, frozen } = core.traits;
-      const traits = { ...defaultTraits(), ...own, preprocessing, isImported, layers: [...kept, ...layers] };
+      const { preprocessing, assumesPreprocessing, inputs, isImported, frozen } = core.traits;
+      const notes = Object.fromEntries(Object.entries(core.traits.notes).filter(([key]) => CREDIT_KEY.test(key)));
+      const inherited = { preprocessing, assumesPreprocessing, inputs, isImported, notes };
+      const traits = { ...defaultTraits(), ...own, ...inherited, layers: [...kept, ...layers] };
       const backbone = listLayers({ ...core, facts, traits })
         .map(({ name }) => name)
         .filter((name) => !added.has(name));
@@ -231,13 +267,12 @@ class ConvletModel extends EventTarget implements Api.Model {
         `save: the metadata key ${describe(reserved)} is not allowed; keys that start with "${PREFIX}" are Convlet's.`,
       );
     }
+    const merged = Object.entries({ ...traits.notes, ...metadata });
+    const notes = Object.fromEntries(merged.filter((entry): entry is [string, string] => entry[1] !== null));
     const bytes = await link.turn(() =>
       link.call(
         'save',
-        traitsToMetadata(
-          { ...traits, preprocessing: statedPreprocessing(this.#core), notes: metadata ?? traits.notes },
-          trainingState,
-        ),
+        traitsToMetadata({ ...traits, preprocessing: statedPreprocessing(this.#core), notes }, trainingState),
         trainingState,
       ),
     );
@@ -260,18 +295,6 @@ export function frozenNames(layers: Traits['layers']): string[] {
   return layers.filter(({ trainable }) => trainable === false).map(({ name }) => name);
 }
 
-/** Where the output's shape tells the number of classes, the labels must match it. */
-export function requireLabelsFit({ outputs, outputIsPlanar }: NetworkFacts, names: string[] | null): void {
-  const shape = outputs[0]?.shape;
-  const units = shape?.at(outputIsPlanar && shape.length === 4 ? 1 : -1);
-  if (names && units && names.length !== Math.max(units, 2)) {
-    throw new ConvletError(
-      'SHAPE_MISMATCH',
-      `There are ${names.length} labels, but the last layer's ${units} outputs stand for ${Math.max(units, 2)} classes.`,
-    );
-  }
-}
-
 /** Makes a model of what `open` puts on the engine's thread. If that fails, nothing is left behind. */
 export async function openModel(
   open: (host: RemoteHost) => Promise<OpenedModel>,
@@ -285,7 +308,7 @@ export async function openModel(
     link = new ModelLink(connection, opened);
     await link.takeBallast();
     const traits = traitsOf(opened.facts);
-    requireLabelsFit(opened.facts, traits.labels);
+    requireTraitsFit(opened.facts, traits);
     return new ConvletModel({ link, facts: opened.facts, traits }, { ...options });
   } catch (error) {
     await (link?.close() ?? connection.release());

@@ -9,8 +9,10 @@ import type { NominalWork } from '../host/workloads.js';
 import type { BackendChoice, BenchmarkOptions, Optimizer } from '../types.js';
 import { type Core, trainingNodes } from './core.js';
 import { feedTensor, soleInput, withCount } from './feeds.js';
+import { completeLoss, surveyOutput } from './output-form.js';
 import { completeOptimizer, DEFAULT_BATCH_SIZE } from './recipe.js';
-import { describeTask } from './targets.js';
+import { scoresRequest } from './scores.js';
+import { ownLoss } from './task.js';
 
 export const jobFields = { mode: oneOf('training', 'inference'), batchSize, inputShapes };
 const jobOptions = object({}, jobFields);
@@ -41,12 +43,13 @@ export async function nominalStep(
   batchSize = DEFAULT_BATCH_SIZE,
   optimizer?: Optimizer,
 ): Promise<TrainerSettings> {
-  const { loss, shape } = await describeTask(core, feed, core.traits.loss);
+  const form = await surveyOutput(core, feed, []);
+  const loss = completeLoss(ownLoss(core) ?? { type: 'crossEntropy' }, form);
   return {
     feed,
     loss,
     batchSize,
-    targetSize: elementCount(loss.type === 'crossEntropy' ? shape.slice(0, -1) : shape),
+    targetSize: elementCount(loss.type === 'crossEntropy' ? form.scores.slice(0, -1) : form.shape),
     optimizer: completeOptimizer(optimizer, core.traits.training.optimizer),
     frozen: [...core.traits.frozen],
     trainingNodes: trainingNodes(core),
@@ -97,7 +100,7 @@ function pixelVariant(core: Core, work: NominalWork): NominalWork | undefined {
   if ('step' in work) return { step: { ...work.step, feed } };
   const classifies =
     floats.shape[0] === 1 && core.facts.outputs.length === 1 && core.facts.outputs[0].shape?.length === 2;
-  return classifies ? { inference: { feeds: [feed], wanted: [] } } : undefined;
+  return classifies ? { inference: { feeds: [feed], wanted: [], ...scoresRequest(core) } } : undefined;
 }
 
 export function benchmark(core: Core, given: unknown): Promise<BackendChoice> {

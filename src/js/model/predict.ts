@@ -1,118 +1,128 @@
-// Forward passes: run, classify and activations.
-import { describe, list, optional, plainObject, string, suggest } from '../checks/check.js';
-import {
-  checkTensor,
-  copyData,
-  findNonFinite,
-  fitsShape,
-  isBytes,
-  kindOf,
-  looksLikeTensor,
-  shapeText,
-} from '../checks/tensor.js';
-import type { Feed, Port } from '../engine/module.js';
+// Forward passes that treat their input as `fit` does: predict, classify and activations.
+import { boolean, list, object, optional, signal, string } from '../checks/check.js';
+import { copyData, findNonFinite, looksLikeTensor, shapeText } from '../checks/tensor.js';
+import { batchSize } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
 import type { FloatTensor, ImageSource, Prediction, Tensor } from '../types.js';
 import { type Core, findTensor, listLayers } from './core.js';
-import { asBatch, type FedInputs, feedImages, feedTensor, isFloating } from './feeds.js';
+import { asBatch, asMask, type FedInputs, feedImages, feedTensor, imageInputShape, withCount } from './feeds.js';
+import { started } from './given-data.js';
+import { requireSameScale, takesMasks } from './input-scale.js';
+import { DEFAULT_BATCH_SIZE } from './recipe.js';
+import { toFloats } from './run.js';
+import { extentOf } from './scan.js';
+import { rankScores, scoresRequest } from './scores.js';
+import { givesValues } from './task.js';
 
-const LARGEST_EXACT_INTEGER = 2 ** 24;
+const predictOptions = object({}, { batchSize, checkScale: boolean, signal });
 
-function toFloats(data: Tensor['data'], floats: Float32Array = new Float32Array(data.length)): Float32Array {
-  floats.set(
-    kindOf(data) === 'BigInt64Array' ? Array.from(data as BigInt64Array, Number) : (data as ArrayLike<number>),
-  );
-  return floats;
-}
-
-/** Copies the data at once, so that the caller may change its array while the call waits. */
-function rawFeed(
-  { facts, link }: Core,
-  { name, type, shape: declared }: Port,
-  value: unknown,
-): { feed: Feed; data?: Float32Array } {
-  const where = `run: the input ${describe(name)}`;
-  const { data, shape } = checkTensor(value, where);
-  if (declared && !fitsShape(shape, declared)) {
-    throw new ConvletError(
-      'SHAPE_MISMATCH',
-      `${where} has the shape ${shapeText(shape)}, but the model takes ${shapeText(declared)}.`,
-    );
-  }
-  if (isFloating(type) !== (kindOf(data) === 'Float32Array')) {
-    const mend = isBytes(data) ? ' run does no preprocessing; classify does.' : '';
-    const expected = isFloating(type) ? 'a Float32Array' : 'an array of integers';
-    throw new ConvletError('INVALID_DATA', `${where} must be ${expected}, but is a ${kindOf(data)}.${mend}`);
-  }
-  const feed = { tensor: name, type, shape };
-  const floats = toFloats(data, link.spareArray(data.length));
-  // The graph holds integers as float32; those that it would round are compiled in, where they stay exact.
-  const isTooLarge = !isFloating(type) && floats.some((number) => Math.abs(number) >= LARGEST_EXACT_INTEGER);
-  return facts.constantInputs.includes(name) || isTooLarge
-    ? { feed: { ...feed, known: copyData(data) } }
-    : { feed, data: floats };
-}
-
-export async function run(core: Core, given: unknown): Promise<Record<string, Tensor>> {
-  const { inputs, outputs } = core.facts;
-  const tensors = plainObject(given, 'run: inputs');
-  const names = inputs.map(({ name }) => name);
-  const stranger = Object.keys(tensors).find((name) => !names.includes(name));
-  if (stranger !== undefined) {
-    throw new ConvletError(
-      'INVALID_DATA',
-      `run: the model has no input named ${describe(stranger)}. ${suggest(stranger, names)}`,
-    );
-  }
-  const fed = inputs.map((port) => rawFeed(core, port, tensors[port.name]));
-  const request = { feeds: fed.map(({ feed }) => feed), wanted: outputs.map(({ name }) => ({ tensor: name })) };
-  const results = await core.link.inferOnLoan(
-    request,
-    fed.flatMap(({ data }) => (data ? [data] : [])),
-  );
-  return Object.fromEntries(outputs.map(({ name }, index) => [name, results[index]]));
-}
+const asFloats = ({ data, shape }: Tensor): FloatTensor => ({
+  data: data instanceof Float32Array ? data : toFloats(data),
+  shape,
+});
 
 /** Starts at once, so that a canvas or video is read as it is now and not when the call's turn comes. */
-export function feedSample(core: Core, input: ImageSource | Tensor, where: string): Promise<FedInputs> {
+export function feedSample(
+  core: Core,
+  input: ImageSource | Tensor,
+  where: string,
+  checksScale = false,
+): Promise<FedInputs> {
   core.link.requireOpen();
-  if (!looksLikeTensor(input)) {
-    const pending = feedImages(core, [input]);
-    pending.catch(() => undefined); // the turn reports it
-    return pending;
+  if (!looksLikeTensor(input)) return started(feedImages(core, [input]));
+  const fed = feedTensor(core, asBatch(core, input), `${where}: the input`);
+  const { feed, data } = fed;
+  if (feed.pixels) {
+    const isMask = takesMasks(core.traits, false) && extentOf(data).max === 1;
+    return Promise.resolve(isMask ? asMask(fed) : { feed, data: copyData(data) });
   }
-  const { feed, data } = feedTensor(core, asBatch(core, input), `${where}: the input`);
-  const at = feed.pixels ? -1 : findNonFinite(data as Float32Array);
+  const at = findNonFinite(data as Float32Array);
   if (at >= 0) throw new ConvletError('INVALID_DATA', `${where}: the input has ${data[at]} at position ${at}.`);
+  if (checksScale && core.traits.inputs) requireSameScale(core.traits, fed, extentOf(data), `the input of ${where}`);
   return Promise.resolve({ feed, data: copyData(data) });
 }
 
-export function rankClasses(core: Core, scores: number[]): Prediction[] {
-  const probabilities = scores.length === 1 ? [1 - scores[0], scores[0]] : scores;
-  return probabilities
-    .map((probability, index) => ({ label: core.traits.labels?.[index] ?? String(index), index, probability }))
-    .sort((a, b) => b.probability - a.probability);
+/** Images that all come to one size are fed together. A model that leaves the size free takes each at its own. */
+function feedAll(core: Core, given: unknown, checksScale: boolean, abort?: AbortSignal): Promise<FedInputs>[] {
+  const inputs = (Array.isArray(given) ? given : [given]) as (ImageSource | Tensor)[];
+  if (inputs.length === 0) throw new ConvletError('INVALID_DATA', 'predict: the list of inputs is empty.');
+  if (!inputs.some(looksLikeTensor) && !imageInputShape(core).includes(null)) {
+    return [started(feedImages(core, inputs as ImageSource[], abort))];
+  }
+  return inputs.map((input) => feedSample(core, input, 'predict', checksScale));
+}
+
+function joinResults(results: FloatTensor[]): FloatTensor {
+  if (results.length === 1) return results[0];
+  const [, ...sample] = results[0].shape;
+  const odd = results.find(({ shape }) => String(shape.slice(1)) !== String(sample));
+  if (odd) {
+    throw new ConvletError(
+      'SHAPE_MISMATCH',
+      `predict: the inputs give outputs of ${shapeText(sample)} and of ${shapeText(odd.shape.slice(1))}, which make ` +
+        'no one tensor. Give inputs of different sizes in a call each.',
+    );
+  }
+  const data = new Float32Array(results.reduce((length, result) => length + result.data.length, 0));
+  results.reduce((at, result) => (data.set(result.data, at), at + result.data.length), 0);
+  return { data, shape: [results.reduce((count, { shape }) => count + shape[0], 0), ...sample] };
+}
+
+export function predict(core: Core, inputs: unknown, given: unknown): Promise<FloatTensor> {
+  const { batchSize = DEFAULT_BATCH_SIZE, checkScale = true, signal } = predictOptions(given, 'predict');
+  const { link, facts } = core;
+  link.requireOpen();
+  signal?.throwIfAborted();
+  const pending = feedAll(core, inputs, checkScale, signal);
+  const wanted = [{ tensor: facts.outputs[0].name }];
+  return link.turn(async () => {
+    const results: FloatTensor[] = [];
+    for (const { feed, data } of await Promise.all(pending)) {
+      const total = feed.shape[0];
+      if (total === 0) throw new ConvletError('INVALID_DATA', 'predict: the tensor holds no samples.');
+      const size = data.length / total;
+      for (let first = 0; first < total; first += batchSize) {
+        signal?.throwIfAborted();
+        const count = Math.min(batchSize, total - first);
+        const batch = count === total ? data : copyData(data, first * size, (first + count) * size);
+        const [result] = await link.call('infer', { feeds: [withCount(feed, count)], wanted }, [batch]);
+        if (result.shape[0] !== count && count > 1) {
+          throw new ConvletError(
+            'UNSUPPORTED',
+            `The output for ${count} samples has the shape ${shapeText(result.shape)}, which does not count them. ` +
+              'Set batchSize to 1.',
+          );
+        }
+        results.push(asFloats(result.shape[0] === count ? result : { ...result, shape: [1, ...result.shape] }));
+      }
+    }
+    return joinResults(results);
+  });
 }
 
 export function classify(core: Core, image: ImageSource | Tensor): Promise<Prediction[]> {
-  const pending = feedSample(core, image, 'classify');
+  const pending = feedSample(core, image, 'classify', true);
   return core.link.turn(async () => {
     const { feed, data } = await pending;
+    if (givesValues(core)) {
+      throw new ConvletError(
+        'UNSUPPORTED',
+        "classify needs classes, but this model's outputs are values. Use predict.",
+      );
+    }
     if (feed.shape[0] !== 1) {
       throw new ConvletError(
         'SHAPE_MISMATCH',
-        `classify takes one sample, but the tensor holds ${feed.shape[0]}. Use run for a batch.`,
+        `classify takes one sample, but the tensor holds ${feed.shape[0]}. Use predict for a batch.`,
       );
     }
-    const [result] = await core.link.call('infer', { feeds: [feed], wanted: [] }, [data]);
-    const scores = Array.from(result.data as Float32Array);
-    if (scores.length !== result.shape.at(-1)) {
-      throw new ConvletError(
-        'UNSUPPORTED',
-        `classify needs one score for each class, but the model gives ${shapeText(result.shape)}. Use run.`,
-      );
-    }
-    return rankClasses(core, scores);
+    const [result] = await core.link.call('infer', { feeds: [feed], wanted: [], ...scoresRequest(core) }, [data]);
+    const ranking = rankScores(core, result);
+    if (ranking) return ranking;
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `classify needs one score for each class, but the model gives ${shapeText(result.shape)}. Use predict.`,
+    );
   });
 }
 
@@ -130,11 +140,6 @@ export function activations(
   return core.link.turn(async () => {
     const { feed, data } = await pending;
     const results = await core.link.call('infer', { feeds: [feed], wanted }, [data]);
-    return Object.fromEntries(
-      results.map(({ data, shape }, i) => [
-        names[i],
-        { data: data instanceof Float32Array ? data : toFloats(data), shape },
-      ]),
-    );
+    return Object.fromEntries(results.map((result, index) => [names[index], asFloats(result)]));
   });
 }

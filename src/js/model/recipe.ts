@@ -1,8 +1,9 @@
 // Completes the optimiser, schedule and augmentation of a `fit` from its options and from the previous one's.
 import type { CheckedFitOptions } from '../checks/training.js';
-import type { AugmentSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
+import type { AugmentSettings, Cursor, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { Optimizer, Schedule } from '../types.js';
+import type { TrainingTraits } from './traits.js';
 
 export const DEFAULT_BATCH_SIZE = 32;
 
@@ -43,13 +44,25 @@ export interface Horizon {
   stepsOfThisFit?: number;
 }
 
+/**
+ * Whether an earlier `fit`'s schedule is over. It holds to the end of the epochs that it was given for, so that an
+ * aborted `fit` ends as the unbroken one would. A `step` schedule has no end, and gives way only to a new rate.
+ */
+export function hasRunOut(
+  { schedule, scheduledUntil = 0 }: TrainingTraits,
+  { step, epoch }: Cursor,
+  hasNewRate = false,
+): boolean {
+  if (!schedule || schedule.type === 'constant' || epoch < scheduledUntil) return false;
+  return schedule.type === 'step' ? hasNewRate : step >= (schedule.start ?? 0) + (schedule.steps ?? 0);
+}
+
 /** Giving the schedule that is under way once more, with the same stated length, does not restart it. */
 export function completeSchedule(
-  given: Schedule | undefined,
+  given: Schedule,
   previous: ScheduleSettings | undefined,
   horizon: Horizon,
-): ScheduleSettings | undefined {
-  if (!given) return previous;
+): ScheduleSettings {
   if (given.type === 'constant') return given;
   const { epochs, steps: statedSteps, ...rest } = given;
   const isStated = epochs !== undefined || statedSteps !== undefined;

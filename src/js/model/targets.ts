@@ -1,41 +1,14 @@
-// Fits targets and a loss to a model's output.
+// Reads targets, and checks their shape and values against a model's output and loss.
 import { describe, suggest } from '../checks/check.js';
 import { checkTensor, elementCount, isBytes, kindOf, looksLikeTensor, shapeText } from '../checks/tensor.js';
-import type { Feed, ImageLayout, LossSettings } from '../engine/module.js';
+import type { ImageLayout, LossSettings, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
-import type { Core } from './core.js';
-import { withCount } from './feeds.js';
+import type { OutputForm } from './output-form.js';
+import { classifies } from './task.js';
 
-/** What a model's output asks of the targets. */
-export interface Task {
-  /** With `classes`, unless it is a regression. */
-  loss: LossSettings;
-  /** One sample's scores, classes last; or a regression's output. */
-  shape: number[];
-  isPlanar: boolean;
-}
-
-export const classifies = ({ type }: LossSettings): boolean => type === 'crossEntropy' || type === 'binaryCrossEntropy';
-
-/** Within a turn. */
-export async function describeTask({ link, facts }: Core, feed: Feed, loss: LossSettings): Promise<Task> {
-  const sample = withCount(feed, 1);
-  if (!classifies(loss)) {
-    const { shapes } = await link.call('survey', [sample]);
-    return { loss, shape: shapes.get(facts.outputs[0].name)!.slice(1), isPlanar: facts.outputIsPlanar };
-  }
-  const shape = (await link.call('logitsShape', sample)).slice(1);
-  const type = shape.at(-1) === 1 ? 'binaryCrossEntropy' : loss.type;
-  const classes = type === 'crossEntropy' ? shape.at(-1)! : 2;
-  if (loss.classWeights && loss.classWeights.length !== classes) {
-    throw new ConvletError(
-      'INVALID_OPTION',
-      `The loss has ${loss.classWeights.length} classWeights, but the model has ${classes} classes.`,
-    );
-  }
-  return { loss: { ...loss, type, classes }, shape, isPlanar: false };
-}
+/** Probabilities that were rounded to two digits still pass. */
+const SUM_TOLERANCE = 0.02;
 
 export interface TargetValues {
   data: HeldArray;
@@ -83,26 +56,31 @@ export interface TargetFormat {
 
 const withoutOnes = (shape: readonly number[]): string => shape.filter((size) => size !== 1).join();
 
+export function haveShape({ data, shape }: TargetValues, count: number, sample: readonly number[]): boolean {
+  if (data.length !== count * elementCount(sample)) return false;
+  return !shape || shape.length === 1 || (shape[0] === count && withoutOnes(shape.slice(1)) === withoutOnes(sample));
+}
+
 export function imageLayout(shape: readonly number[], isPlanar = false): ImageLayout | undefined {
   if (shape.length !== 3) return undefined;
   return isPlanar ? [shape[0], shape[1], shape[2], 1] : [1, shape[0], shape[1], shape[2]];
 }
 
+const isShare = (value: number): boolean => value >= 0 && value <= 1;
+
+/** `loss` is complete. */
 export function fitTargets(
-  { loss, shape: full, isPlanar }: Task,
-  { data, shape }: TargetValues,
+  { closingActivation }: NetworkFacts,
+  form: OutputForm,
+  loss: LossSettings,
+  values: TargetValues,
   count: number,
 ): TargetFormat {
-  const classes = loss.classes ?? 0;
+  const full = classifies(loss) ? form.scores : form.shape;
   const indexed = loss.type === 'crossEntropy' ? full.with(-1, 1) : null;
-  const sample = [indexed, full].find(
-    (candidate) =>
-      candidate &&
-      data.length === count * elementCount(candidate) &&
-      (!shape || shape.length === 1 || (shape[0] === count && withoutOnes(shape.slice(1)) === withoutOnes(candidate))),
-  );
+  const sample = [indexed, full].find((candidate) => candidate && haveShape(values, count, candidate));
   if (!sample) {
-    const given = shape ? `has the shape ${shapeText(shape)}` : `has ${data.length} values`;
+    const given = values.shape ? `has the shape ${shapeText(values.shape)}` : `has ${values.data.length} values`;
     const wanted = indexed
       ? `class indices of shape ${shapeText([count, ...full.slice(0, -1)])}`
       : `the shape ${shapeText([count, ...full])}`;
@@ -112,47 +90,39 @@ export function fitTargets(
     );
   }
 
-  const areIndices = sample === indexed || (loss.type === 'binaryCrossEntropy' && full.at(-1) === 1);
-  const format = { loss, size: elementCount(sample), image: imageLayout(sample, isPlanar), areIndices };
+  const isOneUnit = loss.type === 'binaryCrossEntropy' && loss.classes === 1;
+  const image = imageLayout(sample, form.isPlanar && !classifies(loss));
+  const format = { loss, size: elementCount(sample), image, areIndices: sample === indexed || isOneUnit };
   if (sample === indexed) {
-    const accepts = (value: number): boolean => Number.isInteger(value) && value >= 0 && value < classes;
-    return { ...format, accepts, expected: `a class index from 0 to ${classes - 1}` };
+    const accepts = (value: number): boolean => Number.isInteger(value) && value >= 0 && value < loss.classes!;
+    return { ...format, accepts, expected: `a class index from 0 to ${loss.classes! - 1}` };
   }
-  if (!classifies(loss)) return { ...format, accepts: Number.isFinite, expected: 'a finite number' };
-  const accepts = (value: number): boolean => value >= 0 && value <= 1;
-  const expected = areIndices ? '0 or 1, since the model has one output unit' : 'a probability from 0 to 1';
-  return { ...format, loss: { ...loss, softTargets: true }, accepts, expected };
+  if (classifies(loss)) {
+    const expected = isOneUnit ? '0 or 1, since the model has one output unit' : 'a probability from 0 to 1';
+    const mend = ". For a regression, set the `loss` option to 'mse'";
+    return { ...format, loss: { ...loss, softTargets: true }, accepts: isShare, expected: expected + mend };
+  }
+  if (!closingActivation) return { ...format, accepts: Number.isFinite, expected: 'a finite number' };
+  // Resampled pictures overshoot a little, which does no harm.
+  const accepts = (value: number): boolean => value >= -0.5 && value <= 1.5;
+  return { ...format, accepts, expected: `from 0 to 1, since the model ends in a ${closingActivation}` };
 }
 
-/** Renumbers indices into `from` as indices into `to`. A regression's values stay as they are. */
-export function matchLabels(
-  targets: HeldArray,
-  { loss, size, areIndices }: TargetFormat,
-  from: readonly string[],
-  to: readonly string[],
-  firstSample: number,
-): HeldArray {
-  if (!classifies(loss) || from.every((label, index) => label === to[index])) return targets;
-  if (!areIndices) {
+/** A softmax gives shares of one whole, so it can never learn several tags at once. */
+export function requireRowsSumToOne(data: HeldArray, { loss, size }: TargetFormat, firstSample: number): void {
+  const classes = loss.classes!;
+  for (let start = 0; start < data.length; start += classes) {
+    let sum = 0;
+    for (let at = start; at < start + classes; at++) sum += data[at];
+    if (Math.abs(sum - 1) <= SUM_TOLERANCE) continue;
+    const mend =
+      loss.type === 'crossEntropy'
+        ? "For several tags at once, set the `loss` option to 'binaryCrossEntropy'; for a regression, to 'mse'."
+        : 'For several tags at once, end the model in a sigmoid in place of its softmax.';
     throw new ConvletError(
       'INVALID_DATA',
-      `The targets are probabilities of ${describe(from)}, but the model's labels are ${describe(to)}. ` +
-        "Put them in the model's order, or give class indices.",
+      `Sample ${firstSample + Math.floor(start / size)} has targets that sum to ${Number(sum.toPrecision(4))}, but ` +
+        `the probabilities of classes sum to 1. ${mend}`,
     );
   }
-  const places = from.map((label) => to.indexOf(label));
-  return Int32Array.from(targets, (index, at) => {
-    if (places[index] >= 0) return places[index];
-    const sample = `Sample ${firstSample + Math.floor(at / size)}`;
-    if (!(index in from))
-      throw new ConvletError(
-        'INVALID_DATA',
-        `${sample} has the target ${index}, but the data have ${from.length} labels.`,
-      );
-    const label = from[index];
-    throw new ConvletError(
-      'INVALID_DATA',
-      `${sample} has the label ${describe(label)}, which the model lacks. ${suggest(label, to)}`,
-    );
-  });
 }

@@ -1,20 +1,57 @@
 // What the package knows of a model beside its graph and weights, and how that is kept in the file's metadata.
 // The keys and their contents are a stored format: see docs/formats.md.
-import { boolean, type Check, finite, integer, list, object, oneOf, plainObject, string } from '../checks/check.js';
+import {
+  boolean,
+  type Check,
+  finite,
+  integer,
+  list,
+  object,
+  oneOf,
+  plainObject,
+  positive,
+  string,
+} from '../checks/check.js';
 import { parseJson } from '../checks/json.js';
 import type { NamedLayer } from '../checks/layers.js';
-import { labels, randomSeed, seed } from '../checks/model.js';
+import { labels, randomSeed, seed, task } from '../checks/model.js';
 import { preprocessingSteps as preprocessing } from '../checks/preprocessing.js';
 import { loss, optimizer } from '../checks/training.js';
 import type { LossSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { Preprocessing } from '../types.js';
+import type { ModelTask, Preprocessing } from '../types.js';
+
+/** A layer whose learning rate has a factor for each of its outputs. */
+export interface ScaledLayer {
+  layer: string;
+  factors: number[];
+}
 
 export interface TrainingTraits {
   optimizer?: OptimizerSettings;
   schedule?: ScheduleSettings;
+  /** The epoch at which the `fit` that gave the schedule was to end. */
+  scheduledUntil?: number;
   /** How many samples an epoch has, if known: an aborted one can go on only over as many. */
   epochSamples?: number;
+  scaledLayer?: ScaledLayer;
+}
+
+export interface StoppingState {
+  /** Names the figure and the data, since scores on others cannot be compared. */
+  watched: string;
+  /** A higher score is better. */
+  best?: { epoch: number; score: number };
+  epochsWaited: number;
+  /** Whether its `fit` came to an end, and has restored the best weights. */
+  hasEnded: boolean;
+}
+
+/** What the training inputs were, and their range as the network saw them. Masks have only black and white. */
+export interface InputScale {
+  kind: 'pixels' | 'masks' | 'values';
+  min: number;
+  max: number;
 }
 
 /** What a loader of 'convlet/tasks' was told of the model, so that the saved file needs no options. */
@@ -28,15 +65,39 @@ export interface Traits {
   seed: number;
   labels: string[] | null;
   preprocessing: Preprocessing | null;
+  /** Whether the preprocessing is only the default, which neither the user nor training on pixels has confirmed. */
+  assumesPreprocessing?: boolean;
+  inputs?: InputScale;
+  outputPixels?: Preprocessing;
+  /** Stated, or settled by a `fit`. */
+  task?: ModelTask;
   /** The layers that were built here; `isImported` if the graph has other nodes too. */
   layers: NamedLayer[];
   isImported: boolean;
   frozen: Set<string>;
-  loss: LossSettings;
+  loss?: LossSettings;
   training: TrainingTraits;
+  stopping?: StoppingState;
   /** The application's own metadata. */
   notes: Record<string, string>;
   loader?: LoaderSettings;
+}
+
+/** Takes what the user states in place of what the traits hold. */
+export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels' | 'preprocessing' | 'task'>>): Traits {
+  const isOtherTask = stated.task !== undefined && stated.task !== 'map' && stated.task !== traits.task;
+  return {
+    ...traits,
+    ...stated,
+    assumesPreprocessing: traits.assumesPreprocessing && !stated.preprocessing,
+    loss: isOtherTask ? undefined : traits.loss,
+  };
+}
+
+/** Takes over what a `fit`'s data have settled in a draft of the traits. */
+export function keepSettled(traits: Traits, draft: Traits): void {
+  const { labels, preprocessing, assumesPreprocessing, inputs, outputPixels, task, loss } = draft;
+  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, outputPixels, task, loss });
 }
 
 export const PREFIX = 'convlet.';
@@ -52,10 +113,15 @@ export function defaultTraits(): Traits {
     layers: [],
     isImported: true,
     frozen: new Set(),
-    loss: { type: 'crossEntropy' },
     training: {},
     notes: {},
   };
+}
+
+/** So that a file that is opened and saved again keeps its bytes. */
+function inKeyOrder(_: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [string, string][] {
@@ -69,14 +135,24 @@ export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [s
       ...traits.preprocessing,
       ...IMAGE_HANDLING,
     },
-    description: { layers: traits.layers, imported: traits.isImported, frozen: [...traits.frozen], loss: traits.loss },
+    task: traits.task,
+    inputs: traits.inputs,
+    outputPixels: traits.outputPixels,
+    description: {
+      layers: traits.layers,
+      imported: traits.isImported,
+      frozen: [...traits.frozen],
+      loss: traits.loss,
+      assumesPreprocessing: traits.assumesPreprocessing || undefined,
+    },
     training: withTrainingState ? traits.training : null,
-    loader: traits.loader ?? null,
+    stopping: withTrainingState ? traits.stopping : null,
+    loader: traits.loader,
   };
-  const present = Object.entries(ours).filter(([, value]) => value !== null);
+  const present = Object.entries(ours).filter(([, value]) => value != null);
   return [
     ...Object.entries(traits.notes),
-    ...present.map(([key, value]): [string, string] => [PREFIX + key, JSON.stringify(value)]),
+    ...present.map(([key, value]): [string, string] => [PREFIX + key, JSON.stringify(value, inKeyOrder)]),
   ];
 }
 
@@ -85,17 +161,35 @@ const storedLayer: Check<NamedLayer> = (value, where) => {
   return { ...layer, name: string(layer.name, where), type: string(layer.type, where) } as NamedLayer;
 };
 
-const storedDescription = object({ layers: list(storedLayer), imported: boolean, frozen: list(string), loss }, {});
+const storedDescription = object(
+  { layers: list(storedLayer), imported: boolean, frozen: list(string) },
+  { loss, assumesPreprocessing: boolean },
+);
 
 const storedSchedule = object(
   { type: oneOf('constant', 'step', 'cosine', 'oneCycle') },
   { start: finite, steps: finite, gamma: finite, minLearningRate: finite, warmUp: finite },
 );
 
+const count = integer(0, 2 ** 48);
+
 const storedTraining = object(
   {},
-  { optimizer: optimizer as Check<OptimizerSettings>, schedule: storedSchedule, epochSamples: integer(0, 2 ** 48) },
+  {
+    optimizer: optimizer as Check<OptimizerSettings>,
+    schedule: storedSchedule,
+    scheduledUntil: count,
+    epochSamples: count,
+    scaledLayer: object({ layer: string, factors: list(positive, 1) }, {}),
+  },
 );
+
+const storedStopping = object(
+  { watched: string, epochsWaited: count, hasEnded: boolean },
+  { best: object({ epoch: count, score: finite }, {}) },
+);
+
+const storedInputs = object({ kind: oneOf('pixels', 'masks', 'values'), min: finite, max: finite }, {});
 
 const storedLoader = object({}, { format: string, resize: oneOf('crop', 'stretch'), size: list(integer(1), 2, 2) });
 
@@ -128,8 +222,13 @@ export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?:
     layers: description?.layers ?? [],
     isImported: description?.imported ?? true,
     frozen: new Set(description?.frozen),
-    loss: description?.loss ?? defaults.loss,
+    assumesPreprocessing: description?.assumesPreprocessing,
+    inputs: read('inputs', storedInputs),
+    outputPixels: read('outputPixels', preprocessing),
+    task: read('task', task),
+    loss: description?.loss,
     training: read('training', storedTraining) ?? {},
+    stopping: read('stopping', storedStopping),
     notes: Object.fromEntries([...metadata].filter(([key]) => !key.startsWith(PREFIX))),
     loader: read('loader', storedLoader),
   };

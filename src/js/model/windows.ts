@@ -6,7 +6,10 @@ import type { HeldArray, SampleRef } from '../host/arrays.js';
 import { isNode } from '../platform.js';
 import type { Dataset } from '../types.js';
 import { withCount } from './feeds.js';
-import { checkSamples, type SampleContext, type Samples, Uploads } from './samples.js';
+import { takeData } from './given-data.js';
+import { checkSamples, type SampleContext, type Samples } from './samples.js';
+import { orderCheck } from './stream-order.js';
+import { Uploads } from './uploads.js';
 
 // Resumed runs repeat exactly only while these stay as they are.
 const WINDOW_BYTES = 2 ** 25;
@@ -26,7 +29,7 @@ export interface Windows {
   epoch(): AsyncIterable<Window> | Iterable<Window>;
 }
 
-type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | Iterable<Dataset>);
+export type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | Iterable<Dataset>);
 
 export const isInPieces = (data: unknown): data is Pieces =>
   typeof data === 'function' || (typeof data === 'object' && data !== null && Symbol.asyncIterator in data);
@@ -38,75 +41,75 @@ export function oneWindow(samples: Samples, ref: SampleRef): Windows {
 const formatText = ({ feed, format }: Samples): string =>
   `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))} with ${format.size} target values`;
 
-/** Gathers samples, each copied as it comes, since a producer may reuse its arrays. */
+/**
+ * Gathers samples, each copied as it comes, since a producer may reuse its arrays. It reads half a window ahead, so
+ * that a short end of the stream can join the last window and be shuffled with it.
+ */
 class WindowBuffer {
   readonly #like: Samples;
+  readonly #windowSize: number;
   readonly #capacity: number;
   readonly #data: Float32Array | Uint8Array;
   readonly #targets: HeldArray;
-  count = 0;
+  #count = 0;
 
   constructor(like: Samples, batchSize: number) {
     const size = like.data.length / like.count;
     const fitting = WINDOW_BYTES / (size * like.data.BYTES_PER_ELEMENT + 4 * like.format.size);
     this.#like = like;
-    this.#capacity = batchSize * Math.max(Math.floor(Math.min(fitting, MOST_WINDOW_SAMPLES) / batchSize), 1);
+    this.#windowSize = batchSize * Math.max(Math.floor(Math.min(fitting, MOST_WINDOW_SAMPLES) / batchSize), 1);
+    this.#capacity = this.#windowSize + Math.max(this.#windowSize >> 1, 2);
     this.#data = new (like.feed.pixels ? Uint8Array : Float32Array)(this.#capacity * size);
     this.#targets = new Float32Array(this.#capacity * like.format.size);
   }
 
-  get isFull(): boolean {
-    return this.count === this.#capacity;
-  }
-
-  /** Takes samples of `piece` from `start` on, and returns how many. */
-  add(piece: Samples, start: number): number {
+  /** Gives the windows that the piece completes. Each is valid until the next is asked for. */
+  *add(piece: Samples): Generator<Samples> {
     if (formatText(piece) !== formatText(this.#like)) {
       throw new ConvletError(
         'SHAPE_MISMATCH',
         `A piece of the data has ${formatText(piece)}, but the first had ${formatText(this.#like)}.`,
       );
     }
-    const taken = Math.min(piece.count - start, this.#capacity - this.count);
-    for (const [from, to] of [
-      [piece.data, this.#data],
-      [piece.targets, this.#targets],
-    ]) {
-      const size = from.length / piece.count;
-      to.set(from.subarray(start * size, (start + taken) * size), this.count * size);
+    for (let start = 0; start < piece.count;) {
+      const taken = Math.min(piece.count - start, this.#capacity - this.#count);
+      for (const [from, to] of [
+        [piece.data, this.#data],
+        [piece.targets, this.#targets],
+      ]) {
+        const size = from.length / piece.count;
+        to.set(from.subarray(start * size, (start + taken) * size), this.#count * size);
+      }
+      this.#count += taken;
+      start += taken;
+      if (this.#count < this.#capacity) continue;
+      yield this.#first(this.#windowSize);
+      for (const array of [this.#data, this.#targets]) {
+        array.copyWithin(0, (array.length / this.#capacity) * this.#windowSize);
+      }
+      this.#count -= this.#windowSize;
     }
-    this.count += taken;
-    return taken;
   }
 
-  /** Valid until the next `add`. */
-  take(): Samples {
-    const { count } = this;
+  rest(): Samples {
+    return this.#first(this.#count);
+  }
+
+  #first(count: number): Samples {
     const part = <T extends HeldArray>(array: T): T => array.subarray(0, (array.length / this.#capacity) * count) as T;
-    this.count = 0;
-    return {
-      ...this.#like,
-      count,
-      feed: withCount(this.#like.feed, count),
-      data: part(this.#data),
-      targets: part(this.#targets),
-    };
+    const feed = withCount(this.#like.feed, count);
+    return { ...this.#like, count, feed, data: part(this.#data), targets: part(this.#targets) };
   }
 }
 
 async function* recut(context: SampleContext, pieces: Pieces, batchSize: number): AsyncGenerator<Samples> {
   let buffer: WindowBuffer | undefined;
   let seen = 0;
-  let { labels } = context;
   for await (const value of typeof pieces === 'function' ? pieces() : pieces) {
-    const piece = await checkSamples({ ...context, labels }, value, seen);
-    labels = piece.labels;
+    const piece = await checkSamples(context, takeData(context.core, value, context.signal, false), seen);
     seen += piece.count;
     buffer ??= new WindowBuffer(piece, batchSize);
-    for (let start = 0; start < piece.count;) {
-      start += buffer.add(piece, start);
-      if (buffer.isFull) yield buffer.take();
-    }
+    yield* buffer.add(piece);
   }
   if (!buffer) {
     throw new ConvletError(
@@ -114,16 +117,25 @@ async function* recut(context: SampleContext, pieces: Pieces, batchSize: number)
       'The data gave no samples. A generator can be read only once: pass the function that makes it.',
     );
   }
-  if (buffer.count > 0) yield buffer.take();
+  yield buffer.rest();
 }
 
-export function windowsOfPieces(context: SampleContext, pieces: Pieces, batchSize: number): Windows {
+/** With `mustBeMixed`, pieces that are sorted by their targets are refused. */
+export function windowsOfPieces(
+  context: SampleContext,
+  pieces: Pieces,
+  batchSize: number,
+  mustBeMixed = false,
+): Windows {
   return {
     async *epoch() {
       const uploads = new Uploads(context.core.link.connection, context.signal);
       let first = 0;
+      let requireMixed: ReturnType<typeof orderCheck> | undefined;
       try {
         for await (const samples of recut(context, pieces, batchSize)) {
+          requireMixed?.(samples, first);
+          if (mustBeMixed) requireMixed ??= orderCheck(samples);
           // After a lost GPU the engine replays from a window while the next one fills, so it cannot borrow the buffer.
           const isLent = context.core.link.connection.isLocal && !isNode;
           const held = isLent ? { ...samples, data: samples.data.slice(), targets: samples.targets.slice() } : samples;

@@ -3,12 +3,15 @@ import { describe, plainObject } from '../checks/check.js';
 import { parseJson } from '../checks/json.js';
 import { ConvletError } from '../errors.js';
 import { cores } from '../model/core.js';
-import { requireLabelsFit } from '../model/model.js';
+import { requireTraitsFit } from '../model/stated-traits.js';
+import type { Traits } from '../model/traits.js';
 import { sequential } from '../sequential.js';
 import type { ModelFiles } from '../sources/model-files.js';
 import type { LoadOptions, Model, ModelOptions } from '../types.js';
 import { translateTopology } from './topology.js';
 import { manifest, nameOfWeight, readWeights } from './weights.js';
+
+type Stated = Omit<LoadOptions, 'preprocessing'> & Partial<Pick<Traits, 'preprocessing'>>;
 
 function parse({ bytes }: ModelFiles): Record<string, unknown> {
   let file: Record<string, unknown>;
@@ -40,7 +43,7 @@ async function blamingFile<T>(work: () => T | Promise<T>): Promise<T> {
   }
 }
 
-async function build(files: ModelFiles, settings: ModelOptions, { seed, signal }: LoadOptions): Promise<Model> {
+async function build(files: ModelFiles, settings: ModelOptions, { seed, signal }: Stated): Promise<Model> {
   const { modelTopology, weightsManifest = [] } = parse(files);
   // A first pass tells what is unsupported before any weight is downloaded.
   translateTopology(modelTopology, () => ({ data: new Float32Array(), shape: [] }));
@@ -66,14 +69,16 @@ async function build(files: ModelFiles, settings: ModelOptions, { seed, signal }
   }
 }
 
-export async function openTfjs(files: ModelFiles, settings: ModelOptions, options: LoadOptions): Promise<Model> {
+export async function openTfjs(files: ModelFiles, settings: ModelOptions, options: Stated): Promise<Model> {
   const model = await blamingFile(() => build(files, settings, options));
   const { facts, traits } = cores.get(model)!;
   // The file does not say how pixels were scaled in training.
   traits.preprocessing = options.preprocessing ? { layout: 'nhwc', ...options.preprocessing } : null;
+  traits.assumesPreprocessing = false;
+  traits.task = options.task;
   traits.labels = options.labels?.slice() ?? null;
   try {
-    requireLabelsFit(facts, traits.labels);
+    requireTraitsFit(facts, traits);
     return model;
   } catch (error) {
     await model.dispose();

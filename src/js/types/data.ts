@@ -22,9 +22,10 @@ export type ImageSource = CanvasImageSource | Pixels | Blob | Uint8Array | Array
 
 /**
  * Class indices or label names, one for each sample; or a tensor whose first axis counts the samples: class indices
- * for each pixel, or the values that a regression should give.
+ * for each pixel, a 0 or 1 for each tag, or the values that a regression should give; or the images that the model
+ * should give. Strings are paths or URLs only if the `targetKind` is `'pixels'`.
  */
-export type Targets = ArrayLike<number> | BigInt64Array | readonly string[] | Tensor;
+export type Targets = ArrayLike<number> | BigInt64Array | readonly string[] | Tensor | readonly ImageSource[];
 
 /**
  * What a set's targets are: a class for each sample or pixel, a yes or no for each of several tags, numbers to
@@ -39,7 +40,7 @@ export interface Dataset {
    */
   inputs: Tensor | readonly ImageSource[];
   targets: Targets;
-  /** The names of the classes that `targets` counts. They are matched by name to the model's labels, if it has any. */
+  /** The names of the classes or tags that `targets` counts. They are matched by name to the model's labels, if it has any. */
   labels?: readonly string[];
   /** Settles the model's task and loss where `fit` is given no `loss`. `readData` sets it if the files show it. */
   targetKind?: TargetKind;

@@ -1,4 +1,6 @@
 // A network as plain data. Names and layouts follow Keras; shapes leave out the batch.
+import type { Preprocessing } from './data.js';
+import type { ModelTask, PreprocessingName } from './model.js';
 
 /** One number for both axes, or `[height, width]`. */
 export type Size2d = number | readonly [number, number];
@@ -222,6 +224,10 @@ export interface ModelDescription {
   /** An integer in [0, 2^32). Default: a random one, which `model.seed` tells. */
   seed?: number;
   labels?: readonly string[];
+  /** Default: the first `fit` settles it. */
+  task?: ModelTask;
+  /** Default `'unit'`, unless the model first learns from floats that lie outside 0 to 1. */
+  preprocessing?: Preprocessing | PreprocessingName;
 }
 
 /** New layers on an inner tensor of a model. */
@@ -232,6 +238,8 @@ export interface HeadDescription {
   layers: readonly Layer[];
   seed?: number;
   labels?: readonly string[];
+  /** Default: the first `fit` settles it. */
+  task?: ModelTask;
   /** Whether the layers that are kept are frozen. Default `true`. */
   freeze?: boolean;
 }

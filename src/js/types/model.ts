@@ -8,6 +8,15 @@ import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from
 
 export type BackendName = 'wasm' | 'webgl';
 
+/**
+ * What a model's first output stands for.
+ * - `'class'`: one class among several.
+ * - `'tags'`: a yes or no for each of several tags.
+ * - `'values'`: numbers, as in a regression.
+ * - `'map'`: an image, with a class or values for each pixel.
+ */
+export type ModelTask = 'class' | 'tags' | 'values' | 'map';
+
 export interface ModelOptions {
   /** Default `'auto'`. A named back end that cannot start is an error. */
   backend?: 'auto' | BackendName;
@@ -34,6 +43,14 @@ export interface Prediction {
   label: string;
   index: number;
   probability: number;
+}
+
+export interface PredictOptions {
+  /** Default 32. */
+  batchSize?: number;
+  /** `false` takes float images even if their scale is far from that of the training data. */
+  checkScale?: boolean;
+  signal?: AbortSignal;
 }
 
 export interface BackendChoice {
@@ -66,14 +83,15 @@ export interface BenchmarkOptions extends JobOptions {
 export interface SaveOptions {
   /** `false` leaves out the optimiser's state, the schedule and the counts of steps and epochs. */
   trainingState?: boolean;
-  /** The application's own notes; `model.metadata` has them after `load`. Default: the present ones. */
-  metadata?: Record<string, string>;
+  /** The application's own notes, merged into the present ones in the file. `null` removes a key. */
+  metadata?: Record<string, string | null>;
   /** Under Node, also writes the file here. A crash leaves the old file or the new one, never a part. */
   path?: string;
 }
 
 /**
- * Calls run in order. During `fit`, all but `fit`, `setWeights` and `setTrainable` run between two steps.
+ * Calls run in order. During `fit`, all but `fit`, `setWeights`, `setTrainable` and `setPreprocessing` run between two
+ * steps.
  *
  * Events: `'backendchange'` and `'choicechange'` follow the properties; `'contextlost'` and `'memorywarning'` are a
  * `NoticeEvent`.
@@ -82,7 +100,11 @@ export interface Model extends EventTarget {
   readonly inputs: TensorInfo[];
   readonly outputs: TensorInfo[];
   readonly labels: string[] | null;
+  /** Null until it is stated, a `fit` settles it, or the output's shape or closing activation shows it. */
+  readonly task: ModelTask | null;
   readonly preprocessing: Preprocessing | null;
+  /** If the model learnt to give pictures: how their bytes became its targets. */
+  readonly outputPixels: Preprocessing | null;
   readonly metadata: Record<string, string>;
   readonly seed: number;
   /** Whole epochs and steps over the model's life. */
@@ -101,7 +123,18 @@ export interface Model extends EventTarget {
   evaluate(data: DataSource, options?: EvaluateOptions): Promise<Evaluation>;
   /** The graph's outputs, with no preprocessing and no added softmax. */
   run(inputs: Record<string, Tensor>): Promise<Record<string, Tensor>>;
-  /** Every class, best first. A tensor holds one sample, with or without the batch axis. */
+  /**
+   * The first output, with no added softmax, for one or many images or samples. These are treated as in `fit`, and the
+   * result's first axis counts them.
+   */
+  predict(
+    inputs: ImageSource | Tensor | readonly (ImageSource | Tensor)[],
+    options?: PredictOptions,
+  ): Promise<FloatTensor>;
+  /**
+   * Every class or tag, best first. The probabilities of classes sum to 1; each tag has its own. A tensor holds one
+   * sample, with or without the batch axis.
+   */
   classify(image: ImageSource | Tensor): Promise<Prediction[]>;
   /** The outputs of the named layers or ONNX tensors, by default of all layers. The input is treated as in `fit`. */
   activations(input: ImageSource | Tensor, names?: readonly string[]): Promise<Record<string, FloatTensor>>;
@@ -115,6 +148,8 @@ export interface Model extends EventTarget {
   setWeights(weights: Record<string, Tensor>): Promise<void>;
   /** Freezes or thaws the named layers, by default all. */
   setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void>;
+  /** States how pixels become the model's input from now on. */
+  setPreprocessing(preprocessing: Preprocessing | PreprocessingName): Promise<void>;
   /** A new model: this one up to a tensor, then new layers. This one is unchanged. */
   withHead(head: HeadDescription): Promise<Model>;
 
@@ -172,8 +207,10 @@ export type PreprocessingName = 'imagenet' | 'caffe' | 'unit' | 'signed' | 'byte
 
 export interface LoadOptions extends ModelOptions, SourceOptions {
   /** Needed before pixels or images go into a model that was not saved with any. */
-  preprocessing?: Preprocessing;
+  preprocessing?: Preprocessing | PreprocessingName;
   labels?: readonly string[];
+  /** For a model that does not show it, such as one whose logits are tags. */
+  task?: ModelTask;
   /** For shuffling and dropout, in a model that was not saved with a seed. */
   seed?: number;
   /** Reads the file as plain ONNX: its checksum, labels and training state are ignored. */

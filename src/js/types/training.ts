@@ -94,6 +94,11 @@ export interface EarlyStopping {
   minDelta?: number;
   /** Default `true`. */
   restoreBestWeights?: boolean;
+  /**
+   * A `fit` always takes over the count and the best weights of one that was cut short. With this it also goes on from
+   * one that ended, and does nothing if that one stopped early. Both need it. Default `false`.
+   */
+  acrossFits?: boolean;
 }
 
 export interface EpochResult {
@@ -133,10 +138,17 @@ export interface FitOptions {
   shuffle?: boolean;
   /** Default: the previous one, at first Adam. Another type resets its state; other settings do not. */
   optimizer?: Optimizer;
-  /** Default: the previous one, at first cross-entropy. */
+  /** Default: the previous one; at first, the one that the model's task, its last layer and the targets call for. */
   loss?: Loss;
-  /** Default: the previous one goes on, at first a constant rate. */
+  /** Default: an unfinished one goes on. Otherwise the rate is constant. */
   schedule?: Schedule;
+  /**
+   * Starts a new regression's last layer at the mean and spread of the targets, and scales its rate to match, so that
+   * targets of any size are learnt alike. Default: yes, unless a `learningRate` is stated or the optimiser is SGD.
+   */
+  scaleTargets?: boolean;
+  /** `false` takes float images even if their scale is far from that of the earlier training data. */
+  checkScale?: boolean;
   augment?: Augmentation;
   validationData?: DataSource;
   /** Holds back this share of each class, chosen by the model's seed. */
@@ -168,6 +180,8 @@ export interface EvaluateOptions {
   batchSize?: number;
   /** Default: the loss of the latest `fit`. */
   loss?: Loss;
+  /** `false` takes float images even if their scale is far from that of the training data. */
+  checkScale?: boolean;
   signal?: AbortSignal;
 }
 
@@ -183,9 +197,10 @@ export interface ClassFigures {
 
 export interface Evaluation {
   loss: number;
-  /** In 0..1; NaN for a regression. */
+  /** In 0..1. For tags, the share of right answers among all samples and tags. NaN for a regression. */
   accuracy: number;
-  /** `confusion[true class][predicted class]`; empty for a regression, as is `classes`. */
+  /** `confusion[true class][predicted class]`; empty for tags and for a regression. */
   confusion: number[][];
+  /** One for each class or tag; none for a regression. */
   classes: ClassFigures[];
 }

@@ -1,0 +1,117 @@
+// Settles, once for all parts of a set, whether its targets are classes, tags, values or pictures.
+import { elementCount } from '../checks/tensor.js';
+import type { TargetKind } from '../types.js';
+import type { NamedArray, Numbers } from './array.js';
+import { takeCensus } from './census.js';
+import { MAX_IMPLIED_INDEX } from './labels.js';
+import { invalidData, quote } from './messages.js';
+import type { Pace } from './pace.js';
+
+/** Whole numbers up to this are classes, even with gaps between them. */
+const MOST_SPARSE_CLASS = 20;
+/** Masks with a class above the first are in doubt, and none has one above the second. */
+const MOST_SURE_MASK_CLASS = 63;
+const MOST_MASK_CLASS = 160;
+/** With more shades than this, it is a picture. */
+const MOST_MASK_SHADES = 32;
+
+export interface Verdict {
+  /** How to read them. */
+  reading: TargetKind;
+  /** Whether the array leaves no doubt of that. If it does, the model or the user decides. */
+  isSure: boolean;
+  /** Whether another part of the set could show that it is something else. */
+  isOpen?: boolean;
+  /** Whether each sample has one whole number, which a list of names would make a class. */
+  isWhole?: boolean;
+}
+
+const isWholeNumber = (label: string): boolean => /^-?\d+$/.test(label);
+
+/** The position of each row's only 1, if all rows are one-hot. */
+export function hotPositions(values: Numbers, width: number): Int32Array | undefined {
+  const positions = new Int32Array(values.length / width).fill(-1);
+  for (let i = 0; i < values.length; i++) {
+    const row = Math.floor(i / width);
+    if (values[i] === 0) continue;
+    if (values[i] !== 1 || positions[row] >= 0) return undefined;
+    positions[row] = i % width;
+  }
+  return positions.includes(-1) ? undefined : positions;
+}
+
+export const TAG_SEPARATOR = /\s*[;|,]\s*/;
+
+function ofNames(name: string, found: readonly string[]): Verdict {
+  const distinct = new Set(found);
+  const joined = [...distinct].find((label) => {
+    const parts = label.split(TAG_SEPARATOR).filter(Boolean);
+    return parts.length > 1 && parts.some((part) => distinct.has(part));
+  });
+  if (joined === undefined) return { reading: 'classes', isSure: true };
+  throw invalidData(
+    `${name} has the label ${quote(joined)}, which could be one class or several tags. Set the \`targetKind\` option ` +
+      'to "classes" or to "tags".',
+  );
+}
+
+/** Classes count from 0 or 1 with few gaps. Prices and years do not. */
+function ofWholeNumbers(numbers: ArrayLike<number>, isOpen: boolean): Verdict {
+  const distinct = Float64Array.from(new Set(Array.from(numbers))).sort();
+  const [min, max] = [distinct[0], distinct.at(-1)!];
+  const isDense = min >= 0 && min <= 1 && 2 * distinct.length > max;
+  if (isDense || distinct.length <= 2 || (min >= -1 && max <= MOST_SPARSE_CLASS)) {
+    return { reading: 'classes', isSure: true, isOpen };
+  }
+  const seldomRepeat = distinct.length > 10 && 2 * distinct.length > numbers.length;
+  if (seldomRepeat && (min < 0 || max >= MAX_IMPLIED_INDEX)) return { reading: 'values', isSure: true, isWhole: true };
+  return { reading: 'classes', isSure: false, isOpen: true, isWhole: true };
+}
+
+function areProbabilities(values: Numbers, width: number): boolean {
+  for (let start = 0; start < values.length; start += width) {
+    const row = Array.from(values.subarray(start, start + width));
+    if (Math.abs(row.reduce((sum, share) => sum + share) - 1) > 0.02 || Math.min(...row) < 0) return false;
+  }
+  return true;
+}
+
+/** `inputSize` counts one sample's values, if they are pixels. */
+export async function judgeTargets(array: NamedArray, inputSize: number | undefined, pace: Pace): Promise<Verdict> {
+  const { name, values, shape } = array;
+  if (Array.isArray(values)) {
+    return values.every(isWholeNumber) ? ofWholeNumbers(values.map(Number), false) : ofNames(name, values);
+  }
+  const size = elementCount(shape.slice(1));
+  const { bytes, outliers, max, hasFractions } = await takeCensus(values, pace);
+  if (size === 1 && !hasFractions) return ofWholeNumbers(values, values instanceof Float32Array);
+  if (shape.length <= 2) {
+    if (outliers === 0 && max <= 1) {
+      const isOneHot = hotPositions(values, size) !== undefined;
+      return { reading: isOneHot ? 'classes' : 'tags', isSure: true, isOpen: true };
+    }
+    if (outliers === 0 && size === inputSize && max > MOST_MASK_CLASS) return { reading: 'pixels', isSure: true };
+    return { reading: 'values', isSure: size === 1 || !areProbabilities(values, size) };
+  }
+
+  const isFloat = values instanceof Float32Array;
+  const hasChannels = shape.length === 4 && shape[1] > 1 && shape[3] > 1;
+  if (hasFractions) return { reading: 'values', isSure: !hasChannels || !areProbabilities(values, shape[3]) };
+  if (outliers > 0) return { reading: isFloat ? 'values' : 'classes', isSure: false };
+  const shades = bytes.filter(Boolean).length;
+  if (max <= 1)
+    return { reading: isFloat || hasChannels ? 'values' : 'classes', isSure: !isFloat && !hasChannels, isOpen: true };
+  if (!hasChannels && (max <= MOST_SPARSE_CLASS || (max <= MOST_MASK_CLASS && 2 * shades > max))) {
+    return { reading: 'classes', isSure: max <= MOST_SURE_MASK_CLASS, isOpen: true };
+  }
+  return { reading: 'pixels', isSure: hasChannels || shades > MOST_MASK_SHADES || (shades <= 2 && max === 255) };
+}
+
+/** A part that happens to hold only whole numbers, or one tag for each sample, is read as the other parts are. */
+export function withOtherParts(own: Verdict, others: Verdict[]): Verdict {
+  const wider = (['values', 'pixels', 'tags'] as const).find((kind) =>
+    [own, ...others].some(({ reading, isSure }) => reading === kind && isSure),
+  );
+  if (wider) return { reading: wider, isSure: true };
+  return { ...own, isSure: own.isSure || others.some(({ reading, isSure }) => reading === own.reading && isSure) };
+}

@@ -1,0 +1,110 @@
+// Takes a data set from the caller at the moment of the call, so that its arrays may be filled anew at once.
+import { imagesToTensor } from '../bridge/image-tensors.js';
+import { describe, optional, suggest } from '../checks/check.js';
+import { labels as checkLabels, targetKind } from '../checks/model.js';
+import { checkTensor, copyData, looksLikeTensor } from '../checks/tensor.js';
+import { ConvletError } from '../errors.js';
+import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
+import type { Core } from './core.js';
+import { type FedInputs, feedImages, feedTensor } from './feeds.js';
+import { fingerprint } from './scan.js';
+import { outputSample } from './task.js';
+
+/** To copy more would freeze a page and double a large set's memory. Larger arrays are watched instead. */
+const MOST_COPIED_BYTES = 2 ** 25;
+
+const KEYS = ['inputs', 'targets', 'labels', 'targetKind'];
+
+export interface GivenData {
+  /** Images are being read. `core` has the traits to feed them by. */
+  inputs(core: Core): FedInputs | Promise<FedInputs>;
+  areImages: boolean;
+  targets: Promise<unknown>;
+  labels: string[] | null;
+  kind?: TargetKind;
+  /** Throws if an array that was too large to copy has changed since the call. */
+  requireUnchanged(): void;
+}
+
+/** Its failure is reported where it is awaited. */
+export function started<T>(pending: Promise<T>): Promise<T> {
+  pending.catch(() => undefined);
+  return pending;
+}
+
+function checkKeys(value: unknown): Dataset {
+  if (typeof value !== 'object' || value === null || !('inputs' in value) || !('targets' in value)) {
+    throw new ConvletError(
+      'INVALID_DATA',
+      `The data must be { inputs, targets } or an async iterable of them, but is ${describe(value)}.`,
+    );
+  }
+  const stranger = Object.entries(value).find(([key, entry]) => !KEYS.includes(key) && entry !== undefined)?.[0];
+  if (stranger === undefined) return value as Dataset;
+  throw new ConvletError(
+    'INVALID_DATA',
+    `The data cannot have the key ${describe(stranger)}. ${suggest(stranger, KEYS)}`,
+  );
+}
+
+function areImages(targets: unknown, kind?: TargetKind): targets is ImageSource[] {
+  const first: unknown = Array.isArray(targets) ? targets[0] : undefined;
+  if (typeof first === 'string') return kind === 'pixels';
+  const isNumbers = Array.isArray(first) || first instanceof Float32Array || looksLikeTensor(first);
+  return typeof first === 'object' && first !== null && !isNumbers;
+}
+
+function readTargetImages({ link, facts }: Core, images: ImageSource[], signal?: AbortSignal): Promise<Tensor> {
+  const sample = outputSample(facts);
+  if (sample?.length !== 3 || ![1, 3, 4].includes(sample[2] ?? 0)) {
+    throw new ConvletError(
+      'SHAPE_MISMATCH',
+      "The targets are images, but the model's output is no image of 1, 3 or 4 channels.",
+    );
+  }
+  return imagesToTensor(link.connection, images, [sample[0], sample[1], sample[2]!], signal);
+}
+
+/** A piece of a stream needs no copy, since its producer waits until the piece is used. */
+export function takeData(core: Core, value: unknown, signal?: AbortSignal, copies = true): GivenData {
+  const { inputs, targets, labels, targetKind: statedKind } = checkKeys(value);
+  const kind = optional(targetKind)(statedKind, "The data's targetKind");
+  const names = labels == null || labels.length === 0 ? null : checkLabels(labels, "The data's labels");
+  if (Array.isArray(inputs) && inputs.length === 0) throw new ConvletError('INVALID_DATA', 'The data hold no samples.');
+
+  const watched: Tensor['data'][] = [];
+  function keep<T>(given: T, where: string): T {
+    if (!copies) return given;
+    if (Array.isArray(given)) return given.slice() as T;
+    if (looksLikeTensor(given)) {
+      const { data, shape } = checkTensor(given, where);
+      return { data: keep(data, where), shape } as T;
+    }
+    if (!ArrayBuffer.isView(given) || !('length' in given)) return given;
+    const data = given as unknown as Tensor['data'];
+    if (data.byteLength <= MOST_COPIED_BYTES) return copyData(data) as T;
+    watched.push(data);
+    return given;
+  }
+
+  const images = Array.isArray(inputs) ? started(feedImages(core, inputs, signal)) : undefined;
+  const tensor = images ? undefined : keep(inputs, 'inputs');
+  const hasImageTargets = areImages(targets, kind);
+  const taken = hasImageTargets ? readTargetImages(core, targets, signal) : Promise.resolve(keep(targets, 'targets'));
+  const atCall = fingerprint(...watched);
+  return {
+    inputs: (current) => images ?? feedTensor(current, tensor, 'inputs'),
+    areImages: images !== undefined,
+    targets: started(taken),
+    labels: names,
+    kind: kind ?? (hasImageTargets ? 'pixels' : undefined),
+    requireUnchanged() {
+      if (fingerprint(...watched) === atCall) return;
+      throw new ConvletError(
+        'INVALID_DATA',
+        `The data changed while they were in use. An array of over ${MOST_COPIED_BYTES / 2 ** 20} MiB is not copied, ` +
+          'so await the call before you fill it anew.',
+      );
+    },
+  };
+}

@@ -1,0 +1,80 @@
+// Learns the scale of a model's inputs from its first training data, and holds later input against it.
+import { elementCount } from '../checks/tensor.js';
+import { ConvletError } from '../errors.js';
+import type { Preprocessing } from '../types.js';
+import type { FedInputs } from './feeds.js';
+import type { Extent } from './scan.js';
+import type { InputScale, Traits } from './traits.js';
+
+/** Pixels that were not divided by 255 are off by far more, and no augmentation by nearly as much. */
+const GROSS_FACTOR = 16;
+/** Resampling and noise overshoot a range by up to this share of it. */
+const OVERSHOOT = 0.1;
+/** One picture may be dark, or bright all over. So many are not. */
+const TELLING_COUNT = 16;
+/** A shorter row is a list of measurements, which may well lie outside the training data's range. */
+const LEAST_IMAGE_VALUES = 256;
+
+export const isUnit = (steps: Preprocessing | null): boolean =>
+  steps?.scale === 1 / 255 &&
+  [steps.mean ?? 0].flat().every((mean) => mean === 0) &&
+  [steps.std ?? 1].flat().every((std) => std === 1);
+
+/** The range that bytes can come to. */
+export function reachOf({ scale, mean = 0, std = 1 }: Preprocessing): { min: number; max: number } {
+  const ends = [0, 255 * scale].flatMap((end) => [mean].flat().flatMap((m) => [std].flat().map((s) => (end - m) / s)));
+  return { min: Math.min(...ends), max: Math.max(...ends) };
+}
+
+export function isWithinReach({ min, max }: { min: number; max: number }, steps: Preprocessing): boolean {
+  const reach = reachOf(steps);
+  const margin = OVERSHOOT * (reach.max - reach.min);
+  return min >= reach.min - margin && max <= reach.max + margin;
+}
+
+/** Whether bytes that are all 0 or 1 stand for those values, and not for black. `isFresh`: it has taken no step. */
+export function takesMasks({ inputs, preprocessing }: Traits, isFresh: boolean): boolean {
+  return isUnit(preprocessing) && (inputs ? inputs.kind !== 'pixels' : isFresh);
+}
+
+const rangeText = ({ min, max }: { min: number; max: number }): string =>
+  `${Number(min.toPrecision(3))} to ${Number(max.toPrecision(3))}`;
+
+export const learntText = (inputs: InputScale): string => `The model learnt from inputs of ${rangeText(inputs)}`;
+
+function isFarFrom(learnt: InputScale, given: Extent, count: number): boolean {
+  const [usual, size] = [learnt, given].map(({ min, max }) => Math.max(-min, max));
+  if (usual === 0) return false;
+  if (size > GROSS_FACTOR * usual || (learnt.min >= 0 && given.min < -0.75 * usual && given.max <= -given.min * 1.25)) {
+    return true;
+  }
+  if (count < TELLING_COUNT || size === 0) return false;
+  return size < usual / GROSS_FACTOR || (learnt.min < -0.5 * usual && given.min >= 0);
+}
+
+/** `extent` is that of the floats. Bytes are not checked, since the preprocessing speaks for them. */
+export function requireSameScale({ inputs }: Traits, { feed }: FedInputs, extent: Extent, where: string): void {
+  const isImage = feed.shape.length === 4 || elementCount(feed.shape.slice(1)) >= LEAST_IMAGE_VALUES;
+  if (!inputs || feed.pixels || !isImage || !isFarFrom(inputs, extent, feed.shape[0])) return;
+  throw new ConvletError(
+    'INVALID_DATA',
+    `${learntText(inputs)}, but ${where} holds floats of ${rangeText(extent)}. Scale them as the training data were, ` +
+      'or give pixels as bytes. If they are right, set the `checkScale` option to false in fit, evaluate or predict.',
+  );
+}
+
+/** Records the scale of training data. A preprocessing that was only assumed goes if it cannot give such floats. */
+export function learnScale(traits: Traits, { feed }: FedInputs, extent: Extent): void {
+  const { preprocessing } = traits;
+  const isMask = extent.isTwoLevel && extent.min === 0 && extent.max === (feed.pixels ? 255 : 1);
+  const { min, max } = feed.pixels ? reachOf(preprocessing!) : extent;
+  const known = traits.inputs;
+  const kind = isMask ? 'masks' : feed.pixels ? 'pixels' : 'values';
+  traits.inputs = known
+    ? { kind: known.kind === 'masks' ? kind : known.kind, min: Math.min(known.min, min), max: Math.max(known.max, max) }
+    : { kind, min, max };
+  if (traits.assumesPreprocessing && preprocessing && !isWithinReach(extent, preprocessing) && !feed.pixels) {
+    traits.preprocessing = null;
+  }
+  if (feed.pixels || !traits.preprocessing) traits.assumesPreprocessing = false;
+}

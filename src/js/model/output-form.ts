@@ -1,0 +1,56 @@
+// What a model's graph asks of the targets and batches for samples of one shape.
+import { elementCount } from '../checks/tensor.js';
+import type { Feed, LossSettings } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
+import type { Core } from './core.js';
+import { withCount } from './feeds.js';
+import { classifies } from './task.js';
+
+export interface OutputForm {
+  /** One sample's first output. */
+  shape: number[];
+  isPlanar: boolean;
+  /** The same with the channels last, and without a height and width that are both 1. */
+  scores: number[];
+  /** A batch norm that trains on one value for each sample and channel, and so needs two samples in a batch. */
+  loneNorm?: string;
+}
+
+/** Within a turn. */
+export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNodes: string[]): Promise<OutputForm> {
+  const { shapes } = await link.call('survey', [withCount(feed, 1)]);
+  const output = shapes.get(facts.outputs[0].name)!;
+  // A file made for one sample at a time may have dropped the batch's axis.
+  const shape = output.slice(output[0] === 1 ? 1 : 0);
+  const isPlanar = facts.outputIsPlanar && shape.length === 3;
+  const last = isPlanar ? [shape[1], shape[2], shape[0]] : shape;
+  const isOnePixel = last.length === 3 && last[0] * last[1] === 1;
+  const loneNorm = facts.nodes.find(
+    ({ name, opType, outputs }) =>
+      opType === 'BatchNormalization' &&
+      trainingNodes.includes(name) &&
+      shapes.has(outputs[0]) &&
+      elementCount(shapes.get(outputs[0])!.slice(2)) === 1,
+  );
+  return {
+    shape,
+    isPlanar,
+    scores: last.length === 0 ? [1] : last.slice(isOnePixel ? 2 : 0),
+    loneNorm: loneNorm?.name.split(':')[0],
+  };
+}
+
+/** Adds what the engine must know of the output. With one unit, cross-entropy is the binary one. */
+export function completeLoss(loss: LossSettings, { scores }: OutputForm): LossSettings {
+  if (!classifies(loss)) return loss;
+  const classes = scores.at(-1)!;
+  const type = classes === 1 ? 'binaryCrossEntropy' : loss.type;
+  const choices = type === 'crossEntropy' ? classes : 2;
+  if (loss.classWeights && loss.classWeights.length !== choices) {
+    throw new ConvletError(
+      'INVALID_OPTION',
+      `The loss has ${loss.classWeights.length} classWeights, but the model has ${choices} classes.`,
+    );
+  }
+  return { ...loss, type, classes };
+}

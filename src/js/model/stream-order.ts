@@ -1,0 +1,67 @@
+// Finds a stream that is sorted by its targets. Shuffling within windows cannot mix such a one, and the model would
+// forget each class as the next comes.
+import { ConvletError } from '../errors.js';
+import type { Samples } from './samples.js';
+
+/** Tags and values beyond these are not looked at. */
+const MOST_COLUMNS = 64;
+/** Of a distance from 0, for windows with equal shares of each group, to 1, for windows with no group in common. */
+const LEAST_DISTANCE = 0.25;
+
+type Counts = Map<number, number>;
+
+/** Tells a sample's group from its row of targets. */
+type Grouping = (row: ArrayLike<number>) => number;
+
+function groupingsOf({ targets, count, format: { size, loss, areIndices } }: Samples): Grouping[] {
+  if (areIndices) return size === 1 ? [(row) => Math.round(row[0])] : [];
+  if (loss.type === 'crossEntropy') {
+    return size === loss.classes ? [(row) => Array.from(row).findIndex((share) => share > 0.5)] : [];
+  }
+  return Array.from({ length: Math.min(size, MOST_COLUMNS) }, (_, column): Grouping => {
+    const sorted = Float32Array.from({ length: count }, (_, sample) => targets[sample * size + column]).sort();
+    const quartiles = [1, 2, 3].map((quarter) => sorted[Math.floor((quarter * count) / 4)]);
+    return (row) => quartiles.reduce((group, quartile) => group + Math.sign(row[column] - quartile), 0);
+  });
+}
+
+function countGroups({ targets, count, format: { size } }: Samples, groupOf: Grouping): Counts {
+  const counts: Counts = new Map();
+  for (let sample = 0; sample < count; sample++) {
+    const group = groupOf(targets.subarray(sample * size, (sample + 1) * size));
+    counts.set(group, (counts.get(group) ?? 0) + 1);
+  }
+  return counts;
+}
+
+/** Whether they differ by much, and by more than small counts in many groups do by chance, which a G-test tells. */
+function differ(...windows: [Counts, Counts]): boolean {
+  const totals = windows.map((counts) => [...counts.values()].reduce((sum, count) => sum + count, 0));
+  const groups = new Set(windows.flatMap((counts) => [...counts.keys()]));
+  let [distance, g] = [0, 0];
+  for (const group of groups) {
+    const counts = windows.map((each) => each.get(group) ?? 0);
+    const [p, q] = counts.map((count, which) => count / totals[which]);
+    const pooled = (counts[0] + counts[1]) / (totals[0] + totals[1]);
+    distance += (p - q) ** 2 / (p + q) / 2;
+    counts.forEach((count, which) => (g += count && 2 * count * Math.log(count / totals[which] / pooled)));
+  }
+  return distance > LEAST_DISTANCE && g > 2 * groups.size + 60;
+}
+
+/** Gives a check for the windows that follow `first` in an epoch. */
+export function orderCheck(first: Samples): (window: Samples, position: number) => void {
+  const groupings = first.format.image ? [] : groupingsOf(first);
+  const expected = groupings.map((groupOf) => countGroups(first, groupOf));
+  const { count } = first;
+  return (window, position) => {
+    if (!groupings.some((groupOf, at) => differ(expected[at], countGroups(window, groupOf)))) return;
+    const by = window.format.loss.type === 'mse' || window.format.loss.type === 'l1' ? 'their targets' : 'class';
+    throw new ConvletError(
+      'INVALID_DATA',
+      `The data come sorted by ${by}: samples ${position} to ${position + window.count - 1} have quite other targets ` +
+        `than the first ${count}. Pieces are shuffled only within windows of that size, so the model would forget ` +
+        'what came first. Mix the samples at the source, or set the `shuffle` option to false if this order is meant.',
+    );
+  };
+}

@@ -1,0 +1,62 @@
+// Starts a new regression at the scale of its targets. Adam moves a weight by about its rate in a step, so an output
+// that starts near 0 would take millions of steps to reach 9,000. Scaling the last layer's weights and rate by the
+// targets' spread gives the course that standardised targets would have, while the model and its loss keep their units.
+import type { CheckedFitOptions } from '../checks/training.js';
+import type { OptimizerSettings } from '../engine/module.js';
+import type { Core } from './core.js';
+import type { Samples } from './samples.js';
+import { classifies } from './task.js';
+import type { ScaledLayer } from './traits.js';
+
+/** Targets whose mean and spread lie within these need no help. */
+const LARGEST_PLAIN = 2;
+const SMALLEST_PLAIN = 1 / 32;
+const MOST_MEASURED_VALUES = 2 ** 20;
+
+/** For each position along the last axis. */
+function momentsOf({ targets }: Samples, units: number): { mean: number; spread: number }[] {
+  const rows = targets.length / units;
+  const stride = Math.ceil(targets.length / MOST_MEASURED_VALUES) | 1;
+  return Array.from({ length: units }, (_, unit) => {
+    const values = Array.from({ length: Math.ceil(rows / stride) }, (_, row) => targets[row * stride * units + unit]);
+    const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+    return { mean, spread: Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / values.length) };
+  });
+}
+
+/** The parameters of a last layer that is linear, has a bias, and trains. */
+function linearEnd({ facts, traits }: Core): { layer: string; kernel: number; bias: number } | undefined {
+  const last = traits.layers.at(-1);
+  if (last?.type !== 'dense' && last?.type !== 'conv2d') return undefined;
+  if ((last.activation ?? 'linear') !== 'linear' || traits.frozen.has(last.name)) return undefined;
+  const [kernel, bias] = ['kernel', 'bias'].map((wanted) =>
+    facts.parameters.findIndex(({ layer, role }) => layer === last.name && role === wanted),
+  );
+  return bias < 0 ? undefined : { layer: last.name, kernel, bias };
+}
+
+export function wantsScaledTargets({ scaleTargets, optimizer }: CheckedFitOptions, { type }: OptimizerSettings) {
+  return type !== 'sgd' && (scaleTargets ?? optimizer?.learningRate === undefined);
+}
+
+/** Within a turn, before the model's first step. Undefined if it changes nothing. */
+export async function scaleLastLayer(core: Core, samples: Samples): Promise<ScaledLayer | undefined> {
+  const { link, facts } = core;
+  const end = linearEnd(core);
+  if (!end || classifies(samples.format.loss) || link.status.cursor.step > 0) return undefined;
+  const moments = momentsOf(samples, facts.parameters[end.bias].shape[0]);
+  const isPlain = ({ mean, spread }: (typeof moments)[0]): boolean =>
+    Math.max(Math.abs(mean), spread) <= LARGEST_PLAIN && (spread === 0 || spread >= SMALLEST_PLAIN);
+  if (moments.every(isPlain)) return undefined;
+
+  const weights = await link.call('weights', facts.parameters.length);
+  const [kernel, bias] = [weights[end.kernel], weights[end.bias]];
+  // Weights that were set or trained elsewhere are left alone.
+  if (bias.some((value) => value !== 0) || kernel.every((value) => value === 0)) return undefined;
+  const factors = moments.map(({ spread }) => spread || 1);
+  await link.call('setWeights', [
+    [end.kernel, kernel.map((weight, at) => weight * factors[at % factors.length])],
+    [end.bias, Float32Array.from(moments, ({ mean }) => mean)],
+  ]);
+  return { layer: end.layer, factors };
+}
