@@ -12,9 +12,12 @@ export const flagOf = (option: string): string =>
 
 /** The readers' messages name their options, most of which are flags of the same name here. */
 function inFlagTerms(message: string): string {
-  return message.replace(/[Tt]he `(\w+)` option/g, (_, option: string) =>
-    option === 'onUnreadable' ? '--skip-unreadable' : flagOf(option),
-  );
+  return message
+    .replace(/[Ss]et the `checkScale` option to false in [^.]*/, 'give --no-check-scale')
+    .replace(/[Tt]he `(\w+)` option/g, (_, option: string) =>
+      option === 'onUnreadable' ? '--skip-unreadable' : flagOf(option),
+    )
+    .replace(/'(binaryC|c)rossEntropy'/g, (_, start) => `'${start === 'c' ? '' : 'binary-'}cross-entropy'`);
 }
 
 /** Returns the exit code. */

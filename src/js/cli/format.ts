@@ -7,6 +7,13 @@ export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`
 
 export const shapeText = (shape: readonly (number | null)[]): string => shape.map((size) => size ?? '?').join('x');
 
+const MOST_LISTED_LABELS = 20;
+
+export function listLabels(labels: readonly string[]): string {
+  const rest = labels.length - MOST_LISTED_LABELS;
+  return labels.slice(0, MOST_LISTED_LABELS).join(', ') + (rest > 0 ? ` and ${count(rest)} more` : '');
+}
+
 export function duration(seconds: number): string {
   if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
   const whole = Math.round(seconds);

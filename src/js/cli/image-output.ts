@@ -37,7 +37,7 @@ export function chooseOutput(image: string, suffix: string, { output, force = fa
 }
 
 /** JPEG has no transparency, so there the image is put over white. */
-export async function writeImage({ data, width, height }: Pixels, path: string, { json }: OutputFlags): Promise<void> {
+export async function saveImage({ data, width, height }: Pixels, path: string): Promise<void> {
   const format = FORMATS.get(extname(path).toLowerCase())!;
   const image = (await loadSharp())(data, { raw: { width, height, channels: 4 }, limitInputPixels: false });
   const bytes = await (format === 'jpeg' ? image.flatten({ background: 'white' }) : image)
@@ -47,6 +47,11 @@ export async function writeImage({ data, width, height }: Pixels, path: string, 
       throw new ConvletError('IO_ERROR', `Cannot write ${path}: ${cause.message}. Try a .png.`, { cause });
     });
   await writeFileAtomically(path, bytes);
+}
+
+export async function writeImage(pixels: Pixels, path: string, { json }: OutputFlags): Promise<void> {
+  const { width, height } = pixels;
+  await saveImage(pixels, path);
   showStatus('');
   if (json) printJson({ output: path, width, height });
   else print(`Wrote ${path} (${width}x${height}).`);

@@ -1,6 +1,8 @@
 // Reads data in the form that a given model takes.
 import type { DataPart, LabelledData } from '../data/index.js';
 import type { Model } from '../index.js';
+import { cores } from '../model/core.js';
+import { outputSample } from '../model/task.js';
 import { type DataFlags, readWithFlags } from './flags/data.js';
 import { requirePreprocessing } from './flags/model.js';
 
@@ -18,6 +20,9 @@ function sampleShapeOf(model: Model): number[] | undefined {
   if (!sample.every((size) => size !== null) || sample.length > 3) return undefined;
   return hasChannelsFirst(model) ? [sample[1], sample[2], sample[0]] : sample;
 }
+
+/** The channels or classes of the first output, if its shape tells them. */
+export const outputUnits = (model: Model): number | null | undefined => outputSample(cores.get(model)!.facts)?.at(-1);
 
 function moveChannelsFirst({ data, shape: [count, height, width, channels] }: LabelledData['inputs']) {
   const plane = height * width;

@@ -14,13 +14,13 @@ interface Flags extends DataFlags, ModelFlags {
   json?: boolean;
 }
 
-function classTable({ classes }: Evaluation): string[] {
+function classTable({ classes }: Evaluation, heading: string): string[] {
   const rows = classes.map(({ label, support, precision, recall, f1 }) => [
     label,
     count(support),
     ...[precision, recall, f1].map(percent),
   ]);
-  return table([['Class', 'Samples', 'Precision', 'Recall', 'F1'], ...rows]);
+  return table([[heading, 'Samples', 'Precision', 'Recall', 'F1'], ...rows]);
 }
 
 function confusionTable({ classes, confusion }: Evaluation): string[] {
@@ -32,15 +32,16 @@ async function action(path: string, paths: string[], flags: Flags): Promise<void
   await withModel(openModel(path, flags), async (model) => {
     const parts = await partsOf(paths, flags);
     const part = flags.part ?? (parts.length > 1 && !flags.arrays ? parts.at(-1) : undefined);
-    const data = await readForModel(model, paths, flags, part);
-    const evaluation = await model.evaluate(data, { batchSize: flags.batchSize });
+    const targetKind = flags.targetKind ?? (model.task === 'tags' ? 'tags' : undefined);
+    const data = await readForModel(model, paths, { ...flags, targetKind }, part);
+    const evaluation = await model.evaluate(data, { batchSize: flags.batchSize, checkScale: flags.checkScale });
     const [samples] = data.inputs.shape;
     if (flags.json) return printJson({ part, samples, ...evaluation });
 
     print(`${count(samples)} ${part ? `${part} ` : ''}samples: ${score(evaluation.loss, evaluation.accuracy)}`);
     if (evaluation.classes.length === 0) return;
-    print('', ...classTable(evaluation));
-    if (flags.confusion) print('', ...confusionTable(evaluation));
+    print('', ...classTable(evaluation, model.task === 'tags' ? 'Tag' : 'Class'));
+    if (flags.confusion && evaluation.confusion.length > 0) print('', ...confusionTable(evaluation));
   });
 }
 

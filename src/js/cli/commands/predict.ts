@@ -1,28 +1,118 @@
-// convlet predict: classifies image files.
+// convlet predict: gives a model's answer for each image, in the form that its task calls for.
+import { mkdirSync, statSync } from 'node:fs';
+import { basename, dirname, join, parse, relative } from 'node:path';
 import { Command } from 'commander';
+import { listImageFiles } from '../../data/image-paths.js';
+import { ConvletError, type Model, type Prediction } from '../../index.js';
 import { answerEach, predictionsText } from '../answers.js';
+import { usageError } from '../failure.js';
 import { addModelFlags, type ModelFlags, openModel, requirePreprocessing, withModel } from '../flags/model.js';
 import { positiveInteger } from '../flags/values.js';
+import { saveImage } from '../image-output.js';
+import { pictureOf } from '../map-picture.js';
+import { outputUnits } from '../model-data.js';
+import { checkOutput } from '../user-files.js';
 
 interface Flags extends ModelFlags {
   top: number;
+  output: string;
+  force?: boolean;
   json?: boolean;
 }
 
-async function action(path: string, images: string[], flags: Flags): Promise<void> {
+/** By its path, each image's name below the folder that was given. */
+type Images = Map<string, string>;
+
+const TAG_THRESHOLD = 0.5;
+/** More outputs than these are not worth printing beside their reading as classes. */
+const MOST_UNEXPLAINED_VALUES = 16;
+
+async function findImages(paths: string[]): Promise<Images> {
+  const images: Images = new Map();
+  for (const path of paths) {
+    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+      images.set(path, basename(path));
+      continue;
+    }
+    const found = await listImageFiles(path);
+    if (found.length === 0) throw new ConvletError('INVALID_DATA', `The folder ${path} holds no images.`);
+    for (const image of found) images.set(image, relative(path, image));
+  }
+  return images;
+}
+
+const valuesText = ({ values }: { values: number[] }): string =>
+  values.map((value) => String(Number(value.toPrecision(6)))).join(', ');
+
+function tagsText({ predictions }: { predictions: Prediction[] }): string {
+  const present = predictions.filter(({ probability }) => probability >= TAG_THRESHOLD);
+  return present.length > 0 ? predictionsText({ predictions: present }) : 'no tags';
+}
+
+function writeMaps(model: Model, images: Images, flags: Flags): Promise<void> {
+  const names = [...images.values()].map((name) => join(dirname(name), parse(name).name));
+  const outputs = new Map(
+    [...images].map(([image, name], at) => {
+      const isShared = names.indexOf(names[at]) !== names.lastIndexOf(names[at]);
+      return [image, join(flags.output, `${isShared ? `${name}-${at + 1}` : names[at]}-predicted.png`)];
+    }),
+  );
+  async function draw(image: string): Promise<{ output?: string; shape: number[]; values?: number[] }> {
+    const result = await model.predict(image);
+    const picture = pictureOf(model, result);
+    const shape = result.shape.slice(1);
+    if (!picture && flags.json) return { shape, values: Array.from(result.data) };
+    if (!picture) throw usageError('The model gives a map of values that make no picture. Give --json to print them.');
+    const output = outputs.get(image)!;
+    mkdirSync(dirname(output), { recursive: true });
+    checkOutput(output, Boolean(flags.force));
+    await saveImage(picture, output);
+    return { output, shape };
+  }
+  return answerEach([...images.keys()], flags, draw, ({ output }) => `wrote ${output}`);
+}
+
+function answer(model: Model, images: Images, flags: Flags): Promise<void> {
+  const paths = [...images.keys()];
+  const classes = async (image: string) => ({ predictions: (await model.classify(image)).slice(0, flags.top) });
+  const values = async (image: string) => ({ values: Array.from((await model.predict(image)).data) });
+  async function tags(image: string) {
+    const predictions = await model.classify(image);
+    const present = predictions.filter(({ probability }) => probability >= TAG_THRESHOLD);
+    return { tags: present.map(({ label }) => label), predictions };
+  }
+
+  const units = outputUnits(model) ?? Infinity;
+  if (model.task === 'map') return writeMaps(model, images, flags);
+  if (model.task === 'values') return answerEach(paths, flags, values, valuesText);
+  if (model.task === 'tags') return answerEach(paths, flags, tags, tagsText);
+  if (model.task === 'class' || model.labels || units > MOST_UNEXPLAINED_VALUES) {
+    return answerEach(paths, flags, classes, predictionsText);
+  }
+  if (units === 1) {
+    throw usageError(
+      'The model does not say whether its one output is a value or a score. Give --task values or --task class.',
+    );
+  }
+  const both = async (image: string) => ({ ...(await values(image)), ...(await classes(image)) });
+  return answerEach(paths, flags, both, (result) => `${valuesText(result)}; as classes: ${predictionsText(result)}`);
+}
+
+async function action(path: string, given: string[], flags: Flags): Promise<void> {
   await withModel(openModel(path, flags), async (model) => {
     requirePreprocessing(model);
-    const classify = async (image: string) => ({ predictions: (await model.classify(image)).slice(0, flags.top) });
-    await answerEach(images, flags, classify, predictionsText);
+    await answer(model, await findImages(given), flags);
   });
 }
 
 export function predictCommand(): Command {
   const command = new Command('predict')
-    .summary('classify images')
-    .description('Classify images. One that cannot be read is reported, and the others still get their answers.')
+    .summary("give a model's classes, tags, values or maps for images")
+    .description('Answer for each image. One that cannot be read is reported, and the others still get their answers.')
     .argument('<model>', 'an ONNX file')
-    .argument('<images...>', 'image files')
-    .option('--top <count>', 'how many classes to show', positiveInteger, 3);
+    .argument('<images...>', 'image files, or folders of them')
+    .option('--top <count>', 'how many classes to show', positiveInteger, 3)
+    .option('-o, --output <folder>', 'where maps go, as NAME-predicted.png', '.')
+    .option('--force', 'overwrite maps');
   return addModelFlags(command).action(action);
 }

@@ -5,8 +5,9 @@ import { flagOf, usageError } from '../failure.js';
 import { addDataFlags } from '../flags/data.js';
 import { addModelFlags, inputShapesOf, presetFlag } from '../flags/model.js';
 import { nonNegative, numberWhere } from '../flags/values.js';
-import { count, score, shapeText } from '../format.js';
+import { count, listLabels, score, shapeText } from '../format.js';
 import { interruptibly } from '../interruption.js';
+import { outputUnits } from '../model-data.js';
 import { note, print, printJson, showStatus } from '../terminal.js';
 import { epochsLeft, type Outcome, train } from '../training/run.js';
 import { addSettingFlags, checkSettings, type Settings } from '../training/settings.js';
@@ -28,7 +29,18 @@ const DEFAULT_OUTPUT = 'model.onnx';
 /** The names of the flags that a checkpoint remembers. */
 const SETTINGS = addDataFlags(addSettingFlags(new Command())).options.map((option) => option.attributeName());
 const CHANGEABLE_SETTINGS = ['epochs', 'validation'];
-const NETWORK_FLAGS = ['preset', 'model', 'labels', 'pixelScale', 'mean', 'std', 'bgr', 'plain'];
+const NETWORK_FLAGS = [
+  'preset',
+  'model',
+  'labels',
+  'task',
+  'preprocessing',
+  'pixelScale',
+  'mean',
+  'std',
+  'bgr',
+  'plain',
+];
 
 const port = numberWhere('a port from 1 to 65535', (value) => Number.isInteger(value) && value > 0 && value < 2 ** 16);
 
@@ -53,8 +65,14 @@ function openRun(paths: string[], flags: Flags, command: Command): Promise<Run> 
 function announce(run: Run, parameters: number): void {
   const { model, record, training } = run;
   const [samples, ...shape] = training.inputs.shape;
-  const classes = training.labels.length > 0 ? ` in ${training.labels.length} classes` : '';
+  const { labels, targetKind } = training;
+  const { loss } = record.settings;
+  const isNamed =
+    labels.length > 0 && loss !== 'mse' && loss !== 'l1' && !(labels.length > 2 && outputUnits(model) === 1);
+  const hasTags = loss ? loss === 'binary-cross-entropy' : targetKind === 'tags';
+  const classes = isNamed ? ` ${hasTags ? 'with' : 'in'} ${labels.length} ${hasTags ? 'tags' : 'classes'}` : '';
   if (record.data.length === 0) note('Using the bundled sample of Fashion-MNIST.');
+  if (isNamed) note(`${hasTags ? 'Tags' : 'Classes'}: ${listLabels(labels)}`);
   note(
     `${count(samples)} samples of ${shapeText(shape)}${classes}; ${count(parameters)} parameters; seed ${model.seed}.`,
   );
@@ -62,12 +80,16 @@ function announce(run: Run, parameters: number): void {
   else if (model.trained.steps > record.start.steps) note(`Resuming after step ${count(model.trained.steps)}.`);
 }
 
-async function report(run: Run, { status, epochs }: Outcome, output: string, parameters: number, asJson?: boolean) {
-  const { model } = run;
-  const evaluation = run.test && status !== 'interrupted' ? await model.evaluate(run.test) : undefined;
+async function report(run: Run, outcome: Outcome, output: string, parameters: number, asJson?: boolean) {
+  const { model, record } = run;
+  const { status, epochs, bestEpoch } = outcome;
+  const { checkScale } = record.settings;
+  const evaluation = run.test && status !== 'interrupted' ? await model.evaluate(run.test, { checkScale }) : undefined;
   const test = evaluation && { loss: evaluation.loss, accuracy: evaluation.accuracy };
-  if (asJson) return printJson({ status, output, parameters, seed: model.seed, trained: model.trained, epochs, test });
+  const { seed, trained, task, labels } = model;
+  if (asJson) return printJson({ status, output, parameters, seed, task, labels, trained, epochs, bestEpoch, test });
   if (status === 'stopped early') print("Stopped early, and kept the best epoch's weights.");
+  if (bestEpoch !== undefined) print(`The best epoch was number ${bestEpoch - record.start.epochs + 1}.`);
   if (test) print(`Test ${score(test.loss, test.accuracy)}`);
   print(
     status === 'interrupted' ? `Interrupted and saved. To go on: convlet train --resume ${output}` : `Saved ${output}`,

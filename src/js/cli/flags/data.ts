@@ -8,9 +8,19 @@ import { sizes } from './values.js';
 
 export interface DataFlags extends Pick<
   ReadDataOptions,
-  'part' | 'shape' | 'layout' | 'arrays' | 'labelColumn' | 'header' | 'encoding'
+  | 'part'
+  | 'shape'
+  | 'layout'
+  | 'arrays'
+  | 'labelColumn'
+  | 'header'
+  | 'encoding'
+  | 'inputKind'
+  | 'targetKind'
+  | 'twinLabels'
 > {
   skipUnreadable?: boolean;
+  checkScale?: boolean;
 }
 
 /** This file is bundled into dist/. */
@@ -23,7 +33,10 @@ function arrayNames(text: string): string[] {
   throw new InvalidArgumentError('It must be two names, as in x,y.');
 }
 
-const column = (text: string) => (/^-?\d+$/.test(text) ? Number(text) : text);
+function anotherColumn(text: string, earlier: DataFlags['labelColumn']): DataFlags['labelColumn'] {
+  const column = /^-?\d+$/.test(text) ? Number(text) : text;
+  return earlier === undefined ? column : [earlier, column].flat();
+}
 
 export function addDataFlags(command: Command): Command {
   return command
@@ -32,10 +45,22 @@ export function addDataFlags(command: Command): Command {
     .option('--shape <HxWxC>', 'resize images, or fold rows of pixels, to this', sizes)
     .addOption(new Option('--layout <order>', 'where arrays and rows have their channels').choices(['nhwc', 'nchw']))
     .option('--arrays <inputs,targets>', 'the two arrays to read from an .npz', arrayNames)
-    .option('--label-column <column>', 'its heading in a CSV, or its position from 0 (-1: last)', column)
+    .option(
+      '--label-column <column>',
+      'its heading in a CSV, or its position from 0 (-1: last); may be repeated',
+      anotherColumn,
+    )
     .option('--header', 'the CSV has a row of headings')
     .option('--no-header', 'the CSV has none')
     .option('--encoding <name>', 'of text and names in a zip that are not UTF-8')
+    .addOption(
+      new Option('--input-kind <kind>', 'what the numbers in arrays and rows are').choices(['pixels', 'values']),
+    )
+    .addOption(
+      new Option('--target-kind <kind>', 'what the targets are').choices(['classes', 'tags', 'values', 'pixels']),
+    )
+    .addOption(new Option('--twin-labels <choice>', 'for labels such as cat and CAT').choices(['keep', 'merge']))
+    .option('--no-check-scale', "take floats whose scale is far from that of the model's training data")
     .option('--skip-unreadable', 'report images that cannot be read, and go on');
 }
 
@@ -48,16 +73,18 @@ export function partsOf(paths: readonly string[], { encoding }: DataFlags): Prom
 /** No paths mean the bundled sample. `chosen` takes the place of flags. */
 export async function readWithFlags(
   paths: readonly string[],
-  { part, shape, layout, arrays, labelColumn, header, encoding, skipUnreadable }: DataFlags,
+  flags: DataFlags,
   chosen: ReadDataOptions,
 ): Promise<LabelledData> {
   const onUnreadable = (name: string, { message }: Error) => note(`Skipped ${name}: ${message}`);
   const onProgress = (done: number, total: number) => {
     if (done % IMAGES_PER_STATUS === 0) showStatus(`Reading images: ${count(done)} of ${count(total)}`);
   };
-  const options = { part, shape, layout, arrays, labelColumn, header, encoding, onProgress, ...chosen };
+  const { part, shape, layout, arrays, labelColumn, header, encoding, inputKind, targetKind, twinLabels } = flags;
+  const stated = { part, shape, layout, arrays, labelColumn, header, encoding, inputKind, targetKind, twinLabels };
+  const options = { ...stated, onProgress, ...chosen };
   try {
-    return await readData(orSample(paths), skipUnreadable ? { ...options, onUnreadable } : options);
+    return await readData(orSample(paths), flags.skipUnreadable ? { ...options, onUnreadable } : options);
   } finally {
     showStatus('');
   }

@@ -5,6 +5,7 @@ import {
   load,
   type LoadOptions,
   type Model,
+  type ModelTask,
   type Preprocessing,
   type PreprocessingName,
   presets,
@@ -21,6 +22,7 @@ export interface ModelFlags {
   mean?: number | number[];
   std?: number | number[];
   bgr?: boolean;
+  task?: ModelTask;
   plain?: boolean;
 }
 
@@ -39,7 +41,9 @@ export const plainFlag = () => new Option('--plain', 'read the file as plain ONN
 export const labelsFlag = () => new Option('--labels <file>', 'the names of the classes, one on each line');
 
 export function addModelFlags(command: Command): Command {
+  const task = new Option('--task <kind>', "what the model's output stands for, if it does not say");
   command.optionsGroup('Model:').addOption(threadsFlag()).addOption(labelsFlag());
+  command.addOption(task.choices(['class', 'tags', 'values', 'map']));
   return addPreprocessingFlags(command).addOption(plainFlag());
 }
 
@@ -75,8 +79,15 @@ export function preprocessingOf(flags: ModelFlags): Preprocessing | undefined {
 }
 
 export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
-  const { threads, plain } = flags;
-  return load(path, { threads, plain, preprocessing: preprocessingOf(flags), labels: labelsOf(flags), ...options });
+  const { threads, plain, task } = flags;
+  return load(path, {
+    threads,
+    plain,
+    task,
+    preprocessing: preprocessingOf(flags),
+    labels: labelsOf(flags),
+    ...options,
+  });
 }
 
 export function requirePreprocessing(model: Model): void {

@@ -9,7 +9,7 @@ import { usageError } from '../failure.js';
 import type { Settings } from './settings.js';
 
 const KEY = 'convlet-train';
-const VERSION = 1;
+const VERSION = 2;
 
 export interface RunRecord {
   /** None for the bundled sample. */
@@ -19,6 +19,8 @@ export interface RunRecord {
   /** What the model had trained before this run. */
   start: Model['trained'];
   settings: Settings;
+  /** Set if it was read from a checkpoint of version 1. */
+  isOfFirstVersion?: boolean;
 }
 
 export function fingerprintOf({ inputs, targets }: LabelledData): string {
@@ -45,7 +47,7 @@ export function recordAsMetadata(record: RunRecord, checkpoint: string): Record<
     if (!isUrl(path)) return relative(dirname(resolve(checkpoint)), path) || '.';
     return Object.assign(new URL(path), { username: '', password: '', search: '', hash: '' }).href;
   });
-  return { [KEY]: JSON.stringify({ version: VERSION, ...stored }) };
+  return { [KEY]: JSON.stringify({ version: VERSION, ...stored, isOfFirstVersion: undefined }) };
 }
 
 const count = integer(0, Number.MAX_SAFE_INTEGER);
@@ -75,14 +77,14 @@ export function readRecord(model: Model, checkpoint: string): RunRecord {
   try {
     const stored = plainObject(parseJson(model.metadata[KEY]), 'The record');
     const version = count(stored.version, 'version');
-    if (version !== VERSION) {
+    if (version < 1 || version > VERSION) {
       throw new ConvletError(
         'UNSUPPORTED',
         `${checkpoint} has its settings in version ${version}. Update Convlet to resume it.`,
       );
     }
     const locate = (path: string) => (isUrl(path) || isAbsolute(path) ? path : resolve(dirname(checkpoint), path));
-    return withPaths(checkedRecord(stored), locate);
+    return { ...withPaths(checkedRecord(stored), locate), isOfFirstVersion: version === 1 };
   } catch (cause) {
     if (cause instanceof ConvletError && cause.code === 'UNSUPPORTED') throw cause;
     const message = `The training settings in ${checkpoint} are damaged: ${(cause as Error).message}`;

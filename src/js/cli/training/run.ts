@@ -9,6 +9,8 @@ export interface Outcome {
   status: 'finished' | 'stopped early' | 'interrupted';
   /** Those that this process completed. */
   epochs: EpochResult[];
+  /** With --patience: the epoch whose weights were kept, counted over the model's life. */
+  bestEpoch?: number;
 }
 
 export interface Checkpoints {
@@ -21,7 +23,7 @@ export const epochsLeft = ({ model, record }: Run): number =>
 
 export async function train(run: Run, { path, everySeconds }: Checkpoints, signal: AbortSignal): Promise<Outcome> {
   const { model, record } = run;
-  const metadata = { ...model.metadata, ...recordAsMetadata(record, path) };
+  const metadata = recordAsMetadata(record, path);
   const printProgress = progressPrinter(record.start.epochs, record.settings.epochs);
   const epochs: EpochResult[] = [];
 
@@ -40,23 +42,27 @@ export async function train(run: Run, { path, everySeconds }: Checkpoints, signa
   }
 
   let status: Outcome['status'] = 'finished';
+  let bestEpoch: number | undefined;
   try {
-    if (epochsLeft(run) > 0) {
-      const { stoppedEarly } = await model.fit(run.training, {
-        ...(model.trained.steps === record.start.steps ? startOptions(record.settings) : {}),
-        ...runOptions(record.settings),
-        epochs: epochsLeft(run),
-        validationData: run.validation,
-        signal,
-        onProgress,
-      });
-      if (stoppedEarly) status = 'stopped early';
-    }
+    const isAtStart = model.trained.steps === record.start.steps;
+    // Setting weights ends an earlier run's count towards stopping early.
+    if (isAtStart) await model.setWeights({});
+    // With no epochs left, it may still have to restore the best weights.
+    const history = await model.fit(run.training, {
+      ...(isAtStart ? startOptions(record.settings, run.training.targetKind === 'tags') : {}),
+      ...runOptions(record.settings),
+      epochs: Math.max(epochsLeft(run), 0),
+      validationData: run.validation,
+      signal,
+      onProgress,
+    });
+    bestEpoch = history.bestEpoch;
+    if (history.stoppedEarly) status = 'stopped early';
   } catch (error) {
     await saving;
     if (error !== signal.reason) throw error;
     status = 'interrupted';
   }
   await save();
-  return { status, epochs };
+  return { status, epochs, bestEpoch };
 }

@@ -15,7 +15,8 @@ export interface Settings extends DataFlags {
   weightDecay?: number;
   clipNorm?: number;
   schedule: 'constant' | 'step' | 'cosine' | 'one-cycle';
-  loss: 'cross-entropy' | 'mse' | 'l1';
+  loss?: 'cross-entropy' | 'binary-cross-entropy' | 'mse' | 'l1';
+  scaleTargets?: boolean;
   labelSmoothing?: number;
   shift?: number;
   flip?: boolean;
@@ -26,6 +27,8 @@ export interface Settings extends DataFlags {
   validationSplit?: number;
   patience?: number;
 }
+
+const LOSSES = ['cross-entropy', 'binary-cross-entropy', 'mse', 'l1'];
 
 const choice = (flags: string, help: string, choices: string[]) =>
   new Option(flags, help).choices(choices).default(choices[0]);
@@ -44,7 +47,9 @@ export function addSettingFlags(command: Command): Command {
     .option('--weight-decay <rate>', '(default: 0; adamw: 0.01)', nonNegative)
     .option('--clip-norm <norm>', 'scale gradients down to this joint L2 norm', positive)
     .addOption(choice('--schedule <name>', 'how the rate changes', ['constant', 'step', 'cosine', 'one-cycle']))
-    .addOption(choice('--loss <name>', 'what is minimised', ['cross-entropy', 'mse', 'l1']))
+    .addOption(new Option('--loss <name>', 'what is minimised (default: what the targets call for)').choices(LOSSES))
+    .option('--scale-targets', "start a regression at its targets' scale (default: unless a rate is given)")
+    .option('--no-scale-targets', 'do not')
     .option('--label-smoothing <share>', 'for cross-entropy', fraction)
     .optionsGroup('Augmentation:')
     .option('--shift <share>', 'move by up to this share of the size', fraction)
@@ -71,28 +76,36 @@ function scheduleOf({ schedule, epochs }: Settings): Schedule {
 export function checkSettings({ optimizer, momentum, loss, labelSmoothing }: Settings): void {
   if (momentum !== undefined && optimizer.startsWith('adam'))
     throw usageError('--momentum needs --optimizer sgd or rmsprop.');
-  if (labelSmoothing !== undefined && loss !== 'cross-entropy')
-    throw usageError('--label-smoothing needs --loss cross-entropy.');
+  if (labelSmoothing !== undefined && (loss === 'mse' || loss === 'l1'))
+    throw usageError('--label-smoothing needs --loss cross-entropy or binary-cross-entropy.');
+}
+
+function lossOf({ loss, labelSmoothing }: Settings, hasTags: boolean): FitOptions['loss'] {
+  if (loss === 'mse' || loss === 'l1' || (loss === undefined && labelSmoothing === undefined)) return loss;
+  const isBinary = loss ? loss === 'binary-cross-entropy' : hasTags;
+  return { type: isBinary ? 'binaryCrossEntropy' : 'crossEntropy', labelSmoothing };
 }
 
 /** What a model keeps by itself once it has trained. To give these again would start the schedule anew. */
-export function startOptions(settings: Settings): FitOptions {
-  const { optimizer: type, learningRate, momentum, weightDecay, clipNorm, loss, labelSmoothing } = settings;
+export function startOptions(settings: Settings, hasTags: boolean): FitOptions {
+  const { optimizer: type, learningRate, momentum, weightDecay, clipNorm, scaleTargets } = settings;
   return {
     optimizer: { type, learningRate, weightDecay, clipNorm, ...(momentum === undefined ? {} : { momentum }) },
-    loss: loss === 'cross-entropy' ? { type: 'crossEntropy', labelSmoothing } : loss,
+    loss: lossOf(settings, hasTags),
+    scaleTargets,
     schedule: scheduleOf(settings),
   };
 }
 
 /** What every `fit` of a run must be given. */
 export function runOptions(settings: Settings): FitOptions {
-  const { batchSize, shift, flip, rotate, zoom: scale, brightness, validationSplit, patience } = settings;
+  const { batchSize, shift, flip, rotate, zoom: scale, brightness, validationSplit, patience, checkScale } = settings;
   const augment = { shift, flip, rotate, scale, brightness };
   return {
     batchSize,
+    checkScale,
     augment: Object.values(augment).some(Boolean) ? augment : undefined,
     validationSplit: validationSplit || undefined,
-    earlyStopping: patience === undefined ? undefined : { patience },
+    earlyStopping: patience === undefined ? undefined : { patience, acrossFits: true },
   };
 }

@@ -1,11 +1,13 @@
 // Gathers the model and the data of a run, new or resumed.
 import type { DataPart, LabelledData } from '../../data/index.js';
-import { ConvletError, type Model, type ModelDescription, presets, sequential } from '../../index.js';
+import { ConvletError, type Model, type ModelDescription, sequential } from '../../index.js';
 import { usageError } from '../failure.js';
 import { partsOf, readWithFlags } from '../flags/data.js';
-import { DEFAULT_PRESET, labelsOf, type ModelFlags, openModel, type PresetName } from '../flags/model.js';
-import { readForModel } from '../model-data.js';
+import { labelsOf, type ModelFlags, openModel, preprocessingOf, type PresetName } from '../flags/model.js';
+import { listLabels } from '../format.js';
+import { outputUnits, readForModel } from '../model-data.js';
 import { readText } from '../user-files.js';
+import { defaultLayers } from './networks.js';
 import { fingerprintOf, readRecord, type RunRecord } from './record.js';
 import type { Settings } from './settings.js';
 
@@ -48,30 +50,34 @@ async function buildModel(
   settings: Settings,
   flags: NetworkFlags,
 ): Promise<[Model, LabelledData]> {
-  if ((flags.pixelScale ?? flags.mean ?? flags.std ?? flags.bgr ?? flags.plain) !== undefined) {
-    throw usageError('--pixel-scale, --mean, --std, --bgr and --plain are for a trained model, given to --model.');
-  }
+  if (flags.plain) throw usageError('--plain is for a trained model, given to --model.');
   const { input } = description;
   const shape = Array.isArray(input) && input.every(Number.isInteger) ? (input as number[]) : settings.shape;
   const labels = labelsOf(flags) ?? description.labels;
   const data = await readWithFlags(paths, settings, { part: trainingPart(parts, settings), shape, labels });
-  const isClassifier = settings.loss === 'cross-entropy';
-  if (isClassifier && data.labels.length < 2) {
-    const found =
-      data.labels.length === 0 ? 'targets that are no classes; a regression needs --loss mse or l1' : 'only one class';
-    throw new ConvletError('INVALID_DATA', `The data has ${found}.`);
-  }
-  const outputs = 'data' in data.targets ? data.targets.shape.at(-1)! : 1;
+  const isRegression = settings.loss === 'mse' || settings.loss === 'l1' || flags.task === 'values';
   const complete = {
     input: data.inputs.shape.slice(1),
     ...description,
-    layers: flags.model
-      ? description.layers!
-      : presets[flags.preset ?? DEFAULT_PRESET](isClassifier ? data.labels.length : outputs),
-    labels: isClassifier ? data.labels : undefined,
+    layers: flags.model ? description.layers! : defaultLayers(data, settings, flags),
+    labels: isRegression ? undefined : labels,
+    task: flags.task ?? description.task,
+    preprocessing: preprocessingOf(flags) ?? description.preprocessing,
     seed: settings.seed ?? description.seed,
   };
   return [await sequential(complete, { threads: flags.threads }), data];
+}
+
+/** `fit` lets numbered classes be fewer than the outputs, but for a whole run that is a model of another job. */
+function requireOutputForEachClass(model: Model, { labels }: LabelledData, { loss }: Settings): void {
+  const units = outputUnits(model);
+  if (model.labels || labels.length === 0 || loss === 'mse' || loss === 'l1') return;
+  if (!units || units === 1 || units === labels.length) return;
+  throw new ConvletError(
+    'SHAPE_MISMATCH',
+    `The data has ${labels.length} classes (${listLabels(labels)}), but the model has ${units} outputs. Give a model ` +
+      'with an output for each class, or name all of its classes with --labels.',
+  );
 }
 
 async function readHeldOut(model: Model, { data, settings }: RunRecord, parts: DataPart[]) {
@@ -110,8 +116,35 @@ export async function newRun(paths: string[], settings: Settings, flags: Network
   return completing(model, async () => {
     const training = data ?? (await readForModel(model, paths, settings, trainingPart(parts, settings)));
     const record = { data: paths, fingerprint: fingerprintOf(training), start: { ...model.trained }, settings };
+    requireOutputForEachClass(model, training, settings);
     return { record, training, ...(await readHeldOut(model, record, parts)) };
   });
+}
+
+/** Version 1 recorded no kinds, and read some arrays otherwise. The reading that gives its fingerprint is kept. */
+const FIRST_VERSION_READINGS: Partial<Settings>[] = [
+  { inputKind: 'pixels' },
+  { inputKind: 'values' },
+  { targetKind: 'classes' },
+  { targetKind: 'values' },
+];
+
+async function readAsRecorded(model: Model, record: RunRecord, parts: DataPart[]): Promise<LabelledData | undefined> {
+  let failure: ConvletError | undefined;
+  for (const reading of [{}, ...(record.isOfFirstVersion ? FIRST_VERSION_READINGS : [])]) {
+    const settings = { ...record.settings, ...reading };
+    try {
+      const data = await readForModel(model, record.data, settings, trainingPart(parts, settings));
+      if (fingerprintOf(data) !== record.fingerprint) continue;
+      record.settings = settings;
+      return data;
+    } catch (error) {
+      if (!(error instanceof ConvletError)) throw error;
+      if (Object.keys(reading).length === 0) failure = error;
+    }
+  }
+  if (failure) throw failure;
+  return undefined;
 }
 
 /** `paths` and `changes` replace what the checkpoint remembers: for data that has moved, and for more epochs. */
@@ -133,8 +166,8 @@ export async function resumedRun(
       if (paths.length > 0 || !(error instanceof ConvletError) || error.code !== 'IO_ERROR') throw error;
       throw new ConvletError(error.code, `${error.message} If the data has moved, give its new place as well.`);
     });
-    const training = await readForModel(model, record.data, record.settings, trainingPart(parts, record.settings));
-    if (fingerprintOf(training) !== record.fingerprint) {
+    const training = await readAsRecorded(model, record, parts);
+    if (!training) {
       throw new ConvletError(
         'INVALID_DATA',
         `The data is not what ${checkpoint} was trained on, so its run cannot go on. ` +
