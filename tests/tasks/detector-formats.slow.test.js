@@ -53,7 +53,7 @@ for (const [form, format] of [
   ['rows', 'yolov8'],
   ['columns', 'yolov8'],
 ]) {
-  test(`decoded boxes, as ${form}, need their format`, { skip }, async (t) => {
+  test(`decoded boxes, as ${form}, need their format, which a saved file keeps`, { skip }, async (t) => {
     const file = decodedYolox(form);
     const naming = { code: 'INVALID_OPTION', message: new RegExp(`'${format}'.*\`format\``) };
     await assert.rejects(open(t, file), naming);
@@ -64,6 +64,7 @@ for (const [form, format] of [
     const found = await run(detector);
     assertBoxes(found, CUP_AND_TABLE, 2, 0.02);
     assert.equal(found[0].label, 'cup');
+    assert.deepEqual(await run(await open(t, await detector.model.save())), found);
   });
 }
 

@@ -2,12 +2,14 @@
 import type { NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { outputSample, taskUnder } from './task.js';
-import type { Traits } from './traits.js';
+import { PREFIX, type Traits } from './traits.js';
 
 export function requireTraitsFit(facts: NetworkFacts, { labels, task }: Traits): void {
   const sample = outputSample(facts);
   const units = sample?.at(-1);
-  if (labels && units && labels.length !== Math.max(units, 2)) {
+  // A saved detector's last axis holds more than classes. Its labels were counted before it was saved.
+  const areStored = facts.formatVersion > 0 && facts.metadata.get(`${PREFIX}labels`) === JSON.stringify(labels);
+  if (labels && !areStored && units && labels.length !== Math.max(units, 2)) {
     throw new ConvletError(
       'SHAPE_MISMATCH',
       `There are ${labels.length} labels, but the last layer's ${units} outputs stand for ${Math.max(units, 2)} classes.`,

@@ -7,7 +7,7 @@ import type { Core } from '../model/core.js';
 import type { FloatTensor, Pixels } from '../types.js';
 import { inputSize, isSavedFile, openTask, requirePreprocessing, sizeField, unfitModel } from './open.js';
 import { crop, forEachRow, linearTaps, mix, resize } from './pixels.js';
-import { imageFeed, infer, inOneStep, makeTask, runFields } from './task.js';
+import { imageFeed, infer, inOneStep, learntLogits, makeTask, runFields, sigmoid } from './task.js';
 import type { BackgroundRemover, BackgroundRemoverOptions, MaskFormat, ResultImage, TaskSource } from './types.js';
 
 type Mask = FloatTensor['data'];
@@ -35,7 +35,7 @@ const MASK_FORMATS: Record<MaskFormat, (output: Mask) => Mask> = {
     return most > least ? output.map((value) => (value - least) / (most - least)) : output;
   },
   probabilities: (output) => output,
-  logits: (output) => output.map((value) => 1 / (1 + Math.exp(-value))),
+  logits: sigmoid,
 };
 
 export const MASK_FORMAT_NAMES = Object.keys(MASK_FORMATS) as MaskFormat[];
@@ -71,9 +71,18 @@ function brighten(core: Core, { data, shape }: ByteTensor): FloatTensor {
 }
 
 /** What the graph, or the loss that it was trained with, shows. */
-function evidentFormat({ facts, traits }: Core): MaskFormat | undefined {
-  if (facts.closingActivation === 'sigmoid') return facts.outputs.length === U2NET_OUTPUTS ? 'u2net' : 'probabilities';
-  return traits.loss?.type === 'binaryCrossEntropy' ? 'logits' : undefined;
+function evidentFormat(core: Core): MaskFormat | undefined {
+  const { closingActivation, outputs } = core.facts;
+  if (closingActivation === 'sigmoid') return outputs.length === U2NET_OUTPUTS ? 'u2net' : 'probabilities';
+  return learntLogits(core) ? 'logits' : undefined;
+}
+
+function maskReader({ traits: { outputPixels } }: Core, format?: MaskFormat): (output: Mask) => Mask {
+  if (format) return MASK_FORMATS[format];
+  if (!outputPixels) return requireProbabilities;
+  // The model learnt from pictures of masks, scaled in this way.
+  const [[mean], [std]] = [[outputPixels.mean ?? 0].flat(), [outputPixels.std ?? 1].flat()];
+  return (output) => output.map((value) => (value * std + mean) / outputPixels.scale / 255);
 }
 
 /** Undefined if the shape is not that of one mask. */
@@ -119,7 +128,7 @@ export function loadBackgroundRemover(
     requirePreprocessing(core, " For a U²-Net, set the `format` option to 'u2net' instead.");
     const format = settings.format ? maskFormat(settings.format, "The model's format") : evidentFormat(core);
     const size = inputSize(core, format === 'u2net' || isSavedFile(core) ? U2NET_SIZE : undefined);
-    const toProbabilities = format ? MASK_FORMATS[format] : requireProbabilities;
+    const toProbabilities = maskReader(core, format);
 
     return makeTask(
       model,

@@ -1,7 +1,11 @@
 // Names what a photo shows, with SqueezeNet or any other classifier.
 import { integer, object, oneOf } from '../checks/check.js';
+import { elementCount } from '../checks/tensor.js';
+import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { nominalFeed } from '../model/feeds.js';
+import { rankScores } from '../model/scores.js';
+import { givesValues } from '../model/task.js';
 import type { Pixels, Preprocessing } from '../types.js';
 import {
   inputSize,
@@ -16,7 +20,7 @@ import {
   unknownFile,
 } from './open.js';
 import { type Region, resize } from './pixels.js';
-import { inOneStep, makeTask, runFields } from './task.js';
+import { infer, inOneStep, makeTask, runFields } from './task.js';
 import type { Classifier, ClassifierOptions, TaskSource } from './types.js';
 
 const IMAGENET_CLASSES = 1000;
@@ -24,7 +28,12 @@ const IMAGENET_SIDE = 224;
 /** Red, green and blue, as bytes. The recipes in use differ from these by less than 1. */
 const IMAGENET_MEAN = [123.7, 116.5, 103.8];
 
-const loaderFields = { labels: labelsField, size: sizeField, resize: oneOf('crop', 'stretch') };
+const loaderFields = {
+  labels: labelsField,
+  size: sizeField,
+  resize: oneOf('crop', 'stretch'),
+  task: oneOf('class', 'tags'),
+};
 const classifyOptions = object({}, { ...runFields, top: integer(1) });
 
 /** The largest middle part of the image that has the given proportions. */
@@ -46,10 +55,20 @@ async function isForImageNet(core: Core): Promise<boolean> {
   return core.traits.labels?.join() === (await LABEL_SETS.imagenet()).join();
 }
 
+/** A softmax that is spelt out in other operators, or followed by some, must not be applied a second time. */
+async function givesProbabilities(core: Core, shape: number[]): Promise<boolean> {
+  const [{ data }] = await infer(core, { data: new Uint8Array(elementCount(shape)).fill(128), shape });
+  const sum = data.reduce((total, value) => total + value, 0);
+  return data.length > 1 && data.every((value) => value >= 0) && Math.abs(sum - 1) < 1e-3;
+}
+
 export function loadClassifier(source: TaskSource, options: ClassifierOptions = {}): Promise<Classifier> {
   return openTask('classify', source, options, loaderFields, async ({ model, core, settings }) => {
     const scores = await core.link.ask('logitsShape', nominalFeed(core, 1, settings.size?.[0] ?? IMAGENET_SIDE));
     if (scores.length !== 2) throw unfitModel(model, 'a model that gives one score for each class');
+    if (givesValues(core)) {
+      throw new ConvletError('UNSUPPORTED', "This model's outputs are values, not classes. Use load, and predict.");
+    }
     requireLabelCount(core, Math.max(scores[1], 2));
     requirePreprocessing(core);
 
@@ -58,6 +77,7 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
     // ImageNet's models were trained on crops; `fit` stretches whole images.
     settings.resize ??= isImageNet ? 'crop' : isSavedFile(core) ? 'stretch' : undefined;
     const size = inputSize(core, isImageNet || isSavedFile(core) ? [IMAGENET_SIDE, IMAGENET_SIDE] : undefined);
+    const isNormalised = !core.facts.closingActivation && !model.task && (await givesProbabilities(core, size));
 
     return makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {
@@ -70,7 +90,9 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
         }
         const region = settings.resize === 'crop' ? middle : undefined;
         const { data, shape } = await resize(core.link, pixels, size, run.signal, region);
-        return (await model.classify({ data, shape: [1, ...shape] })).slice(0, top);
+        if (!isNormalised) return (await model.classify({ data, shape: [1, ...shape] })).slice(0, top);
+        const [output] = await infer(core, { data, shape });
+        return rankScores(core, { data: output.data, shape: scores })!.slice(0, top);
       }),
     );
   });

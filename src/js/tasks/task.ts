@@ -24,6 +24,13 @@ export async function infer(core: Core, image: Tensor, count = 1): Promise<Float
   return (await core.link.ask('infer', { feeds: [feed], wanted }, [data])) as FloatTensor[];
 }
 
+/** Whether the first output is of logits, as far as the model's training shows. */
+export const learntLogits = ({ facts, traits }: Core): boolean =>
+  traits.loss?.type === 'binaryCrossEntropy' && facts.closingActivation !== 'sigmoid';
+
+export const sigmoid = (logits: FloatTensor['data']): FloatTensor['data'] =>
+  logits.map((value) => 1 / (1 + Math.exp(-value)));
+
 /** A step that is under way on the engine's thread cannot be stopped, but the caller need not wait for it. */
 function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

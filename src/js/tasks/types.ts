@@ -73,6 +73,8 @@ export interface DetectorOptions extends LabelledTaskOptions {
 export interface ClassifierOptions extends LabelledTaskOptions {
   /** How an image of other proportions than the model's input is fitted: by its middle, or as a whole. */
   resize?: 'crop' | 'stretch';
+  /** For a file of logits: one class (the default), or tags that each have their own probability. */
+  task?: 'class' | 'tags';
 }
 
 export interface TaskProgress {

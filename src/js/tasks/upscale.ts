@@ -7,7 +7,7 @@ import type { Core } from '../model/core.js';
 import type { FloatTensor, Pixels, Preprocessing } from '../types.js';
 import { openTask, requirePreprocessing, unfitModel, withAnyPreprocessing } from './open.js';
 import { blankImage, forEachRow, linearTaps, mix } from './pixels.js';
-import { infer, makeTask, runFields } from './task.js';
+import { infer, learntLogits, makeTask, runFields, sigmoid } from './task.js';
 import { findGeometry, type Geometry, planTiles } from './tile-plan.js';
 import type { Stretch } from './tiles.js';
 import { spreadColours } from './transparency.js';
@@ -115,12 +115,12 @@ async function upscale(core: Core, geometry: Geometry, pixels: Pixels, options: 
 
   const image = await spreadColours(pixels, signal);
   const result = blankImage(width, height);
-  const paste = makePaster(image, result, geometry, core.traits.preprocessing!);
+  const paste = makePaster(image, result, geometry, core.traits.outputPixels ?? core.traits.preprocessing!);
   for (const rows of down.stretches) {
     for (const columns of across.stretches) {
       const tile = await cutTile(image, rows.start, columns.start, [down.size, across.size, geometry.channels], signal);
       const [output] = await infer(core, tile);
-      await paste(output, rows, columns, signal);
+      await paste(learntLogits(core) ? { ...output, data: sigmoid(output.data) } : output, rows, columns, signal);
       report();
       // Under Node the engine is on this thread, and only a pause lets a signal or a timer through.
       await nextTask();

@@ -22,8 +22,10 @@ export function classifyCommand(): Command {
     'crop',
     'stretch',
   ]);
+  const task = new Option('--task <kind>', 'whether logits stand for one class or for tags').choices(['class', 'tags']);
   return addTaskFlags(command, 'squeezenet')
     .addOption(taskLabelsFlag())
+    .addOption(task)
     .addOption(resize)
     .addOption(sizeFlag())
     .action(action);

@@ -45,10 +45,12 @@ export async function withTask<Task extends { dispose(): Promise<void> }>(
   flags: TaskFlags,
   work: (task: Task) => Promise<void>,
 ): Promise<void> {
-  const { threads, format, resize, size } = flags;
+  const { threads, format, resize, size, task: kind } = flags;
   const labels = Object.hasOwn(LABEL_SETS, flags.labels ?? '') ? flags.labels : labelsOf(flags);
   // A loader refuses the options of other loaders, even as undefined.
-  const stated = Object.entries({ labels, format, resize, size }).filter(([, value]) => value !== undefined);
+  const stated = Object.entries({ labels, format, resize, size, task: kind }).filter(
+    ([, value]) => value !== undefined,
+  );
   const options = { threads, preprocessing: preprocessingOf(flags), onProgress: showDownload };
   const task = await load(flags.model, { ...options, ...Object.fromEntries(stated) });
   showStatus('');
