@@ -7,7 +7,7 @@ function plainForm(label: string): string {
     .normalize('NFKC')
     .toLowerCase()
     .replace(/(?<=[^.,;:!?\s])[.,;:!?\s]+$/, '');
-  return plain.replace(/(?<=[\p{L}\p{N}])[-_\s]+(?=[\p{L}\p{N}])/gu, ' ');
+  return plain.replace(/(?<=[\p{L}\p{N}])[-_ ]+(?=[\p{L}\p{N}])/gu, ' ');
 }
 
 /**
