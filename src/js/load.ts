@@ -1,9 +1,9 @@
 // Opens a saved model, any ONNX model, or a TF.js layers model.
 import { type RemoteHost, whileEngineStarts } from './bridge/connection.js';
+import { openModel } from './calls/model.js';
 import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
 import type { NetworkFacts } from './engine/module.js';
-import { openModel } from './model/model.js';
 import { type Traits, traitsFromMetadata, withStated } from './model/traits.js';
 import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';

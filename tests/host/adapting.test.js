@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { classifyRenderer } from '../../build/js/engine/gpu-facts.js';
-import { hintsFrom } from '../../build/js/model/hints.js';
-import { Ladder } from '../../build/js/model/ladder.js';
+import { hintsFrom } from '../../build/js/calls/hints.js';
+import { Ladder } from '../../build/js/calls/ladder.js';
 import { importPackage } from '../support/package.js';
 
 const { capabilities, presets, progressive, sequential } = await importPackage();

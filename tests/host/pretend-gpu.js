@@ -4,7 +4,7 @@ import { Engine } from '../../build/js/engine/engine.js';
 import { ConvletError } from '../../build/js/errors.js';
 import { Arrays } from '../../build/js/host/arrays.js';
 import { HostedModel } from '../../build/js/host/hosted-model.js';
-import { Remembered } from '../../build/js/host/remembered.js';
+import { Remembered } from '../../build/js/host/chooser/remembered.js';
 import { Sessions } from '../../build/js/host/sessions.js';
 import { loadEngine } from '../support/engine.js';
 

@@ -4,10 +4,10 @@ import { importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
 import type { BackendName } from '../types.js';
 import type { Flavour } from './flavours.js';
-import { Floor } from './floor.js';
 import type { EngineFactory, EngineModule } from './module.js';
 import { until } from './pauses.js';
 import { Threads } from './threads.js';
+import { Floor } from './timing-lock.js';
 
 const SELF_CHECK_LIMIT_MS = 60_000;
 

@@ -22,9 +22,9 @@ import { type ByteTensor, type ImageShape, resizeImage } from '../images/prepare
 import type { BackendChoice, Capabilities, ModelOptions, Pixels, Tensor } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { backendCapabilities } from './capabilities.js';
+import { Remembered } from './chooser/remembered.js';
 import { HostedModel, type ModelStatus } from './hosted-model.js';
 import type { Notice } from './jobs.js';
-import { Remembered } from './remembered.js';
 import { Sessions } from './sessions.js';
 
 export interface OpenedModel {

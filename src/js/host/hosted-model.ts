@@ -2,13 +2,13 @@
 import type { Cursor, Feed, InferenceRequest, ReceptiveField, Survey, TrainerSettings } from '../engine/module.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
 import type { Arrays, SampleRef } from './arrays.js';
-import { Gate } from './gate.js';
+import type { Surroundings } from './chooser/chooser.js';
+import type { Preference } from './chooser/placement.js';
 import { Jobs, type PassKind } from './jobs.js';
-import type { PassReport, PassResult } from './pass.js';
-import type { Preference } from './placement.js';
 import type { MeasuredProfile } from './profiling.js';
-import type { Surroundings } from './selection.js';
+import { Gate } from './queue.js';
 import type { Sessions } from './sessions.js';
+import type { PassReport, PassResult } from './stepper.js';
 import { blankInputs, type NominalWork, workloadOf } from './workloads.js';
 
 /** What the model's properties show. It travels with the answer to every call. */
@@ -171,7 +171,7 @@ export class HostedModel {
   }
 
   async batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {
-    const { adviseBatchSizes } = await import('./batch-advice.js');
+    const { adviseBatchSizes } = await import('./chooser/batch-advice.js');
     const { selector } = this.jobs;
     selector.stop();
     return this.jobs.surviving(() =>

@@ -2,12 +2,12 @@
 import type { ExecutableFacts, Inference, InferenceRequest, SampleSource, TrainerSettings } from '../engine/module.js';
 import { sleep, until } from '../engine/pauses.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
+import { Selector, type Surroundings } from './chooser/chooser.js';
+import { Placement, type Preference } from './chooser/placement.js';
 import { isContextLoss, isGpuFailure } from './failures.js';
 import { MemoryLedger } from './memory.js';
-import { Pass, type PassReport } from './pass.js';
-import { Placement, type Preference } from './placement.js';
-import { Selector, type Surroundings } from './selection.js';
 import type { Sessions } from './sessions.js';
+import { Pass, type PassReport } from './stepper.js';
 import { inferenceWorkload, stepWorkload, type Workload } from './workloads.js';
 
 export type PassKind = 'training' | 'evaluation';

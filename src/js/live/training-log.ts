@@ -1,7 +1,7 @@
 // Follows a model's training: keeps each step's loss and each epoch's result, and tells when the weights change.
+import type { Watcher } from '../bridge/model-link.js';
 import { refuse } from '../checks/check.js';
 import { type Core, cores } from '../model/core.js';
-import type { Watcher } from '../model/link.js';
 import type { EpochResult, Model } from '../types.js';
 import type { TrainingFrame } from './types.js';
 

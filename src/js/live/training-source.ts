@@ -1,11 +1,11 @@
 // Makes the frames of a training view. One inference gives the filters, the maps and the prediction, and it runs
 // between two steps without stopping them.
+import { feedSample } from '../calls/predict.js';
 import { elementCount } from '../checks/tensor.js';
 import type { InferenceRequest, Wanted } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { type Core, type LayerEntry, listLayers, requireLayers } from '../model/core.js';
 import { type FedInputs, nominalFeed } from '../model/feeds.js';
-import { feedSample } from '../model/predict.js';
 import { rankScores, scoresRequest } from '../model/scores.js';
 import { givesValues } from '../model/task.js';
 import type { FloatTensor, ImageSource, Tensor } from '../types.js';

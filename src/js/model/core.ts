@@ -1,8 +1,8 @@
 // What the parts of a model share, and its layers as the user names them.
+import type { ModelLink } from '../bridge/model-link.js';
 import { describe, suggest } from '../checks/check.js';
 import type { NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { ModelLink } from './link.js';
 import type { Traits } from './traits.js';
 
 export interface Core {

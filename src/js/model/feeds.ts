@@ -7,7 +7,7 @@ import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
 import type { Core } from './core.js';
-import { learntText } from './input-scale.js';
+import { learntText } from './traits.js';
 
 /** `feed.shape` starts with the number of samples. */
 export interface FedInputs {

@@ -54,6 +54,11 @@ export interface InputScale {
   max: number;
 }
 
+export const rangeText = ({ min, max }: { min: number; max: number }): string =>
+  `${Number(min.toPrecision(3))} to ${Number(max.toPrecision(3))}`;
+
+export const learntText = (inputs: InputScale): string => `The model learnt from inputs of ${rangeText(inputs)}`;
+
 /** What a loader of 'convlet/tasks' was told of the model, so that the saved file needs no options. */
 export interface LoaderSettings {
   format?: string;

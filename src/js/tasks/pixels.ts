@@ -2,6 +2,7 @@
 // and all else in short slices.
 import { nameOfLocation } from '../blobs.js';
 import { connect } from '../bridge/connection.js';
+import type { ModelLink } from '../bridge/model-link.js';
 import { nextTask } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
@@ -9,7 +10,6 @@ import { isBitmap, taintedImageError } from '../images/bitmaps.js';
 import { captureImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import type { ByteTensor, ImageShape } from '../images/prepare.js';
-import type { ModelLink } from '../model/link.js';
 import { isLocation } from '../realms.js';
 import type { ImageSource, Pixels } from '../types.js';
 import type { ResultImage } from './types.js';

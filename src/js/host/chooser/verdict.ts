@@ -1,6 +1,6 @@
 // Turns two timings into a choice, with its reason in plain words.
-import type { BackendChoice, BackendName } from '../types.js';
-import type { Workload } from './workloads.js';
+import type { BackendChoice, BackendName } from '../../types.js';
+import type { Workload } from '../workloads.js';
 
 // WebGL must win clearly, since it also costs compiling, can be lost, and takes the GPU from the page. The gap between
 // the two keeps noise from moving work back and forth.

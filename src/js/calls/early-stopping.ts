@@ -2,10 +2,10 @@
 // weights are in the engine, so that both are saved with the training state.
 import type { LossSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { Core } from '../model/core.js';
+import { classifies } from '../model/task.js';
+import type { StoppingState } from '../model/traits.js';
 import type { EarlyStopping, EpochResult } from '../types.js';
-import type { Core } from './core.js';
-import { classifies } from './task.js';
-import type { StoppingState } from './traits.js';
 
 /** Within a turn. */
 export async function forgetStopping({ link, traits }: Core): Promise<void> {

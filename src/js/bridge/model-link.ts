@@ -1,6 +1,5 @@
 // The calls of one model to its half on the engine's thread, one turn at a time. Whatever can still use the model
 // holds its link: a call, a fit, a task or a live view. So once the link is collected, the other half is closed.
-import type { Connection } from '../bridge/connection.js';
 import type { InferenceRequest } from '../engine/module.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
@@ -8,6 +7,7 @@ import type { Glance, ModelMethod, OpenedModel } from '../host/host.js';
 import type { HostedModel, ModelStatus } from '../host/hosted-model.js';
 import type { BackendChoice, EpochResult, Tensor } from '../types.js';
 import { finalizers, makeBallast } from './collection.js';
+import type { Connection } from './connection.js';
 
 const IDLE_RELEASE_MS = 10_000;
 

@@ -3,15 +3,15 @@ import { findNonFinite } from '../checks/tensor.js';
 import type { LossSettings, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
-import type { Core } from './core.js';
-import { asMask, type FedInputs } from './feeds.js';
+import type { Core } from '../model/core.js';
+import { asMask, type FedInputs } from '../model/feeds.js';
+import { givesValues } from '../model/task.js';
 import type { GivenData } from './given-data.js';
 import { learnScale, requireSameScale, takesMasks } from './input-scale.js';
 import { type Objective, settleTargets } from './objective.js';
 import { type OutputForm, surveyOutput } from './output-form.js';
 import { extentInParts, extentOf, findFailing } from './scan.js';
 import { imageLayout, readTargets, requireRowsSumToOne, type TargetFormat } from './targets.js';
-import { givesValues } from './task.js';
 
 const TELLING_VALUES = 2 ** 14;
 

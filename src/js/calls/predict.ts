@@ -3,16 +3,16 @@ import { boolean, list, object, optional, signal, string } from '../checks/check
 import { copyData, findNonFinite, looksLikeTensor, shapeText } from '../checks/tensor.js';
 import { batchSize } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
+import { type Core, findTensor, listLayers } from '../model/core.js';
+import { asBatch, asMask, type FedInputs, feedImages, feedTensor, imageInputShape, withCount } from '../model/feeds.js';
+import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
+import { rankScores, scoresRequest } from '../model/scores.js';
+import { givesValues } from '../model/task.js';
+import { started } from '../samples/given-data.js';
+import { requireSameScale, takesMasks } from '../samples/input-scale.js';
+import { extentOf } from '../samples/scan.js';
 import type { FloatTensor, ImageSource, Prediction, Tensor } from '../types.js';
-import { type Core, findTensor, listLayers } from './core.js';
-import { asBatch, asMask, type FedInputs, feedImages, feedTensor, imageInputShape, withCount } from './feeds.js';
-import { started } from './given-data.js';
-import { requireSameScale, takesMasks } from './input-scale.js';
-import { DEFAULT_BATCH_SIZE } from './recipe.js';
 import { toFloats } from './run.js';
-import { extentOf } from './scan.js';
-import { rankScores, scoresRequest } from './scores.js';
-import { givesValues } from './task.js';
 
 const predictOptions = object({}, { batchSize, checkScale: boolean, signal });
 

@@ -1,12 +1,12 @@
 // Measures a model on data.
 import { evaluateOptions } from '../checks/training.js';
+import type { Core } from '../model/core.js';
+import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
+import { isInPieces, oneWindow, type Windows, windowsOfPieces } from '../samples/chunks.js';
+import { takeData } from '../samples/given-data.js';
+import { checkSamples, sampleContext, type Samples, sampleSettings } from '../samples/samples.js';
+import { Uploads } from '../samples/uploads.js';
 import type { ClassFigures, Evaluation } from '../types.js';
-import type { Core } from './core.js';
-import { takeData } from './given-data.js';
-import { DEFAULT_BATCH_SIZE } from './recipe.js';
-import { checkSamples, sampleContext, type Samples, sampleSettings } from './samples.js';
-import { Uploads } from './uploads.js';
-import { isInPieces, oneWindow, type Windows, windowsOfPieces } from './windows.js';
 
 function classFigures(confusion: number[][], index: number, label: string): ClassFigures {
   const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);

@@ -1,7 +1,7 @@
 // Gathers the engine's figures for each node into layers.
 import { object, oneOf } from '../checks/check.js';
+import { type Core, listLayers } from '../model/core.js';
 import type { LayerProfile, PhaseProfile, Profile } from '../types.js';
-import { type Core, listLayers } from './core.js';
 import { jobFields, nominalWork } from './nominal-work.js';
 
 const profileOptions = object({}, { ...jobFields, backend: oneOf('wasm', 'webgl') });

@@ -3,9 +3,9 @@
 import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray, SampleRef } from '../host/arrays.js';
+import { withCount } from '../model/feeds.js';
 import { isNode } from '../platform.js';
 import type { Dataset } from '../types.js';
-import { withCount } from './feeds.js';
 import { takeData } from './given-data.js';
 import { checkSamples, type SampleContext, type Samples } from './samples.js';
 import { orderCheck } from './stream-order.js';

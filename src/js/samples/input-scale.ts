@@ -1,10 +1,10 @@
 // Learns the scale of a model's inputs from its first training data, and holds later input against it.
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import type { FedInputs } from '../model/feeds.js';
+import { type InputScale, learntText, rangeText, type Traits } from '../model/traits.js';
 import type { Preprocessing } from '../types.js';
-import type { FedInputs } from './feeds.js';
 import type { Extent } from './scan.js';
-import type { InputScale, Traits } from './traits.js';
 
 /** Pixels that were not divided by 255 are off by far more, and no augmentation by nearly as much. */
 const GROSS_FACTOR = 16;
@@ -36,11 +36,6 @@ export function isWithinReach({ min, max }: { min: number; max: number }, steps:
 export function takesMasks({ inputs, preprocessing }: Traits, isFresh: boolean): boolean {
   return isUnit(preprocessing) && (inputs ? inputs.kind !== 'pixels' : isFresh);
 }
-
-const rangeText = ({ min, max }: { min: number; max: number }): string =>
-  `${Number(min.toPrecision(3))} to ${Number(max.toPrecision(3))}`;
-
-export const learntText = (inputs: InputScale): string => `The model learnt from inputs of ${rangeText(inputs)}`;
 
 function isFarFrom(learnt: InputScale, given: Extent, count: number): boolean {
   const [usual, size] = [learnt, given].map(({ min, max }) => Math.max(-min, max));

@@ -1,17 +1,17 @@
 // Chooses a back end for each kind of work. Work never waits for it: a trial runs beside the work, which asks again
 // before each job or stretch of steps. docs/back-ends.md gives the rules.
-import { nextTask } from '../engine/pauses.js';
-import { ConvletError } from '../errors.js';
-import type { BackendChoice, BackendName } from '../types.js';
+import { nextTask } from '../../engine/pauses.js';
+import { ConvletError } from '../../errors.js';
+import type { BackendChoice, BackendName } from '../../types.js';
+import { isContextLoss, Refusal } from '../failures.js';
+import type { MemoryLedger } from '../memory.js';
+import type { Sessions } from '../sessions.js';
+import type { Mode, Workload } from '../workloads.js';
 import { compare, type ComparisonRequest } from './comparison.js';
-import { isContextLoss, Refusal } from './failures.js';
-import type { MemoryLedger } from './memory.js';
 import type { Remembered } from './remembered.js';
-import type { Sessions } from './sessions.js';
 import { SlowdownWatch } from './slowdown.js';
 import { type Clock, Trial } from './trial.js';
 import { unopposed, verdict } from './verdict.js';
-import type { Mode, Workload } from './workloads.js';
 
 interface Decision {
   choice: BackendChoice;

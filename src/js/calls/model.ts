@@ -1,5 +1,6 @@
 // The Model that users hold. ../types/model.ts documents its members.
 import { connect, type RemoteHost } from '../bridge/connection.js';
+import { ModelLink } from '../bridge/model-link.js';
 import { anything, boolean, type Check, describe, list, object, optional, record, string } from '../checks/check.js';
 import { checkLayers } from '../checks/layers.js';
 import { backend, labels, memoryLimits, policy, randomSeed, seed, task } from '../checks/model.js';
@@ -9,20 +10,19 @@ import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';
 import type { OpenedModel } from '../host/host.js';
+import { type Core, cores, findTensor, listLayers, requireLayers } from '../model/core.js';
+import { nominalFeed, statedPreprocessing } from '../model/feeds.js';
+import { requireTraitsFit } from '../model/stated-traits.js';
+import { taskOf } from '../model/task.js';
+import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from '../model/traits.js';
 import type * as Api from '../types.js';
-import { type Core, cores, findTensor, listLayers, requireLayers } from './core.js';
 import { forgetStopping } from './early-stopping.js';
 import { evaluate } from './evaluate.js';
-import { nominalFeed, statedPreprocessing } from './feeds.js';
 import { Fit } from './fit.js';
-import { ModelLink } from './link.js';
 import { benchmark, warmUp } from './nominal-work.js';
 import { activations, classify, predict } from './predict.js';
 import { run } from './run.js';
-import { requireTraitsFit } from './stated-traits.js';
 import { summarize } from './summary.js';
-import { taskOf } from './task.js';
-import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from './traits.js';
 import { getWeights, setWeights } from './weights.js';
 
 const note: Check<string | null> = (value, where) => (value === null ? null : string(value, where));

@@ -3,8 +3,8 @@ import { object } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import type { Feed, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import { type Core, listLayers } from '../model/core.js';
 import type { LayerSummary, Summary, TensorSummary } from '../types.js';
-import { type Core, listLayers } from './core.js';
 import { jobFields, nominalStep, sampleFeeds } from './nominal-work.js';
 import { weightKeys } from './weights.js';
 

@@ -3,9 +3,10 @@ import { elementCount } from '../checks/tensor.js';
 import type { LossSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
+import type { Core } from '../model/core.js';
+import type { FedInputs } from '../model/feeds.js';
+import { classifies, lossFromEvidence, ownLoss, taskUnder } from '../model/task.js';
 import type { TargetKind } from '../types.js';
-import type { Core } from './core.js';
-import type { FedInputs } from './feeds.js';
 import { isWithinReach } from './input-scale.js';
 import { completeLoss, type OutputForm } from './output-form.js';
 import { outputScaling, scalePixels } from './pixel-targets.js';
@@ -19,7 +20,6 @@ import {
   requireLabelsCoverOutputs,
 } from './target-labels.js';
 import { fitTargets, haveShape, type TargetFormat, type TargetValues } from './targets.js';
-import { classifies, lossFromEvidence, ownLoss, taskUnder } from './task.js';
 
 export interface GivenTargets {
   values: TargetValues;

@@ -1,15 +1,15 @@
 // Prepares the training and validation data of a `fit`.
 import type { CheckedFitOptions } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
-import type { Core } from './core.js';
+import type { Core } from '../model/core.js';
+import { completeAugmentation } from '../model/recipe.js';
+import type { Traits } from '../model/traits.js';
+import { isInPieces, oneWindow, type Pieces, type Windows, windowsOfPieces } from './chunks.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
 import { type GivenData, takeData } from './given-data.js';
-import { completeAugmentation } from './recipe.js';
 import { checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
 import { fingerprint } from './scan.js';
-import type { Traits } from './traits.js';
 import { Uploads } from './uploads.js';
-import { isInPieces, oneWindow, type Pieces, type Windows, windowsOfPieces } from './windows.js';
 
 function blameValidation(error: unknown): never {
   throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;

@@ -1,9 +1,9 @@
 // Finds out how long a workload takes on each back end, as cheaply as will do: from memory, from a probe, or by trial.
+import type { Sessions } from '../sessions.js';
+import type { Workload } from '../workloads.js';
 import { digest, type Remembered } from './remembered.js';
-import type { Sessions } from './sessions.js';
 import type { Trial } from './trial.js';
 import { TAKE_WASM_BELOW, type Timings } from './verdict.js';
-import type { Workload } from './workloads.js';
 
 // The probe is all convolutions, which suit a GPU best. Below this, no model makes up the difference.
 const HOPELESS_RATIO = 0.25;

@@ -2,8 +2,8 @@
 import { describe, plainObject, suggest } from '../checks/check.js';
 import { checkTensor, findNonFinite, kindOf, shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import type { Core } from '../model/core.js';
 import type { FloatTensor } from '../types.js';
-import type { Core } from './core.js';
 
 export const weightKeys = ({ facts }: Core): string[] => facts.parameters.map(({ layer, role }) => `${layer}/${role}`);
 

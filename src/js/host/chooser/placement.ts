@@ -1,11 +1,11 @@
 // Where a model's next job runs: what the user asked for, what the selector found, and what has gone wrong since.
-import { sleep } from '../engine/pauses.js';
-import type { ConvletError } from '../errors.js';
-import { isNode } from '../platform.js';
-import type { BackendChoice, BackendName } from '../types.js';
-import type { Selector } from './selection.js';
-import type { Sessions } from './sessions.js';
-import type { Workload } from './workloads.js';
+import { sleep } from '../../engine/pauses.js';
+import type { ConvletError } from '../../errors.js';
+import { isNode } from '../../platform.js';
+import type { BackendChoice, BackendName } from '../../types.js';
+import type { Sessions } from '../sessions.js';
+import type { Workload } from '../workloads.js';
+import type { Selector } from './chooser.js';
 
 export type Preference = 'auto' | BackendName;
 

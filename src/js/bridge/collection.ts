@@ -1,8 +1,8 @@
 // Lets the garbage collector free models that a program drops without `dispose`. The collector sees only a model's few
 // small objects on this thread, and nothing of wasm's memory or the GPU's, so by itself it may not run for gigabytes.
-import type { RemoteHost } from '../bridge/connection.js';
 import { nextTask } from '../engine/pauses.js';
 import type { MemoryReport } from '../types.js';
+import type { RemoteHost } from './connection.js';
 
 // V8 collects after about 64 MB of new array buffers, so less is not worth telling it of, and more tells it nothing new.
 const LEAST_BALLAST = 2 ** 24;

@@ -1,8 +1,8 @@
 // Targets that are pictures: their bytes are scaled as the input's are.
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import type { Core } from '../model/core.js';
 import type { Preprocessing } from '../types.js';
-import type { Core } from './core.js';
 import type { OutputForm } from './output-form.js';
 import { inParts } from './scan.js';
 import type { TargetValues } from './targets.js';

@@ -3,9 +3,9 @@ import { describe, plainObject, suggest } from '../checks/check.js';
 import { checkTensor, copyData, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import type { Feed, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { Core } from '../model/core.js';
+import { isFloating } from '../model/feeds.js';
 import type { Tensor } from '../types.js';
-import type { Core } from './core.js';
-import { isFloating } from './feeds.js';
 
 const LARGEST_EXACT_INTEGER = 2 ** 24;
 

@@ -1,12 +1,12 @@
 // Times work on one back end, in a session of its own, so that weights and random state stay untouched. It runs beside
 // real work, which waits only during the short parts that are timed.
-import { ElementType, type LayerSpec, type Network } from '../engine/module.js';
-import { nap, nextTask } from '../engine/pauses.js';
-import type { BackendName } from '../types.js';
-import { Refusal } from './failures.js';
-import type { MemoryLedger } from './memory.js';
-import type { Sessions } from './sessions.js';
-import { inferenceWorkload, type Repeater, type Workload } from './workloads.js';
+import { ElementType, type LayerSpec, type Network } from '../../engine/module.js';
+import { nap, nextTask } from '../../engine/pauses.js';
+import type { BackendName } from '../../types.js';
+import { Refusal } from '../failures.js';
+import type { MemoryLedger } from '../memory.js';
+import type { Sessions } from '../sessions.js';
+import { inferenceWorkload, type Repeater, type Workload } from '../workloads.js';
 
 /** In milliseconds. */
 export type Clock = () => number;

@@ -3,18 +3,18 @@
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { PassReport } from '../host/pass.js';
+import type { PassReport } from '../host/stepper.js';
+import { type Core, trainingNodes } from '../model/core.js';
+import { completeAugmentation, completeOptimizer, completeSchedule, DEFAULT_BATCH_SIZE, hasRunOut } from '../model/recipe.js';
+import { keepSettled, type TrainingTraits } from '../model/traits.js';
+import type { Window } from '../samples/chunks.js';
+import { FitData } from '../samples/fit-data.js';
+import { type Samples, sampleSettings } from '../samples/samples.js';
+import { scaleLastLayer, wantsScaledTargets } from '../samples/target-scale.js';
 import type { EpochResult, History } from '../types.js';
-import { type Core, trainingNodes } from './core.js';
 import { EarlyStopper, forgetStopping } from './early-stopping.js';
 import { evaluateWindows } from './evaluate.js';
-import { FitData } from './fit-data.js';
 import { ProgressMeter } from './progress-meter.js';
-import { completeAugmentation, completeOptimizer, completeSchedule, DEFAULT_BATCH_SIZE, hasRunOut } from './recipe.js';
-import { type Samples, sampleSettings } from './samples.js';
-import { scaleLastLayer, wantsScaledTargets } from './target-scale.js';
-import { keepSettled, type TrainingTraits } from './traits.js';
-import type { Window } from './windows.js';
 
 const REPORT_SPACING_MS = 80;
 

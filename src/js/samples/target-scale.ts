@@ -3,10 +3,10 @@
 // targets' spread gives the course that standardised targets would have, while the model and its loss keep their units.
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { OptimizerSettings } from '../engine/module.js';
-import type { Core } from './core.js';
+import type { Core } from '../model/core.js';
+import { classifies } from '../model/task.js';
+import type { ScaledLayer } from '../model/traits.js';
 import type { Samples } from './samples.js';
-import { classifies } from './task.js';
-import type { ScaledLayer } from './traits.js';
 
 /** Targets whose mean and spread lie within these need no help. */
 const LARGEST_PLAIN = 2;

@@ -1,7 +1,7 @@
 // Batch sizes and hints, from measurements on this device.
 import { object } from '../checks/check.js';
+import type { Core } from '../model/core.js';
 import type { Advice } from '../types.js';
-import type { Core } from './core.js';
 import { hintsFrom } from './hints.js';
 import { jobFields, nominalWork } from './nominal-work.js';
 import { profile } from './profile.js';

@@ -4,8 +4,8 @@ import { checkTensor, elementCount, isBytes, kindOf, looksLikeTensor, shapeText 
 import type { ImageLayout, LossSettings, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
+import { classifies } from '../model/task.js';
 import type { OutputForm } from './output-form.js';
-import { classifies } from './task.js';
 
 /** Probabilities that were rounded to two digits still pass. */
 const SUM_TOLERANCE = 0.02;

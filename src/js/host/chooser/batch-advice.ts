@@ -1,11 +1,11 @@
 // Measures which batch size each back end likes.
-import { ConvletError } from '../errors.js';
-import type { Advice, BackendName, BatchAdvice } from '../types.js';
+import { ConvletError } from '../../errors.js';
+import type { Advice, BackendName, BatchAdvice } from '../../types.js';
+import type { Sessions } from '../sessions.js';
+import type { Workload } from '../workloads.js';
+import type { Selector } from './chooser.js';
 import { probedRatio } from './comparison.js';
 import type { Remembered } from './remembered.js';
-import type { Selector } from './selection.js';
-import type { Sessions } from './sessions.js';
-import type { Workload } from './workloads.js';
 
 const SIZES = { training: [8, 16, 32, 64, 128, 256], inference: [1, 4, 16, 64, 256] };
 // A batch that is expected to take longer is not tried.

@@ -1,8 +1,8 @@
 // Runs the frozen start of a model once for each sample, so that the epochs need only the rest.
 import { copyData, elementCount } from '../checks/tensor.js';
 import { ElementType } from '../engine/module.js';
-import type { Core } from './core.js';
-import { withCount } from './feeds.js';
+import type { Core } from '../model/core.js';
+import { withCount } from '../model/feeds.js';
 import type { Samples } from './samples.js';
 
 const MOST_FEATURE_BYTES = 2 ** 29;

@@ -4,11 +4,11 @@ import { describe, optional, suggest } from '../checks/check.js';
 import { labels as checkLabels, targetKind } from '../checks/model.js';
 import { checkTensor, copyData, looksLikeTensor } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import type { Core } from '../model/core.js';
+import { type FedInputs, feedImages, feedTensor } from '../model/feeds.js';
+import { outputSample } from '../model/task.js';
 import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
-import type { Core } from './core.js';
-import { type FedInputs, feedImages, feedTensor } from './feeds.js';
 import { fingerprint } from './scan.js';
-import { outputSample } from './task.js';
 
 /** To copy more would freeze a page and double a large set's memory. Larger arrays are watched instead. */
 const MOST_COPIED_BYTES = 2 ** 25;

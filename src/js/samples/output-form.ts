@@ -2,9 +2,9 @@
 import { elementCount } from '../checks/tensor.js';
 import type { Feed, LossSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { Core } from './core.js';
-import { withCount } from './feeds.js';
-import { classifies } from './task.js';
+import type { Core } from '../model/core.js';
+import { withCount } from '../model/feeds.js';
+import { classifies } from '../model/task.js';
 
 export interface OutputForm {
   /** One sample's first output. */
