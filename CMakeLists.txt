@@ -13,12 +13,19 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(tools/build/compile-time.cmake)
+
 # Sources
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS shaders/*.glsl)
-list(REMOVE_ITEM core_sources ${simd_sources})
+set(pool_source ${PROJECT_SOURCE_DIR}/src/backend/simd/thread_pool.cpp)
+# These run over every pixel; the rest of the core runs once for each compiled plan.
+set(per_pixel_sources train/augment.cpp train/batch.cpp runtime/image_resize.cpp)
+list(TRANSFORM per_pixel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+list(REMOVE_ITEM core_sources ${kernel_sources} ${per_pixel_sources})
+list(REMOVE_ITEM kernel_sources ${pool_source})
 
 # The list is a file of its own so that removing a shader also regenerates the source.
 set(shader_list ${PROJECT_BINARY_DIR}/generated/shaders.txt)
@@ -31,7 +38,6 @@ add_custom_command(
   DEPENDS ${shaders} ${shader_list} tools/build/embed-shaders.js tools/build/shader-text.js
   COMMENT "Embedding shaders"
   VERBATIM)
-add_custom_target(embedded-shaders DEPENDS ${shader_source})
 
 # Compiling
 
@@ -50,19 +56,27 @@ else()
   add_compile_definitions(NDEBUG)
   set(size_level -Oz)
   set(speed_level -O3)
-  # These run over every pixel; the rest of the core runs once for each compiled plan.
-  set(per_pixel_sources ${core_sources})
-  list(FILTER per_pixel_sources INCLUDE REGEX "/src/(train/batch|train/augment|runtime/image_resize)\\.cpp$")
   set_source_files_properties(${per_pixel_sources} PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 
-# Only the SIMD back end differs between plain and relaxed SIMD, so the core is compiled twice, not four times.
-foreach(core core core-threads)
-  add_library(${core} OBJECT EXCLUDE_FROM_ALL ${core_sources} ${shader_source})
-  add_dependencies(${core} embedded-shaders)
-  target_compile_options(${core} PRIVATE ${size_level})
+# An object file that was compiled for threads also links into a flavour without them, so the core is compiled once.
+unity_sources(core_units ${PROJECT_SOURCE_DIR}/src ${core_sources})
+add_library(core OBJECT EXCLUDE_FROM_ALL ${core_units} ${per_pixel_sources} ${shader_source})
+target_compile_options(core PRIVATE ${size_level} -pthread)
+
+# Kernels are compiled file by file, so that what is inlined into a hot loop does not depend on its neighbours.
+foreach(instructions simd relaxed)
+  add_library(kernels-${instructions} OBJECT EXCLUDE_FROM_ALL ${kernel_sources})
+  target_compile_options(kernels-${instructions} PRIVATE ${speed_level} -pthread)
+  precompile_standard_headers(kernels-${instructions})
 endforeach()
-target_compile_options(core-threads PRIVATE -pthread)
+target_compile_options(kernels-relaxed PRIVATE -mrelaxed-simd)
+
+foreach(pool pool-threads pool-serial)
+  add_library(${pool} OBJECT EXCLUDE_FROM_ALL ${pool_source})
+  target_compile_options(${pool} PRIVATE ${speed_level})
+endforeach()
+target_compile_options(pool-threads PRIVATE -pthread)
 
 # Linking
 
@@ -87,30 +101,23 @@ set(dev_link_options -O1 --profiling-funcs)
 
 # Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files.
 foreach(flavour simd simd-threads relaxed relaxed-threads)
-  set(core core)
-  set(compile_options ${speed_level})
+  set(kernels kernels-simd)
+  set(pool pool-serial)
   set(link_options)
   set(runtime_methods specialHTMLTargets,HEAPU8,getExceptionMessage,decrementExceptionRefcount,stackSave,stackRestore)
   if(flavour MATCHES relaxed)
-    list(APPEND compile_options -mrelaxed-simd)
+    set(kernels kernels-relaxed)
     list(APPEND link_options -mrelaxed-simd)
   endif()
   if(flavour MATCHES threads)
-    set(core core-threads)
-    list(APPEND compile_options -pthread)
+    set(pool pool-threads)
     list(APPEND link_options ${thread_link_options})
     string(APPEND runtime_methods ,PThread)
   endif()
 
-  set(objects $<TARGET_OBJECTS:${core}>)
-  if(simd_sources)
-    add_library(kernels-${flavour} OBJECT EXCLUDE_FROM_ALL ${simd_sources})
-    target_compile_options(kernels-${flavour} PRIVATE ${compile_options})
-    list(APPEND objects $<TARGET_OBJECTS:kernels-${flavour}>)
-  endif()
-
   foreach(link release dev)
-    add_executable(${flavour}-${link} EXCLUDE_FROM_ALL ${objects})
+    add_executable(${flavour}-${link} EXCLUDE_FROM_ALL
+      $<TARGET_OBJECTS:core> $<TARGET_OBJECTS:${kernels}> $<TARGET_OBJECTS:${pool}>)
     target_link_options(${flavour}-${link} PRIVATE
       ${link_options} ${${link}_link_options} -sEXPORTED_RUNTIME_METHODS=${runtime_methods})
     set_target_properties(${flavour}-${link} PROPERTIES

@@ -17,7 +17,7 @@ testOperators('wasm', (testCase) => judgeCase(load, { backend: 'wasm' }, testCas
 test('the docs list exactly the operators that have a row in the engine', () => {
   const folder = new URL('../../src/formats/onnx/operators/', import.meta.url);
   const tables = readdirSync(folder).map(
-    (file) => readFileSync(new URL(file, folder), 'utf8').split('kOperators =')[1] ?? '',
+    (file) => readFileSync(new URL(file, folder), 'utf8').split(/k\w+Operators =/)[1] ?? '',
   );
   assert.deepEqual(
     documentedOperators().sort(),

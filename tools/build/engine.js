@@ -16,6 +16,9 @@ const CCACHE_SETTINGS = {
   CCACHE_NOHASHDIR: '1',
   // Spares a miss a second start of em++, for the preprocessor.
   CCACHE_DEPEND: '1',
+  // These cache the files that use a precompiled header, but not the header itself, which holds the checkout's path.
+  CCACHE_SLOPPINESS: 'time_macros',
+  CCACHE_PCH_EXTSUM: '1',
 };
 
 /** Configures the CMake tree if that has not been done with the same toolchain and options. */

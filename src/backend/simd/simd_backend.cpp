@@ -90,7 +90,7 @@ class SimdProgram final : public Program {
  public:
   SimdProgram(const Plan& plan, std::span<Buffer* const> variables, const BackendOptions& options, Memory& workspace)
       : workspace_(workspace),
-        threads_(std::clamp(options.threads, 1, kMaxThreads)),
+        threads_(std::clamp(options.threads, 1, max_threads())),
         poisons_(options.poison),
         arena_size_(whole_lines(plan.arena_size)),
         placements_(plan.placements),

@@ -18,6 +18,7 @@ namespace convlet::simd {
 
 #ifndef __EMSCRIPTEN_PTHREADS__
 
+int max_threads() { return 1; }
 int start_threads(int /*count*/) { return 1; }
 void stop_threads() {}
 
@@ -29,6 +30,7 @@ void run_tasks(int count, int /*threads*/, TaskFunction function, const void* co
 
 namespace {
 
+constexpr int kMaxThreads = 64;
 // Polls before a worker sleeps: a few tenths of a millisecond, which spans the serial nodes of a step and the gap
 // between two steps.
 constexpr int kSpins = 1 << 19;
@@ -134,6 +136,8 @@ void* serve(void* argument) {
 }
 
 }  // namespace
+
+int max_threads() { return kMaxThreads; }
 
 int start_threads(int count) {
   const uintptr_t generation = pool.roster.load().generation;

@@ -3,11 +3,8 @@
 
 namespace convlet::simd {
 
-#ifdef __EMSCRIPTEN_PTHREADS__
-inline constexpr int kMaxThreads = 64;
-#else
-inline constexpr int kMaxThreads = 1;
-#endif
+// 1 in the flavours without threads.
+int max_threads();
 
 using TaskFunction = void (*)(const void* context, int task, int thread);
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kTexelBytes = kLanes * sizeof(float);
 // Texels come over in bands of this many, so that a large tensor needs no second copy on the heap.
-constexpr int kBandTexels = 1 << 18;
+constexpr int kReadBandTexels = 1 << 18;
 
 }  // namespace
 
@@ -36,7 +36,7 @@ void TextureReadback::start(const Image& image) {
   glBufferData(GL_PIXEL_PACK_BUFFER, static_cast<GLsizeiptr>(bytes), nullptr, GL_STREAM_READ);
   // The check waits for the device, which the reads within a step must not. If one of those did fail, its serial
   // number would not arrive.
-  if (bytes > proven_bytes_ && bytes > kBandTexels * kTexelBytes) check_allocation(context_, bytes);
+  if (bytes > proven_bytes_ && bytes > kReadBandTexels * kTexelBytes) check_allocation(context_, bytes);
   proven_bytes_ = std::max(proven_bytes_, bytes);
   ++serial_;
   glBufferSubData(GL_PIXEL_PACK_BUFFER, static_cast<GLintptr>(bytes - kTexelBytes), sizeof serial_, &serial_);
@@ -69,12 +69,12 @@ bool TextureReadback::poll() {
 // its earlier contents. The serial number went the same way as the values, so it shows whether they are real.
 void TextureReadback::collect() {
   const Extent extent = layout_.extent(matrix_);
-  const int band_lines = std::max(kBandTexels / extent.width, 1);
+  const int band_lines = std::max(kReadBandTexels / extent.width, 1);
   values_.resize(static_cast<size_t>(matrix_.rows) * matrix_.channels);
   glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer_.get());
 
   // Each fetch is a round trip to the GPU process, so a small tensor comes over in one piece.
-  const bool whole = extent.texels() <= kBandTexels;
+  const bool whole = extent.texels() <= kReadBandTexels;
   const auto fetch = [&](int texel, int count) {
     band_.assign(count * kLanes, 0);
     glGetBufferSubData(GL_PIXEL_PACK_BUFFER, texel * kTexelBytes, count * kTexelBytes, band_.data());

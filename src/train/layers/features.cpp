@@ -85,7 +85,7 @@ Flow dropout(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 
 Flow pass_through(LayerWriter& /*out*/, const LayerSpec& /*layer*/, const Inputs& in) { return in[0]; }
 
-constexpr auto kTypes = std::to_array<LayerType>({
+constexpr auto kFeatureTypes = std::to_array<LayerType>({
     {"dense", dense},
     {"batchNorm", batch_norm},
     {"layerNorm", layer_norm},
@@ -97,6 +97,6 @@ constexpr auto kTypes = std::to_array<LayerType>({
 
 }  // namespace
 
-std::span<const LayerType> feature_types() { return kTypes; }
+std::span<const LayerType> feature_types() { return kFeatureTypes; }
 
 }  // namespace convlet::layers

@@ -58,7 +58,7 @@ Flow concatenate(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {out.main_node("Concat", std::move(tensors), {{"axis", onnx_axis}}), common_shape(in, axis, false)};
 }
 
-constexpr auto kTypes = std::to_array<LayerType>({
+constexpr auto kMergeTypes = std::to_array<LayerType>({
     {"add", [](LayerWriter& out, const LayerSpec&, const Inputs& in) { return combine(out, "Add", in); }},
     {"subtract", [](LayerWriter& out, const LayerSpec&, const Inputs& in) { return combine(out, "Sub", in); }},
     {"multiply", [](LayerWriter& out, const LayerSpec&, const Inputs& in) { return combine(out, "Mul", in); }},
@@ -70,6 +70,6 @@ constexpr auto kTypes = std::to_array<LayerType>({
 
 }  // namespace
 
-std::span<const LayerType> merge_types() { return kTypes; }
+std::span<const LayerType> merge_types() { return kMergeTypes; }
 
 }  // namespace convlet::layers

@@ -125,7 +125,7 @@ Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
           shape};
 }
 
-constexpr auto kTypes = std::to_array<LayerType>({
+constexpr auto kShapeTypes = std::to_array<LayerType>({
     {"flatten", flatten},
     {"reshape", reshape},
     {"permute", permute},
@@ -137,6 +137,6 @@ constexpr auto kTypes = std::to_array<LayerType>({
 
 }  // namespace
 
-std::span<const LayerType> shape_types() { return kTypes; }
+std::span<const LayerType> shape_types() { return kShapeTypes; }
 
 }  // namespace convlet::layers

@@ -125,7 +125,7 @@ Flow global_pool(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {out.node("Flatten", {pooled}), {shape[2]}};
 }
 
-constexpr auto kTypes = std::to_array<LayerType>({
+constexpr auto kWindowTypes = std::to_array<LayerType>({
     {"conv2d", convolution},
     {"depthwiseConv2d", convolution},
     {"conv2dTranspose", transposed_convolution},
@@ -137,6 +137,6 @@ constexpr auto kTypes = std::to_array<LayerType>({
 
 }  // namespace
 
-std::span<const LayerType> window_types() { return kTypes; }
+std::span<const LayerType> window_types() { return kWindowTypes; }
 
 }  // namespace convlet::layers

@@ -85,7 +85,7 @@ void lower_dropout(NodeContext& node) {
   }
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kActivationOperators = std::to_array<Operator>({
     {"Celu", lower_celu, "v", "alpha"},
     {"Clip", lower_clip, "vvv", "min max"},
     {"Dropout", lower_dropout, "vkk", "ratio seed", nullptr, kOldestFullOpset},
@@ -110,6 +110,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> activation_operators() { return kOperators; }
+std::span<const Operator> activation_operators() { return kActivationOperators; }
 
 }  // namespace convlet::onnx

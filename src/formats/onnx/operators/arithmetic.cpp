@@ -164,7 +164,7 @@ std::string cast_obstacle(const Node& node) {
   return element_size(type) == 0 ? text("a cast to ", type_name(type), " is not supported") : std::string();
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kArithmeticOperators = std::to_array<Operator>({
     {"Abs", [](NodeContext& n) { n.output(abs(n.input(0))); }},
     {"Ceil", [](NodeContext& n) { n.output(ceiling(n.input(0))); }},
     {"Erf", [](NodeContext& n) { n.output(erf(n.input(0))); }},
@@ -208,6 +208,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> arithmetic_operators() { return kOperators; }
+std::span<const Operator> arithmetic_operators() { return kArithmeticOperators; }
 
 }  // namespace convlet::onnx

@@ -78,7 +78,7 @@ void lower_size(NodeContext& node) {
   node.output(Tensor::from_integers({}, {}, std::array<int64_t, 1>{element_count(node.shape(0))}));
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kConstantOperators = std::to_array<Operator>({
     {"Constant", lower_constant, "", "value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", lower_constant_of_shape, "k", "value"},
     {"Range", lower_range, "kkk"},
@@ -88,6 +88,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> constant_operators() { return kOperators; }
+std::span<const Operator> constant_operators() { return kConstantOperators; }
 
 }  // namespace convlet::onnx

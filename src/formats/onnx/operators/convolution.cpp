@@ -71,7 +71,7 @@ void lower_conv_transpose(NodeContext& node) {
   convolve(node, op::ConvInputGradient{planar_window(axes), groups});
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kConvolutionOperators = std::to_array<Operator>({
     {"Conv", lower_conv, "vvv", "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape pads strides",
      planar_obstacle},
     {"ConvTranspose", lower_conv_transpose, "vvv",
@@ -82,6 +82,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> convolution_operators() { return kOperators; }
+std::span<const Operator> convolution_operators() { return kConvolutionOperators; }
 
 }  // namespace convlet::onnx

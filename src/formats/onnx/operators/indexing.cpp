@@ -150,7 +150,7 @@ void lower_expand(NodeContext& node) {
   node.output(broadcast(node.input(0), broadcast_shapes(node.shape(0), checked_shape(node.known(1).integers()))));
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kIndexingOperators = std::to_array<Operator>({
     {"Expand", lower_expand, "mk"},
     {"Gather", lower_gather, "mv", "axis"},
     {"Pad", lower_pad, "mkmk", "mode=constant|reflect|edge|wrap pads value"},
@@ -160,6 +160,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> indexing_operators() { return kOperators; }
+std::span<const Operator> indexing_operators() { return kIndexingOperators; }
 
 }  // namespace convlet::onnx

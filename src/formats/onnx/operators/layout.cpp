@@ -137,7 +137,7 @@ void lower_split(NodeContext& node) {
   if (start != x.size(axis)) fail("SHAPE_MISMATCH", "The parts cover ", start, " of ", x.size(axis), " positions.");
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kLayoutOperators = std::to_array<Operator>({
     {"Concat", lower_concat, "m+", "axis"},
     {"DepthToSpace", lower_depth_to_space, "m", "blocksize mode=DCR|CRD"},
     {"Flatten", lower_flatten, "m", "axis"},
@@ -152,6 +152,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> layout_operators() { return kOperators; }
+std::span<const Operator> layout_operators() { return kLayoutOperators; }
 
 }  // namespace convlet::onnx

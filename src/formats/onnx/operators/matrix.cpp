@@ -57,13 +57,13 @@ void lower_matmul(NodeContext& node) {
   node.output(reshape(product, shape));
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kMatrixOperators = std::to_array<Operator>({
     {"Gemm", lower_gemm, "vvv", "alpha beta transA transB"},
     {"MatMul", lower_matmul, "vv"},
 });
 
 }  // namespace
 
-std::span<const Operator> matrix_operators() { return kOperators; }
+std::span<const Operator> matrix_operators() { return kMatrixOperators; }
 
 }  // namespace convlet::onnx

@@ -131,7 +131,7 @@ void lower_lrn(NodeContext& node) {
   node.output(channels_first(x * power(energy, -node.number("beta", 0.75F))));
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kNormalizationOperators = std::to_array<Operator>({
     {"BatchNormalization", lower_batch_normalization, "vvvvv", "epsilon momentum spatial=1 training_mode",
      batch_normalization_obstacle, kOldestFullOpset},
     {"GroupNormalization", lower_group_normalization, "vvv", "epsilon num_groups stash_type=1"},
@@ -142,6 +142,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> normalization_operators() { return kOperators; }
+std::span<const Operator> normalization_operators() { return kNormalizationOperators; }
 
 }  // namespace convlet::onnx

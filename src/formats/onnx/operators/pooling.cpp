@@ -70,7 +70,7 @@ void lower_average_pool(NodeContext& node) {
 
 std::vector<int> spatial_axes(const NodeContext& node) { return axis_range(2, rank(node.shape(0))); }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kPoolingOperators = std::to_array<Operator>({
     {"AveragePool", lower_average_pool, "v",
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode count_include_pad dilations kernel_shape pads strides"},
     {"GlobalAveragePool", [](NodeContext& n) { n.output(mean(n.input(0), spatial_axes(n))); }},
@@ -82,6 +82,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> pooling_operators() { return kOperators; }
+std::span<const Operator> pooling_operators() { return kPoolingOperators; }
 
 }  // namespace convlet::onnx

@@ -114,7 +114,7 @@ constexpr Operator reduction(std::string_view name) {
   return {name, [](NodeContext& n) { reduce_with(n, kRule, kKind); }, "vk", "axes keepdims noop_with_empty_axes"};
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kReductionOperators = std::to_array<Operator>({
     {"ArgMax", [](NodeContext& n) { lower_arg_extreme(n, largest); }, "v", "axis keepdims select_last_index"},
     {"ArgMin", [](NodeContext& n) { lower_arg_extreme(n, smallest); }, "v", "axis keepdims select_last_index"},
     reduction<l1_norm, Kind::Whole>("ReduceL1"),
@@ -131,6 +131,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> reduction_operators() { return kOperators; }
+std::span<const Operator> reduction_operators() { return kReductionOperators; }
 
 }  // namespace convlet::onnx

@@ -155,7 +155,7 @@ void lower_resize(NodeContext& node) {
           node.flag("exclude_outside"), node.flag("antialias")});
 }
 
-constexpr auto kOperators = std::to_array<Operator>({
+constexpr auto kResizeOperators = std::to_array<Operator>({
     {"Resize", lower_resize, "vkkk",
      "antialias axes cubic_coeff_a exclude_outside extrapolation_value mode=nearest|linear|cubic "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
@@ -166,6 +166,6 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> resize_operators() { return kOperators; }
+std::span<const Operator> resize_operators() { return kResizeOperators; }
 
 }  // namespace convlet::onnx
