@@ -19,12 +19,13 @@ include(tools/build/compile-time.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.cpp)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS shaders/*.glsl)
 set(pool_source ${PROJECT_SOURCE_DIR}/src/backend/simd/thread_pool.cpp)
 # These run over every pixel; the rest of the core runs once for each compiled plan.
 set(per_pixel_sources train/augment.cpp train/batch.cpp runtime/image_resize.cpp)
 list(TRANSFORM per_pixel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
-list(REMOVE_ITEM core_sources ${kernel_sources} ${per_pixel_sources})
+list(REMOVE_ITEM core_sources ${kernel_sources} ${probe_sources} ${per_pixel_sources})
 list(REMOVE_ITEM kernel_sources ${pool_source})
 
 # The list is a file of its own so that removing a shader also regenerates the source.
@@ -64,6 +65,10 @@ unity_sources(core_units ${PROJECT_SOURCE_DIR}/src ${core_sources})
 add_library(core OBJECT EXCLUDE_FROM_ALL ${core_units} ${per_pixel_sources} ${shader_source})
 target_compile_options(core PRIVATE ${size_level} -pthread)
 
+unity_sources(probe_units ${PROJECT_SOURCE_DIR}/src ${probe_sources})
+add_library(probe OBJECT EXCLUDE_FROM_ALL ${probe_units})
+target_compile_options(probe PRIVATE ${size_level} -pthread)
+
 # Kernels are compiled file by file, so that what is inlined into a hot loop does not depend on its neighbours.
 foreach(instructions simd relaxed)
   add_library(kernels-${instructions} OBJECT EXCLUDE_FROM_ALL ${kernel_sources})
@@ -99,7 +104,8 @@ set(release_link_options -O3 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-fun
 # Below -O2 Emscripten does not run Binaryen's optimiser, which is most of a link's time.
 set(dev_link_options -O1 --profiling-funcs)
 
-# Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files.
+# Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files. For tests,
+# FLAVOUR-release-probe and FLAVOUR-dev-probe add src/probe to them.
 foreach(flavour simd simd-threads relaxed relaxed-threads)
   set(kernels kernels-simd)
   set(pool pool-serial)
@@ -116,11 +122,14 @@ foreach(flavour simd simd-threads relaxed relaxed-threads)
   endif()
 
   foreach(link release dev)
-    add_executable(${flavour}-${link} EXCLUDE_FROM_ALL
-      $<TARGET_OBJECTS:core> $<TARGET_OBJECTS:${kernels}> $<TARGET_OBJECTS:${pool}>)
-    target_link_options(${flavour}-${link} PRIVATE
-      ${link_options} ${${link}_link_options} -sEXPORTED_RUNTIME_METHODS=${runtime_methods})
-    set_target_properties(${flavour}-${link} PROPERTIES
-      OUTPUT_NAME ${flavour}.engine RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${link})
+    foreach(variant ${link} ${link}-probe)
+      add_executable(${flavour}-${variant} EXCLUDE_FROM_ALL
+        $<TARGET_OBJECTS:core> $<TARGET_OBJECTS:${kernels}> $<TARGET_OBJECTS:${pool}>)
+      target_link_options(${flavour}-${variant} PRIVATE
+        ${link_options} ${${link}_link_options} -sEXPORTED_RUNTIME_METHODS=${runtime_methods})
+      set_target_properties(${flavour}-${variant} PROPERTIES
+        OUTPUT_NAME ${flavour}.engine RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${variant})
+    endforeach()
+    target_sources(${flavour}-${link}-probe PRIVATE $<TARGET_OBJECTS:probe>)
   endforeach()
 endforeach()

@@ -6,4 +6,4 @@ import { main } from './setup/commands.js';
 import { root } from './setup/files.js';
 
 const project = process.env.npm_config_local_prefix;
-if (project && realpathSync(project) !== realpathSync(root)) await main(buildPackage);
+if (project && realpathSync(project) !== realpathSync(root)) await main(() => buildPackage({ probe: false }));

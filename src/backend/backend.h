@@ -58,11 +58,8 @@ struct BackendOptions {
   // Lower a GPU's limits, to behave as on a smaller one. Zero keeps the device's own.
   int max_texture_size = 0;
   int max_draw_buffers = 0;
-  // Fill working memory with NaN before each run, to expose reads of stale values.
+  // Fill working memory with NaN before each run, to expose reads of stale values. Only the engine for tests does.
   bool poison = false;
-  // For tests. Unless null, compiling appends a description of each kernel or shader that it has chosen: the back end's
-  // name, the primitive's, and then whatever tells the ways of computing that primitive apart.
-  std::vector<std::string>* choices = nullptr;
 };
 
 // Each model has its own, which outlives the buffers, read-backs and programs that it made.

@@ -8,14 +8,8 @@
 namespace convlet::bindings {
 
 BackendOptions backend_options_from_js(const emscripten::val& options) {
-  const auto integer = [&](const char* name, int otherwise) {
-    return options[name].isNumber() ? options[name].as<int>() : otherwise;
-  };
-  return {.threads = integer("threads", 1),
-          .half_precision = options["halfPrecision"].isTrue(),
-          .max_texture_size = integer("maxTextureSize", 0),
-          .max_draw_buffers = integer("maxDrawBuffers", 0),
-          .poison = options["poison"].isTrue()};
+  return {.threads = options["threads"].isNumber() ? options["threads"].as<int>() : 1,
+          .half_precision = options["halfPrecision"].isTrue()};
 }
 
 std::unique_ptr<Backend> make_backend(std::string_view name, const BackendOptions& options) {

@@ -7,7 +7,7 @@
 
 namespace convlet::bindings {
 
-// `options` is BackendOptions with camelCase names; each is optional.
+// `options` may have `threads` and `halfPrecision`.
 BackendOptions backend_options_from_js(const emscripten::val& options);
 
 std::unique_ptr<Backend> make_backend(std::string_view name, const BackendOptions& options);

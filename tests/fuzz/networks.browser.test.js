@@ -10,7 +10,7 @@ after(close);
 await page.evaluate(async () => {
   const { compareNetwork } = await import('/tests/fuzz/compare-network.js');
   const { TestGraph } = await import('/tests/support/graph.js');
-  const engine = await (await import('/dist/relaxed.engine.js')).default();
+  const engine = await (await import('/dist/probe/relaxed.engine.js')).default();
   // This keeps the context, and the shaders that networks share.
   globalThis.held = new engine.GraphProbe(new TestGraph().description, { backend: 'webgl' });
   globalThis.compare = (network) => compareNetwork(engine, [{ backend: 'wasm' }, { backend: 'webgl' }], network);

@@ -32,7 +32,7 @@ export class TestGraph {
     this.#random = seededRandom(seed);
   }
 
-  /** Any primitive, by the names in src/bindings/graph_probe.cpp. */
+  /** Any primitive, by the names in src/probe/graph_probe.cpp. */
   node(op, inputs, attributes = {}) {
     return { id: this.description.nodes.push({ op, inputs: inputs.map(({ id }) => id), ...attributes }) - 1 };
   }

@@ -9,9 +9,9 @@ let engine;
 export async function loadEngine(built) {
   const preferred = ['relaxed-threads', 'simd-threads', 'relaxed', 'simd'];
   for (const flavour of preferred.filter((name) => built.includes(name))) {
-    const wasm = await (await fetch(`/dist/${flavour}.engine.wasm`)).arrayBuffer();
+    const wasm = await (await fetch(`/dist/probe/${flavour}.engine.wasm`)).arrayBuffer();
     if (!WebAssembly.validate(wasm)) continue;
-    engine = await (await import(`/dist/${flavour}.engine.js`)).default();
+    engine = await (await import(`/dist/probe/${flavour}.engine.js`)).default();
     return flavour;
   }
   throw new Error('This browser runs none of the flavours that are built.');

@@ -21,6 +21,9 @@ function(unity_sources result root)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
+# CMake would also name the header's source, by an absolute path that ccache hashes as it is.
+set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+
 function(precompile_standard_headers target)
   set(headers <algorithm> <array> <cmath> <memory> <optional> <span> <string> <variant> <vector>)
   target_precompile_headers(${target} PRIVATE ${headers})

@@ -15,7 +15,7 @@ import {
 import { join } from 'node:path';
 import { cacheDir, listFiles, root } from '../setup/files.js';
 
-const KEPT_BUILDS = 8;
+const KEPT_BUILDS = 16;
 const builds = join(cacheDir, 'engines');
 
 const INPUTS = [
@@ -25,7 +25,7 @@ const INPUTS = [
   ['node_modules/protozero/include', /\.hpp$/],
 ];
 
-/** Where the build of the sources as they are now belongs. `toolchain` is a text that tells compilers apart. */
+/** Where the build of the sources as they are now belongs. `toolchain` is a text that tells compilers and links apart. */
 export function cachedBuildFolder(toolchain, checkout = root) {
   const paths = INPUTS.flatMap(([folder, pattern]) =>
     listFiles(join(checkout, folder), pattern).map((path) => `${folder}/${path}`),

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { capture, run, which } from '../setup/commands.js';
 import { ensureEmscripten } from '../setup/emscripten.js';
 import { root, writeIfChanged } from '../setup/files.js';
@@ -43,36 +44,53 @@ export async function configureEngine({ sanitize = false } = {}) {
   return { tree, env, tool: toolchain.tool };
 }
 
-/** Returns the folder of the linked files. */
-async function compile({ flavours, link, sanitize }) {
+/** A variant is a way to link, such as 'release' or 'dev-probe'. Returns a folder of linked files for each. */
+async function compile({ flavours, variants, sanitize }) {
   const { tree, env, tool } = await configureEngine({ sanitize });
-  const targets = flavours.map((flavour) => `${flavour}-${link}`);
+  const targets = variants.flatMap((variant) => flavours.map((flavour) => `${flavour}-${variant}`));
   run(tool('ninja'), ['-C', tree, '-j', String(availableParallelism()), ...targets], { env, stdio: ['ignore', 2, 2] });
-  return join(tree, link);
+  return variants.map((variant) => join(tree, variant));
+}
+
+async function cachedFolders(variants) {
+  const { env, tool } = await ensureEmscripten();
+  const toolchain = [tool('em++'), capture(tool('em++'), ['-dumpversion'], { env }), env.EMCC_CFLAGS];
+  return variants.map((variant) => cachedBuildFolder([...toolchain, variant].join()));
 }
 
 async function compileUnlessCached(settings) {
-  const { env, tool } = await ensureEmscripten();
-  const toolchain = [tool('em++'), capture(tool('em++'), ['-dumpversion'], { env }), env.EMCC_CFLAGS].join();
-  const cached = cachedBuildFolder(toolchain);
-  if (existsSync(cached)) return cached;
+  const cached = await cachedFolders(settings.variants);
+  if (cached.every(existsSync)) return cached;
   const linked = await compile(settings);
   // A source may have been edited meanwhile.
-  if (cachedBuildFolder(toolchain) === cached) cacheBuild(linked, cached);
+  if (isDeepStrictEqual(await cachedFolders(settings.variants), cached)) {
+    linked.forEach((folder, i) => cacheBuild(folder, cached[i]));
+  }
   return linked;
 }
 
-/** `link` is 'release' or 'dev'. Other flavours are removed from `dist`, where they would be out of date. */
-export async function buildEngine({ dist, ...settings }) {
-  const { flavours, link } = settings;
-  const isWholeRelease = link === 'release' && flavours.length === FLAVOURS.length;
-  const linked = await (isWholeRelease ? compileUnlessCached : compile)(settings);
+/** Whether a full build would compile and link nothing. */
+export async function isEngineCached() {
+  return (await cachedFolders(['release', 'release-probe'])).every(existsSync);
+}
+
+/** Other flavours are removed from `to`, where they would be out of date. */
+function copyFlavours(flavours, from, to) {
   for (const flavour of FLAVOURS) {
     for (const name of [`${flavour}.engine.js`, `${flavour}.engine.wasm`]) {
-      if (flavours.includes(flavour)) writeIfChanged(join(dist, name), readFileSync(join(linked, name)));
-      else rmSync(join(dist, name), { force: true });
+      if (flavours.includes(flavour)) writeIfChanged(join(to, name), readFileSync(join(from, name)));
+      else rmSync(join(to, name), { force: true });
     }
   }
+}
+
+/** `link` is 'release' or 'dev'. With `probe`, the folder of that name in `dist` gets the engines for tests. */
+export async function buildEngine({ dist, flavours, link, probe, sanitize }) {
+  const variants = probe ? [link, `${link}-probe`] : [link];
+  const isWholeRelease = link === 'release' && flavours.length === FLAVOURS.length;
+  const [shipped, probed] = await (isWholeRelease ? compileUnlessCached : compile)({ flavours, variants, sanitize });
+  copyFlavours(flavours, shipped, dist);
+  copyFlavours(probe ? flavours : [], probed, join(dist, 'probe'));
 }
 
 export function flavoursIn(dist) {

@@ -10,8 +10,11 @@ import { buildEngine, FLAVOURS, flavoursIn } from './engine.js';
 /** Has threads, and runs under every supported Node. */
 export const DEV_FLAVOUR = 'simd-threads';
 
-/** `dev` is the one flavour to link quickly; `js` leaves the engines as they are. Returns the dist folder. */
-export async function buildPackage({ dev, js = false, sanitize = false } = {}) {
+/**
+ * `dev` is the one flavour to link quickly; `js` leaves the engines as they are; `probe` adds the engines for tests.
+ * Returns the dist folder.
+ */
+export async function buildPackage({ dev, js = false, probe = true, sanitize = false } = {}) {
   ensureNodeModules();
   // esbuild can be imported only now that it is installed.
   const { bundlePackage } = await import('./bundle.js');
@@ -19,7 +22,7 @@ export async function buildPackage({ dev, js = false, sanitize = false } = {}) {
   const quick = Boolean(dev) || sanitize;
   if (!js) {
     const flavours = quick ? [dev ?? DEV_FLAVOUR] : FLAVOURS;
-    await buildEngine({ dist, flavours, link: quick ? 'dev' : 'release', sanitize });
+    await buildEngine({ dist, flavours, link: quick ? 'dev' : 'release', probe, sanitize });
   }
   await bundlePackage({ dist, flavours: flavoursIn(dist), minify: !quick });
   if (!quick && !js) emitDeclarations();

@@ -14,6 +14,7 @@ export const PARTS = {
   'src/runtime/': ['src/passes/', 'src/formats/', 'src/backend/reference/'],
   'src/train/': ['src/runtime/'],
   'src/bindings/': ['src/train/', 'src/backend/simd/', 'src/backend/webgl/'],
+  'src/probe/': ['src/bindings/'],
 
   'src/js/types': [],
   'src/js/*': ['src/js/types'],
@@ -49,4 +50,4 @@ export const PARTS = {
 };
 
 /** The parts that may include Emscripten's, WebAssembly's and GL's headers. The rest of the engine is plain C++. */
-export const PLATFORM_PARTS = ['src/bindings/', 'src/backend/simd/', 'src/backend/webgl/'];
+export const PLATFORM_PARTS = ['src/bindings/', 'src/probe/', 'src/backend/simd/', 'src/backend/webgl/'];

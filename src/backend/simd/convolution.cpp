@@ -34,14 +34,12 @@ class ConvolutionKernel final : public Kernel {
       packed_size += methods_.back()->packed_size;
       local_size = std::max(local_size, methods_.back()->local_size);
       reads_weights = reads_weights || methods_.back()->reads_weights;
-      choices += methods_.back()->choice;
     }
-    epilogue_.describe(choices);
     with_rest_ = methods_.size() == 1 && methods_[0]->whole_pixels;
-    if (!with_rest_ && choices.ends_with("rest")) choices += "-apart";
+    epilogue_.note_parts(with_rest_ ? Choice::Rest : Choice::RestApart);
     holds_filter = is_constant_ && !reads_weights;
     if (is_constant_) {
-      choices += " prepacked";
+      probe::note(Choice::Prepacked);
       packed_ = Memory(packed_size);
       pack(operands.in[1].constant, packed_.data(), Crew{});
     } else {

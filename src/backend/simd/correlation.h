@@ -43,8 +43,6 @@ class Method {
   bool whole_pixels = true;
   // A run may also read the filter as the node has it.
   bool reads_weights = false;
-  // As in Kernel::choices.
-  std::string choice;
 };
 
 std::unique_ptr<Method> make_direct_method(const Correlation& correlation);

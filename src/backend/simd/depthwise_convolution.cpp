@@ -86,7 +86,7 @@ class DepthwiseMethod final : public Method {
   explicit DepthwiseMethod(const Correlation& problem)
       : problem_(problem), vector_step_(4 * problem.window.y.size * problem.window.x.size) {
     packed_size = int64_t{divide_up(problem.groups, 4)} * vector_step_;
-    choice = " depthwise";
+    probe::note(Choice::Depthwise);
   }
 
   // As [four channels][row of taps][tap][4].

@@ -24,8 +24,8 @@ class DirectMethod final : public Method {
       problem_.outputs = problem.groups;
       problem_.groups = problem_.filter.output_step = 1;
     }
-    choice = depthwise_ ? " direct-depthwise" : narrow_ ? " narrow" : " direct";
-    if (patches_.size() == 0) choice += " in-place";
+    probe::note(depthwise_ ? Choice::DirectDepthwise : narrow_ ? Choice::Narrow : Choice::Direct);
+    if (patches_.size() == 0) probe::note(Choice::InPlace);
     group_panels_ = divide_up(problem_.outputs, panel_width_);
     const int64_t work = int64_t{patches_.max_pixels()} * depth_ * channels();
     const int parts = static_cast<int>(

@@ -35,7 +35,7 @@ class FilterGradientKernel final : public Kernel {
     list_offsets(c_rows_.data(), static_cast<int>(c_rows_.size()), 0, channels_);
     const bool large = int64_t{size_} * patches_.max_pixels() > 64 * kTaskFloats;
     task_panels_ = round_up(divide_up(panels_, large ? divide_up(kEnoughTasks, shards_.count()) : 1), 2);
-    choices = depthwise_ ? " direct-depthwise" : " direct";
+    probe::note(depthwise_ ? Choice::DirectDepthwise : Choice::Direct);
     shared_size = int64_t{shards_.count() - 1} * size_;
     local_size = (1 + kPanel) * patches_.table_size() + patches_.size();
   }

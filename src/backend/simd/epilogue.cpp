@@ -66,10 +66,10 @@ bool Epilogue::absorb(const Expression& expression, const Instruction& next, int
   return true;
 }
 
-void Epilogue::describe(std::string& choices) const {
-  if (bias_) choices += " bias";
-  if (low_ != -kInfinity || high_ != kInfinity) choices += " clamp";
-  if (rest_) choices += " rest";
+void Epilogue::note_parts(Choice rest) const {
+  if (bias_) probe::note(Choice::Bias);
+  if (low_ != -kInfinity || high_ != kInfinity) probe::note(Choice::Clamp);
+  if (rest_) probe::note(rest);
 }
 
 void Epilogue::apply_rest(int begin, int length, int count, int step, float* local) const {

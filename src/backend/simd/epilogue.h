@@ -16,8 +16,8 @@ class Epilogue {
 
   Finish finish() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
 
-  // Appends to a kernel's `choices` the parts that there are.
-  void describe(std::string& choices) const;
+  // Tells the probe which parts there are. `rest` says how the kernel applies the last of them.
+  void note_parts(Choice rest = Choice::Rest) const;
 
   int local_size() const { return rest_ ? rest_->local_size() : 0; }
   // Applies the rest to `count` runs of `length` elements of the output, which start `step` apart.

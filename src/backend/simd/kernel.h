@@ -4,14 +4,16 @@
 
 #include <algorithm>
 #include <memory>
-#include <string>
 #include <vector>
 
+#include "backend/probe.h"
 #include "backend/simd/thread_pool.h"
 #include "backend/simd/vector.h"
 #include "graph/ops.h"
 
 namespace convlet::simd {
+
+using probe::Choice;
 
 // Where a program keeps a tensor's address, which changes between runs as the arena moves and variables swap copies.
 using Address = float* const*;
@@ -68,8 +70,6 @@ class Kernel {
   int64_t local_size = 0;
   // Input 1 is a constant of which the kernel holds a packed copy, so the program need not keep the original.
   bool holds_filter = false;
-  // For tests: what planning chose, as words that each follow a space. It is empty where there is no choice.
-  std::string choices;
 };
 
 using KernelPtr = std::unique_ptr<Kernel>;

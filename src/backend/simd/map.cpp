@@ -14,7 +14,7 @@ class MapKernel final : public Kernel {
     const int shortest = op.expression.code.size() > 12 ? kTaskFloats / 2 : kTaskFloats;
     grain_ = even_part(count_, std::max(shortest, count_ / 64), interpreter_.block());
     local_size = interpreter_.local_size();
-    choices = text(" loops=", interpreter_.loop_count());
+    probe::note(Choice::Loops, interpreter_.loop_count());
   }
 
   void run(const Crew& crew) override {

@@ -38,10 +38,10 @@ class MatMulKernel final : public Kernel {
                  transpose_a_ ? rows_ : depth_);
     list_offsets(c_rows_.data(), task_rows_, 0, columns_);
 
-    epilogue_.describe(choices);
+    epilogue_.note_parts();
     holds_filter = operands.in[1].constant != nullptr;
     if (holds_filter) {
-      choices += " prepacked";
+      probe::note(Choice::Prepacked);
       packed_ = Memory(int64_t{batch_} * round_up(columns_, kPanel) * depth_);
       for (int matrix = 0; matrix < batch_; ++matrix) {
         pack(held_panel(matrix, 0), operands.in[1].constant, matrix, 0, depth_, 0, columns_);

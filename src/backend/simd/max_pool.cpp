@@ -109,7 +109,7 @@ class MaxPoolKernel final : public Kernel {
         output_(operands.out[0].address),
         winners_(op.winners ? operands.out[1].address : nullptr),
         halves_(is_halving(window_, channels_)) {
-    choices = halves_ ? " halving" : " general";
+    probe::note(halves_ ? Choice::Halving : Choice::General);
   }
 
   void run(const Crew& crew) override {
@@ -191,7 +191,7 @@ class MaxPoolGradientKernel final : public Kernel {
         winners_(operands.in[1].address),
         dx_(operands.out[0].address),
         halves_(is_halving(window_, channels_)) {
-    choices = halves_ ? " halving" : " general";
+    probe::note(halves_ ? Choice::Halving : Choice::General);
   }
 
   void run(const Crew& crew) override {

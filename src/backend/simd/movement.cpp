@@ -50,7 +50,7 @@ class StridedCopyKernel final : public Kernel {
     // A transposed rectangle is kept near square, so that it uses all of each cache line on both sides.
     width_ = std::min(axes_[0].size, transposes_ ? std::max(64, 1024 / axes_[1].size / 4 * 4) : kTaskFloats);
     height_ = std::min(axes_[1].size, round_up(kTaskFloats / 2 / width_ + 1, 4));
-    choices = axes_[0].from_step == 1 ? " runs" : transposes_ ? " blocks" : " strided";
+    probe::note(axes_[0].from_step == 1 ? Choice::Runs : transposes_ ? Choice::Blocks : Choice::Strided);
     planes_ = size / (axes_[0].size * axes_[1].size);
   }
 

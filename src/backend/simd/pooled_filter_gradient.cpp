@@ -52,7 +52,7 @@ class PooledFilterGradientKernel final : public Kernel {
       const int count = std::min(at_once, units - unit);
       passes_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
     }
-    choices = compact ? " pooled" : " narrow";
+    probe::note(compact ? Choice::Pooled : Choice::Narrow);
     shared_size = shards_.count() * sum_size();
     local_size = 4 * patches_.table_size() + patches_.size();
   }

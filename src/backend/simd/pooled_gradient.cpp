@@ -48,7 +48,7 @@ class CompactPoolGradientKernel final : public Kernel {
         winners_(operands.in[1].address),
         output_(operands.out[0].address),
         count_(element_count(operands.in[0].shape)) {
-    choices = " pooled";
+    probe::note(Choice::Pooled);
   }
 
   void run(const Crew& crew) override {

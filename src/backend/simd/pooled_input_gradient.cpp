@@ -27,8 +27,8 @@ class PooledInputGradientKernel final : public Kernel {
         passes_(divide_up(x_.size * inputs_, width_)),
         pitch_(round_up(std::max((x_.output - 1) * inputs_ + passes_ * width_, (x_.pad + x_.input) * inputs_), 16)),
         band_(even_part(y_.input, std::max(kBandBudget / pitch_, 4))) {
-    choices = " pooled";
-    epilogue_.describe(choices);
+    probe::note(Choice::Pooled);
+    epilogue_.note_parts();
     shared_size = int64_t{passes_} * slab_size();
     const int64_t most_terms = int64_t{(source_rows() - 1) / pool.y.size + 2} * pool.x.output * outputs_;
     local_size = std::max<int64_t>(epilogue_.local_size(), int64_t{band_} * pitch_ + table_size() + 2 * most_terms);

@@ -9,7 +9,6 @@
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
 #include "graph/error.h"
-#include "graph/op_name.h"
 
 namespace convlet::simd {
 namespace {
@@ -101,7 +100,7 @@ class SimdProgram final : public Program {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
         reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
       }
-      add_kernel(graph, node, compact, options.choices);
+      add_kernel(graph, node, compact);
     }
     for (const Update& update : graph.updates) {
       updates_.push_back({update.value, static_cast<VariableBuffer*>(variables[update.variable])});
@@ -125,10 +124,10 @@ class SimdProgram final : public Program {
     for (const Binding& update : updates_) addresses_[update.value] = update.variable->spare();
     float* scratch = arena_ + arena_size_;
     const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
-    if (poisons_) poison_tensors();
+    if (probe::is_linked() && poisons_) poison_tensors();
     Stopwatch stopwatch;
     for (const auto& [kernel, fence, node] : kernels_) {
-      if (poisons_) poison(scratch, working_size() - arena_size_);
+      if (probe::is_linked() && poisons_) poison(scratch, working_size() - arena_size_);
       fence.run(*kernel, crew, workspace_);
       if (!costs.empty()) costs[node].milliseconds += stopwatch.lap();
     }
@@ -179,14 +178,13 @@ class SimdProgram final : public Program {
     }
   }
 
-  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact,
-                  std::vector<std::string>* choices) {
+  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact) {
     Operands operands;
     for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
     for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
     KernelPtr kernel = choose_kernel(graph, node, operands, compact);
     if (!kernel) return;
-    if (choices != nullptr) choices->push_back(text("wasm ", op_name(node.op), kernel->choices));
+    probe::note_planned("wasm", node.op);
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (i != 1 || !kernel->holds_filter) hold_if_constant(graph, node.inputs[i]);
     }

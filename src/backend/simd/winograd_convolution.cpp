@@ -54,7 +54,7 @@ class WinogradMethod final : public Method {
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
     whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;
     reads_weights = true;
-    choice = " winograd";
+    probe::note(Choice::Winograd);
     packed_size = int64_t{kWinogradPoints} * point_step();
     local_size = kWinogradPoints * input_step() + task_tiles_ * output_pitch() + std::max(problem.inputs, columns_);
   }

@@ -40,7 +40,7 @@ class WinogradFilterGradientKernel final : public Kernel {
         c_rows_(rows_) {
     for (int row = 0; row < rows_; ++row) a_rows_[row] = row / kPanel * block_ * kPanel + row % kPanel;
     list_offsets(c_rows_.data(), rows_, 0, columns_);
-    choices = " winograd";
+    probe::note(Choice::Winograd);
     shared_size = int64_t{shards_ - 1} * size_;
     local_size = kWinogradPoints * (input_step() + gradient_step() + sum_step()) + rows_ + columns_;
   }

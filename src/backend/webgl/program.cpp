@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/probe.h"
 #include "graph/error.h"
 
 namespace convlet::webgl {
@@ -58,7 +59,7 @@ void ShaderProgram::prepare_memory() {
       if (texture) images_[i] = {texture.get(), layout, schedule_.storages[i].matrix};
     }
   }
-  if (workspace_.poison && !std::exchange(poisoned_, true)) {
+  if (probe::is_linked() && workspace_.poison && !std::exchange(poisoned_, true)) {
     std::set<const Texture*> done{nullptr};
     for (const Lease& lease : working_) {
       if (done.insert(lease.texture.get()).second) lease.texture->poison();

@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "backend/probe.h"
 #include "backend/webgl/program.h"
 #include "graph/error.h"
-#include "graph/op_name.h"
 
 namespace convlet::webgl {
 
@@ -46,7 +46,6 @@ class WebglBackend final : public Backend {
       : device_(std::move(device)),
         limits_(capped(device_->context.limits(), options)),
         half_precision_(options.half_precision),
-        choices_(options.choices),
         workspace_{device_->context, device_->shaders, {device_->context, limits_}, options.poison} {}
 
   std::string_view name() const override { return "webgl"; }
@@ -61,9 +60,9 @@ class WebglBackend final : public Backend {
 
   std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) override {
     Schedule schedule = lower(plan.graph, limits_, half_precision_);
-    if (choices_ != nullptr) {
+    if (probe::is_linked()) {
       for (const Pass& pass : schedule.passes) {
-        choices_->push_back(text("webgl ", op_name(plan.graph.nodes()[pass.node].op), " ", pass.shader.key()));
+        probe::note_planned("webgl", plan.graph.nodes()[pass.node].op, pass.shader.key());
       }
     }
     return std::make_unique<ShaderProgram>(workspace_, std::move(schedule), variables);
@@ -79,7 +78,6 @@ class WebglBackend final : public Backend {
   std::shared_ptr<Device> device_;
   Limits limits_;
   bool half_precision_;
-  std::vector<std::string>* choices_;
   Workspace workspace_;
 };
 

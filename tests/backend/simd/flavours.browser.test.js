@@ -13,7 +13,7 @@ before(async () => {
     const { startThreads } = await import('/tests/backend/simd/check.js');
     const loaded = {};
     for (const flavour of ['simd', 'simd-threads', 'relaxed', 'relaxed-threads']) {
-      loaded[flavour] = await (await import(`/dist/${flavour}.engine.js`)).default();
+      loaded[flavour] = await (await import(`/dist/probe/${flavour}.engine.js`)).default();
       if (flavour.endsWith('threads')) await startThreads(loaded[flavour], 2);
     }
     return loaded;

@@ -1,5 +1,5 @@
 // What the WebGL tests share inside the page: the engine, the contexts that it has made, and a way to run case tables.
-import createEngine from '/dist/simd-threads.engine.js';
+import createEngine from '/dist/probe/simd-threads.engine.js';
 import { assertMatchesReference, TestGraph } from '../../support/graph.js';
 import { cases, graphOf, nonFiniteCases } from '../cases.js';
 import { sweeps } from './sweeps.js';

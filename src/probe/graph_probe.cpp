@@ -1,5 +1,5 @@
-// Runs a graph of primitives that is described in JavaScript, so that tests reach every kernel and pass of the very
-// binary that ships. tests/support/graph.js writes the descriptions. It is no part of the package's API.
+// Runs a graph of primitives that is described in JavaScript, so that tests reach every kernel and pass.
+// tests/support/graph.js writes the descriptions.
 #include <emscripten/bind.h>
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include "graph/error.h"
 #include "graph/op_name.h"
 #include "passes/passes.h"
+#include "probe/choices.h"
 #include "runtime/executable.h"
 
 namespace convlet::bindings {
@@ -83,11 +84,20 @@ Graph with_gradients(const Graph& forward, const std::vector<int>& positions) {
   return graph;
 }
 
+BackendOptions test_options_from_js(const val& options) {
+  const auto limit = [&](const char* name) { return options[name].isNumber() ? options[name].as<int>() : 0; };
+  BackendOptions settings = backend_options_from_js(options);
+  settings.max_texture_size = limit("maxTextureSize");
+  settings.max_draw_buffers = limit("maxDrawBuffers");
+  settings.poison = options["poison"].isTrue();
+  return settings;
+}
+
 class GraphProbe {
  public:
   GraphProbe(const val& description, const val& options) : graph_(build_graph(description)) {
-    BackendOptions settings = backend_options_from_js(options);
-    settings.choices = &choices_;
+    const BackendOptions settings = test_options_from_js(options);
+    const probe::ChoiceRecorder recorder(choices_);
     main_ = make_backend(options["backend"].as<std::string>(), settings);
     fallback_ = make_backend("wasm", settings);
     std::vector<Buffer*> buffers;
