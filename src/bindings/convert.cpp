@@ -1,5 +1,8 @@
 #include "bindings/convert.h"
 
+#include <cmath>
+#include <optional>
+
 namespace convlet::bindings {
 
 val tensor_to_js(const Shape& shape, std::span<const float> values) {
@@ -18,8 +21,20 @@ val cursor_to_js(const Cursor& cursor) {
   object.set("step", static_cast<double>(cursor.step));
   object.set("epoch", static_cast<double>(cursor.epoch));
   object.set("position", static_cast<double>(cursor.position));
-  object.set("loss", cursor.tally.loss / cursor.tally.weight);
-  object.set("accuracy", cursor.tally.correct / cursor.tally.predictions);
+  std::optional<double> total;
+  double accuracy = NAN;
+  val losses = val::array();
+  for (const Tally& tally : cursor.tallies) {
+    val figures = val::object();
+    figures.set("loss", tally.loss / tally.weight);
+    figures.set("accuracy", tally.correct / tally.predictions);
+    losses.call<void>("push", figures);
+    if (tally.weight > 0) total = total.value_or(0) + tally.loss / tally.weight;
+    if (std::isnan(accuracy)) accuracy = tally.correct / tally.predictions;
+  }
+  object.set("loss", total.value_or(NAN));
+  object.set("accuracy", accuracy);
+  object.set("losses", losses);
   return object;
 }
 

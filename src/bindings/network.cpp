@@ -71,8 +71,8 @@ val describe(const Network& network) {
   facts.set("metadata", map_to_js(model.metadata));
   facts.set("formatVersion", format_version(model));
   facts.set("closingActivation", val::null());
-  if (const onnx::Node* closing = closing_activation(network)) {
-    facts.set("closingActivation", val(closing->op_type == "Sigmoid" ? "sigmoid" : "softmax"));
+  if (const ClosingActivation closing = closing_activation(network); closing != ClosingActivation::None) {
+    facts.set("closingActivation", val(closing == ClosingActivation::Sigmoid ? "sigmoid" : "softmax"));
   }
   return facts;
 }

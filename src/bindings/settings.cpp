@@ -64,7 +64,10 @@ LayerSpec layer_from_js(const val& object) {
 }
 
 Loss loss_from_js(const val& object) {
-  Loss loss{kind_of<Loss::Kind>(object, {"crossEntropy", "binaryCrossEntropy", "mse", "l1"})};
+  Loss loss{object["type"].as<std::string>(), strings_from_js(object["outputs"])};
+  read(object, "targets", loss.targets);
+  read(object, "weight", loss.weight);
+  if (const val target = object["sampleWeights"]; !target.isUndefined()) loss.sample_weights = target.as<int>();
   read(object, "labelSmoothing", loss.label_smoothing);
   read(object, "classWeights", loss.class_weights);
   read(object, "classes", loss.classes);
@@ -82,6 +85,9 @@ Optimizer optimizer_from_js(const val& object) {
   read(object, "nesterov", optimizer.nesterov);
   read(object, "clipValue", optimizer.clip_value);
   read(object, "clipNorm", optimizer.clip_norm);
+  if (const val rates = object["layerRates"]; !rates.isUndefined()) {
+    for (const val& entry : elements(rates)) optimizer.layer_rates[entry[0].as<std::string>()] = entry[1].as<double>();
+  }
   read(object, "scaledLayer", optimizer.scaled_layer);
   read(object, "rateFactors", optimizer.rate_factors);
   return optimizer;
@@ -164,8 +170,22 @@ InferenceRequest request_from_js(const val& object) {
 }
 
 TrainerSettings trainer_settings_from_js(const val& object) {
-  TrainerSettings settings{{feed_from_js(object["feed"]), loss_from_js(object["loss"])}};
+  TrainerSettings settings;
   StepRecipe& recipe = settings.recipe;
+  for (const val& input : elements(object["inputs"])) {
+    const Feed& feed = recipe.feeds.emplace_back(feed_from_js(input["feed"]));
+    settings.format.inputs.push_back({.size = element_count(feed.shape, 1, rank(feed.shape)),
+                                      .image = layout_from_js(input["image"]),
+                                      .holds_bytes = feed.pixels.has_value()});
+  }
+  for (const val& target : elements(object["targets"])) {
+    recipe.target_sizes.push_back(target["size"].as<int>());
+    settings.format.targets.push_back({.size = recipe.target_sizes.back(), .image = layout_from_js(target["image"])});
+  }
+  for (const val& given : elements(object["losses"])) {
+    const Loss& loss = recipe.losses.emplace_back(loss_from_js(given));
+    if (loss.classifies()) settings.format.targets.at(loss.targets.at(0)).holds_classes = true;
+  }
   if (!object["optimizer"].isUndefined()) recipe.optimizer = optimizer_from_js(object["optimizer"]);
   if (!object["schedule"].isUndefined()) settings.schedule = schedule_from_js(object["schedule"]);
   if (!object["augment"].isUndefined()) settings.augmentation = augmentation_from_js(object["augment"]);
@@ -176,12 +196,6 @@ TrainerSettings trainer_settings_from_js(const val& object) {
   read(object, "joinsLoneSample", settings.joins_lone_sample);
   read(object, "shuffle", settings.shuffle);
   read(object, "seed", settings.seed);
-  settings.format = {.bytes = recipe.feed.pixels.has_value(),
-                     .input_size = element_count(recipe.feed.shape, 1, rank(recipe.feed.shape)),
-                     .target_size = object["targetSize"].as<int>(),
-                     .input_image = layout_from_js(object["inputImage"]),
-                     .target_image = layout_from_js(object["targetImage"]),
-                     .target_is_classes = recipe.loss.classifies()};
   return settings;
 }
 

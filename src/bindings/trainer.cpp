@@ -3,6 +3,7 @@
 
 #include <emscripten/bind.h>
 
+#include <type_traits>
 #include <utility>
 
 #include "bindings/settings.h"
@@ -11,21 +12,27 @@
 namespace convlet::bindings {
 namespace {
 
-// Calls { count, read(samples, inputs, targets) } once for each batch. The views are valid only during that call.
+// See SampleSource in js/engine/module.ts.
 class JsSampleSource final : public SampleSource {
  public:
   explicit JsSampleSource(val source) : source_(std::move(source)) {}
 
   int count() const override { return source_["count"].as<int>(); }
 
-  void read(std::span<const int> samples, std::span<uint8_t> inputs, std::span<float> targets) override {
-    using emscripten::typed_memory_view;
-    source_.call<void>("read", typed_memory_view(samples.size(), samples.data()),
-                       typed_memory_view(inputs.size(), inputs.data()),
-                       typed_memory_view(targets.size(), targets.data()));
+  void read_input(int index, std::span<const int> samples, std::span<uint8_t> into) override {
+    source_.call<void>("readInput", index, view(samples), view(into));
+  }
+
+  void read_target(int index, std::span<const int> samples, std::span<float> into) override {
+    source_.call<void>("readTarget", index, view(samples), view(into));
   }
 
  private:
+  template <class T>
+  static emscripten::memory_view<std::remove_const_t<T>> view(std::span<T> values) {
+    return emscripten::typed_memory_view(values.size(), values.data());
+  }
+
   val source_;
 };
 
@@ -39,7 +46,7 @@ void set_data(Trainer& trainer, const val& source, double first) {
 
 val take_losses(Trainer& trainer) { return typed_array<float>(trainer.take_losses()); }
 val trainer_cursor(Trainer& trainer) { return cursor_to_js(trainer.cursor()); }
-val confusion(const Trainer& trainer) { return typed_array<double>(trainer.confusion()); }
+val confusion(const Trainer& trainer, int loss) { return typed_array<double>(trainer.metrics().confusion(loss)); }
 val trainer_facts(Trainer& trainer) { return facts_to_js(trainer.executable()); }
 
 val holdout(const val& classes, double share, uint32_t seed) {

@@ -145,10 +145,13 @@ struct Widener::Rule {
   }
 };
 
-Widener::Widener(Value batch)
-    : graph_(*batch.graph), count_(batch.size(0)), sample_(slice(batch, 0, 0, 1)), next_node_(graph_.node_count()) {
-  expect(count_ > 1, "only a batch of several samples is widened");
-  joined_[sample_.id] = batch;
+Widener::Widener(const std::vector<Value>& batches, int count) : graph_(*batches.at(0).graph), count_(count) {
+  expect(count > 1, "only a batch of several samples is widened");
+  for (const Value batch : batches) {
+    samples_.push_back(slice(batch, 0, 0, batch.size(0) / count));
+    joined_[samples_.back().id] = batch;
+  }
+  next_node_ = graph_.node_count();
 }
 
 Value Widener::widen(Value value) {

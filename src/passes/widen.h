@@ -14,11 +14,12 @@ namespace convlet {
 // The batch's nodes are added to the same graph; the sample's are left unused. Needs a graph that is not yet fused.
 class Widener {
  public:
-  // `batch` holds more than one sample along its first axis.
-  explicit Widener(Value batch);
+  // Each of `batches` holds `count` samples along its first axis, where a sample may take several rows. `count` is
+  // above 1.
+  Widener(const std::vector<Value>& batches, int count);
 
-  // Stands for each of them, with a first axis of 1.
-  Value sample() const { return sample_; }
+  // Stands for each sample of that batch.
+  Value sample(int batch) const { return samples_[batch]; }
 
   // The sums of these layers, which must cover the first axis, are averaged over the samples: batch norm in training.
   void share_sums(std::set<std::string> layers) { sharing_ = std::move(layers); }
@@ -32,9 +33,9 @@ class Widener {
 
   Graph& graph_;
   int count_;
-  Value sample_;
+  std::vector<Value> samples_;
   std::set<std::string> sharing_;
-  int next_node_;
+  int next_node_ = 0;
   // By the sample's value. One of shape [a, b, ...] becomes [count * a, b, ...], and a scalar [count].
   std::map<ValueId, Value> joined_;
   // What follows from shared sums alone, and so is the same for all samples.

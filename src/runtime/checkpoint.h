@@ -9,9 +9,9 @@
 
 namespace convlet {
 
-// Sums over the samples of an epoch or an evaluation.
+// Sums for one loss over the samples of an epoch or an evaluation.
 struct Tally {
-  double loss = 0;    // each batch's mean, times its weight
+  double loss = 0;    // divided by `weight`, this is the loss's part of the total
   double weight = 0;  // what the loss is a mean over
   double correct = 0;
   double predictions = 0;
@@ -22,7 +22,7 @@ struct Cursor {
   int64_t step = 0;
   int64_t epoch = 0;
   int64_t position = 0;  // samples of this epoch that have been trained on
-  Tally tally;
+  std::vector<Tally> tallies;  // by loss; may be empty before the epoch's first step
 };
 
 struct ParameterState {

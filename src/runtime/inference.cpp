@@ -9,9 +9,9 @@
 namespace convlet {
 namespace {
 
-Value probabilities(Forward& forward, bool as_tags) {
-  const Value logits = forward.logits();
-  const bool are_apart = as_tags || forward.ends_in_sigmoid() || logits.size(-1) == 1;
+Value probabilities(const Logits& found, bool as_tags) {
+  const Value logits = found.value;
+  const bool are_apart = as_tags || found.activation == ClosingActivation::Sigmoid || logits.size(-1) == 1;
   return are_apart ? sigmoid(logits) : softmax(logits, logits.rank() - 1);
 }
 
@@ -31,7 +31,7 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   });
 
   if (request.wanted.empty() || request.with_probabilities) {
-    const Value result = probabilities(forward, request.as_tags);
+    const Value result = probabilities(forward.logits(session.network().model().outputs.at(0).name), request.as_tags);
     results_.push_back({.shape = result.shape(), .output = add_output(result)});
   }
   std::vector<std::string> names;

@@ -12,7 +12,9 @@ namespace convlet {
 namespace {
 
 constexpr const char* kCursorName = "convlet.cursor";
-using CursorNumbers = std::array<double, 7>;
+// The cursor is stored as its three counts, and then four sums for each loss, of which there is at least one.
+constexpr size_t kCursorCounts = 3;
+constexpr size_t kTallySums = 4;
 
 // Tensor 0 of a parameter is stored only where the graph's own type would round it.
 std::string state_name(const onnx::Parameter& parameter, int tensor) {
@@ -25,17 +27,15 @@ std::string best_name(const onnx::Parameter& parameter) { return text("convlet.b
 Floats share(std::vector<float> values) { return std::make_shared<const std::vector<float>>(std::move(values)); }
 
 onnx::Tensor cursor_tensor(const Cursor& cursor) {
-  const auto& [loss, weight, correct, predictions] = cursor.tally;
-  const CursorNumbers numbers{static_cast<double>(cursor.step),
-                              static_cast<double>(cursor.epoch),
-                              static_cast<double>(cursor.position),
-                              loss,
-                              weight,
-                              correct,
-                              predictions};
+  std::vector<double> numbers{static_cast<double>(cursor.step), static_cast<double>(cursor.epoch),
+                              static_cast<double>(cursor.position)};
+  for (const auto& [loss, weight, correct, predictions] : cursor.tallies) {
+    numbers.insert(numbers.end(), {loss, weight, correct, predictions});
+  }
+  if (cursor.tallies.empty()) numbers.resize(kCursorCounts + kTallySums);
   onnx::Tensor tensor{kCursorName, onnx::ElementType::Double, {static_cast<int>(numbers.size())}, {}};
-  tensor.bytes.resize(sizeof(numbers));
-  std::memcpy(tensor.bytes.data(), numbers.data(), sizeof(numbers));
+  tensor.bytes.resize(numbers.size() * sizeof(double));
+  std::memcpy(tensor.bytes.data(), numbers.data(), tensor.bytes.size());
   return tensor;
 }
 
@@ -44,11 +44,17 @@ void require_state(bool fits, const onnx::Tensor& tensor) {
 }
 
 Cursor read_cursor(const onnx::Tensor& tensor) {
-  CursorNumbers n{};
-  require_state(tensor.bytes.size() == sizeof(n), tensor);
-  std::memcpy(n.data(), tensor.bytes.data(), sizeof(n));
-  for (int i = 0; i < 3; ++i) require_state(n[i] >= 0 && n[i] < 0x1p53, tensor);
-  return {std::llround(n[0]), std::llround(n[1]), std::llround(n[2]), {n[3], n[4], n[5], n[6]}};
+  std::vector<double> n(tensor.bytes.size() / sizeof(double));
+  require_state(tensor.type == onnx::ElementType::Double && n.size() > kCursorCounts &&
+                    (n.size() - kCursorCounts) % kTallySums == 0,
+                tensor);
+  std::memcpy(n.data(), tensor.bytes.data(), n.size() * sizeof(double));
+  for (size_t i = 0; i < kCursorCounts; ++i) require_state(n[i] >= 0 && n[i] < 0x1p53, tensor);
+  Cursor cursor{std::llround(n[0]), std::llround(n[1]), std::llround(n[2])};
+  for (size_t i = kCursorCounts; i < n.size(); i += kTallySums) {
+    cursor.tallies.push_back({n[i], n[i + 1], n[i + 2], n[i + 3]});
+  }
+  return cursor;
 }
 
 }  // namespace

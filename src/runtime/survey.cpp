@@ -1,5 +1,8 @@
 #include "runtime/survey.h"
 
+#include <algorithm>
+
+#include "formats/onnx/dataflow.h"
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
 #include "passes/passes.h"
@@ -12,6 +15,14 @@ namespace {
 // Parameters are variables here, so that nothing is computed with their values.
 Forward make_forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds) {
   return {graph, network, feeds, [&](int index) { return variable(graph, network.parameters()[index].shape, index); }};
+}
+
+// A cheap test that spares most models the lowering which would tell for certain.
+bool may_spell_out_activation(const onnx::Model& model, const onnx::Node& closing) {
+  return onnx::is_one_of(closing, {"Div", "Mul", "Sub", "Exp", "Log", "Reciprocal"}) &&
+         std::ranges::any_of(model.nodes, [](const onnx::Node& node) {
+           return onnx::is_one_of(node, {"Exp", "Softmax", "ReduceLogSumExp"});
+         });
 }
 
 }  // namespace
@@ -43,13 +54,18 @@ ReceptiveField receptive_field(const Network& network, const Feed& feed, int axi
   return output ? receptive_field(graph, output.id, axis) : ReceptiveField{};
 }
 
-const onnx::Node* closing_activation(const Network& network) {
+ClosingActivation closing_activation(const Network& network) {
   constexpr int kUsualSide = 224;
-  const onnx::Node* closing = onnx::closing_activation(network.model());
-  if (closing == nullptr || closing->op_type == "Sigmoid") return closing;
+  const onnx::Node* closing = onnx::closing_node(network.model());
+  if (closing == nullptr) return ClosingActivation::None;
+  if (closing->op_type == "Sigmoid") return ClosingActivation::Sigmoid;
+  const bool is_softmax = onnx::is_one_of(*closing, {"Softmax", "LogSoftmax"});
+  if (!is_softmax && !may_spell_out_activation(network.model(), *closing)) return ClosingActivation::None;
+
+  const ClosingActivation by_name = is_softmax ? ClosingActivation::Softmax : ClosingActivation::None;
   std::vector<Feed> feeds;
   for (const onnx::ValueInfo& input : network.model().inputs) {
-    if (!input.shape) return closing;
+    if (!input.shape) return by_name;
     Shape shape;
     for (const onnx::Dimension& dimension : *input.shape) {
       const int usual = shape.empty() ? 1 : kUsualSide;
@@ -59,15 +75,15 @@ const onnx::Node* closing_activation(const Network& network) {
   }
   try {
     Graph graph;
-    return make_forward(graph, network, feeds).closing_activation();
+    return make_forward(graph, network, feeds).logits(network.model().outputs[0].name).activation;
   } catch (const Error&) {
-    return closing;
+    return by_name;
   }
 }
 
 Shape logits_shape(const Network& network, const Feed& feed) {
   Graph graph;
-  return make_forward(graph, network, {feed}).logits().shape();
+  return make_forward(graph, network, {feed}).logits(network.model().outputs.at(0).name).value.shape();
 }
 
 }  // namespace convlet

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/feed.h"
+#include "runtime/logits.h"
 #include "runtime/network.h"
 #include "runtime/receptive_field.h"
 
@@ -20,11 +21,11 @@ struct Survey {
 
 Survey survey(const Network& network, const std::vector<Feed>& feeds);
 
-// The shape of Forward::logits.
+// The shape of Forward::logits for the first output.
 Shape logits_shape(const Network& network, const Feed& feed);
 
-// Forward::closing_activation for the model's own input shapes. Where those are not known, any softmax counts.
-const onnx::Node* closing_activation(const Network& network);
+// What the first output ends in, for the model's own input shapes. Where those are not known, any Softmax counts.
+ClosingActivation closing_activation(const Network& network);
 
 // Of the first output, along an axis that it shares with the input.
 ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis);

@@ -24,6 +24,8 @@ struct ImageLayout {
   int height = 1;
   int width = 1;
   int channels = 1;
+
+  bool is_image() const { return planes > 0; }
 };
 
 // One sample's draw: where each point of the result lies in the original, measured from the centre in its pixels.

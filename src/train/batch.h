@@ -15,38 +15,50 @@ class SampleSource {
  public:
   virtual ~SampleSource() = default;
   virtual int count() const = 0;
-  // Copies these samples' inputs, bytes or floats, and their targets, one sample after another.
-  virtual void read(std::span<const int> samples, std::span<uint8_t> inputs, std::span<float> targets) = 0;
+  // Both copy one input or target of these samples, one sample after another. An input is bytes or floats.
+  virtual void read_input(int index, std::span<const int> samples, std::span<uint8_t> into) = 0;
+  virtual void read_target(int index, std::span<const int> samples, std::span<float> into) = 0;
 };
 
-// One sample.
+// One input or target of one sample.
+struct FieldFormat {
+  int size = 0;
+  ImageLayout image;
+  bool holds_bytes = false;
+  bool holds_classes = false;  // then augmentation does not blend neighbouring pixels
+};
+
 struct SampleFormat {
-  bool bytes = false;
-  int input_size = 0;
-  int target_size = 0;
-  ImageLayout input_image;
-  ImageLayout target_image;
-  bool target_is_classes = false;
+  std::vector<FieldFormat> inputs;
+  std::vector<FieldFormat> targets;
 };
 
 class Batch {
  public:
-  explicit Batch(const SampleFormat& format) : format_(format) {}
+  explicit Batch(const SampleFormat& format);
 
   void fill(SampleSource& source, std::span<const int> samples);
+  // All images of a sample move alike, by a warp that is drawn for its first input image. Only inputs are brightened.
   void augment(const Augmentation& augmentation, uint32_t key);
 
-  InputData inputs() const { return {floats_, bytes_}; }
-  std::span<const float> targets() const { return targets_; }
+  int count() const { return count_; }
+  InputData input(int index) const { return {inputs_[index].floats, inputs_[index].bytes}; }
+  std::span<const float> target(int index) const { return targets_[index].floats; }
 
  private:
-  SampleFormat format_;
+  // One input or target of all the samples. One of the two arrays is empty.
+  struct Field {
+    FieldFormat format;
+    std::vector<uint8_t> bytes;
+    std::vector<float> floats;
+  };
+
+  void warp_field(Field& field, const Warp& warp, int sample);
+
   int count_ = 0;
-  std::vector<uint8_t> bytes_;
-  std::vector<float> floats_;
-  std::vector<float> targets_;
-  std::vector<uint8_t> original_bytes_;
-  std::vector<float> original_floats_;
+  std::vector<Field> inputs_;
+  std::vector<Field> targets_;
+  Field unwarped_;  // a copy of the image that is being warped
 };
 
 }  // namespace convlet

@@ -1,22 +1,50 @@
 #include "train/losses.h"
 
 #include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "graph/error.h"
 
 namespace convlet {
 namespace {
 
-// Terms whose sum over the classes is the loss.
-Value cross_entropy(const Loss& loss, Value logits, Value targets, Value scale) {
+// The loss is the sum of `values`, whose first axis is the batch, divided by `count`.
+struct Summands {
+  Value values;
+  Term count;
+};
+
+Value total(Value values) { return sum(values, axis_range(0, values.rank())); }
+
+Summands averaged(Value values) { return {values, element_count(values.shape())}; }
+
+Summands cross_entropy(const Loss& loss, LossOperands& operands) {
+  const Value logits = operands.logits(loss.outputs.at(0));
   Graph& graph = *logits.graph;
-  Value share = loss.soft_targets ? targets : equal(targets, iota(graph, loss.classes));
-  if (loss.label_smoothing > 0)
+  Shape shape = logits.shape();
+  Term count = element_count(shape, 0, rank(shape) - 1);
+  if (!loss.soft_targets) shape.back() = 1;
+  const Value targets = operands.target(loss.targets.at(0), shape);
+  const Value truth = loss.soft_targets ? targets : equal(targets, iota(graph, loss.classes));
+
+  Value share = truth;
+  if (loss.label_smoothing > 0) {
     share = share * (1 - loss.label_smoothing) + loss.label_smoothing / static_cast<float>(loss.classes);
-  if (!loss.class_weights.empty()) share = share * constant(graph, {loss.classes}, loss.class_weights);
-  return -(share * scale) * log_softmax(logits, logits.rank() - 1);
+  }
+  if (!loss.class_weights.empty()) {
+    const Value weights = constant(graph, {loss.classes}, loss.class_weights);
+    share = share * weights;
+    // PyTorch divides by the weights of the true classes, but only where the targets are indices.
+    if (!loss.soft_targets) count = total(truth * weights);
+  }
+  return {-share * log_softmax(logits, logits.rank() - 1), count};
 }
 
 // A log-softmax over the two logits (0, z). The usual form with abs has a wrong gradient at z = 0.
-Value binary_cross_entropy(const Loss& loss, Value z, Value targets) {
+Summands binary_cross_entropy(const Loss& loss, LossOperands& operands) {
+  const Value z = operands.logits(loss.outputs.at(0));
+  const Value targets = operands.target(loss.targets.at(0), z.shape());
   const Value largest = detach(maximum(z, 0));
   const Value log_sum = log(exp(-largest) + exp(z - largest));
   Value positive = loss.label_smoothing > 0 ? targets * (1 - loss.label_smoothing) + loss.label_smoothing / 2 : targets;
@@ -25,49 +53,49 @@ Value binary_cross_entropy(const Loss& loss, Value z, Value targets) {
     negative = negative * loss.class_weights[0];
     positive = positive * loss.class_weights[1];
   }
-  return positive * (largest - z + log_sum) + negative * (largest + log_sum);
+  return averaged(positive * (largest - z + log_sum) + negative * (largest + log_sum));
 }
 
-Value loss_terms(const Loss& loss, Value scores, Value targets, Value scale) {
-  if (loss.kind == Loss::Kind::CrossEntropy) return cross_entropy(loss, scores, targets, scale);
-  if (loss.kind == Loss::Kind::BinaryCrossEntropy) return binary_cross_entropy(loss, scores, targets) * scale;
-  const Value error = scores - targets;
-  return (loss.kind == Loss::Kind::MeanSquared ? error * error : abs(error)) * scale;
+Value error_of(const Loss& loss, LossOperands& operands) {
+  const Value output = operands.output(loss.outputs.at(0));
+  return output - operands.target(loss.targets.at(0), output.shape());
 }
+
+Summands mean_squared_error(const Loss& loss, LossOperands& operands) {
+  const Value error = error_of(loss, operands);
+  return averaged(error * error);
+}
+
+Summands mean_absolute_error(const Loss& loss, LossOperands& operands) {
+  return averaged(abs(error_of(loss, operands)));
+}
+
+struct LossType {
+  std::string_view name;
+  Summands (*write)(const Loss&, LossOperands&);
+};
+
+constexpr auto kTypes = std::to_array<LossType>({
+    {"crossEntropy", cross_entropy},
+    {"binaryCrossEntropy", binary_cross_entropy},
+    {"mse", mean_squared_error},
+    {"l1", mean_absolute_error},
+});
 
 }  // namespace
 
-Shape target_shape(const Loss& loss, Shape scores) {
-  if (loss.kind == Loss::Kind::CrossEntropy && !loss.soft_targets) scores.back() = 1;
-  return scores;
-}
-
-Value loss_value(const Loss& loss, Value scores, Value targets, Value scale) {
-  return sum(loss_terms(loss, scores, targets, scale), axis_range(0, scores.rank()));
-}
-
-double batch_weight(const Loss& loss, std::span<const float> targets) {
-  if (loss.kind != Loss::Kind::CrossEntropy || loss.soft_targets || loss.class_weights.empty()) {
-    return static_cast<double>(targets.size()) / loss.targets_per_prediction();
+BatchLoss write_loss(const Loss& loss, LossOperands& operands) {
+  const auto type = std::ranges::find(kTypes, loss.type, &LossType::name);
+  expect(type != kTypes.end(), "the package names only known losses");
+  auto [values, count] = type->write(loss, operands);
+  if (loss.sample_weights) {
+    Shape shape(values.rank(), 1);
+    shape[0] = values.size(0);
+    values = values * operands.target(*loss.sample_weights, shape);
   }
-  double weight = 0;
-  for (const float target : targets) weight += loss.class_weights[static_cast<int>(target)];
-  return weight;
-}
-
-Value negated_predictions(const Loss& loss, Value logits) {
-  if (loss.kind == Loss::Kind::BinaryCrossEntropy) return -less(0, logits);
-  // The smallest winning index, as the largest of the negated ones.
-  const std::vector<int> last{logits.rank() - 1};
-  const Value wins = equal(logits, reduce(op::Reduction::Max, logits, last));
-  return reduce(op::Reduction::Max, select(wins, -iota(*logits.graph, loss.classes), 1 - loss.classes), last);
-}
-
-int true_class(const Loss& loss, std::span<const float> targets, int prediction) {
-  if (loss.kind == Loss::Kind::BinaryCrossEntropy) return targets[prediction] > 0.5F ? 1 : 0;
-  if (!loss.soft_targets) return static_cast<int>(targets[prediction]);
-  const auto shares = targets.subspan(static_cast<size_t>(prediction) * loss.classes, loss.classes);
-  return static_cast<int>(std::max_element(shares.begin(), shares.end()) - shares.begin());
+  // A batch whose classes all have the weight 0 has nothing to teach.
+  const Term scale = count.value ? Term(select(less(0, count), 1 / count.value, 0)) : Term(1.0 / count.number);
+  return {total(values * scale), count};
 }
 
 }  // namespace convlet

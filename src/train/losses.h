@@ -1,41 +1,53 @@
-// Losses as graphs, and the bookkeeping on their targets.
+// Losses, as compositions of primitives. A new one is a function in losses.cpp and a row in its table.
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "graph/builder.h"
 
 namespace convlet {
 
+// One of the losses whose weighted sum a step minimises.
 struct Loss {
-  enum class Kind : uint8_t { CrossEntropy, BinaryCrossEntropy, MeanSquared, MeanAbsolute };
+  std::string type;                  // its name in the package
+  std::vector<std::string> outputs;  // the tensors of the model that it reads
+  std::vector<int> targets;          // the targets that it reads, by their position in a sample
+  float weight = 1;
+  // A target with one number for each sample, by which that sample's part of the loss is multiplied.
+  std::optional<int> sample_weights;
 
-  Kind kind = Kind::CrossEntropy;
   float label_smoothing = 0;
   std::vector<float> class_weights;  // may be empty
-  // The size of the scores' last axis: the classes that cross-entropy chooses among, or the yes-or-no units of binary
+  // The size of the logits' last axis: the classes that cross-entropy chooses among, or the yes-or-no units of binary
   // cross-entropy.
   int classes = 2;
   // For cross-entropy: whether a target is a probability for each class, and not one index.
   bool soft_targets = false;
 
-  bool classifies() const { return kind == Kind::CrossEntropy || kind == Kind::BinaryCrossEntropy; }
-  // How many target values belong to one prediction.
-  int targets_per_prediction() const { return kind == Kind::CrossEntropy && soft_targets ? classes : 1; }
+  bool is_binary() const { return type == "binaryCrossEntropy"; }
+  bool classifies() const { return type == "crossEntropy" || is_binary(); }
   bool operator==(const Loss&) const = default;
 };
 
-// The shape of the targets for `scores`, which are logits with the classes last, or a regression's output.
-Shape target_shape(const Loss& loss, Shape scores);
+// What losses are computed from. Each value has the batch as its first axis.
+class LossOperands {
+ public:
+  virtual ~LossOperands() = default;
+  virtual Value output(const std::string& tensor) = 0;
+  // The output without the softmax or sigmoid that it ends in, with the classes last.
+  virtual Value logits(const std::string& tensor) = 0;
+  // Fails unless `shape` has as many values as the batch has of this target.
+  virtual Value target(int index, const Shape& shape) = 0;
+};
 
-// The sum of the loss over a batch, times `scale`. Divided by batch_weight, the sum is PyTorch's mean.
-Value loss_value(const Loss& loss, Value scores, Value targets, Value scale);
-double batch_weight(const Loss& loss, std::span<const float> targets);
+struct BatchLoss {
+  Value mean;  // one number, without the loss's weight
+  // What the mean is taken over. It is a value if it depends on the targets, and else a plain number.
+  Term count;
+};
 
-// Minus the class of each prediction, the first among equals. To negate it in the graph would cost a GPU a draw.
-Value negated_predictions(const Loss& loss, Value logits);
-int true_class(const Loss& loss, std::span<const float> targets, int prediction);
+BatchLoss write_loss(const Loss& loss, LossOperands& operands);
 
 }  // namespace convlet

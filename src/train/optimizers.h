@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Optimizer {
   bool nesterov = false;
   double clip_value = 0;  // zero clips nothing
   double clip_norm = 0;
+  // These layers learn at a multiple of the rate, as PyTorch's parameter groups do.
+  std::map<std::string, double> layer_rates;
   // This layer's rate is multiplied by a factor for each of its outputs, which lie along the last axis of its weights.
   std::string scaled_layer;
   std::vector<float> rate_factors;

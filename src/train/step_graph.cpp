@@ -1,6 +1,7 @@
 #include "train/step_graph.h"
 
 #include <map>
+#include <utility>
 
 #include "backend/reference/kernels.h"
 #include "graph/error.h"
@@ -15,38 +16,89 @@ bool trains(const StepRecipe& recipe, const onnx::Parameter& parameter) {
   return recipe.optimizer && !parameter.is_statistic() && !recipe.frozen.contains(parameter.layer);
 }
 
-Graph build_loss(Session& session, const StepRecipe& recipe, int batch_size, bool& holds_weights) {
-  Graph graph;
-  Feed feed = recipe.feed;
-  feed.shape[0] = batch_size;
+// Adds each output and target to the graph when a loss first asks for it. So a target's input has the very shape that
+// the loss needs, which spares a GPU the draw that a reshape would take.
+class StepOperands final : public LossOperands {
+ public:
+  StepOperands(StepGraph& step, Forward& forward, const StepRecipe& recipe, int batch_size)
+      : step_(step), forward_(forward), recipe_(recipe), batch_size_(batch_size) {}
+
+  Value output(const std::string& tensor) override { return with_rows(forward_.output(tensor), tensor); }
+
+  Value logits(const std::string& tensor) override {
+    Value& logits = logits_[tensor];
+    if (!logits) logits = with_rows(forward_.logits(tensor).value, tensor);
+    return logits;
+  }
+
+  Value target(int index, const Shape& shape) override {
+    const int size = element_count(shape, 1, rank(shape));
+    if (size != recipe_.target_sizes.at(index)) {
+      fail("SHAPE_MISMATCH", "Target ", index, " has ", recipe_.target_sizes[index],
+           " values for each sample, but its loss needs ", size, ".");
+    }
+    Value& target = targets_[index];
+    if (!target) {
+      target = input(step_.graph, shape);
+      step_.signature.targets.push_back(index);
+    }
+    return reshape(target, shape);
+  }
+
+ private:
+  Value with_rows(Value value, const std::string& tensor) const {
+    if (!value || value.rank() == 0 || value.size(0) != batch_size_) {
+      fail("UNSUPPORTED", "The model's output \"", tensor, "\" must have one row of numbers for each sample.");
+    }
+    step_.graph.origin = {"loss"};
+    return value;
+  }
+
+  StepGraph& step_;
+  Forward& forward_;
+  const StepRecipe& recipe_;
+  int batch_size_;
+  std::map<std::string, Value> logits_;
+  std::map<int, Value> targets_;
+};
+
+void add_losses(StepGraph& step, Session& session, const StepRecipe& recipe, int batch_size) {
+  Graph& graph = step.graph;
+  std::vector<Feed> feeds = recipe.feeds;
+  for (Feed& feed : feeds) feed.shape.at(0) = batch_size;
   // What does not change is a constant, so a frozen backbone is folded as for inference.
-  Forward forward(graph, session.network(), {feed}, [&](int index) {
+  Forward forward(graph, session.network(), feeds, [&](int index) {
     const onnx::Parameter& parameter = session.network().parameters()[index];
     const bool changes = recipe.live || session.is_debugging() || trains(recipe, parameter) ||
                          recipe.training_nodes.contains(parameter.layer);
-    holds_weights = holds_weights || !changes;
+    step.holds_weights = step.holds_weights || !changes;
     return changes ? session.variable(graph, index) : session.constant(graph, index);
   });
-  const Value key = input(graph, {2});
-  forward.train(recipe.training_nodes, key);
-  const Value scores = recipe.loss.classifies() ? forward.logits() : forward.first_output();
-  if (!scores || scores.rank() == 0 || scores.size(0) != batch_size) {
-    fail("UNSUPPORTED", "The model's first output must have one row of numbers for each sample.");
-  }
+  forward.train(recipe.training_nodes, input(graph, {2}));
 
-  graph.origin = {"loss"};
-  const Value targets = input(graph, target_shape(recipe.loss, scores.shape()));
-  const Value scale = input(graph, {});
-  graph.outputs = {loss_value(recipe.loss, scores, targets, scale).id};
-  if (recipe.loss.classifies()) graph.outputs.push_back(negated_predictions(recipe.loss, scores).id);
+  StepOperands operands(step, forward, recipe, batch_size);
+  for (const Loss& loss : recipe.losses) {
+    step.signature.metrics.push_back(add_metric_outputs(loss, write_loss(loss, operands), operands));
+  }
   for (const auto& [parameter, value] : forward.statistics()) {
     graph.updates.push_back({Session::variable_index(parameter), value.id});
   }
-  return simplify(graph, reference::evaluate);
 }
 
-std::vector<std::vector<int>> add_update(Graph& graph, Session& session, const StepRecipe& recipe,
-                                         const Optimizer& optimizer) {
+// Only its gradient is used: the sum that is reported is taken on the host.
+Value weighted_sum(StepGraph& step, const std::vector<Loss>& losses) {
+  step.graph.origin = {"loss"};
+  Value total;
+  for (size_t i = 0; i < losses.size(); ++i) {
+    Value part{&step.graph, step.graph.outputs[step.signature.metrics[i].mean]};
+    if (losses[i].weight != 1) part = part * losses[i].weight;
+    total = total ? total + part : part;
+  }
+  return total;
+}
+
+void add_update(StepGraph& step, Session& session, const StepRecipe& recipe, const Optimizer& optimizer) {
+  Graph& graph = step.graph;
   const std::vector<onnx::Parameter>& parameters = session.network().parameters();
   std::vector<int> trained;
   std::vector<ValueId> weights;
@@ -56,22 +108,24 @@ std::vector<std::vector<int>> add_update(Graph& graph, Session& session, const S
     trained.push_back(variable->index / ParameterState::kTensors);
     weights.push_back(node.outputs[0]);
   }
-  std::vector<Value> gradients = differentiate(graph, graph.outputs[StepGraph::kLoss], weights);
+  std::vector<Value> gradients = differentiate(graph, weighted_sum(step, recipe.losses).id, weights);
   graph.origin = {"optimizer", Phase::Update};
   clip_gradients(optimizer, gradients);
 
-  std::vector<std::vector<int>> cohorts;
+  std::vector<ParameterGroup>& groups = step.signature.groups;
   std::vector<StepFactors<Value>> factors;
-  std::map<int64_t, size_t> cohort_of_age;
+  std::map<std::pair<int64_t, double>, size_t> group_by_age_and_rate;
   for (size_t i = 0; i < trained.size(); ++i) {
     if (!gradients[i]) continue;
     const int parameter = trained[i];
-    const auto [entry, is_new] = cohort_of_age.try_emplace(session.age(parameter), cohorts.size());
+    const auto own_rate = optimizer.layer_rates.find(parameters[parameter].layer);
+    const double multiple = own_rate == optimizer.layer_rates.end() ? 1 : own_rate->second;
+    const auto [entry, is_new] = group_by_age_and_rate.try_emplace({session.age(parameter), multiple}, groups.size());
     if (is_new) {
-      cohorts.emplace_back();
+      groups.push_back({.rate_multiple = multiple});
       factors.push_back({input(graph, {}), input(graph, {}), input(graph, {})});
     }
-    cohorts[entry->second].push_back(parameter);
+    groups[entry->second].parameters.push_back(parameter);
 
     graph.origin = {parameters[parameter].layer, Phase::Update};
     const auto moment = [&](int tensor) { return session.variable(graph, parameter, tensor); };
@@ -84,22 +138,22 @@ std::vector<std::vector<int>> add_update(Graph& graph, Session& session, const S
       if (next[tensor]) graph.updates.push_back({Session::variable_index(parameter, tensor), next[tensor].id});
     }
   }
-  if (cohorts.empty()) {
+  if (groups.empty()) {
     fail("INVALID_OPTION",
          "The model has nothing to train: all its layers are frozen or have no weights. Thaw some with "
          "setTrainable.");
   }
-  return cohorts;
 }
 
 }  // namespace
 
 StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size) {
   StepGraph step;
-  step.graph = build_loss(session, recipe, batch_size, step.holds_weights);
+  add_losses(step, session, recipe, batch_size);
+  step.graph = simplify(step.graph, reference::evaluate);
   if (recipe.optimizer) {
     step.graph = prepare_pools(step.graph);
-    step.cohorts = add_update(step.graph, session, recipe, *recipe.optimizer);
+    add_update(step, session, recipe, *recipe.optimizer);
     step.graph = fold_constants(remove_unused(step.graph), reference::evaluate);
   }
   step.graph = fuse(step.graph, session.is_debugging());

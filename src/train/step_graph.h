@@ -1,4 +1,4 @@
-// One step as a graph: forward pass and loss, and for training the gradients and the optimiser's update.
+// One step as a graph: forward pass and losses, and for training the gradients and the optimiser's update.
 #pragma once
 
 #include <optional>
@@ -9,13 +9,15 @@
 #include "runtime/feed.h"
 #include "runtime/session.h"
 #include "train/losses.h"
+#include "train/metrics.h"
 #include "train/optimizers.h"
 
 namespace convlet {
 
 struct StepRecipe {
-  Feed feed;  // its first axis is replaced by the batch size
-  Loss loss;
+  std::vector<Feed> feeds;        // each one's first axis is replaced by the batch size
+  std::vector<int> target_sizes;  // the values that one sample has of each target
+  std::vector<Loss> losses;
   // Without one the step only measures, and `live` is as in InferenceRequest.
   std::optional<Optimizer> optimizer;
   bool live = false;
@@ -25,14 +27,23 @@ struct StepRecipe {
   bool operator==(const StepRecipe&) const = default;
 };
 
-struct StepGraph {
-  // The graph's inputs. Three StepFactors for each cohort follow them.
-  enum Input : uint8_t { kSamples, kRandomKey, kTargets, kLossScale, kFirstFactor };
-  enum Output : uint8_t { kLoss, kPredictions };
+// Parameters that share their StepFactors, because they have had the same number of updates and have the same rate.
+struct ParameterGroup {
+  std::vector<int> parameters;
+  double rate_multiple = 1;
+};
 
+// What the inputs and outputs of a step's graph stand for. Its inputs are, in this order: the feeds, the key for
+// dropout, the targets, and three StepFactors for each group.
+struct StepSignature {
+  std::vector<int> targets;            // those that a loss reads, in the order of the inputs
+  std::vector<ParameterGroup> groups;  // all that the step trains
+  std::vector<MetricOutputs> metrics;  // by loss
+};
+
+struct StepGraph {
   Graph graph;  // fused
-  // The parameters that the step trains, grouped by their age.
-  std::vector<std::vector<int>> cohorts;
+  StepSignature signature;
   // Some of the network's present weights or statistics are compiled in.
   bool holds_weights = false;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "train/batch.h"
+#include "train/metrics.h"
 #include "train/schedules.h"
 #include "train/step_graph.h"
 
@@ -29,7 +30,7 @@ struct TrainerSettings {
 // How far an evaluation has come, counting only the steps that were collected.
 struct Standing {
   Cursor cursor;
-  std::vector<double> confusion;
+  Metrics metrics;
 };
 
 class Trainer {
@@ -61,8 +62,7 @@ class Trainer {
   Cursor& cursor() { return *cursor_; }
   void end_epoch();
   double learning_rate() const;  // of the latest step
-  // When evaluating: counts by true class, then predicted class. Binary cross-entropy has a 2x2 table for each unit.
-  const std::vector<double>& confusion() const { return confusion_; }
+  const Metrics& metrics() const { return metrics_; }
   // When evaluating: lets a trainer on another session go on from here.
   Standing standing() const;
   void resume(const Standing& standing);
@@ -72,7 +72,7 @@ class Trainer {
  private:
   struct Compiled {
     std::unique_ptr<Executable> executable;
-    std::vector<std::vector<int>> cohorts;
+    StepSignature signature;
     std::vector<Executable::Run> runs;  // by place in the ring
   };
 
@@ -86,7 +86,6 @@ class Trainer {
   struct Flight {
     Compiled* step = nullptr;
     Batch batch;
-    double weight = 0;
   };
 
   bool trains() const { return settings_.recipe.optimizer.has_value(); }
@@ -94,7 +93,6 @@ class Trainer {
   Compiled& compiled(int batch_size);
   Compiled inherited(int batch_size);
   void set_inputs(const Flight& flight);
-  void count_predictions(const Flight& flight, std::span<const float> negated);
 
   Session& session_;
   TrainerSettings settings_;
@@ -113,7 +111,7 @@ class Trainer {
   std::vector<InputData> inputs_;
 
   std::vector<float> losses_;
-  std::vector<double> confusion_;
+  Metrics metrics_;
 };
 
 }  // namespace convlet

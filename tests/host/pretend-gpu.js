@@ -24,10 +24,10 @@ const INPUTS = Float32Array.from({ length: SAMPLES * 25 }, (_, i) => Math.sin(i 
 const TARGETS = Float32Array.from({ length: SAMPLES }, (_, i) => i % 3);
 
 export const EVALUATION = {
-  feed: feed(1),
-  loss: { type: 'crossEntropy', classes: 3 },
+  inputs: [{ feed: feed(1) }],
+  targets: [{ size: 1 }],
+  losses: [{ type: 'crossEntropy', classes: 3, outputs: ['output'], targets: [0] }],
   batchSize: BATCH,
-  targetSize: 1,
 };
 export const TRAINING = {
   ...EVALUATION,

@@ -6,14 +6,14 @@
 
 namespace convlet::onnx {
 
-const Node* closing_activation(const Model& model) {
+const Node* closing_node(const Model& model) {
   const Producers producers(model);
   const Node* node = producers.computing(model.outputs.at(0).name);
   while (node != nullptr &&
          is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast"})) {
     node = producers.computing(node->inputs[0]);
   }
-  return node != nullptr && is_one_of(*node, {"Softmax", "LogSoftmax", "Sigmoid"}) ? node : nullptr;
+  return node;
 }
 
 bool is_channels_first(const Model& model, const std::string& tensor) {

@@ -9,8 +9,8 @@
 
 namespace convlet::onnx {
 
-// The Softmax, LogSoftmax or Sigmoid whose result, perhaps rearranged, is the first output; or null.
-const Node* closing_activation(const Model& model);
+// The node whose result, perhaps rearranged, is the first output; or null.
+const Node* closing_node(const Model& model);
 
 // For a tensor of rank 4: whether the convolution or pool that it stems from left it NCHW.
 bool is_channels_first(const Model& model, const std::string& tensor);

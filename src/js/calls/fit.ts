@@ -103,7 +103,7 @@ export class Fit {
           'nothing to normalise. Use a batchSize of 2 or more, or layerNorm in its place.',
       );
     }
-    if (completeAugmentation(this.#options) && !sampleSettings(samples).inputImage) {
+    if (completeAugmentation(this.#options) && !sampleSettings(samples).inputs.some(({ image }) => image)) {
       throw new ConvletError('INVALID_OPTION', 'fit: augment works on images, and the model takes none.');
     }
     this.#stopper?.requireFigure(samples.format.loss);

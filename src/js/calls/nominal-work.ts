@@ -46,10 +46,10 @@ export async function nominalStep(
   const form = await surveyOutput(core, feed, []);
   const loss = completeLoss(ownLoss(core) ?? { type: 'crossEntropy' }, form);
   return {
-    feed,
-    loss,
+    inputs: [{ feed }],
+    targets: [{ size: elementCount(loss.type === 'crossEntropy' ? form.scores.slice(0, -1) : form.shape) }],
+    losses: [{ ...loss, outputs: [form.tensor], targets: [0] }],
     batchSize,
-    targetSize: elementCount(loss.type === 'crossEntropy' ? form.scores.slice(0, -1) : form.shape),
     optimizer: completeOptimizer(optimizer, core.traits.training.optimizer),
     frozen: [...core.traits.frozen],
     trainingNodes: trainingNodes(core),
@@ -94,10 +94,10 @@ function asPixels(core: Core, { shape }: Feed): Feed | undefined {
 
 /** Pixels need a conversion that floats do not, and `classify` a softmax. */
 function pixelVariant(core: Core, work: NominalWork): NominalWork | undefined {
-  const floats = 'step' in work ? work.step.feed : work.inference.feeds[0];
+  const floats = 'step' in work ? work.step.inputs[0].feed : work.inference.feeds[0];
   const feed = floats && asPixels(core, floats);
   if (!feed) return undefined;
-  if ('step' in work) return { step: { ...work.step, feed } };
+  if ('step' in work) return { step: { ...work.step, inputs: [{ feed }] } };
   const classifies =
     floats.shape[0] === 1 && core.facts.outputs.length === 1 && core.facts.outputs[0].shape?.length === 2;
   return classifies ? { inference: { feeds: [feed], wanted: [], ...scoresRequest(core) } } : undefined;

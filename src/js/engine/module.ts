@@ -114,13 +114,15 @@ export interface ReceptiveField {
   stride: number;
 }
 
-/** `loss` and `accuracy` are of the epoch so far. */
+/** The figures are of the epoch so far. `accuracy` is that of the first loss that classifies. */
 export interface Cursor {
   step: number;
   epoch: number;
   position: number;
   loss: number;
   accuracy: number;
+  /** For each loss: its weighted part of `loss`, and its own accuracy. */
+  losses: { loss: number; accuracy: number }[];
 }
 
 export interface Network extends Handle {
@@ -199,6 +201,17 @@ export interface LossSettings {
   softTargets?: boolean;
 }
 
+/** A loss as one part of a step's weighted sum. See src/train/losses.h. */
+export interface StepLoss extends LossSettings {
+  /** The tensors of the model that it reads. */
+  outputs: string[];
+  /** The targets that it reads, by their position in the trainer's. */
+  targets: number[];
+  weight?: number;
+  /** The position of a target that weighs each sample. */
+  sampleWeights?: number;
+}
+
 export interface OptimizerSettings {
   type: 'sgd' | 'adam' | 'adamw' | 'rmsprop';
   learningRate: number;
@@ -211,6 +224,8 @@ export interface OptimizerSettings {
   epsilon?: number;
   clipNorm?: number;
   clipValue?: number;
+  /** These layers learn at a multiple of the rate. */
+  layerRates?: [layer: string, multiple: number][];
   /** This layer's rate is multiplied by a factor for each of its outputs. */
   scaledLayer?: string;
   rateFactors?: readonly number[];
@@ -239,17 +254,17 @@ export type ImageLayout = [number, number, number, number];
 
 /** See src/train/trainer.h. Without an optimiser, the trainer evaluates. */
 export interface TrainerSettings {
-  feed: Feed;
-  loss: LossSettings;
+  /** Each feed is of one sample. `image` is set for what augmentation moves. */
+  inputs: { feed: Feed; image?: ImageLayout }[];
+  /** `size` counts the values of one sample. */
+  targets: { size: number; image?: ImageLayout }[];
+  losses: StepLoss[];
   batchSize: number;
   joinsLoneSample?: boolean;
-  targetSize: number;
   live?: boolean;
   optimizer?: OptimizerSettings;
   schedule?: ScheduleSettings;
   augment?: AugmentSettings;
-  inputImage?: ImageLayout;
-  targetImage?: ImageLayout;
   frozen?: string[];
   trainingNodes?: string[];
   shuffle?: boolean;
@@ -258,8 +273,9 @@ export interface TrainerSettings {
 
 export interface SampleSource {
   count: number;
-  /** The arguments are views of wasm memory, valid during the call. */
-  read(samples: Int32Array, inputs: Uint8Array, targets: Float32Array): void;
+  /** Both copy one input or target of these samples. The arrays are views of wasm memory, valid during the call. */
+  readInput(index: number, samples: Int32Array, into: Uint8Array): void;
+  readTarget(index: number, samples: Int32Array, into: Float32Array): void;
 }
 
 /** How far an evaluation has come. */
@@ -276,7 +292,7 @@ export interface Trainer extends Handle {
   cursor(): Cursor;
   endEpoch(): void;
   learningRate(): number;
-  confusion(): Float64Array;
+  confusion(loss: number): Float64Array;
   standing(): Standing;
   resume(standing: Standing): void;
   facts(): ExecutableFacts;

@@ -45,12 +45,17 @@ export class Arrays {
     const targetSize = values.length / count;
     return {
       count: subset?.length ?? count,
-      read(samples, inputsOut, targetsOut) {
+      readInput(_, samples, into) {
         for (let i = 0; i < samples.length; i++) {
           const at = subset ? subset[samples[i]] : samples[i];
-          inputsOut.set(bytes.subarray(at * inputSize, (at + 1) * inputSize), i * inputSize);
-          if (targetSize === 1) targetsOut[i] = values[at];
-          else targetsOut.set(values.subarray(at * targetSize, (at + 1) * targetSize), i * targetSize);
+          into.set(bytes.subarray(at * inputSize, (at + 1) * inputSize), i * inputSize);
+        }
+      },
+      readTarget(_, samples, into) {
+        for (let i = 0; i < samples.length; i++) {
+          const at = subset ? subset[samples[i]] : samples[i];
+          if (targetSize === 1) into[i] = values[at];
+          else into.set(values.subarray(at * targetSize, (at + 1) * targetSize), i * targetSize);
         }
       },
     };

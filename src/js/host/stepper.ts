@@ -150,7 +150,7 @@ export class Pass {
       await this.#catchUp();
       await this.#drain();
       const trainer = this.#active;
-      const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusion: trainer.confusion() };
+      const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusion: trainer.confusion(0) };
       trainer.endEpoch();
       this.#isDirty = true;
       if (this.#settings.optimizer) await this.#commit();
@@ -270,8 +270,8 @@ export class Pass {
   }
 
   #divergence(symptom: string): ConvletError {
-    const { optimizer, feed } = this.#settings;
-    const inputs = feed.pixels ? '' : ', scale the inputs and targets to about -1 to 1';
+    const { optimizer } = this.#settings;
+    const inputs = this.#settings.inputs.every(({ feed }) => feed.pixels) ? '' : ', scale the inputs and targets to about -1 to 1';
     return new ConvletError(
       'DIVERGED',
       `Training diverged: ${symptom}. The learning rate of ${optimizer?.learningRate} is probably too high: lower it` +

@@ -49,11 +49,9 @@ const withImages = (feed: Feed, images: number): Feed =>
 function blankSamples(count: number): SampleSource {
   return {
     count,
-    read(_, inputs, targets) {
-      // As floats too, these bytes are an ordinary number.
-      inputs.fill(0x3e);
-      targets.fill(0);
-    },
+    // As floats too, these bytes are an ordinary number.
+    readInput: (_index, _samples, into) => into.fill(0x3e),
+    readTarget: (_index, _samples, into) => into.fill(0),
   };
 }
 
@@ -65,20 +63,19 @@ export function blankInputs({ feeds }: InferenceRequest): (Float32Array | Uint8A
 
 export function stepWorkload(settings: TrainerSettings, source = blankSamples(settings.batchSize)): Workload {
   const batch: SampleSource = { ...source, count: Math.min(source.count, settings.batchSize) };
-  const { feed, loss, optimizer, frozen, trainingNodes } = settings;
+  const { inputs, losses, optimizer, frozen, trainingNodes } = settings;
   return {
     key: JSON.stringify([
       batch.count,
-      feed.tensor,
-      feed.shape.slice(1),
-      loss.type,
+      ...inputs.flatMap(({ feed }) => [feed.tensor, feed.shape.slice(1)]),
+      ...losses.map(({ type }) => type),
       optimizer?.type,
       frozen,
       trainingNodes,
     ]),
     mode: optimizer ? 'training' : 'inference',
     images: batch.count,
-    feeds: [withImages(feed, 1)],
+    feeds: inputs.map(({ feed }) => withImages(feed, 1)),
     copiesWeights: !optimizer && !settings.live,
     resized: (batchSize) => stepWorkload({ ...settings, batchSize }),
     open(module, session) {

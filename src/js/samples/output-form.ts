@@ -7,7 +7,9 @@ import { withCount } from '../model/feeds.js';
 import { classifies } from '../model/task.js';
 
 export interface OutputForm {
-  /** One sample's first output. */
+  /** The name of the output. */
+  tensor: string;
+  /** Of one sample. */
   shape: number[];
   isPlanar: boolean;
   /** The same with the channels last, and without a height and width that are both 1. */
@@ -19,7 +21,8 @@ export interface OutputForm {
 /** Within a turn. */
 export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNodes: string[]): Promise<OutputForm> {
   const { shapes } = await link.call('survey', [withCount(feed, 1)]);
-  const output = shapes.get(facts.outputs[0].name)!;
+  const tensor = facts.outputs[0].name;
+  const output = shapes.get(tensor)!;
   // A file made for one sample at a time may have dropped the batch's axis.
   const shape = output.slice(output[0] === 1 ? 1 : 0);
   const isPlanar = facts.outputIsPlanar && shape.length === 3;
@@ -33,6 +36,7 @@ export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNo
       elementCount(shapes.get(outputs[0])!.slice(2)) === 1,
   );
   return {
+    tensor,
     shape,
     isPlanar,
     scores: last.length === 0 ? [1] : last.slice(isOnePixel ? 2 : 0),

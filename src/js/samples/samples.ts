@@ -118,16 +118,11 @@ export async function checkSamples(context: SampleContext, given: GivenData, fir
 }
 
 /** The part of a trainer's settings that the samples decide. */
-export function sampleSettings({
-  feed,
-  format,
-}: Samples): Pick<TrainerSettings, 'feed' | 'targetSize' | 'inputImage' | 'targetImage'> & { loss: LossSettings } {
+export function sampleSettings({ feed, format, form }: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
   return {
     // The engine sizes the batch itself, and the whole data set may pass its limit for one tensor.
-    feed: { ...feed, shape: feed.shape.with(0, 1) },
-    loss: format.loss,
-    targetSize: format.size,
-    inputImage: imageLayout(feed.shape.slice(1), feed.planar),
-    targetImage: format.image,
+    inputs: [{ feed: { ...feed, shape: feed.shape.with(0, 1) }, image: imageLayout(feed.shape.slice(1), feed.planar) }],
+    targets: [{ size: format.size, image: format.image }],
+    losses: [{ ...format.loss, outputs: [form.tensor], targets: [0] }],
   };
 }
