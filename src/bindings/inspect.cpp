@@ -48,14 +48,18 @@ double supported_share(const Graph& graph, const Backend& backend) {
   return total > 0 ? supported / total : 1;
 }
 
-val estimate_run(const val& file, const val& external, const val& feeds, bool has_webgl) {
+val estimate_run(const val& file, const val& external, const val& feeds, const val& backends) {
   onnx::Model model = read(file, external);
   model.training_state.clear();
   const Survey found = survey(Network(std::move(model)), feeds_from_js(feeds));
   val estimate = val::object();
   estimate.set("flops", flop_count(found.graph));
   estimate.set("workingBytes", static_cast<double>(found.working_bytes));
-  estimate.set("webglShare", has_webgl ? val(supported_share(found.graph, *make_backend("webgl", {}))) : val::null());
+  val shares = val::array();
+  for (const val& name : backends) {
+    shares.call<void>("push", supported_share(found.graph, *make_backend(name.as<std::string>(), {})));
+  }
+  estimate.set("shares", shares);
   return estimate;
 }
 

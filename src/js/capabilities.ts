@@ -1,32 +1,26 @@
 // What this device can do.
 import { connect } from './bridge/connection.js';
+import { DEVICES } from './devices/table.js';
 import { hasSimd, NO_SIMD } from './engine/flavours.js';
 import { isNode } from './platform.js';
 import type { Capabilities } from './types.js';
 
-/** The engine holds both back ends. */
-function withoutEngine(): Pick<Capabilities, 'wasm' | 'webgl' | 'worker' | 'workerReason'> {
+/** The engine holds every back end, so none works without it. */
+async function withoutEngine(): Promise<Partial<Capabilities>> {
   const reason = `Convlet's engine cannot start: ${NO_SIMD}.`;
-  const nothing = () => ({
-    available: false,
-    reason,
-    operators: [],
-    opsets: { oldest: 0, newest: 0 },
-    numberTypes: { float32: false, float16: false },
-  });
-  return {
-    wasm: { ...nothing(), simd: false, relaxedSimd: false, threads: 0, threadsReason: reason },
-    webgl: { ...nothing(), version: 0, vendor: null, renderer: null, deviceClass: 'unknown', limits: null },
-    worker: false,
-    workerReason: reason,
-  };
+  const found = { worker: false, workerReason: reason };
+  for (const load of Object.values(DEVICES)) {
+    const nothing = { available: false, reason, operators: [], opsets: { oldest: 0, newest: 0 } };
+    Object.assign(found, await (await load()).device.capabilities(nothing));
+  }
+  return found;
 }
 
 /** Starts the engine, if no model has, and tries each back end. Nothing is sent anywhere. */
 export async function capabilities(): Promise<Capabilities> {
   const { navigator = {} } = globalThis as { navigator?: object };
   const apis = { webgpu: 'gpu' in navigator, webnn: 'ml' in navigator };
-  if (!hasSimd()) return { ...withoutEngine(), ...apis };
+  if (!hasSimd()) return { ...(await withoutEngine()), ...apis } as Capabilities;
   const connection = await connect();
   try {
     const noWorker = isNode
@@ -38,7 +32,7 @@ export async function capabilities(): Promise<Capabilities> {
       worker: !isLocal,
       workerReason: isLocal ? noWorker : null,
       ...apis,
-    };
+    } as Capabilities;
   } finally {
     await connection.release();
   }

@@ -3,6 +3,7 @@ import { connect, type RemoteHost } from './bridge/connection.js';
 import { describe, integer, list, object, record, suggest } from './checks/check.js';
 import { sourceFields } from './checks/model.js';
 import { fitsShape, shapeText, wholeShape } from './checks/tensor.js';
+import { CPU } from './devices/table.js';
 import type { ExternalData, Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
@@ -134,7 +135,7 @@ async function inspectFile(
 
 async function convertToOnnx(files: ModelFiles, signal?: AbortSignal): Promise<Uint8Array> {
   const { openTfjs } = await import('./tfjs/open.js');
-  const model = await openTfjs(files, { backend: 'wasm' }, { signal });
+  const model = await openTfjs(files, { backend: CPU }, { signal });
   return model.save({ trainingState: false }).finally(() => model.dispose());
 }
 

@@ -16,5 +16,5 @@ export async function progressive(
 ): Promise<ProgressiveModel> {
   const makers = candidateList(candidates, 'progressive: candidates');
   const settings = progressiveOptions(options, "progressive's options");
-  return (await import('./calls/ladder.js')).Ladder.open(makers, settings);
+  return (await import('./calls/progressive-model.js')).ProgressiveModel.open(makers, settings);
 }

@@ -1,9 +1,9 @@
 // Capabilities, estimates, advice and progressive models, under Node.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { classifyRenderer } from '../../build/js/engine/gpu-facts.js';
+import { classifyRenderer } from '../../build/js/devices/webgl.js';
 import { hintsFrom } from '../../build/js/calls/hints.js';
-import { Ladder } from '../../build/js/calls/ladder.js';
+import { ProgressiveModel } from '../../build/js/calls/progressive-model.js';
 import { importPackage } from '../support/package.js';
 
 const { capabilities, presets, progressive, sequential } = await importPackage();
@@ -93,45 +93,45 @@ describe('a progressive model', () => {
         dispose: async () => void world.disposed.push(index),
       };
     });
-    return Object.assign(world, { opening: Ladder.open(makers, { frameBudgetMs: 30 }, () => world.now) });
+    return Object.assign(world, { opening: ProgressiveModel.open(makers, { frameBudgetMs: 30 }, () => world.now) });
   }
   const states = ({ candidates }) => candidates.map(({ state }) => state);
 
   it('answers with the lightest at once, and ends on the heaviest that fits', async () => {
     const world = pretend(5, 12, new Error('404'), 30, 31, 100);
-    const ladder = await world.opening;
+    const progressed = await world.opening;
     const swaps = [];
-    ladder.addEventListener('modelchange', () => swaps.push(ladder.index));
-    assert.equal(await ladder.run({}), 0);
+    progressed.addEventListener('modelchange', () => swaps.push(progressed.index));
+    assert.equal(await progressed.run({}), 0);
     world.letHeavyOnesLoad();
-    assert.deepEqual(await ladder.settled, { meetsBudget: true });
-    assert.deepEqual([swaps, await ladder.run({}), world.disposed], [[1, 3], 3, [0, 1, 4]]);
-    assert.deepEqual(states(ladder), ['skipped', 'fits', 'failed', 'fits', 'tooSlow', 'skipped']);
+    assert.deepEqual(await progressed.settled, { meetsBudget: true });
+    assert.deepEqual([swaps, await progressed.run({}), world.disposed], [[1, 3], 3, [0, 1, 4]]);
+    assert.deepEqual(states(progressed), ['skipped', 'fits', 'failed', 'fits', 'tooSlow', 'skipped']);
   });
 
   it('keeps the lightest that runs, and says so, when none meets the budget', async () => {
     const world = pretend(new Error('Unsupported.'), 40, 80);
     world.letHeavyOnesLoad();
-    const ladder = await world.opening;
-    assert.deepEqual([await ladder.settled, ladder.index], [{ meetsBudget: false }, 1]);
-    assert.deepEqual(states(ladder), ['failed', 'tooSlow', 'tooSlow']);
+    const progressed = await world.opening;
+    assert.deepEqual([await progressed.settled, progressed.index], [{ meetsBudget: false }, 1]);
+    assert.deepEqual(states(progressed), ['failed', 'tooSlow', 'tooSlow']);
   });
 
   it('disposes a candidate that arrives after the whole was disposed', async () => {
     const world = pretend(5, 6, 7);
-    const ladder = await world.opening;
-    await ladder.dispose();
+    const progressed = await world.opening;
+    await progressed.dispose();
     world.letHeavyOnesLoad();
-    await ladder.settled;
-    assert.deepEqual([world.loaded, [...new Set(world.disposed)], ladder.index], [[0, 1], [0, 1], 0]);
+    await progressed.settled;
+    assert.deepEqual([world.loaded, [...new Set(world.disposed)], progressed.index], [[0, 1], [0, 1], 0]);
   });
 
   it('swaps real models, and rejects with every reason when none can run', async () => {
-    const ladder = await progressive([tiny, tiny], { frameBudgetMs: 1e6 });
-    await ladder.settled;
-    const predictions = await ladder.classify({ data: new Uint8Array(64), shape: [8, 8, 1] });
-    assert.deepEqual([ladder.index, predictions.length], [1, 3]);
-    await ladder.dispose();
+    const progressed = await progressive([tiny, tiny], { frameBudgetMs: 1e6 });
+    await progressed.settled;
+    const predictions = await progressed.classify({ data: new Uint8Array(64), shape: [8, 8, 1] });
+    assert.deepEqual([progressed.index, predictions.length], [1, 3]);
+    await progressed.dispose();
 
     const error = await progressive([() => tiny({ backend: 'webgl' })], { frameBudgetMs: 30 }).catch(
       (thrown) => thrown,

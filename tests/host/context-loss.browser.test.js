@@ -61,10 +61,10 @@ async function work({ backend, trap, crashes, batchSize }) {
 }
 
 const MOMENTS = {
-  compiling: { during: 'beginPass', call: 'linkProgram', nth: 2 },
+  compiling: { during: 'fit', call: 'linkProgram', nth: 2 },
   // A step sets two fences, so this is half-way.
-  training: { during: 'advance', call: 'fenceSync', nth: 20 },
-  'reading back': { during: 'inferOnLoan', call: 'getBufferSubData', nth: 1 },
+  training: { during: 'resume', call: 'fenceSync', nth: 20 },
+  'reading back': { during: 'inferTransferred', call: 'getBufferSubData', nth: 1 },
   saving: { during: 'save', call: 'bufferData', nth: 2 },
 };
 

@@ -1,10 +1,10 @@
 // What each policy changes in the running of a model. selection.test.js has the change of policy during training.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { BATCH, Device, infer, runPass, SAMPLES } from './pretend-gpu.js';
+import { BATCH, Machine, infer, train, SAMPLES } from './pretend-gpu.js';
 
-async function open(t, device, policy) {
-  const model = await device.open('webgl');
+async function open(t, machine, policy) {
+  const model = await machine.open('webgl');
   t.after(() => model.close());
   await model.setPolicy(policy);
   return model;
@@ -40,26 +40,26 @@ for (const [policy, queuesAhead, rests, freesWhenIdle] of [
   ['lowPower', true, true, true],
 ]) {
   test(`${policy} gives a GPU ${queuesAhead ? 'steps ahead' : 'one step at a time'}`, async (t) => {
-    const device = new Device();
-    t.mock.method(performance, 'now', () => device.now);
-    const record = delaySteps(device);
-    await runPass(await open(t, device, policy), { epochs: 2 });
+    const machine = new Machine();
+    t.mock.method(performance, 'now', () => machine.now);
+    const record = delaySteps(machine);
+    await train(await open(t, machine, policy), { epochs: 2 });
     assert.equal(Math.min(record.most, 2), queuesAhead ? 2 : 1);
   });
 
   test(`${policy} ${rests ? 'rests half as long as it has trained' : 'trains without a rest'}`, async (t) => {
-    const device = new Device();
+    const machine = new Machine();
     // A step then takes 20 ms, so a rest is longer than any nap between two polls.
-    device.cost.webgl = 20 / BATCH;
-    const model = await open(t, device, policy);
+    machine.cost.webgl = 20 / BATCH;
+    const model = await open(t, machine, policy);
     const timers = t.mock.method(globalThis, 'setTimeout');
-    await runPass(model);
+    await train(model);
     const pauses = timers.mock.calls.map((call) => call.arguments[1]).filter((ms) => ms > 4);
     assert.deepEqual(pauses, rests ? Array(SAMPLES / BATCH).fill(10) : []);
   });
 
   test(`${policy} ${freesWhenIdle ? 'frees' : 'keeps'} an idle model's memory, and frees it on request`, async (t) => {
-    const model = await open(t, new Device(), policy);
+    const model = await open(t, new Machine(), policy);
     await infer(model);
     model.releaseMemory(true);
     assert.equal(model.memory().pooledBytes === 0, freesWhenIdle);

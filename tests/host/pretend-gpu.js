@@ -1,10 +1,12 @@
-// A model's host half on a device of the test's choosing. Its "WebGL" is the real wasm back end under another name, so
+// A model's host half on a machine of the test's choosing. Its GPUs are the real wasm back end under other names, so
 // results must be bit-equal wherever they ran; only the clock, which jobs advance, and the failures are made up.
+import { DeviceRegistry } from '../../build/js/devices/registry.js';
+import { DEVICES } from '../../build/js/devices/table.js';
 import { Engine } from '../../build/js/engine/engine.js';
 import { ConvletError } from '../../build/js/errors.js';
 import { Arrays } from '../../build/js/host/arrays.js';
+import { TimingCache } from '../../build/js/host/chooser/timing-cache.js';
 import { HostedModel } from '../../build/js/host/hosted-model.js';
-import { Remembered } from '../../build/js/host/chooser/remembered.js';
 import { Sessions } from '../../build/js/host/sessions.js';
 import { loadEngine } from '../support/engine.js';
 
@@ -23,7 +25,7 @@ const feed = (count) => ({ tensor: 'input', type: 1, shape: [count, 5, 5, 1] });
 const INPUTS = Float32Array.from({ length: SAMPLES * 25 }, (_, i) => Math.sin(i * i));
 const TARGETS = Float32Array.from({ length: SAMPLES }, (_, i) => i % 3);
 
-export const EVALUATION = {
+const EVALUATION = {
   inputs: [{ feed: feed(1) }],
   targets: [{ size: 1 }],
   losses: [{ type: 'crossEntropy', classes: 3, outputs: ['output'], targets: [0] }],
@@ -37,10 +39,10 @@ export const TRAINING = {
   trainingNodes: ['drop'],
 };
 
-export class Device {
+export class Machine {
   now = 0;
   renderer = 'A GPU';
-  /** What an image costs on each back end, in milliseconds, for the model and for the library's probe. */
+  /** What an image costs on each device, in milliseconds, for the model and for the library's probe. */
   cost = { wasm: 1, webgl: 1 };
   probeCost = undefined;
   /** Counts the model's jobs, and the options of each session. */
@@ -50,17 +52,25 @@ export class Device {
   shadersReady = true;
   hasContexts = true;
   wrongAnswer = '';
-  /** Called before each use of the GPU with the call's name; may call `lose` or throw. */
+  /** Called before each use of a GPU with the call's name and the GPU's; may call `lose` or throw. */
   beforeGpuCall = () => {};
-  remembered = new Remembered();
+  timings = new TimingCache();
+  table = DEVICES;
+  #devices;
 
   constructor(ratio = 1) {
     this.cost.webgl = 1 / ratio;
     this.engine = new Engine(this.#module(), { name: 'test', threads: false });
   }
 
-  lose() {
-    this.contexts.at(-1).isLost = true;
+  /** Gives the GPU's present context, or a new one if that was lost. */
+  context(backend) {
+    if (this.#latestContext(backend)?.isLost !== false) this.contexts.push({ backend, isLost: false });
+    return this.#latestContext(backend);
+  }
+
+  lose(backend = 'webgl') {
+    this.#latestContext(backend).isLost = true;
   }
 
   /** Loses the context at the `nth` call of that name from now. */
@@ -70,12 +80,19 @@ export class Device {
 
   async open(preference = 'auto', layers = LAYERS) {
     const network = this.engine.module.assembleNetwork([5, 5, 1], layers, 1);
-    const sessions = new Sessions(this.engine, network, { threads: 4, halfPrecision: false });
-    const arrays = new Arrays();
-    const model = new HostedModel(sessions, arrays, { clock: () => this.now, remembered: this.remembered });
+    const [{ engine, timings }, arrays, events] = [this, new Arrays(), []];
+    const devices = await (this.#devices ??= DeviceRegistry.load(engine, this.table));
+    const environment = { engine, devices, arrays, timings, clock: () => this.now };
+    const sessions = new Sessions(environment, network, { threads: 4, halfPrecision: false });
+    const model = new HostedModel(sessions, (event) => events.push(event));
+    model.events = events;
     model.data = { inputs: arrays.hold(INPUTS), targets: arrays.hold(TARGETS), count: SAMPLES };
     await model.setBackend(preference);
     return model;
+  }
+
+  #latestContext(backend) {
+    return this.contexts.findLast((context) => context.backend === backend);
   }
 
   /** `target` with `changes`, whose calls fail once the session's context is lost. */
@@ -86,9 +103,9 @@ export class Device {
         if (name in changes && typeof changes[name] !== 'function') return changes[name];
         if (name === 'then') return undefined;
         return (...args) => {
-          if (backend === 'webgl' && gpuCalls.includes(name)) {
-            this.beforeGpuCall(name);
-            if (context.isLost) throw new ConvletError('CONTEXT_LOST', 'The WebGL context was lost.');
+          if (backend !== 'wasm' && gpuCalls.includes(name)) {
+            this.beforeGpuCall(name, backend);
+            if (context.isLost) throw new ConvletError('CONTEXT_LOST', 'The context was lost.');
           }
           return (changes[name] ?? target[name]).apply(target, args);
         };
@@ -97,34 +114,33 @@ export class Device {
   }
 
   #module() {
-    const device = this;
-    const ready = ({ backend }) => backend === 'wasm' || device.shadersReady;
+    const machine = this;
+    const ready = ({ backend }) => backend === 'wasm' || machine.shadersReady;
     return Object.assign(Object.create(real), {
-      webglRenderer: () => device.renderer,
+      webglRenderer: () => machine.renderer,
       WebglDevice: function (lowPower) {
-        if (!device.hasContexts) throw new ConvletError('BACKEND_UNAVAILABLE', 'WebGL cannot be used: no context.');
-        if (device.contexts.at(-1)?.isLost !== false) device.contexts.push({ isLost: false });
-        const context = Object.assign(device.contexts.at(-1), { lowPower });
-        return { isCurrent: () => !context.isLost, abandon: () => (context.isLost = true), delete() {} };
+        if (!machine.hasContexts) throw new ConvletError('BACKEND_UNAVAILABLE', 'WebGL cannot be used: no context.');
+        const context = Object.assign(machine.context('webgl'), { lowPower });
+        return { isCurrent: () => !context.isLost, abandon: () => (context.isLost = true), limits() {}, delete() {} };
       },
-      SelfCheck: function () {
-        return { poll: () => true, problem: () => device.wrongAnswer, delete() {} };
+      SelfCheck: function (backend) {
+        return { poll: () => true, problem: () => (backend === 'wasm' ? '' : machine.wrongAnswer), delete() {} };
       },
       Session: function (network, backend, options) {
-        device.sessions.push({ backend, ...options });
+        machine.sessions.push({ backend, ...options });
         const session = new real.Session(network, 'wasm', { ...options, threads: 1 });
-        const place = { backend, context: device.contexts.at(-1), session };
-        return device.#wrap(session, place, { place });
+        const place = { backend, context: machine.#latestContext(backend), session };
+        return machine.#wrap(session, place, { place });
       },
       Trainer: function ({ place }, settings) {
         const trainer = new real.Trainer(place.session, settings);
         let hasJustStepped = false;
-        return device.#wrap(trainer, place, {
+        return machine.#wrap(trainer, place, {
           ready: () => ready(place),
           submit() {
             // Refusing every other step ends each slice after one, whatever the real clock says.
             hasJustStepped = !hasJustStepped && ready(place) && trainer.submit();
-            if (hasJustStepped) device.#charge(place, settings.batchSize);
+            if (hasJustStepped) machine.#charge(place, settings.batchSize);
             return hasJustStepped;
           },
         });
@@ -133,11 +149,11 @@ export class Device {
         const inference = new real.Inference(place.session, request);
         const [images, height] = request.feeds[0].shape;
         const isProbe = height !== 5;
-        return device.#wrap(inference, place, {
+        return machine.#wrap(inference, place, {
           ready: () => isProbe || ready(place),
           start(data) {
-            if (isProbe) return void (device.now += images * (device.probeCost ?? device.cost)[place.backend]);
-            device.#charge(place, images);
+            if (isProbe) return void (machine.now += images * (machine.probeCost ?? machine.cost)[place.backend]);
+            machine.#charge(place, images);
             inference.start(data);
           },
         });
@@ -153,27 +169,53 @@ export class Device {
 
 export const heapBytes = () => real.heapBytes();
 
-/** Runs a pass step by step, and calls `between` with the count of losses whenever that has grown. */
-export async function runPass(model, { settings = TRAINING, epochs = 1, resets = false, between = () => {} } = {}) {
-  const kind = settings.optimizer ? 'training' : 'evaluation';
-  const outcome = { losses: [], epochs: [], backends: [] };
-  await model.beginPass(kind, settings, model.data, resets);
-  for (let epoch = 0; epoch < epochs; epoch++) {
-    await model.setPassData(kind, model.data, 0);
-    for (let isDone = false; !isDone;) {
-      model.isInterrupted = true;
-      const report = await model.advance(kind);
-      outcome.losses.push(...report.losses);
-      const { backend } = model.status();
-      if (outcome.backends.at(-1) !== backend) outcome.backends.push(backend);
-      isDone = report.isDone;
-      if (report.losses.length > 0) await between(outcome.losses.length);
+/** Runs a loop step by step. `onPause` sees each pause before the loop is resumed. */
+async function runLoop(model, name, start, onPause) {
+  const hasData = { needsTrainingData: false, needsEvaluationData: false };
+  try {
+    let state = await model.queue.run(start);
+    while (!state.done) {
+      const { reason } = state.value;
+      await onPause(state.value);
+      const needsChunk = reason in hasData && (hasData[reason] = !hasData[reason]);
+      const chunk = needsChunk ? { ref: model.data, first: 0, settings: EVALUATION } : undefined;
+      model.interrupt(name);
+      state = await model.queue.run(() => model.resume(name, chunk));
     }
-    outcome.epochs.push(await model.endEpoch(kind));
+    return state.value;
+  } finally {
+    await model.endLoop(name);
   }
-  await model.endPass(kind);
+}
+
+/** Calls `between` with the count of losses whenever that has grown, and `whileValidating` after each step of that. */
+export async function train(model, { between = () => {}, whileValidating, ...plan } = {}) {
+  const outcome = { losses: [], epochs: [], backends: [] };
+  const defaults = { settings: TRAINING, firstSamples: model.data, epochs: 1, validates: Boolean(whileValidating) };
+  let [seen, isValidating] = [model.events.length, false];
+  async function onPause({ reason, result }) {
+    const losses = model.events.slice(seen).flatMap((event) => [...(event.losses ?? [])]);
+    seen = model.events.length;
+    if (result) outcome.epochs.push({ ...result, seconds: 0 });
+    if (reason !== 'interrupted') isValidating = reason === 'needsEvaluationData';
+    else if (isValidating) await whileValidating();
+    if (losses.length === 0) return;
+    outcome.losses.push(...losses);
+    const { backend } = model.status();
+    if (outcome.backends.at(-1) !== backend) outcome.backends.push(backend);
+    await between(outcome.losses.length);
+  }
+  await runLoop(model, 'fit', () => model.fit({ ...defaults, ...plan }), onPause);
   return outcome;
 }
+
+export const evaluate = (model) =>
+  runLoop(
+    model,
+    'evaluate',
+    () => model.evaluate(),
+    () => {},
+  );
 
 export function infer(model, count = 1) {
   return model.infer({ feeds: [feed(count)], wanted: [] }, [INPUTS.slice(0, 25 * count)]);
@@ -182,13 +224,13 @@ export function infer(model, count = 1) {
 /** Weights, optimiser state and cursor. */
 export const stateOf = (model) => model.save([], true);
 
-export const noticesOf = (model) => model.jobs.notices.map(({ type }) => type);
+export const noticesOf = (model) => model.events.filter(({ message }) => message).map(({ type }) => type);
 
-export const trialOver = (model) => model.jobs.selector.idle();
+export const trialOver = (model) => model.chooser.whenIdle();
 
 /** What `script` gives on a model that only ever uses wasm. */
 export async function undisturbed(script) {
-  const model = await new Device().open('wasm');
+  const model = await new Machine().open('wasm');
   try {
     return await script(model);
   } finally {

@@ -1,6 +1,6 @@
 // Lets the garbage collector free models that a program drops without `dispose`. The collector sees only a model's few
 // small objects on this thread, and nothing of wasm's memory or the GPU's, so by itself it may not run for gigabytes.
-import { nextTask } from '../engine/pauses.js';
+import { yieldToEventLoop } from '../engine/pauses.js';
 import type { MemoryReport } from '../types.js';
 import type { RemoteHost } from './connection.js';
 
@@ -34,7 +34,7 @@ export async function makeBallast(
   if (growth < LEAST_BALLAST) return undefined;
 
   // Finalizers run as tasks, and under Node a loop of calls to models need never return to the event loop.
-  await nextTask();
+  await yieldToEventLoop();
   try {
     return new ArrayBuffer(Math.min(growth, MOST_BALLAST));
   } catch {

@@ -3,28 +3,25 @@
 import { hasSimd, NO_SIMD, usableFlavours } from '../engine/flavours.js';
 import { ConvletError } from '../errors.js';
 import { isNode } from '../platform.js';
-import { type Link, linkToThisThread, linkToWorker, type RemoteHost } from './links.js';
+import { type RemoteHost, startInWorker, startOnThisThread, type Transport } from './transports.js';
 
 export type { RemoteHost };
 
-export interface Connection {
-  host: RemoteHost;
-  /** Whether the engine is on this thread, and so sees arguments themselves and not copies. */
-  isLocal: boolean;
+export interface Connection extends Omit<Transport, 'close'> {
   release(): Promise<void>;
 }
 
 /** Starts the best flavour that works. */
-async function startEngine(onDeath: () => void): Promise<Link> {
+async function startEngine(onDeath: () => void): Promise<Transport> {
   // Without an OffscreenCanvas a worker would have no WebGL, but the page would stay responsive, which matters more.
   let mayHaveWorker = !isNode;
   let failure: Error | undefined;
   for (const flavour of usableFlavours()) {
     try {
-      const link = mayHaveWorker ? await linkToWorker(flavour, failure?.message, onDeath) : null;
-      if (link) return link;
+      const transport = mayHaveWorker ? await startInWorker(flavour, failure?.message, onDeath) : null;
+      if (transport) return transport;
       mayHaveWorker = false;
-      if (isNode || !flavour.threads) return await linkToThisThread(flavour, failure?.message);
+      if (isNode || !flavour.threads) return await startOnThisThread(flavour, failure?.message);
     } catch (error) {
       failure = error as Error;
     }
@@ -35,7 +32,7 @@ async function startEngine(onDeath: () => void): Promise<Link> {
 }
 
 interface Shared {
-  link: Promise<Link>;
+  transport: Promise<Transport>;
   users: number;
 }
 
@@ -46,25 +43,24 @@ function forget(shared: Shared): void {
 }
 
 function share(): Shared {
-  const shared: Shared = { link: startEngine(() => forget(shared)), users: 0 };
-  shared.link.catch(() => forget(shared));
+  const shared: Shared = { transport: startEngine(() => forget(shared)), users: 0 };
+  shared.transport.catch(() => forget(shared));
   return shared;
 }
 
 export async function connect(): Promise<Connection> {
   const shared = (current ??= share());
   shared.users++;
-  const link = await shared.link;
+  const { close, ...transport } = await shared.transport;
   let isReleased = false;
   return {
-    host: link.host,
-    isLocal: link.isLocal,
+    ...transport,
     async release() {
       if (isReleased) return;
       isReleased = true;
       if (--shared.users > 0) return;
       forget(shared);
-      await link.close();
+      await close();
     },
   };
 }

@@ -1,5 +1,6 @@
 // Batch sizes and hints, from measurements on this device.
 import { object } from '../checks/check.js';
+import { DEVICES } from '../devices/table.js';
 import type { Core } from '../model/core.js';
 import type { Advice } from '../types.js';
 import { hintsFrom } from './hints.js';
@@ -15,5 +16,7 @@ export async function advise(core: Core, given: unknown): Promise<Advice> {
   const batchSizes = await link.turn(async () =>
     link.call('batchSizes', await nominalWork(core, { mode, inputShapes }, 'advise'), isBatchFixed),
   );
-  return { batchSizes, hints: hintsFrom(await profile(core, { mode, inputShapes })) };
+  const measured = await profile(core, { mode, inputShapes });
+  const { device } = await DEVICES[measured.backend]();
+  return { batchSizes, hints: hintsFrom(measured, device.kernelHint) };
 }

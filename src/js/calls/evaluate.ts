@@ -2,9 +2,9 @@
 import { evaluateOptions } from '../checks/training.js';
 import type { Core } from '../model/core.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
-import { isInPieces, oneWindow, type Windows, windowsOfPieces } from '../samples/chunks.js';
+import { ChunkReader, type Chunks, chunksOfPieces, isInPieces, oneChunk } from '../samples/chunks.js';
 import { takeData } from '../samples/given-data.js';
-import { checkSamples, sampleContext, type Samples, sampleSettings } from '../samples/samples.js';
+import { checkSamples, sampleContext, type Samples } from '../samples/samples.js';
 import { Uploads } from '../samples/uploads.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 
@@ -38,29 +38,24 @@ function figuresOf(counts: Float64Array, { labels, format: { loss } }: Samples):
   return { confusion, classes: confusion.map((_, index) => classFigures(confusion, index, label(index))) };
 }
 
-/** Within a turn, so that the weights stand still. */
-export async function evaluateWindows(
-  { link }: Core,
-  windows: Windows,
-  batchSize: number,
-  signal?: AbortSignal,
-): Promise<Evaluation> {
-  let latest: Samples | undefined;
-  const interrupt = (): void => link.interrupt();
+/** Within a turn, so that the weights stand still. The loop itself is in ../host/epochs.ts. */
+async function evaluateChunks({ link }: Core, chunks: Chunks, batchSize: number, signal?: AbortSignal) {
+  const reader = new ChunkReader(() => chunks, batchSize);
+  const interrupt = (): void => void link.call('interrupt', 'evaluate').catch(() => undefined);
   signal?.addEventListener('abort', interrupt);
   try {
-    for await (const { samples, ref, first } of windows.epoch()) {
-      if (first === 0) await link.call('beginPass', 'evaluation', { ...sampleSettings(samples), batchSize }, ref);
-      await link.call('setPassData', 'evaluation', ref, first);
-      latest = samples;
-      do signal?.throwIfAborted();
-      while (!(await link.call('advance', 'evaluation')).isDone);
+    const { samples } = (await reader.peek())!;
+    let state = await link.call('evaluate');
+    while (!state.done) {
+      const chunk = state.value.reason === 'needsEvaluationData' ? await reader.next() : undefined;
+      signal?.throwIfAborted();
+      state = (await link.call('resume', 'evaluate', chunk)) as typeof state;
     }
-    const { cursor, confusion } = await link.call('endEpoch', 'evaluation');
-    return { loss: cursor.loss, accuracy: cursor.accuracy, ...figuresOf(confusion, latest!) };
+    const { cursor, confusion } = state.value;
+    return { loss: cursor.loss, accuracy: cursor.accuracy, ...figuresOf(confusion, samples) };
   } finally {
     signal?.removeEventListener('abort', interrupt);
-    await link.call('endPass', 'evaluation');
+    await Promise.all([link.call('endLoop', 'evaluate'), reader.close()]);
   }
 }
 
@@ -72,12 +67,12 @@ export function evaluate(core: Core, data: unknown, given: unknown): Promise<Eva
   const taken = isInPieces(data) ? data : takeData(core, data, signal);
   return core.link.turn(async () => {
     signal?.throwIfAborted();
-    const context = sampleContext(core, options, (work) => work());
-    if (isInPieces(taken)) return evaluateWindows(core, windowsOfPieces(context, taken, batchSize), batchSize, signal);
+    const context = sampleContext(core, options);
+    if (isInPieces(taken)) return evaluateChunks(core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
     const uploads = new Uploads(core.link.connection, signal);
     try {
       const samples = await checkSamples(context, taken);
-      const result = await evaluateWindows(core, oneWindow(samples, await uploads.add(samples)), batchSize, signal);
+      const result = await evaluateChunks(core, oneChunk(samples, await uploads.add(samples)), batchSize, signal);
       taken.requireUnchanged();
       return result;
     } finally {

@@ -1,22 +1,35 @@
-// The course of a `fit`. Its epochs are driven from this thread, about a tenth of a second of steps to a turn, so that
-// the model's other calls run in between.
+// The caller's side of a `fit`: it completes the options, supplies the data, and hears the progress. The epochs
+// themselves run beside the engine, in ../host/epochs.ts.
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { PassReport } from '../host/stepper.js';
+import type { StoppingPlan } from '../host/early-stopping.js';
+import type { FitEvent, FitOutcome, HeldChunk, Pause } from '../host/epochs.js';
 import { type Core, trainingNodes } from '../model/core.js';
-import { completeAugmentation, completeOptimizer, completeSchedule, DEFAULT_BATCH_SIZE, hasRunOut } from '../model/recipe.js';
+import {
+  completeAugmentation,
+  completeOptimizer,
+  completeSchedule,
+  DEFAULT_BATCH_SIZE,
+  hasRunOut,
+  scheduleEnd,
+} from '../model/recipe.js';
+import { classifies } from '../model/task.js';
 import { keepSettled, type TrainingTraits } from '../model/traits.js';
-import type { Window } from '../samples/chunks.js';
+import { type Chunk, ChunkReader } from '../samples/chunks.js';
 import { FitData } from '../samples/fit-data.js';
 import { type Samples, sampleSettings } from '../samples/samples.js';
 import { scaleLastLayer, wantsScaledTargets } from '../samples/target-scale.js';
-import type { EpochResult, History } from '../types.js';
-import { EarlyStopper, forgetStopping } from './early-stopping.js';
-import { evaluateWindows } from './evaluate.js';
+import type { EarlyStopping, EpochResult, History } from '../types.js';
 import { ProgressMeter } from './progress-meter.js';
 
-const REPORT_SPACING_MS = 80;
+const STOPPING_DEFAULTS = {
+  monitor: 'validationLoss',
+  patience: 3,
+  minDelta: 0,
+  restoreBestWeights: true,
+  acrossFits: false,
+} as const;
 
 export class Fit {
   readonly #core: Core;
@@ -24,14 +37,13 @@ export class Fit {
   readonly #epochs: number;
   readonly #batchSize: number;
   readonly #trainingNodes: string[];
-  readonly #stopper?: EarlyStopper;
+  readonly #stopping?: Required<EarlyStopping>;
   /** Aborted by the user's signal, or by a callback's failure. */
   readonly #halt = new AbortController();
-  readonly #history: History = { epochs: [], stepLosses: [], stoppedEarly: false };
+  readonly #history: Pick<History, 'epochs' | 'stepLosses'> = { epochs: [], stepLosses: [] };
   #data!: FitData;
-  #meter?: ProgressMeter;
+  #meter!: ProgressMeter;
   #firstStep = 0;
-  #lastReport = 0;
 
   constructor(core: Core, options: CheckedFitOptions) {
     this.#core = core;
@@ -39,41 +51,98 @@ export class Fit {
     this.#epochs = options.epochs ?? 1;
     this.#batchSize = options.batchSize ?? DEFAULT_BATCH_SIZE;
     this.#trainingNodes = trainingNodes(core, options.trainingMode);
+    this.#stopping = options.earlyStopping && { ...STOPPING_DEFAULTS, ...options.earlyStopping };
     const validates = options.validationData !== undefined || Boolean(options.validationSplit);
-    this.#stopper = options.earlyStopping && new EarlyStopper(core, options.earlyStopping, validates);
+    if (this.#stopping?.monitor.startsWith('validation') && !validates) {
+      this.#refuseMonitor('which needs validationData or validationSplit');
+    }
   }
 
   async run(data: unknown): Promise<History> {
-    const { link } = this.#core;
+    const { link, traits } = this.#core;
     const { signal } = this.#options;
-    const stopper = this.#stopper;
     const abort = (): void => this.#stop(signal?.reason);
     signal?.throwIfAborted();
     this.#data = new FitData(this.#core, data, this.#options, this.#batchSize, this.#trainingNodes);
     signal?.addEventListener('abort', abort);
+    link.onFitEvent = (event) => this.#hear(event);
     try {
       await this.#data.prepareTraining();
       // Even with no epochs left, the best weights of a fit that was cut short are still to be restored.
-      if (this.#epochs > 0 || (stopper && this.#core.traits.stopping)) {
-        do await this.#runEpoch();
-        while (this.#hasEpochsLeft && !stopper?.shouldStop);
-      }
+      const hasWork = this.#epochs > 0 || (this.#stopping && traits.stopping);
+      const outcome = hasWork ? await this.#supplyLoop() : { stoppedEarly: false };
+      return { ...this.#history, ...outcome };
     } finally {
       signal?.removeEventListener('abort', abort);
-      await link.ask('endPass', 'training').finally(() => this.#data.release());
+      await link.ask('endLoop', 'fit').finally(() => {
+        link.onFitEvent = undefined;
+        this.#announceWeights(false);
+        return this.#data.release();
+      });
     }
-    if (!stopper) return this.#history;
-    await link.turn(() => stopper.end());
-    return { ...this.#history, stoppedEarly: this.#hasEpochsLeft, bestEpoch: stopper.bestEpoch };
   }
 
-  get #hasEpochsLeft(): boolean {
-    return this.#history.epochs.length < this.#epochs;
+  /** Starts the engine's loop, and gives it what it pauses for until it ends. */
+  async #supplyLoop(): Promise<FitOutcome> {
+    const { link, traits } = this.#core;
+    const { signal } = this.#halt;
+    const data = this.#data;
+    const training = new ChunkReader(() => data.training, this.#batchSize);
+    const validation = new ChunkReader(() => data.validation!, this.#batchSize);
+    try {
+      const first = (await training.peek())!;
+      signal.throwIfAborted();
+      this.#requireTrainable(first);
+      await data.prepareValidation();
+      let state = await link.turn(() => this.#begin(first));
+      while (!state.done) {
+        const pause = state.value;
+        let chunk: HeldChunk | undefined;
+        if (pause.reason === 'epochEnded') await this.#endEpoch(pause.result);
+        else if (pause.reason === 'needsEvaluationData') chunk = await validation.next();
+        else if (pause.reason === 'needsTrainingData') {
+          chunk = await training.next();
+          keepSettled(traits, data.draft);
+          if (!chunk) data.requireUnchanged();
+          if (!chunk) this.#meter.totalSamples ??= link.status.cursor.position * this.#epochs;
+        }
+        signal.throwIfAborted();
+        const trains = chunk !== undefined && pause.reason === 'needsTrainingData';
+        if (trains) this.#announceWeights(true);
+        state = (await link.ask('resume', 'fit', chunk)) as typeof state;
+        if (trains) this.#announceWeights(false);
+      }
+      return state.value;
+    } finally {
+      await Promise.all([training.close(), validation.close()]);
+    }
   }
 
   #stop(reason: unknown): void {
     this.#halt.abort(reason);
-    this.#core.link.interrupt();
+    // If the worker has died, the call that this would hasten says so.
+    this.#core.link.call('interrupt', 'fit').catch(() => undefined);
+  }
+
+  #refuseMonitor(reason: string): never {
+    throw new ConvletError('INVALID_OPTION', `fit: earlyStopping monitors '${this.#stopping!.monitor}', ${reason}.`);
+  }
+
+  #requireTrainable({ samples, ref }: Chunk): void {
+    const { loneNorm } = samples.form;
+    if (loneNorm !== undefined && Math.min(this.#batchSize, ref.subset?.length ?? ref.count) === 1) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        `fit: the batch norm "${loneNorm}" has one value for each sample and channel, so a batch of one gives it ` +
+          'nothing to normalise. Use a batchSize of 2 or more, or layerNorm in its place.',
+      );
+    }
+    if (completeAugmentation(this.#options) && !sampleSettings(samples).inputs.some(({ image }) => image)) {
+      throw new ConvletError('INVALID_OPTION', 'fit: augment works on images, and the model takes none.');
+    }
+    if (/accuracy/i.test(this.#stopping?.monitor ?? '') && !classifies(samples.format.loss)) {
+      this.#refuseMonitor('which a regression does not have');
+    }
   }
 
   #settings(samples: Samples, { optimizer, schedule, scaledLayer }: TrainingTraits): TrainerSettings {
@@ -94,23 +163,8 @@ export class Fit {
     };
   }
 
-  #requireTrainable({ samples, ref }: Window): void {
-    const { loneNorm } = samples.form;
-    if (loneNorm !== undefined && Math.min(this.#batchSize, ref.subset?.length ?? ref.count) === 1) {
-      throw new ConvletError(
-        'INVALID_OPTION',
-        `fit: the batch norm "${loneNorm}" has one value for each sample and channel, so a batch of one gives it ` +
-          'nothing to normalise. Use a batchSize of 2 or more, or layerNorm in its place.',
-      );
-    }
-    if (completeAugmentation(this.#options) && !sampleSettings(samples).inputs.some(({ image }) => image)) {
-      throw new ConvletError('INVALID_OPTION', 'fit: augment works on images, and the model takes none.');
-    }
-    this.#stopper?.requireFigure(samples.format.loss);
-  }
-
   /** The optimiser and schedule of this fit, whose first `skipped` samples an aborted one has done. */
-  #plan(samples: Samples, skipped: number): TrainingTraits {
+  #trainingTraits(samples: Samples, skipped: number): TrainingTraits {
     const { link, traits } = this.#core;
     const { cursor } = link.status;
     const before = traits.training;
@@ -131,122 +185,73 @@ export class Fit {
     return { ...kept, schedule, scheduledUntil: cursor.epoch + this.#epochs };
   }
 
-  /** The model's settings change only once the engine has accepted them. Undefined if there is nothing to train. */
-  async #begin(window: Window): Promise<ProgressMeter | undefined> {
-    const { link, traits } = this.#core;
-    const { samples, ref } = window;
-    const [data, stopper] = [this.#data, this.#stopper];
-    this.#requireTrainable(window);
-    await data.prepareValidation();
-    await link.turn(() => (stopper ? stopper.begin(data.validationMark, data.draft.loss!) : undefined));
-    if (!this.#hasEpochsLeft || stopper?.shouldStop) return undefined;
+  #stoppingPlan(): StoppingPlan | undefined {
+    if (!this.#stopping) return undefined;
+    const { monitor, restoreBestWeights } = this.#stopping;
+    const watched = [monitor, this.#data.draft.loss!.type, restoreBestWeights, this.#data.validationHash].join(' ');
+    return { ...this.#stopping, watched, earlier: this.#core.traits.stopping };
+  }
 
-    const { count } = data.training;
+  /** Within a turn. The model's settings change only once the engine has accepted them. */
+  async #begin({ samples, ref }: Chunk): Promise<IteratorResult<Pause, FitOutcome>> {
+    const { link, traits } = this.#core;
+    const { count } = this.#data.training;
     const { step, position } = link.status.cursor;
-    const continuesEpoch = position > 0 && traits.training.epochSamples === count;
-    const skipped = continuesEpoch ? position : 0;
-    const training = this.#plan(samples, skipped);
-    await link.turn(async () => {
-      const isNewType = training.optimizer!.type !== traits.training.optimizer?.type;
-      const scales = wantsScaledTargets(this.#options, training.optimizer!);
-      const scaledLayer = (scales && (await scaleLastLayer(this.#core, samples))) || traits.training.scaledLayer;
-      traits.training = { ...traits.training, scaledLayer };
-      await link.call('beginPass', 'training', this.#settings(samples, { ...training, scaledLayer }), ref, isNewType);
-      traits.training = { ...training, scaledLayer };
-      if (position > 0 && !continuesEpoch) await link.call('endEpoch', 'training');
-      if (!stopper) await forgetStopping(this.#core);
+    const skipped = traits.training.epochSamples === count ? position : 0;
+    const training = this.#trainingTraits(samples, skipped);
+    if (this.#epochs > 0 && wantsScaledTargets(this.#options, training.optimizer!)) {
+      training.scaledLayer = (await scaleLastLayer(this.#core, samples)) ?? training.scaledLayer;
+      traits.training = { ...traits.training, scaledLayer: training.scaledLayer };
+    }
+    const state = await link.call('fit', {
+      settings: this.#settings(samples, training),
+      firstSamples: ref,
+      epochs: this.#epochs,
+      isStream: count === undefined,
+      validates: this.#data.validation !== undefined,
+      resetsOptimizer: training.optimizer!.type !== traits.training.optimizer?.type,
+      abandonsEpoch: position > skipped,
+      scheduleEnd: scheduleEnd(training),
+      stopping: this.#stoppingPlan(),
     });
+    if (!state.done) traits.training = training;
     this.#firstStep = step;
-    const meter = new ProgressMeter();
-    meter.totalSamples = count && count * this.#epochs - skipped;
-    return meter;
+    this.#meter = new ProgressMeter();
+    this.#meter.totalSamples = count && count * this.#epochs - skipped;
+    return state;
   }
 
-  /** Within a turn. */
-  async #restartPass({ samples, ref }: Window): Promise<void> {
+  #hear(event: FitEvent): void {
     const { link, traits } = this.#core;
-    await link.call('endPass', 'training');
-    await link.call('beginPass', 'training', this.#settings(samples, traits.training), ref);
-  }
+    if (event.type === 'stopping') return void (traits.stopping = event.state);
+    if (event.type === 'scheduleEnded') return void (traits.training = { ...traits.training, schedule: undefined });
+    const { losses, samples, isLast } = event;
+    const { stepLosses } = this.#history;
+    for (const watcher of link.watchers) watcher.onSteps(this.#firstStep + stepLosses.length, losses);
+    for (const loss of losses) stepLosses.push(loss);
+    this.#meter.add(losses, samples);
 
-  async #runEpoch(): Promise<void> {
-    const { link, traits } = this.#core;
-    const start = performance.now();
-    for await (const window of this.#data.training.epoch()) {
-      this.#halt.signal.throwIfAborted();
-      this.#meter ??= await this.#begin(window);
-      if (!this.#meter) return;
-      keepSettled(traits, this.#data.draft);
-      if (window.first === 0 && hasRunOut(traits.training, link.status.cursor)) {
-        traits.training = { ...traits.training, schedule: undefined };
-        await link.turn(() => this.#restartPass(window));
-      }
-      await link.ask('setPassData', 'training', window.ref, window.first);
-      await this.#runWindow(this.#meter);
-    }
-    const meter = this.#meter!;
-    meter.totalSamples ??= link.status.cursor.position * this.#epochs;
-    this.#data.requireUnchanged();
-    const result = await link.turn(() => this.#endEpoch(start));
-    this.#history.epochs.push(result);
-    for (const watcher of link.watchers) watcher.onEpoch(result);
-
-    const report = meter.report(result.epoch, link.status.cursor.step - 1);
-    await this.#options.onProgress?.({ ...report, result: { ...result } });
-    this.#lastReport = performance.now();
-    this.#halt.signal.throwIfAborted();
-    meter.resume();
-  }
-
-  /** In one turn, and with the validation first, so that no abort or `save` finds an epoch ended but not yet judged. */
-  async #endEpoch(start: number): Promise<EpochResult> {
-    const { link } = this.#core;
-    const { validation } = this.#data;
-    let figures = {};
-    if (validation) {
-      await link.call('settle');
-      const { loss, accuracy } = await evaluateWindows(this.#core, validation, this.#batchSize, this.#halt.signal);
-      figures = { validationLoss: loss, validationAccuracy: accuracy };
-    }
-    const { cursor, learningRate } = await link.call('endEpoch', 'training');
-    const { epoch, loss, accuracy } = cursor;
-    const result = { epoch, loss, accuracy, ...figures, learningRate, seconds: (performance.now() - start) / 1000 };
-    await this.#stopper?.record(result);
-    return result;
-  }
-
-  async #runWindow(meter: ProgressMeter): Promise<void> {
-    const { link } = this.#core;
-    const { signal } = this.#halt;
-    const advance = (): Promise<PassReport> =>
-      link.turn(() => {
-        signal.throwIfAborted();
-        return link.call('advance', 'training');
-      });
-    let { position } = link.status.cursor;
-    for (let next = advance(); ;) {
-      const { losses, cursor, isDone } = await next;
-      for (const watcher of link.watchers) watcher.onSteps(this.#firstStep + this.#history.stepLosses.length, losses);
-      for (const loss of losses) this.#history.stepLosses.push(loss);
-      meter.add(losses, cursor.position - position);
-      position = cursor.position;
-      // A worker goes on while the callback runs.
-      if (!isDone) next = advance();
-      // The report on an epoch's last steps is the one at its end.
-      if (!isDone || this.#data.training.count === undefined) this.#report(meter, cursor.epoch);
-      if (isDone) return;
-    }
-  }
-
-  #report(meter: ProgressMeter, epoch: number): void {
-    const now = performance.now();
-    if (!meter.hasNews || now - this.#lastReport < REPORT_SPACING_MS || this.#halt.signal.aborted) return;
-    this.#lastReport = now;
-    const progress = meter.report(epoch, this.#firstStep + this.#history.stepLosses.length - 1);
+    // The report on an epoch's last steps is the one at its end, which a stream does not show beforehand.
+    const endsEpoch = isLast && this.#data.training.count !== undefined;
+    if (endsEpoch || losses.length === 0 || this.#halt.signal.aborted) return;
+    const progress = this.#meter.report(link.status.cursor.epoch, this.#firstStep + stepLosses.length - 1);
     try {
       Promise.resolve(this.#options.onProgress?.(progress)).catch((error: unknown) => this.#stop(error));
     } catch (error) {
       this.#stop(error);
     }
+  }
+
+  async #endEpoch(result: EpochResult): Promise<void> {
+    const { link } = this.#core;
+    this.#history.epochs.push(result);
+    for (const watcher of link.watchers) watcher.onEpoch(result);
+    const progress = this.#meter.report(result.epoch, link.status.cursor.step - 1);
+    await this.#options.onProgress?.({ ...progress, result: { ...result } });
+    this.#meter.resume();
+  }
+
+  #announceWeights(areChanging: boolean): void {
+    for (const watcher of this.#core.link.watchers) watcher.onWeightsChange(areChanging);
   }
 }

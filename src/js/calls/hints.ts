@@ -14,13 +14,13 @@ const sum = ({ forward, backward, update }: LayerProfile, figure: keyof PhasePro
 
 const rate = (layer: LayerProfile): number => sum(layer, 'flops') / sum(layer, 'ms');
 
-function diagnosis(layer: LayerProfile, { backend }: Profile, bestRate: number): string {
+function diagnosis(layer: LayerProfile, bestRate: number, kernelHint: string): string {
   const [ms, flops, draws] = [sum(layer, 'ms'), sum(layer, 'flops'), sum(layer, 'draws')];
   const largerBatch = 'A larger batch spreads that cost';
   if (layer.name === 'optimizer' || layer.update.ms > ms / 2) {
     return `That is mostly the update of weights, once a step. ${largerBatch}; SGD and fewer weights lower it.`;
   }
-  if (backend === 'webgl' && draws > 0 && ms / draws < SHORT_DRAW_MS) {
+  if (draws > 0 && ms / draws < SHORT_DRAW_MS) {
     return `Its ${Math.round(draws)} draws are too small to keep the GPU busy. ${largerBatch}.`;
   }
   if (flops === 0)
@@ -32,12 +32,11 @@ function diagnosis(layer: LayerProfile, { backend }: Profile, bestRate: number):
   if (/dense|gemm|matmul/i.test(layer.type)) {
     return `${slowness}, since it reads many weights for few samples. Use a larger batch, or pool before it.`;
   }
-  return backend === 'webgl'
-    ? `${slowness}. WebGL packs four channels to a texel, and does best with many channels in multiples of four.`
-    : `${slowness}. Wasm's kernels do best with many channels; grouped and narrow convolutions wait for memory.`;
+  return `${slowness}. ${kernelHint}`;
 }
 
-export function hintsFrom(profile: Profile): Hint[] {
+/** `kernelHint` is that of the profile's device. */
+export function hintsFrom(profile: Profile, kernelHint: string): Hint[] {
   const share = (layer: LayerProfile): number => sum(layer, 'ms') / profile.ms;
   // A layer that takes almost no time may show any rate.
   const bestRate = Math.max(...profile.layers.filter((layer) => share(layer) > 0.02).map(rate));
@@ -49,6 +48,6 @@ export function hintsFrom(profile: Profile): Hint[] {
       layer: layer.name,
       backend: profile.backend,
       share: share(layer),
-      message: `"${layer.name}" takes ${Math.round(100 * share(layer))}% of the time. ${diagnosis(layer, profile, bestRate)}`,
+      message: `"${layer.name}" takes ${Math.round(100 * share(layer))}% of the time. ${diagnosis(layer, bestRate, kernelHint)}`,
     }));
 }

@@ -16,7 +16,6 @@ import { requireTraitsFit } from '../model/stated-traits.js';
 import { taskOf } from '../model/task.js';
 import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from '../model/traits.js';
 import type * as Api from '../types.js';
-import { forgetStopping } from './early-stopping.js';
 import { evaluate } from './evaluate.js';
 import { Fit } from './fit.js';
 import { benchmark, warmUp } from './nominal-work.js';
@@ -158,8 +157,7 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   async setWeights(weights: Record<string, Api.Tensor>): Promise<void> {
     this.#requireIdle('setWeights');
-    const core = this.#core;
-    await Promise.all([setWeights(core, weights), core.link.turn(() => forgetStopping(core))]);
+    await setWeights(this.#core, weights);
   }
 
   async setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void> {
@@ -212,7 +210,7 @@ class ConvletModel extends EventTarget implements Api.Model {
       };
     };
     return core.link.turn(async () => {
-      await core.link.call('settle');
+      await core.link.call('commit');
       return openModel(
         (host) => host.headModel(core.link.id, tensor, sample, specs, own.seed, this.#options),
         traitsOf,

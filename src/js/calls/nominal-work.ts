@@ -36,7 +36,7 @@ export function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>, c
   });
 }
 
-/** The training step that `fit` would take by default, for when there are no data. Within a turn. */
+/** The training step that `fit` would take by default, for when there are no data. */
 export async function nominalStep(
   core: Core,
   feed: Feed,
@@ -56,7 +56,7 @@ export async function nominalStep(
   };
 }
 
-/** What `fit` or `run` would do with floats. Within a turn. */
+/** What `fit` or `run` would do with floats. */
 export async function nominalWork(core: Core, options: BenchmarkOptions, call: string): Promise<NominalWork> {
   const { mode = 'training', batchSize, inputShapes = {}, optimizer } = options;
   const feeds = sampleFeeds(core, inputShapes, call);

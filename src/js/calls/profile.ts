@@ -1,10 +1,11 @@
 // Gathers the engine's figures for each node into layers.
 import { object, oneOf } from '../checks/check.js';
+import { DEVICE_NAMES } from '../devices/table.js';
 import { type Core, listLayers } from '../model/core.js';
 import type { LayerProfile, PhaseProfile, Profile } from '../types.js';
 import { jobFields, nominalWork } from './nominal-work.js';
 
-const profileOptions = object({}, { ...jobFields, backend: oneOf('wasm', 'webgl') });
+const profileOptions = object({}, { ...jobFields, backend: oneOf(...DEVICE_NAMES) });
 
 // In the order of the engine's Phase.
 const PHASES = ['forward', 'backward', 'update'] as const;

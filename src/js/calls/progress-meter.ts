@@ -30,10 +30,6 @@ export class ProgressMeter {
     this.#last = performance.now();
   }
 
-  get hasNews(): boolean {
-    return this.#losses.length > 0;
-  }
-
   report(epoch: number, step: number): Progress {
     const losses = this.#losses.splice(0);
     if (losses.length > 0) this.#loss = losses.reduce((sum, loss) => sum + loss) / losses.length;

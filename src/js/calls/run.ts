@@ -57,7 +57,7 @@ export async function run(core: Core, given: unknown): Promise<Record<string, Te
   }
   const fed = inputs.map((port) => rawFeed(core, port, tensors[port.name]));
   const request = { feeds: fed.map(({ feed }) => feed), wanted: outputs.map(({ name }) => ({ tensor: name })) };
-  const results = await core.link.inferOnLoan(
+  const results = await core.link.inferTransferred(
     request,
     fed.flatMap(({ data }) => (data ? [data] : [])),
   );

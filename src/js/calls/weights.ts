@@ -15,7 +15,7 @@ export async function getWeights(core: Core): Promise<Record<string, FloatTensor
   );
 }
 
-export function setWeights(core: Core, given: unknown): Promise<void> {
+export async function setWeights(core: Core, given: unknown): Promise<void> {
   const names = weightKeys(core);
   const changes = Object.entries(plainObject(given, 'setWeights: weights')).map(
     ([name, value]): [number, Float32Array] => {
@@ -33,5 +33,10 @@ export function setWeights(core: Core, given: unknown): Promise<void> {
       return [index, (data as Float32Array).slice()];
     },
   );
-  return core.link.ask('setWeights', changes);
+  const { link, traits } = core;
+  await link.turn(() => {
+    traits.stopping = undefined;
+    return link.call('setWeights', changes);
+  });
+  for (const watcher of link.watchers) watcher.onWeightsChange(false);
 }

@@ -1,4 +1,5 @@
 // Checks the options that make or load a model.
+import { DEVICE_NAMES } from '../devices/table.js';
 import { ConvletError } from '../errors.js';
 import type { LoadProgress } from '../types.js';
 import {
@@ -17,7 +18,7 @@ import {
 } from './check.js';
 import { preprocessing } from './preprocessing.js';
 
-export const backend = oneOf('auto', 'wasm', 'webgl');
+export const backend = oneOf('auto', ...DEVICE_NAMES);
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
 export const task = oneOf('class', 'tags', 'values', 'map');
 export const targetKind = oneOf('classes', 'tags', 'values', 'pixels');

@@ -1,5 +1,5 @@
 // Keeps long reading from freezing the caller's thread.
-import { nextTask } from '../engine/pauses.js';
+import { yieldToEventLoop } from '../engine/pauses.js';
 
 const SLICE_MS = 15;
 
@@ -10,7 +10,7 @@ export function createPace(signal?: AbortSignal): Pace {
   let sliceStart = performance.now();
   return async () => {
     if (performance.now() - sliceStart > SLICE_MS) {
-      await nextTask();
+      await yieldToEventLoop();
       sliceStart = performance.now();
     }
     signal?.throwIfAborted();

@@ -99,7 +99,8 @@ export type ExternalData = [path: string, bytes: Uint8Array][];
 export interface RunEstimate {
   flops: number;
   workingBytes: number;
-  webglShare: number | null;
+  /** For each of the back ends that were named, the share of the FLOPs that it supports. */
+  shares: number[];
 }
 
 export interface Survey {
@@ -303,19 +304,12 @@ export interface SelfCheck extends Handle {
   problem(): string;
 }
 
-/** See DeviceHold in src/backend/webgl/webgl_backend.h. */
-export interface WebglDevice extends Handle {
-  isCurrent(): boolean;
-  abandon(): void;
-  limits(): { textureSize: number; arrayLayers: number; renderTargets: number };
-}
-
 export interface EngineModule {
   assembleNetwork(input: number[], layers: LayerSpec[], seed: number): Network;
   openNetwork(file: Uint8Array, external: ExternalData, plain: boolean): Network;
   externalFiles(file: Uint8Array): string[];
   inspectFile(file: Uint8Array, external: ExternalData): FileFacts;
-  estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[], hasWebgl: boolean): RunEstimate;
+  estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[], backends: string[]): RunEstimate;
   resizePixels(pixels: Pixels, height: number, width: number, channels: number): Uint8Array;
   stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array;
   Session: new (network: Network, backend: string, options: BackendOptions) => Session;
@@ -326,9 +320,6 @@ export interface EngineModule {
   stepProfile(trainer: Trainer): EngineProfile;
   startInferenceProfile(inference: Inference): void;
   inferenceProfile(inference: Inference): EngineProfile;
-  WebglDevice: new (lowPower: boolean) => WebglDevice;
-  webglRenderer(): string;
-  webglUsage(): { textures: number; textureBytes: number };
   supportedOperators(): { names: string[]; oldestOpset: number; newestOpset: number };
   heapBytes(): number;
   startThreads(count: number): number;

@@ -5,7 +5,7 @@ let channel: MessageChannel | undefined;
 const sleepers: (() => void)[] = [];
 
 /** Lets waiting tasks run. It uses no timer, since those are slowed to 4 ms when nested and to 1 s in a hidden tab. */
-export function nextTask(): Promise<void> {
+export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => {
     if (isNode) {
       setImmediate(resolve);
@@ -41,7 +41,7 @@ export async function nap(waitedMs = 0): Promise<void> {
     if (performance.now() - start > SLOW_TIMER_MS) timersAreSlowUntil = start + TIMER_DISTRUST_MS;
   }
   // This also keeps the next timer from counting as nested.
-  await nextTask();
+  await yieldToEventLoop();
 }
 
 /** For waits whose length does not matter, since a hidden tab stretches them. */

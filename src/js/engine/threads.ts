@@ -33,6 +33,7 @@ export class Threads {
       (isOnPage ? 'No worker can start on this page.' : `The engine with threads could not start${cause}.`);
   }
 
+  /** Why there are fewer threads than were asked for, or null. */
   get obstacle(): string | null {
     const isLate = performance.now() >= this.#deadline && this.#running < this.#askedFor;
     return this.#failure ?? (isLate ? `Only ${this.#running} of ${this.#askedFor} threads started in time.` : null);
@@ -49,7 +50,8 @@ export class Threads {
     return areExpected ? count : Math.min(this.#running, count);
   }
 
-  async up(count: number): Promise<void> {
+  /** Before work that is long or timed. */
+  async waitFor(count: number): Promise<void> {
     await until(() => this.start(count) <= this.#running);
   }
 

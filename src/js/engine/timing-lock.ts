@@ -1,27 +1,27 @@
-// Gives a timed part of a trial the device to itself. All models share one thread, so real work that ran beside it
-// would count towards the trial's time.
-import { nextTask } from './pauses.js';
+// Keeps all models' work away from the timed part of a trial. They share one thread, so work that ran beside that part
+// would count towards its time.
+import { yieldToEventLoop } from './pauses.js';
 
-export class Floor {
-  #taken?: Promise<void>;
+export class TimingLock {
+  #held?: Promise<void>;
 
-  /** Real work waits for this between two jobs or slices. */
-  async free(): Promise<void> {
-    while (this.#taken) await this.#taken;
+  /** Real work waits for this before each job or slice of steps. */
+  async whenFree(): Promise<void> {
+    while (this.#held) await this.#held;
   }
 
-  /** `part` must be short. */
-  async take<T>(part: () => Promise<T>): Promise<T> {
-    while (this.#taken) await this.#taken;
+  /** `timedPart` must be short. */
+  async hold<T>(timedPart: () => Promise<T>): Promise<T> {
+    while (this.#held) await this.#held;
     let release!: () => void;
-    this.#taken = new Promise((resolve) => (release = resolve));
+    this.#held = new Promise((resolve) => (release = resolve));
     try {
-      return await part();
+      return await timedPart();
     } finally {
-      this.#taken = undefined;
+      this.#held = undefined;
       release();
-      // Those who waited go before the next part.
-      await nextTask();
+      // The work that waited goes before the next timed part.
+      await yieldToEventLoop();
     }
   }
 }

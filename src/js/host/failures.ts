@@ -1,14 +1,29 @@
-// Tells the failures that another context or back end can mend from those that it cannot.
-import { ConvletError } from '../errors.js';
+// Tells the failures that another context or device can mend from those that it cannot.
+import { CPU } from '../devices/table.js';
+import { ConvletError, type ErrorCode } from '../errors.js';
+import type { BackendName } from '../types.js';
+import type { Workload } from './workloads.js';
+
+const GPU_FAULTS: ErrorCode[] = ['CONTEXT_LOST', 'OUT_OF_MEMORY', 'BACKEND_UNAVAILABLE'];
 
 /** A job was refused because of what it would need; nothing has failed. */
 export class Refusal extends ConvletError {}
 
-export const isContextLoss = (error: unknown): error is ConvletError =>
-  error instanceof ConvletError && error.code === 'CONTEXT_LOST';
+export class GpuFailure extends ConvletError {
+  readonly backend: BackendName;
+  /** Missing if it failed at something that cannot move to another device, such as a profile. */
+  readonly workload?: Workload;
 
-/** For an error from work on WebGL. */
-export const isGpuFailure = (error: unknown): error is ConvletError =>
-  error instanceof ConvletError &&
-  !(error instanceof Refusal) &&
-  ['CONTEXT_LOST', 'OUT_OF_MEMORY', 'BACKEND_UNAVAILABLE'].includes(error.code);
+  constructor({ code, message }: ConvletError, backend: BackendName, workload?: Workload) {
+    super(code, message);
+    this.backend = backend;
+    this.workload = workload;
+  }
+}
+
+/** Gives an error from work on `backend` as a `GpuFailure` if the device is at fault, and otherwise unchanged. */
+export function blameDevice(error: unknown, backend: BackendName, workload?: Workload): unknown {
+  const isJudged = error instanceof Refusal || error instanceof GpuFailure;
+  const isAtFault = backend !== CPU && !isJudged && error instanceof ConvletError && GPU_FAULTS.includes(error.code);
+  return isAtFault ? new GpuFailure(error, backend, workload) : error;
+}

@@ -1,5 +1,6 @@
 // All that the package asks of the engine's thread. Arguments and results are plain data, so that it works the same in
 // a worker and on the caller's thread.
+import { DeviceRegistry } from '../devices/registry.js';
 import { Engine, type EngineParts } from '../engine/engine.js';
 import type {
   EngineFactory,
@@ -9,22 +10,20 @@ import type {
   LayerSpec,
   Network,
   NetworkFacts,
-  RunEstimate,
 } from '../engine/module.js';
 import { defaultThreads } from '../engine/threads.js';
 import { transfer } from '../engine/wire.js';
-import { ConvletError, type ErrorCode } from '../errors.js';
+import { ConvletError, disposedError } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import { decodeCaptured } from '../images/decode.js';
 import type { HeicAddresses } from '../images/load-heic.js';
 import { type ByteTensor, type ImageShape, resizeImage } from '../images/prepare.js';
-import type { BackendChoice, Capabilities, ModelOptions, Pixels, Tensor } from '../types.js';
+import type { Capabilities, ModelOptions, Pixels, RunEstimate } from '../types.js';
 import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
-import { backendCapabilities } from './capabilities.js';
-import { Remembered } from './chooser/remembered.js';
-import { HostedModel, type ModelStatus } from './hosted-model.js';
-import type { Notice } from './jobs.js';
+import { TimingCache } from './chooser/timing-cache.js';
+import type { Environment } from './environment.js';
+import { HostedModel, type ModelEvent, type ModelStatus } from './hosted-model.js';
 import { Sessions } from './sessions.js';
 
 export interface OpenedModel {
@@ -37,18 +36,10 @@ export type ModelMethod = {
   [K in keyof HostedModel]: HostedModel[K] extends (...args: never[]) => unknown ? K : never;
 }[keyof HostedModel];
 
-/** A failure is data too, so that the status comes with it. */
-export interface Answer {
-  status: ModelStatus;
-  notices: Notice[];
-  value?: unknown;
-  failure?: { code: ErrorCode; message: string };
-}
-
-export interface Glance {
-  results: Tensor[];
-  /** How many the weights had had. */
-  steps: number;
+/** An event of the model with that id. */
+export interface HostMessage {
+  modelId: number;
+  event: ModelEvent;
 }
 
 /** The buffers of the arrays and tensors in a result, which the engine has just made and needs no more. */
@@ -60,21 +51,29 @@ function buffersOf(value: unknown): ArrayBuffer[] {
 }
 
 export class Host {
-  #engine!: Engine;
+  #environment!: Environment;
   #heic!: HeicAddresses;
   readonly #create: EngineFactory;
+  readonly #post: (message: HostMessage) => void;
   readonly #arrays = new Arrays();
   readonly #models = new Map<number, HostedModel>();
-  readonly #surroundings = { clock: () => performance.now(), remembered: new Remembered() };
   #nextId = 0;
 
-  constructor(create: EngineFactory) {
+  constructor(create: EngineFactory, post: (message: HostMessage) => void) {
     this.#create = create;
+    this.#post = post;
+  }
+
+  get #engine(): Engine {
+    return this.#environment.engine;
   }
 
   async start(parts: EngineParts, heic: HeicAddresses): Promise<void> {
     this.#heic = heic;
-    this.#engine = await Engine.start(this.#create, parts);
+    const engine = await Engine.start(this.#create, parts);
+    const devices = await DeviceRegistry.load(engine);
+    const clock = (): number => performance.now();
+    this.#environment = { engine, devices, arrays: this.#arrays, timings: new TimingCache(), clock };
   }
 
   stop(): void {
@@ -82,7 +81,7 @@ export class Host {
   }
 
   /** Takes a lock for as long as this thread lives, and gives its name; null where there are no locks. */
-  holdLifeline(): Promise<string | null> {
+  holdLockForLife(): Promise<string | null> {
     return new Promise((resolve) => {
       if (!navigator.locks) return resolve(null);
       const name = `convlet-worker-${crypto.randomUUID()}`;
@@ -90,8 +89,8 @@ export class Host {
     });
   }
 
-  capabilities(): Promise<Pick<Capabilities, 'wasm' | 'webgl'>> {
-    return backendCapabilities(this.#engine);
+  capabilities(): Promise<Partial<Capabilities>> {
+    return this.#environment.devices.capabilities();
   }
 
   holdArray(array: HeldArray): number {
@@ -144,12 +143,24 @@ export class Host {
     return this.#explaining(() => this.#engine.module.inspectFile(file, external));
   }
 
-  async estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[]): Promise<RunEstimate> {
-    const hasWebgl = await this.#engine.require('webgl').then(
-      () => true,
-      () => false,
-    );
-    return this.#explaining(() => this.#engine.module.estimateRun(file, external, feeds, hasWebgl));
+  /** Each GPU's share comes under its name followed by `Share`. It is null for one that does not work here. */
+  async estimateRun(
+    file: Uint8Array,
+    external: ExternalData,
+    feeds: Feed[],
+  ): Promise<Omit<RunEstimate, 'inputShapes'>> {
+    const { devices } = this.#environment;
+    const contexts = await Promise.all(devices.gpus.map((gpu) => devices.open(gpu).catch(() => null)));
+    const working = devices.gpus.filter((_, index) => contexts[index]);
+    try {
+      const { shares, ...estimate } = this.#engine.module.estimateRun(file, external, feeds, working);
+      const named = devices.gpus.map((gpu) => [`${gpu}Share`, shares[working.indexOf(gpu)] ?? null]);
+      return { ...estimate, ...Object.fromEntries(named) } as RunEstimate;
+    } catch (thrown) {
+      throw this.#engine.explain(thrown);
+    } finally {
+      for (const context of contexts) context?.close(false);
+    }
   }
 
   assembleModel(input: number[], layers: LayerSpec[], seed: number, options: ModelOptions): Promise<OpenedModel> {
@@ -168,55 +179,47 @@ export class Host {
     seed: number,
     options: ModelOptions,
   ): Promise<OpenedModel> {
-    return this.#adopt(() => this.#models.get(id)!.sessions.network.withHead(at, sample, layers, seed), options);
+    return this.#adopt(() => this.#model(id).sessions.network.withHead(at, sample, layers, seed), options);
   }
 
-  async invoke(id: number, method: ModelMethod, args: unknown[]): Promise<Answer> {
-    const model = this.#models.get(id)!;
-    model.isInterrupted = false;
-    const news = () => ({ status: model.status(), notices: model.jobs.notices.splice(0) });
-    try {
-      const value = await model.gate.through(() =>
-        (model[method] as (...args: unknown[]) => unknown).apply(model, args),
-      );
-      return transfer({ ...news(), value }, buffersOf(value));
-    } catch (thrown) {
-      const error = this.#engine.explain(thrown);
-      const code = error instanceof ConvletError ? error.code : 'INTERNAL';
-      return { ...news(), failure: { code, message: (error as Error).message } };
-    }
-  }
-
-  /** An inference between two calls, or two slices of an `advance`. Null if it fails: recovery is left to a turn. */
-  glance(id: number, ...args: Parameters<HostedModel['infer']>): Promise<Glance | null> {
-    const model = this.#models.get(id)!;
-    return model.gate.through(async () => {
+  /** Calls a model's method: in its turn if `isQueued`, and otherwise at once. */
+  async invoke(id: number, method: ModelMethod, args: unknown[], isQueued: boolean): Promise<unknown> {
+    const call = async (): Promise<unknown> => {
+      const model = this.#model(id);
       try {
-        const results = await model.infer(...args);
-        return transfer({ results, steps: model.status().cursor.step }, buffersOf(results));
-      } catch (thrown) {
-        this.#engine.explain(thrown);
-        return null;
+        const value = await this.#explaining(() =>
+          (model[method] as (...args: unknown[]) => unknown).apply(model, args),
+        );
+        const buffers = buffersOf(value);
+        return buffers.length > 0 ? transfer(value, buffers) : value;
+      } finally {
+        model.publish();
       }
+    };
+    return isQueued ? this.#model(id).queue.run(call) : call();
+  }
+
+  /** Resolves when the caller has the model's turn. It keeps that until `endTurn`. */
+  beginTurn(id: number): Promise<void> {
+    return this.#model(id).queue.enter();
+  }
+
+  endTurn(id: number): void {
+    this.#model(id).queue.leave();
+  }
+
+  closeModel(id: number): Promise<void> {
+    const model = this.#model(id);
+    return model.queue.run(() => {
+      this.#models.delete(id);
+      model.close();
     });
   }
 
-  /** The model's choice of a back end, once no trial is running. */
-  async settledChoice(id: number): Promise<BackendChoice | null> {
-    await this.#models.get(id)?.jobs.selector.idle();
-    return this.#models.get(id)?.jobs.placement.choice ?? null;
-  }
-
-  /** Asks a running `advance` to report early. */
-  interrupt(id: number): void {
+  #model(id: number): HostedModel {
     const model = this.#models.get(id);
-    if (model) model.isInterrupted = true;
-  }
-
-  async closeModel(id: number): Promise<void> {
-    const model = this.#models.get(id);
-    this.#models.delete(id);
-    await model?.gate.through(() => model.close());
+    if (!model) throw disposedError();
+    return model;
   }
 
   async #explaining<T>(work: () => T | Promise<T>): Promise<T> {
@@ -230,19 +233,20 @@ export class Host {
   #adopt(makeNetwork: () => Network, options: ModelOptions): Promise<OpenedModel> {
     return this.#explaining(async () => {
       const threads = options.threads ?? (await defaultThreads());
-      const sessions = new Sessions(this.#engine, makeNetwork(), {
+      const sessions = new Sessions(this.#environment, makeNetwork(), {
         threads,
         halfPrecision: options.precision === 'float16',
       });
       sessions.logsToConsole = options.debug ?? false;
       sessions.policy = options.policy ?? 'fastest';
-      const model = new HostedModel(sessions, this.#arrays, this.#surroundings);
+      const modelId = this.#nextId++;
+      const model = new HostedModel(sessions, (event) => this.#post({ modelId, event }));
       try {
         model.setMemoryLimits(options.memory ?? {});
         await model.setBackend(options.backend ?? 'auto');
         const facts = sessions.network.describe();
-        this.#models.set(this.#nextId, model);
-        return { id: this.#nextId++, facts, status: model.status() };
+        this.#models.set(modelId, model);
+        return { id: modelId, facts, status: model.status() };
       } catch (error) {
         model.close();
         throw error;

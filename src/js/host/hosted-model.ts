@@ -1,17 +1,28 @@
-// A model on the engine's thread. The page's side, in ../model, makes one call at a time.
+// A model on the engine's thread. Its methods are what the caller's thread can ask for, and its queue orders them.
+import { CPU } from '../devices/table.js';
 import type { Cursor, Feed, InferenceRequest, ReceptiveField, Survey, TrainerSettings } from '../engine/module.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
-import type { Arrays, SampleRef } from './arrays.js';
-import type { Surroundings } from './chooser/chooser.js';
-import type { Preference } from './chooser/placement.js';
-import { Jobs, type PassKind } from './jobs.js';
+import { Chooser, type Preference } from './chooser/chooser.js';
+import {
+  evaluate,
+  fit,
+  type FitEvent,
+  type FitOutcome,
+  type FitPlan,
+  type HeldChunk,
+  type Loop,
+  type LoopContext,
+  type Pause,
+} from './epochs.js';
+import { Jobs } from './jobs.js';
+import { MemoryLedger } from './memory.js';
 import type { MeasuredProfile } from './profiling.js';
-import { Gate } from './queue.js';
+import { Queue } from './queue.js';
 import type { Sessions } from './sessions.js';
-import type { PassReport, PassResult } from './stepper.js';
+import type { EpochFigures } from './stepper.js';
 import { blankInputs, type NominalWork, workloadOf } from './workloads.js';
 
-/** What the model's properties show. It travels with the answer to every call. */
+/** What the model's properties show. */
 export interface ModelStatus {
   backend: BackendName;
   placement: Record<BackendName, number>;
@@ -21,34 +32,56 @@ export interface ModelStatus {
   cursor: Cursor;
 }
 
+/** What the caller's thread is told unasked. An event arrives before the answer to the call that caused it. */
+export type ModelEvent =
+  { type: 'status'; status: ModelStatus } | { type: 'contextlost' | 'memorywarning'; message: string } | FitEvent;
+
+export type LoopName = 'fit' | 'evaluate';
+
 export class HostedModel {
   readonly sessions: Sessions;
-  /** Set while a call waits behind the present one. */
-  isInterrupted = false;
-  /** Keeps a live view's glances, which do not wait their turn, apart from other calls. */
-  readonly gate = new Gate();
-  readonly jobs: Jobs;
-  readonly #arrays: Arrays;
-  readonly #surroundings: Surroundings;
+  readonly queue = new Queue();
+  readonly chooser: Chooser;
+  readonly #memory: MemoryLedger;
+  readonly #jobs: Jobs;
+  readonly #send: (event: ModelEvent) => void;
+  readonly #loops = new Map<LoopName, { loop: Loop<unknown>; context: LoopContext }>();
+  #publishedStatus = '';
+  #isClosed = false;
 
-  constructor(sessions: Sessions, arrays: Arrays, surroundings: Surroundings) {
+  constructor(sessions: Sessions, send: (event: ModelEvent) => void) {
     this.sessions = sessions;
-    this.jobs = new Jobs(sessions, surroundings);
-    this.#arrays = arrays;
-    this.#surroundings = surroundings;
+    this.#send = send;
+    this.#memory = new MemoryLedger(sessions, (message) => send({ type: 'memorywarning', message }));
+    this.chooser = new Chooser(sessions, this.#memory, {
+      onLoss: (message) => send({ type: 'contextlost', message }),
+      onTrialEnd: () => this.publish(),
+    });
+    this.#jobs = new Jobs(sessions, this.chooser, this.#memory);
   }
 
   status(): ModelStatus {
-    const { backend, fallbackShare, placement, training } = this.jobs;
-    const webgl = backend === 'webgl' ? 1 - fallbackShare : 0;
+    const { engine, environment, options, policy, network } = this.sessions;
+    const { backend, fallbackShare, training } = this.#jobs;
+    const gpuShare = backend === CPU ? 0 : 1 - fallbackShare;
     return {
       backend,
-      placement: { webgl, wasm: 1 - webgl },
-      threads: this.sessions.engine.threads(this.sessions.options.threads),
-      policy: this.sessions.policy,
-      choice: placement.choice,
-      cursor: training?.cursor() ?? this.sessions.network.cursor(),
+      placement: environment.devices.each((name) => (name === CPU ? 1 - gpuShare : name === backend ? gpuShare : 0)),
+      threads: engine.threads.start(options.threads),
+      policy,
+      choice: this.chooser.shownChoice,
+      cursor: training?.cursor() ?? network.cursor(),
     };
+  }
+
+  /** Sends the status if it has changed, and then the event. */
+  publish(event?: FitEvent): void {
+    if (this.#isClosed) return;
+    const status = this.status();
+    const text = JSON.stringify(status);
+    if (text !== this.#publishedStatus) this.#send({ type: 'status', status });
+    this.#publishedStatus = text;
+    if (event) this.#send(event);
   }
 
   survey(feeds: Feed[]): Survey {
@@ -67,9 +100,9 @@ export class HostedModel {
     return this.sessions.network.frozenBorder(changingNodes);
   }
 
-  /** The working memory and state of a step on wasm. */
+  /** The working memory and state of a step on the CPU. */
   stepBytes(settings: TrainerSettings): number {
-    const session = this.sessions.create('wasm');
+    const session = this.sessions.create(CPU);
     let trainer;
     try {
       trainer = new this.sessions.engine.module.Trainer(session, settings);
@@ -81,127 +114,131 @@ export class HostedModel {
   }
 
   infer(request: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<Tensor[]> {
-    return this.jobs.infer(request, data);
+    return this.#jobs.infer(request, data);
   }
 
-  /** Gives the arrays back after the results, for the caller to fill again. */
-  async inferOnLoan(request: InferenceRequest, data: Float32Array[]): Promise<(Tensor | Float32Array)[]> {
-    return [...(await this.jobs.infer(request, data)), ...data];
+  /** Gives the transferred arrays back after the results, for the caller to fill again. */
+  async inferTransferred(request: InferenceRequest, data: Float32Array[]): Promise<(Tensor | Float32Array)[]> {
+    return [...(await this.#jobs.infer(request, data)), ...data];
   }
 
-  /** `sample` is timed if a back end has to be chosen. */
-  beginPass(kind: PassKind, settings: TrainerSettings, sample: SampleRef, resetsOptimizer = false): Promise<void> {
-    return this.jobs.beginPass(kind, settings, this.#arrays.source(sample), resetsOptimizer);
+  /** For a live view. After the results comes the number of steps that had trained the weights which gave them. */
+  async peek(request: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<[...Tensor[], number]> {
+    return [...(await this.#jobs.infer(request, data)), this.status().cursor.step];
   }
 
-  setPassData(kind: PassKind, samples: SampleRef, first: number): Promise<void> {
-    return this.jobs.withPass(kind, (pass) => pass.setData(this.#arrays.source(samples), first));
+  /** Runs a fit to its first pause. Other calls run between its steps. */
+  fit(plan: FitPlan): Promise<IteratorResult<Pause, FitOutcome>> {
+    return this.#startLoop('fit', (context) => fit(context, plan), this.queue);
   }
 
-  advance(kind: PassKind): Promise<PassReport> {
-    return this.jobs.advance(kind, (pass) => pass.advance(() => this.gate.giveWay().then(() => this.isInterrupted)));
+  /** Runs an evaluation to its first pause. The caller holds the turn until it ends, so that the weights stand still. */
+  evaluate(): Promise<IteratorResult<Pause, EpochFigures>> {
+    return this.#startLoop('evaluate', evaluate);
   }
 
-  endEpoch(kind: PassKind): Promise<PassResult> {
-    return this.jobs.withPass(kind, (pass) => pass.endEpoch());
+  /** Runs a loop to its next pause, or to its end. */
+  resume(name: LoopName, chunk?: HeldChunk): Promise<IteratorResult<Pause, unknown>> {
+    return this.#loops.get(name)!.loop.next(chunk);
   }
 
-  endPass(kind: PassKind): Promise<void> {
-    return this.jobs.endPass(kind);
+  /** Makes a loop pause soon. It needs no turn. */
+  interrupt(name: LoopName): void {
+    const context = this.#loops.get(name)?.context;
+    if (context) context.isInterrupted = true;
   }
 
-  /** Brings the network's checkpoint up to date with a running `fit`. */
-  settle(): Promise<void> {
-    return this.jobs.settle();
+  /** Ends a loop wherever it has paused. A fit keeps the steps that it has taken. */
+  async endLoop(name: LoopName): Promise<void> {
+    const loop = this.#loops.get(name)?.loop;
+    this.#loops.delete(name);
+    await loop?.return(undefined);
+  }
+
+  commit(): Promise<void> {
+    return this.#jobs.commit();
   }
 
   async weights(count: number): Promise<Float32Array[]> {
-    await this.settle();
+    await this.commit();
     return Array.from({ length: count }, (_, parameter) => this.sessions.network.weights(parameter));
   }
 
+  /** Only while no fit runs. Early stopping starts anew after it. */
   setWeights(weights: [parameter: number, values: Float32Array][]): void {
     for (const [parameter, values] of weights) this.sessions.network.setWeights(parameter, values);
-  }
-
-  /** Remembers the present weights, without a copy. They are saved with the training state. */
-  async keepBestWeights(): Promise<void> {
-    await this.settle();
-    this.sessions.network.keepBestWeights();
-  }
-
-  /** Like `setWeights`, this is for when no `fit` runs. It does nothing if no weights are kept. */
-  restoreBestWeights(): void {
-    this.sessions.network.restoreBestWeights();
-  }
-
-  forgetBestWeights(): void {
     this.sessions.network.forgetBestWeights();
   }
 
   async save(metadata: [string, string][], withTrainingState: boolean): Promise<Uint8Array> {
-    await this.settle();
+    await this.commit();
     return this.sessions.network.save(metadata, withTrainingState);
   }
 
-  async benchmark(work: NominalWork): Promise<BackendChoice> {
-    const workload = workloadOf(work);
-    const choice = await this.jobs.surviving(() => this.jobs.selector.measure(workload));
-    this.jobs.placement.show(workload);
-    return choice;
+  benchmark(work: NominalWork): Promise<BackendChoice> {
+    return this.#jobs.withRecovery(() => this.chooser.measure(workloadOf(work)));
   }
 
   async profile(backend: BackendName, work: NominalWork): Promise<MeasuredProfile> {
     const { profileWork } = await import('./profiling.js');
-    this.jobs.selector.stop();
-    return this.jobs.surviving(async () => {
-      if (backend === 'webgl') await this.sessions.openGpu();
-      return profileWork(this.sessions, backend, workloadOf(work));
-    });
+    this.chooser.stopTrial();
+    return this.#jobs.withRecovery(() => profileWork(this.sessions, backend, workloadOf(work)));
   }
 
   async warmUp(work: NominalWork): Promise<void> {
-    const { jobs } = this;
+    const [jobs, { chooser }] = [this.#jobs, this];
     if ('step' in work) return jobs.warmUpStep(workloadOf(work));
     const data = blankInputs(work.inference);
     await jobs.infer(work.inference, data, true);
-    if (!jobs.placement.isAutomatic || jobs.training) return;
-    await jobs.surviving(() => jobs.selector.decide(workloadOf(work)));
-    if (jobs.placement.choice?.backend !== jobs.backend) await jobs.infer(work.inference, data, true);
+    if (!chooser.isAutomatic || jobs.training) return;
+    await jobs.withRecovery(() => chooser.decide(workloadOf(work)));
+    if (chooser.shownChoice?.backend !== jobs.backend) await jobs.infer(work.inference, data, true);
   }
 
   async batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {
     const { adviseBatchSizes } = await import('./chooser/batch-advice.js');
-    const { selector } = this.jobs;
-    selector.stop();
-    return this.jobs.surviving(() =>
-      adviseBatchSizes(this.sessions, selector, this.#surroundings.remembered, workloadOf(work), isBatchFixed),
-    );
+    this.chooser.stopTrial();
+    return this.#jobs.withRecovery(() => adviseBatchSizes(this.chooser, workloadOf(work), isBatchFixed));
   }
 
   setBackend(preference: Preference): Promise<void> {
-    return this.jobs.setBackend(preference);
+    return this.#jobs.setBackend(preference);
   }
 
   setPolicy(policy: Policy): Promise<void> {
-    return this.jobs.setPolicy(policy);
+    return this.#jobs.setPolicy(policy);
   }
 
   memory(): MemoryReport {
-    return this.jobs.memory.report(this.jobs.training?.backend);
+    return this.#memory.report(this.#jobs.training?.backend);
   }
 
   setMemoryLimits(limits: MemoryLimits): void {
-    this.jobs.memory.setLimits(limits);
-    if (!this.jobs.training) this.jobs.memory.trimPool();
+    this.#memory.setLimits(limits);
+    if (!this.#jobs.training) this.#memory.trimPool();
   }
 
   releaseMemory(isForIdleness = false): void {
-    if (!isForIdleness || this.sessions.rules.freesMemoryWhenIdle) this.jobs.releaseMemory();
+    if (!isForIdleness || this.sessions.rules.freesMemoryWhenIdle) this.#jobs.releaseMemory();
   }
 
   close(): void {
-    this.jobs.close();
+    this.#isClosed = true;
+    this.#jobs.close();
     this.sessions.close();
+  }
+
+  #startLoop<T>(name: LoopName, start: (context: LoopContext) => Loop<T>, queue?: Queue) {
+    const context: LoopContext = {
+      sessions: this.sessions,
+      jobs: this.#jobs,
+      arrays: this.sessions.environment.arrays,
+      queue,
+      isInterrupted: false,
+      publish: (event) => this.publish(event),
+    };
+    const loop = start(context);
+    this.#loops.set(name, { loop, context });
+    return loop.next();
   }
 }

@@ -1,236 +1,241 @@
-// Runs a model's jobs where its placement says, within its memory budget, and again after a GPU has failed.
+// Runs a model's jobs where the chooser says, within its memory budget, and again after a GPU has failed.
+import { CPU } from '../devices/table.js';
 import type { ExecutableFacts, Inference, InferenceRequest, SampleSource, TrainerSettings } from '../engine/module.js';
 import { sleep, until } from '../engine/pauses.js';
+import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
-import { Selector, type Surroundings } from './chooser/chooser.js';
-import { Placement, type Preference } from './chooser/placement.js';
-import { isContextLoss, isGpuFailure } from './failures.js';
-import { MemoryLedger } from './memory.js';
+import type { Chooser, Preference } from './chooser/chooser.js';
+import { GpuFailure } from './failures.js';
+import type { MemoryLedger } from './memory.js';
 import type { Sessions } from './sessions.js';
-import { Pass, type PassReport } from './stepper.js';
+import { Stepper } from './stepper.js';
 import { inferenceWorkload, stepWorkload, type Workload } from './workloads.js';
-
-export type PassKind = 'training' | 'evaluation';
-
-export interface Notice {
-  type: 'contextlost' | 'memorywarning';
-  message: string;
-}
 
 // Below this, one thread is done before a second could have started.
 const FLOPS_WORTH_THREADS = 2e8;
 const LONGEST_REST_MS = 100;
 
 export class Jobs {
-  readonly memory: MemoryLedger;
-  readonly selector: Selector;
-  readonly placement: Placement;
-  /** For the next answer to take along. */
-  readonly notices: Notice[] = [];
-  /** Of the latest job. */
-  backend: BackendName = 'wasm';
+  /** Where the latest job ran, and the share of its FLOPs that fell back from there to the CPU. */
+  backend = CPU;
   fallbackShare = 0;
   readonly #sessions: Sessions;
-  readonly #clock: () => number;
-  readonly #passes: Partial<Record<PassKind, Pass>> = {};
-  /** The work that a failure now would be due to, if that is on WebGL. */
-  #onGpu?: Workload;
+  readonly #chooser: Chooser;
+  readonly #memory: MemoryLedger;
+  /** Oldest first. A fit's is therefore attached before the evaluations that read its weights. */
+  #steppers: Stepper[] = [];
 
-  constructor(sessions: Sessions, surroundings: Surroundings) {
+  constructor(sessions: Sessions, chooser: Chooser, memory: MemoryLedger) {
     this.#sessions = sessions;
-    this.#clock = surroundings.clock;
-    this.memory = new MemoryLedger(sessions, (message) => this.notices.push({ type: 'memorywarning', message }));
-    this.selector = new Selector(sessions, this.memory, surroundings);
-    this.placement = new Placement(sessions, this.selector, (message) =>
-      this.notices.push({ type: 'contextlost', message }),
-    );
+    this.#chooser = chooser;
+    this.#memory = memory;
   }
 
-  get training(): Pass | undefined {
-    return this.#passes.training?.isAlive ? this.#passes.training : undefined;
+  /** The stepper of a fit that is under way. */
+  get training(): Stepper | undefined {
+    return this.#steppers.find(({ workload }) => workload.mode === 'training');
   }
 
-  /** Training comes first, since an evaluation beside it reads its weights. */
-  get #livePasses(): Pass[] {
-    return [this.#passes.training, this.#passes.evaluation].filter((pass): pass is Pass => Boolean(pass?.isAlive));
-  }
-
-  /** Runs `work` with every pass attached, as often as a GPU's failure calls for. It must be safe to repeat. */
-  async surviving<T>(work: () => T | Promise<T>): Promise<T> {
+  /** Runs `work` with every stepper attached, and again after each failure of a GPU that can be mended. */
+  async withRecovery<T>(work: () => T | Promise<T>): Promise<T> {
     for (;;) {
       try {
-        if (this.selector.loss) throw this.selector.loss;
-        for (const pass of this.#livePasses) if (!pass.isAttached) await this.#attach(pass);
-        this.#onGpu = this.#livePasses.find(({ backend }) => backend === 'webgl')?.workload;
+        this.#chooser.throwUnhandledLoss();
+        await this.#attachAll();
         return await work();
       } catch (thrown) {
         const error = this.#sessions.engine.explain(thrown);
-        if (isContextLoss(error) || (this.#onGpu && isGpuFailure(error))) {
-          for (const pass of this.#livePasses) if (pass.backend === 'webgl') pass.detach();
-          if (this.placement.absorb(error, this.#onGpu)) continue;
+        if (error instanceof GpuFailure) {
+          // Other jobs run where a fit's weights are, so it is the fit that has to move.
+          const [stepper] = this.#detachFrom(error.backend);
+          if (this.#chooser.recordFailure(error, stepper?.workload ?? error.workload)) continue;
         }
-        for (const pass of this.#livePasses) if (!pass.isAttached) pass.delete(error as Error);
+        for (const stepper of this.#steppers) if (!stepper.isAttached) this.#remove(stepper, error as Error);
         throw error;
       }
     }
   }
 
-  /** Under `auto`, wasm answers while shaders compile, unless `waitsForShaders`. */
+  /** Under `auto`, the CPU answers while shaders compile, unless `waitsForShaders`. */
   infer(fixed: InferenceRequest, data: (Float32Array | Uint8Array)[], waitsForShaders = false): Promise<Tensor[]> {
-    const { engine } = this.#sessions;
-    return this.surviving(async () => {
+    const { engine, clock } = this.#sessions.environment;
+    return this.withRecovery(async () => {
       const { training } = this;
       await training?.catchUp();
       const request = { ...fixed, live: training !== undefined };
       const workload = inferenceWorkload(request);
-      let backend = await this.#place(workload);
-      const mayStandIn = backend === 'webgl' && !training && !waitsForShaders && this.placement.isAutomatic;
-      if (mayStandIn && !this.#sessions.inference(backend, request).ready()) {
-        backend = 'wasm';
-        this.#onGpu = undefined;
-      }
+      let backend = await this.#backendFor(workload);
+      try {
+        const mayUseCpu = backend !== CPU && !training && !waitsForShaders && this.#chooser.isAutomatic;
+        if (mayUseCpu && !this.#sessions.inference(backend, request).ready()) backend = CPU;
 
-      const inference = this.#admitted(backend, request, workload);
-      const facts = inference.facts();
-      if (facts.flops > FLOPS_WORTH_THREADS) await engine.threadsUp(this.#sessions.options.threads);
-      await until(() => inference.ready());
-      await engine.floor.free();
-      const start = this.#clock();
-      inference.start(data);
-      await until(() => inference.poll());
-      if (!training) this.#observe(workload, backend, 1, this.#clock() - start);
-      this.#ranOn(backend, facts);
-      const results = inference.results();
-      if (this.#livePasses.length === 0) this.memory.trimPool();
-      return results;
+        const inference = this.#admitted(backend, request, workload);
+        const facts = inference.facts();
+        if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
+        await until(() => inference.ready());
+        await engine.timingLock.whenFree();
+        const start = clock();
+        inference.start(data);
+        await until(() => inference.poll());
+        if (!training) this.#chooser.observe(workload, backend, 1, clock() - start);
+        this.#ranOn(backend, facts);
+        const results = inference.results();
+        if (this.#steppers.length === 0) this.#memory.trimPool();
+        return results;
+      } catch (thrown) {
+        throw this.#sessions.explain(thrown, backend, workload);
+      }
     });
   }
 
-  /** The steps start at the cursor's position, whatever `source` holds. */
-  async beginPass(kind: PassKind, fixed: TrainerSettings, source: SampleSource, resets: boolean): Promise<void> {
-    await this.#sessions.engine.threadsUp(this.#sessions.options.threads);
+  /** Compiles the step of a fit or an evaluation. A batch of `source` is timed if a device has to be chosen. */
+  async begin(fixed: TrainerSettings, source: SampleSource, resetsOptimizer = false): Promise<Stepper> {
+    await this.#sessions.waitForThreads();
     const settings = { ...fixed, live: this.training !== undefined };
     const workload = stepWorkload(settings, source);
-    await this.surviving(async () => {
+    return this.withRecovery(async () => {
       await this.training?.catchUp();
-      const pass = new Pass(this.#sessions, settings, workload);
+      const stepper: Stepper = new Stepper(this.#sessions, settings, workload, (error) => {
+        this.#remove(stepper, error);
+        if (workload.mode === 'training') this.#dropSession(stepper.backend);
+      });
       try {
-        await this.#attach(pass, source);
+        await this.#attach(stepper, source);
       } catch (error) {
-        pass.delete();
+        stepper.delete();
         throw error;
       }
-      if (resets) pass.resetOptimizer();
-      this.#passes[kind] = pass;
+      if (resetsOptimizer) stepper.resetOptimizer();
+      this.#steppers.push(stepper);
+      return stepper;
     });
   }
 
-  withPass<T>(kind: PassKind, work: (pass: Pass) => Promise<T>): Promise<T> {
-    return this.surviving(async () => {
-      if (kind === 'evaluation') await this.training?.catchUp();
-      return work(this.#passes[kind]!);
+  /** `withRecovery` for work on a stepper. An evaluation beside a fit waits until that has replayed what it lost. */
+  withStepper<T>(stepper: Stepper, work: () => T | Promise<T>): Promise<T> {
+    return this.withRecovery(async () => {
+      if (stepper !== this.training) await this.training?.catchUp();
+      return work();
     });
   }
 
-  advance(kind: PassKind, run: (pass: Pass) => Promise<PassReport>): Promise<PassReport> {
-    return this.withPass(kind, async (pass) => {
-      const leads = pass === this.#livePasses[0];
-      if (leads) await this.#follow(pass);
-      const [start, { position }] = [this.#clock(), pass.cursor()];
-      const report = await run(pass);
-      const ms = this.#clock() - start;
-      const jobs = (report.cursor.position - position) / pass.workload.images;
-      if (leads) this.#observe(pass.workload, pass.backend, jobs, ms);
+  /** Runs a stretch of steps, which `shouldStop` can cut short. Returns whether the stepper's data are used up. */
+  advance(stepper: Stepper, shouldStop: () => boolean): Promise<boolean> {
+    const { clock } = this.#sessions.environment;
+    return this.withStepper(stepper, async () => {
+      const isFirst = stepper === this.#steppers[0];
+      if (isFirst) await this.#moveIfChosenElsewhere(stepper);
+      const [start, { position }] = [clock(), stepper.cursor()];
+      const isDone = await stepper.advance(shouldStop);
+      const ms = clock() - start;
+      const steps = (stepper.cursor().position - position) / stepper.workload.images;
+      if (isFirst) this.#chooser.observe(stepper.workload, stepper.backend, steps, ms);
       const { rest } = this.#sessions.rules;
       if (rest > 0) await sleep(Math.min(rest * ms, LONGEST_REST_MS));
-      return report;
+      return isDone;
     });
   }
 
-  async endPass(kind: PassKind): Promise<void> {
+  async end(stepper: Stepper): Promise<void> {
     try {
-      if (kind === 'training') await this.settle();
+      if (stepper === this.training) await this.commit();
     } finally {
-      this.#passes[kind]?.delete();
-      delete this.#passes[kind];
-      if (this.#livePasses.length === 0) this.memory.trimPool();
+      this.#remove(stepper);
+      if (this.#steppers.length === 0) this.#memory.trimPool();
     }
   }
 
-  /** Brings the network's checkpoint up to date with a running `fit`. */
-  async settle(): Promise<void> {
-    if (this.training) await this.surviving(() => this.training?.settle());
+  /** Brings the network's checkpoint up to date with a fit that is under way. */
+  async commit(): Promise<void> {
+    if (this.training) await this.withRecovery(() => this.training?.commit());
   }
 
   async setBackend(preference: Preference): Promise<void> {
-    if (preference === 'webgl') this.placement.forgiveWebgl();
-    await this.surviving(() => this.placement.prefer(preference));
-    await this.surviving(() => this.training && this.#follow(this.training));
+    if (preference !== 'auto') this.#chooser.forgetFaults(preference);
+    await this.withRecovery(() => this.#chooser.prefer(preference));
+    await this.withRecovery(() => this.training && this.#moveIfChosenElsewhere(this.training));
     if (preference !== 'auto' && !this.training) this.backend = preference;
   }
 
-  /** Threads and the GPU are fixed when a session is made, so all start anew. */
+  /** Threads and the GPU are fixed when a session is made, so all sessions start anew. */
   async setPolicy(policy: Policy): Promise<void> {
     if (policy === this.#sessions.policy) return;
-    await this.settle();
-    this.training?.detach();
-    this.selector.reset();
-    this.#sessions.drop('wasm');
-    this.#sessions.closeGpu();
+    await this.commit();
+    for (const stepper of this.#steppers) stepper.detach();
+    this.#chooser.forgetTimings();
+    this.#sessions.closeDevices();
     this.#sessions.policy = policy;
-    await this.surviving(() => undefined);
+    await this.withRecovery(() => undefined);
   }
 
-  /** Compiles a step where it would run, and runs it once on the side. */
+  /** Compiles a step where it would run, and runs it once in a session of its own. */
   warmUpStep(workload: Workload): Promise<void> {
-    return this.surviving(async () => {
-      if (this.placement.isAutomatic && !this.training) await this.selector.decide(workload);
-      await this.selector.newTrial().prepare(await this.#place(workload), workload);
+    return this.withRecovery(async () => {
+      if (this.#chooser.isAutomatic && !this.training) await this.#chooser.decide(workload);
+      await this.#chooser.newTrial().prepare(await this.#backendFor(workload), workload);
     });
   }
 
   releaseMemory(): void {
     if (this.training) return;
     this.#sessions.releaseMemory();
-    if (!this.#sessions.has('webgl') && this.selector.isIdle && this.backend === 'wasm') this.#sessions.closeGpu();
+    if (this.#chooser.isIdle) this.#sessions.closeDevices((name) => name !== this.backend && !this.#sessions.has(name));
   }
 
   close(): void {
-    this.selector.stop();
-    for (const pass of Object.values(this.#passes)) pass.delete();
+    this.#chooser.stopTrial();
+    for (const stepper of this.#steppers) this.#remove(stepper, disposedError());
   }
 
-  /** During a `fit`, all else runs where the weights are. */
-  async #place(workload: Workload): Promise<BackendName> {
+  /** During a fit, all else runs where the weights are. */
+  async #backendFor(workload: Workload): Promise<BackendName> {
     const { training } = this;
-    if (training?.isAttached) return training.backend;
-    this.#onGpu = undefined;
-    const backend = await this.placement.backendFor(workload);
-    if (backend === 'webgl') this.#onGpu = workload;
-    return backend;
+    return training?.isAttached ? training.backend : this.#chooser.backendFor(workload);
   }
 
-  /** Moves a pass if its back end is no longer the one to use. */
-  async #follow(pass: Pass): Promise<void> {
-    if ((await this.placement.backendFor(pass.workload)) === pass.backend) return;
-    await pass.settle();
-    pass.detach();
-    // Its copy of the weights would only grow stale.
-    this.#sessions.drop(pass.backend);
-    await this.#attach(pass);
+  async #moveIfChosenElsewhere(stepper: Stepper): Promise<void> {
+    if ((await this.#chooser.backendFor(stepper.workload)) === stepper.backend) return;
+    await stepper.commit();
+    this.#dropSession(stepper.backend);
+    await this.#attachAll();
   }
 
-  async #attach(pass: Pass, firstData?: SampleSource): Promise<void> {
-    const backend = await this.#place(pass.workload);
-    pass.attach(backend);
-    if (firstData) await pass.setData(firstData, pass.cursor().position);
-    const facts = pass.facts();
-    if (pass.workload.mode === 'training') this.memory.noteTrained(backend);
-    if (!this.#makesRoom(backend, facts, pass)) {
-      pass.detach();
-      this.#refuse(backend, pass.workload, pass);
+  #dropSession(backend: BackendName): void {
+    this.#detachFrom(backend);
+    this.#sessions.drop(backend);
+  }
+
+  #detachFrom(backend: BackendName): Stepper[] {
+    const steppers = this.#steppers.filter((stepper) => stepper.backend === backend);
+    for (const stepper of steppers) stepper.detach();
+    return steppers;
+  }
+
+  #remove(stepper: Stepper, cause?: Error): void {
+    stepper.delete(cause);
+    this.#steppers = this.#steppers.filter((other) => other !== stepper);
+  }
+
+  async #attachAll(): Promise<void> {
+    for (const stepper of this.#steppers) if (!stepper.isAttached) await this.#attach(stepper);
+  }
+
+  async #attach(stepper: Stepper, firstData?: SampleSource): Promise<void> {
+    const { workload } = stepper;
+    const backend = await this.#backendFor(workload);
+    try {
+      stepper.attach(backend);
+      if (firstData) stepper.setData(firstData, stepper.cursor().position);
+      const facts = stepper.facts();
+      if (workload.mode === 'training') this.#memory.noteTrained(backend);
+      if (!this.#makesRoom(backend, facts, stepper)) {
+        stepper.detach();
+        this.#refuse(backend, workload, stepper);
+      }
+      this.#ranOn(backend, facts);
+    } catch (thrown) {
+      throw this.#sessions.explain(thrown, backend, workload);
     }
-    this.#ranOn(backend, facts);
   }
 
   #admitted(backend: BackendName, request: InferenceRequest, workload: Workload): Inference {
@@ -238,20 +243,16 @@ export class Jobs {
     return this.#makesRoom(backend, inference.facts()) ? inference : this.#refuse(backend, workload);
   }
 
-  #makesRoom(backend: BackendName, facts: ExecutableFacts, pass?: Pass): boolean {
-    if (this.memory.admits(backend, facts)) return true;
-    if (this.#livePasses.some((other) => other !== pass)) return false;
-    this.#sessions.keepOnlyLatest(backend, pass ? 0 : 1);
-    return this.memory.admits(backend, facts);
+  #makesRoom(backend: BackendName, facts: ExecutableFacts, stepper?: Stepper): boolean {
+    if (this.#memory.admits(backend, facts)) return true;
+    if (this.#steppers.some((other) => other !== stepper)) return false;
+    this.#sessions.keepOnlyLatest(backend, stepper ? 0 : 1);
+    return this.#memory.admits(backend, facts);
   }
 
-  #refuse(backend: BackendName, workload: Workload, pass?: Pass): never {
-    if (this.#livePasses.every((other) => other === pass)) this.#sessions.drop(backend);
-    throw this.memory.refusal(backend, workload);
-  }
-
-  #observe(workload: Workload, backend: BackendName, jobs: number, ms: number): void {
-    if (this.placement.isAutomatic) this.selector.observe(workload, backend, jobs, ms);
+  #refuse(backend: BackendName, workload: Workload, stepper?: Stepper): never {
+    if (this.#steppers.every((other) => other === stepper)) this.#sessions.drop(backend);
+    throw this.#memory.refusal(backend, workload);
   }
 
   #ranOn(backend: BackendName, { fallbackShare }: ExecutableFacts): void {

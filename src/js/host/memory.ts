@@ -1,5 +1,6 @@
 // Accounts for a model's memory from its compiled plans, so that a job can be refused before it allocates.
 import { elementCount } from '../checks/tensor.js';
+import { CPU } from '../devices/table.js';
 import type { ExecutableFacts } from '../engine/module.js';
 import type { BackendName, MemoryLimits, MemoryReport } from '../types.js';
 import { Refusal } from './failures.js';
@@ -41,10 +42,10 @@ export class MemoryLedger {
     this.#hasWarned = false;
   }
 
-  /** `busy` is the back end of a pass under way. */
+  /** `busy` is the back end of a fit that is under way. */
   report(busy?: BackendName): MemoryReport {
     const { module } = this.#sessions.engine;
-    const { textures, textureBytes } = module.webglUsage();
+    const { textures, textureBytes } = this.#sessions.environment.devices.usage();
     const total = this.#total();
     const pooledBytes = this.#pooled(busy);
     const peakBytes = Math.max(this.#peakBytes, total);
@@ -112,7 +113,7 @@ export class MemoryLedger {
   }
 
   #ceiling(backend: BackendName): number {
-    return Math.min(this.#limits.budget, backend === 'wasm' ? WASM_CEILING : Infinity);
+    return Math.min(this.#limits.budget, backend === CPU ? WASM_CEILING : Infinity);
   }
 
   #total(): number {

@@ -1,6 +1,6 @@
 // Times each node of a training step or a forward pass, in a session of its own.
 import type { EngineProfile } from '../engine/module.js';
-import { nextTask, until } from '../engine/pauses.js';
+import { until, yieldToEventLoop } from '../engine/pauses.js';
 import type { BackendName } from '../types.js';
 import type { Sessions } from './sessions.js';
 import type { Repeater, Workload } from './workloads.js';
@@ -19,7 +19,7 @@ async function repeat(job: Repeater, durationMs: number): Promise<number> {
   do {
     job.submit();
     await until(() => job.pending() === 0);
-    await nextTask();
+    await yieldToEventLoop();
     runs++;
   } while (performance.now() < end);
   return runs;
@@ -30,19 +30,21 @@ export async function profileWork(
   backend: BackendName,
   workload: Workload,
 ): Promise<MeasuredProfile> {
-  await sessions.engine.require(backend);
-  await sessions.engine.threadsUp(sessions.options.threads);
-  const session = sessions.create(backend);
-  let job: Repeater | undefined;
+  await sessions.openDevice(backend);
+  await sessions.waitForThreads();
+  let session, job;
   try {
+    session = sessions.create(backend);
     const opened = (job = workload.open(sessions.engine.module, session));
     await until(() => opened.ready());
     await repeat(job, WARM_UP_MS);
     job.startProfile();
     const runs = await repeat(job, PROFILE_MS);
     return { ...job.profile(), runs, backend };
+  } catch (thrown) {
+    throw sessions.explain(thrown, backend);
   } finally {
     job?.delete();
-    session.delete();
+    session?.delete();
   }
 }

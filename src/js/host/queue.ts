@@ -1,31 +1,37 @@
-// Lets one call at a time work on a model. A long call can let those that wait in, and then go on.
+// Lets one call at a time work on a model, in the order of arrival.
 
-export class Gate {
+export class Queue {
   readonly #waiting: (() => void)[] = [];
   #isHeld = false;
 
-  async through<T>(work: () => T | Promise<T>): Promise<T> {
-    if (this.#isHeld) await new Promise<void>((enter) => this.#waiting.push(enter));
+  get hasWaiting(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  /** Resolves when the caller's turn has come. That lasts until `leave`. */
+  async enter(): Promise<void> {
+    if (this.#isHeld) await new Promise<void>((resolve) => this.#waiting.push(resolve));
     this.#isHeld = true;
-    try {
-      return await work();
-    } finally {
-      this.#leave();
-    }
   }
 
-  /** For the holder, at a point where others may work. */
-  async giveWay(): Promise<void> {
-    if (this.#waiting.length === 0) return;
-    await new Promise<void>((enter) => {
-      this.#waiting.push(enter);
-      this.#leave();
-    });
-  }
-
-  #leave(): void {
+  leave(): void {
     const next = this.#waiting.shift();
     this.#isHeld = next !== undefined;
     next?.();
+  }
+
+  async run<T>(work: () => T | Promise<T>): Promise<T> {
+    await this.enter();
+    try {
+      return await work();
+    } finally {
+      this.leave();
+    }
+  }
+
+  /** Lets the calls that are waiting run, and then gives the turn back to the call that has it now. */
+  giveWay(): Promise<void> {
+    this.leave();
+    return this.enter();
   }
 }

@@ -1,11 +1,15 @@
-// A model's sessions, one for each back end that it has run on, with the forward passes compiled there.
+// What a model holds on each device that it has used: the device's context, a session, and compiled inferences.
+import type { DeviceContext } from '../devices/device.js';
 import type { Engine } from '../engine/engine.js';
-import type { BackendOptions, Inference, InferenceRequest, Network, Session, WebglDevice } from '../engine/module.js';
+import type { BackendOptions, Inference, InferenceRequest, Network, Session } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName, Policy } from '../types.js';
+import type { Environment } from './environment.js';
+import { blameDevice } from './failures.js';
 import { POLICIES, type PolicyRules } from './policies.js';
+import type { Workload } from './workloads.js';
 
-// Each compiled pass may hold a packed copy of the weights.
+// Each compiled inference may hold a packed copy of the weights.
 const KEPT_INFERENCES = 4;
 
 /** Two requests with the same key compile to the same thing. */
@@ -34,6 +38,7 @@ export interface Holding {
 }
 
 export class Sessions {
+  readonly environment: Environment;
   readonly engine: Engine;
   readonly network: Network;
   /** Sessions that exist keep the threads that they were made with. */
@@ -41,10 +46,12 @@ export class Sessions {
   logsToConsole = false;
   readonly #options: Required<BackendOptions>;
   readonly #entries = new Map<BackendName, Entry>();
-  #gpu?: WebglDevice;
+  readonly #contexts = new Map<BackendName, DeviceContext>();
+  #isClosed = false;
 
-  constructor(engine: Engine, network: Network, options: Required<BackendOptions>) {
-    this.engine = engine;
+  constructor(environment: Environment, network: Network, options: Required<BackendOptions>) {
+    this.environment = environment;
+    this.engine = environment.engine;
     this.network = network;
     this.#options = options;
   }
@@ -57,28 +64,48 @@ export class Sessions {
     return { ...this.#options, threads: this.rules.threads(this.#options.threads) };
   }
 
-  /** Rejects with the reason unless WebGL works. Its context and shaders then stay until `closeGpu`. */
-  async openGpu(): Promise<void> {
-    this.#requireContext();
+  /** Before work that is long or timed. */
+  waitForThreads(): Promise<void> {
+    return this.engine.threads.waitFor(this.options.threads);
+  }
+
+  /** `Engine.explain` for an error from work on `backend`. */
+  explain(thrown: unknown, backend: BackendName, workload?: Workload): unknown {
+    return blameDevice(this.engine.explain(thrown), backend, workload);
+  }
+
+  /** Rejects with the reason unless the device works. Its context and shaders then stay until `closeDevice`. */
+  async openDevice(backend: BackendName): Promise<void> {
     try {
-      this.#gpu ??= new this.engine.module.WebglDevice(this.rules.lowPowerGpu);
+      if (this.#contexts.has(backend)) return this.#requireNotLost(backend);
+      const context = await this.environment.devices.open(backend, this.rules.lowPowerGpu);
+      // A trial opens devices outside the model's queue, so either may have happened meanwhile.
+      if (this.#isClosed || this.#contexts.has(backend)) context.close(false);
+      else this.#contexts.set(backend, context);
     } catch (thrown) {
-      throw this.engine.explain(thrown);
+      throw this.explain(thrown, backend);
     }
-    await this.engine.require('webgl');
   }
 
-  /** Whatever else was made from the WebGL session must be deleted first. */
-  closeGpu({ isLost = false } = {}): void {
-    this.drop('webgl');
-    if (isLost) this.#gpu?.abandon();
-    this.#gpu?.delete();
-    this.#gpu = undefined;
+  /** Of an open device. */
+  fingerprint(backend: BackendName): string {
+    return this.#contexts.get(backend)!.fingerprint;
   }
 
-  /** A session that belongs to the caller. The back end must have passed `Engine.require`. */
+  /** Whatever else was made from its session must be deleted first. */
+  closeDevice(backend: BackendName, { wasLost = false } = {}): void {
+    this.drop(backend);
+    this.#contexts.get(backend)?.close(wasLost);
+    this.#contexts.delete(backend);
+  }
+
+  closeDevices(which: (backend: BackendName) => boolean = () => true): void {
+    for (const backend of this.environment.devices.names) if (which(backend)) this.closeDevice(backend);
+  }
+
+  /** A session that belongs to the caller. A GPU must be open. */
   create(backend: BackendName, network = this.network): Session {
-    if (backend === 'webgl') this.#requireContext();
+    this.#requireNotLost(backend);
     return new this.engine.module.Session(network, backend, this.options);
   }
 
@@ -94,7 +121,7 @@ export class Sessions {
   inference(backend: BackendName, request: InferenceRequest): Inference {
     const entry = this.#entry(backend);
     const { inferences } = entry;
-    // Live passes read variables; the others have the old weights compiled in.
+    // A live inference reads variables; the others have the old weights compiled in.
     if (entry.version !== this.network.version() && !request.live) {
       forgetInferences(entry);
       entry.version = this.network.version();
@@ -129,9 +156,9 @@ export class Sessions {
     }
   }
 
-  /** Frees all that the next job on `backend` does not need. No pass may be running. */
+  /** Frees all that the next job on `backend` does not need. No stepper may be attached. */
   keepOnlyLatest(backend: BackendName, inferences: number): void {
-    this.drop(backend === 'wasm' ? 'webgl' : 'wasm');
+    for (const other of this.#entries.keys()) if (other !== backend) this.drop(other);
     forgetInferences(this.#entries.get(backend)!, inferences);
     this.releaseMemory();
   }
@@ -146,13 +173,14 @@ export class Sessions {
   }
 
   close(): void {
-    this.drop('wasm');
-    this.closeGpu();
+    this.#isClosed = true;
+    this.closeDevices();
     this.network.delete();
   }
 
-  #requireContext(): void {
-    if (this.#gpu?.isCurrent() === false) throw new ConvletError('CONTEXT_LOST', 'The WebGL context was lost.');
+  #requireNotLost(backend: BackendName): void {
+    if (!this.#contexts.get(backend)?.isLost()) return;
+    throw new ConvletError('CONTEXT_LOST', `The ${this.environment.devices.get(backend).title} context was lost.`);
   }
 
   #entry(backend: BackendName): Entry {

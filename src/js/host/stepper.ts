@@ -1,5 +1,6 @@
-// A pass over data, to train or to evaluate, run in short slices. If its back end fails, it is detached and goes on
-// elsewhere: an evaluation from its last finished step, training by a replay from the network's checkpoint.
+// Takes the steps of a fit or an evaluation, in short slices. If its device fails, it is detached and goes on elsewhere:
+// an evaluation from its last finished step, and a fit by replaying its steps from the network's checkpoint.
+import { CPU } from '../devices/table.js';
 import type {
   Cursor,
   ExecutableFacts,
@@ -9,53 +10,44 @@ import type {
   Trainer,
   TrainerSettings,
 } from '../engine/module.js';
-import { nap, nextTask, until } from '../engine/pauses.js';
+import { nap, until, yieldToEventLoop } from '../engine/pauses.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName } from '../types.js';
-import { isGpuFailure } from './failures.js';
+import { GpuFailure } from './failures.js';
 import { QueueDepth } from './queue-depth.js';
 import type { Sessions } from './sessions.js';
 import type { Workload } from './workloads.js';
 
-const REPORT_MS = 100;
+const STRETCH_MS = 100;
 // A live view gets a frame between two slices, so a slice and its last step should fit in a 60th of a second.
 const SLICE_MS = 4;
 // A commit empties a GPU's queue, so commits are spaced to take about a hundredth of the time.
 const LEAST_COMMIT_SPACING_MS = 1000;
 const COMMIT_SPACING_FACTOR = 100;
 
-export interface PassReport {
-  /** Of the steps that finished since the previous report. */
-  losses: Float32Array;
-  /** It counts steps that were started. */
-  cursor: Cursor;
-  /** Whether every step over the present data has finished. */
-  isDone: boolean;
-}
-
-export interface PassResult {
+export interface EpochFigures {
   cursor: Cursor;
   learningRate: number;
   confusion: Float64Array;
 }
 
-export class Pass {
+export class Stepper {
   readonly workload: Workload;
   readonly #sessions: Sessions;
   readonly #settings: TrainerSettings;
-  #backend: BackendName = 'wasm';
+  readonly #onFailure: (error: Error) => void;
+  #backend = CPU;
   #session!: Session;
   /** Missing while it is detached. */
   #trainer?: Trainer;
-  #isAlive = true;
-  /** What ended it during another call, for its own next call to report. */
+  /** The error that ended it, perhaps during another call. Its own loop rejects with that too. */
   #cause?: Error;
   #data?: { source: SampleSource; first: number };
   #losses: number[] = [];
   /** The steps that the trainer's next loss, and the next one to report, belong to. They differ during a replay. */
   #lossStep = 0;
   #unreportedStep = 0;
-  /** Where it stood when it was last detached. */
+  /** Its cursor when it was last detached, which a replay must reach. */
   #reached?: Cursor;
   #standing?: Standing;
   #depth!: QueueDepth;
@@ -63,14 +55,15 @@ export class Pass {
   #isDirty = false;
   #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
-  /** Whether the latest commit was this pass's, and no finite loss has yet shown that its weights are good. */
+  /** Whether the latest commit was this stepper's, and no finite loss has yet shown that its weights are good. */
   #isCommitUnproven = false;
 
-  /** It starts detached. */
-  constructor(sessions: Sessions, settings: TrainerSettings, workload: Workload) {
+  /** It starts detached. `onFailure` is told of an error that no other device can mend, and must delete it. */
+  constructor(sessions: Sessions, settings: TrainerSettings, workload: Workload, onFailure: (error: Error) => void) {
     this.#sessions = sessions;
     this.#settings = settings;
     this.workload = workload;
+    this.#onFailure = onFailure;
   }
 
   get backend(): BackendName {
@@ -80,20 +73,17 @@ export class Pass {
   get #active(): Trainer {
     if (this.#cause) throw this.#cause;
     if (!this.#trainer)
-      throw new ConvletError('INTERNAL', 'This is a bug in Convlet: a pass was used after it failed.');
+      throw new ConvletError('INTERNAL', 'This is a bug in Convlet: a stepper was used while detached.');
     return this.#trainer;
-  }
-
-  get isAlive(): boolean {
-    return this.#isAlive;
   }
 
   get isAttached(): boolean {
     return this.#trainer !== undefined;
   }
 
-  /** A replay does not turn it back. */
+  /** It counts the steps that were started, and does not go back during a replay. */
   cursor(): Cursor {
+    if (this.#cause) throw this.#cause;
     const cursor = this.#trainer?.cursor();
     return cursor && cursor.step >= (this.#reached?.step ?? 0) ? cursor : this.#reached!;
   }
@@ -108,27 +98,35 @@ export class Pass {
     this.#isDirty = this.#isResetUncommitted = true;
   }
 
-  /** `source` holds the samples from position `first` of the epoch on. */
-  async setData(source: SampleSource, first: number): Promise<void> {
-    if (this.#data) await this.settle();
-    this.#data = { source, first };
+  /** `source` holds the samples from position `first` of the epoch on. A fit's earlier steps must be committed. */
+  setData(source: SampleSource, first: number): void {
     this.#active.setData(source, first);
+    this.#data = { source, first };
   }
 
-  /** Runs until the next report is due, the data are used up, or `isInterrupted` says so at the end of a slice. */
-  advance(isInterrupted: () => Promise<boolean>): Promise<PassReport> {
+  /** Runs for about a tenth of a second, or until `shouldStop` after a slice. Returns whether the data are used up. */
+  advance(shouldStop: () => boolean): Promise<boolean> {
     return this.#guarded(async () => {
       const start = performance.now();
       const isDone = (): boolean => this.#active.remaining() === 0 && this.#active.inFlight() === 0;
-      for (let now = start; !isDone() && now - start < REPORT_MS; now = performance.now()) {
-        const isWaiting = this.#runSlice(now + SLICE_MS);
-        await (isWaiting && !isDone() ? nap(now - this.#lastSubmitted) : nextTask());
-        if (await isInterrupted()) break;
-        await this.#sessions.engine.floor.free();
+      for (let now = start; !isDone() && now - start < STRETCH_MS; now = performance.now()) {
+        await this.#sessions.engine.timingLock.whenFree();
+        const isWaiting = this.#runSlice(performance.now() + SLICE_MS);
+        await (isWaiting && !isDone() ? nap(now - this.#lastSubmitted) : yieldToEventLoop());
+        if (shouldStop()) break;
       }
       if (!isDone() && performance.now() > this.#commitDue) await this.#commit();
-      return { losses: Float32Array.from(this.#losses.splice(0)), cursor: this.cursor(), isDone: isDone() };
+      return isDone();
     });
+  }
+
+  get hasLosses(): boolean {
+    return this.#losses.length > 0;
+  }
+
+  /** Of the steps that have finished since the previous call. A step that is replayed is not counted again. */
+  takeLosses(): Float32Array {
+    return Float32Array.from(this.#losses.splice(0));
   }
 
   /** Ends a replay, if one is under way. */
@@ -137,7 +135,7 @@ export class Pass {
   }
 
   /** Waits for the steps in flight, and makes what has been trained the network's checkpoint. */
-  settle(): Promise<void> {
+  commit(): Promise<void> {
     return this.#guarded(async () => {
       await this.#catchUp();
       await this.#commit();
@@ -145,7 +143,7 @@ export class Pass {
   }
 
   /** Gives the epoch's figures, and moves on to the next. */
-  endEpoch(): Promise<PassResult> {
+  endEpoch(): Promise<EpochFigures> {
     return this.#guarded(async () => {
       await this.#catchUp();
       await this.#drain();
@@ -154,7 +152,7 @@ export class Pass {
       trainer.endEpoch();
       this.#isDirty = true;
       if (this.#settings.optimizer) await this.#commit();
-      // Until now a replay needed them.
+      // The epoch is committed, so no replay will need these.
       this.#data = this.#reached = undefined;
       return result;
     });
@@ -185,13 +183,12 @@ export class Pass {
     this.#isDirty = this.#isResetUncommitted;
   }
 
-  /** What was not settled is lost. */
+  /** What was not committed is lost. */
   delete(cause?: Error): void {
     this.#cause ??= cause;
     this.#trainer?.delete();
     this.#trainer = undefined;
     this.#forgetStanding();
-    this.#isAlive = false;
   }
 
   #forgetStanding(): void {
@@ -199,7 +196,7 @@ export class Pass {
     this.#standing = undefined;
   }
 
-  /** Starts at most `steps`. Returns whether it had to stop before `end`. */
+  /** Starts at most `steps`. Returns whether it had to stop before the time `end`, to wait for the device. */
   #runSlice(end: number, steps = Infinity): boolean {
     const trainer = this.#active;
     const depth = this.#sessions.rules.queuesAhead ? this.#depth.steps : 1;
@@ -229,7 +226,7 @@ export class Pass {
 
   async #catchUp(): Promise<void> {
     const behind = (): number => (this.#reached?.step ?? 0) - this.#active.cursor().step;
-    while (behind() > 0) await (this.#runSlice(performance.now() + SLICE_MS, behind()) ? nap() : nextTask());
+    while (behind() > 0) await (this.#runSlice(performance.now() + SLICE_MS, behind()) ? nap() : yieldToEventLoop());
   }
 
   async #drain(): Promise<void> {
@@ -252,20 +249,21 @@ export class Pass {
     this.#isCommitUnproven = true;
   }
 
-  /** After any failure but a GPU's the pass is over, and the model is back at a checkpoint. */
+  /** Any failure but a GPU's ends the stepper, and leaves the model at a checkpoint. */
   async #guarded<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (thrown) {
-      const error = this.#sessions.engine.explain(thrown);
-      if (!this.#isAlive || (this.#backend === 'webgl' && isGpuFailure(error))) throw error;
-      this.#gatherLosses();
-      this.delete();
-      if (!this.#settings.optimizer) throw error;
-      const hasDiverged = error instanceof ConvletError && error.code === 'DIVERGED';
-      if (hasDiverged && this.#isCommitUnproven) this.#session.undoCommit();
-      this.#sessions.drop(this.#backend);
-      throw hasDiverged ? this.#divergence(error.message) : error;
+      let error = this.#sessions.explain(thrown, this.#backend, this.workload) as Error;
+      if (!this.#trainer || error instanceof GpuFailure) throw error;
+      if (error instanceof ConvletError && error.code === 'DIVERGED') {
+        this.#gatherLosses();
+        this.delete();
+        if (this.#isCommitUnproven) this.#session.undoCommit();
+        error = this.#divergence(error.message);
+      }
+      this.#onFailure(error);
+      throw error;
     }
   }
 

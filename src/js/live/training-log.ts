@@ -42,17 +42,9 @@ export class TrainingLog implements Watcher {
     this.#core.link.watchers.delete(this);
   }
 
-  onCall(method: string, args: unknown[], answer: Promise<unknown>): void {
-    const isStepping = method === 'advance' && args[0] === 'training';
-    // The end of a pass may put back a checkpoint.
-    if (!isStepping && method !== 'setWeights' && method !== 'endPass') return;
-    const onAnswer = (): void => {
-      this.isStepping = false;
-      this.#changed();
-    };
-    this.isStepping = isStepping;
-    if (isStepping) this.#changed();
-    answer.then(onAnswer, onAnswer);
+  onWeightsChange(isOngoing: boolean): void {
+    this.isStepping = isOngoing;
+    this.#changed();
   }
 
   onSteps(firstStep: number, losses: Float32Array): void {

@@ -119,7 +119,9 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
     ]);
     const withProbabilities = sample !== undefined && !givesValues(core);
     const request: InferenceRequest = { feeds: [feed], wanted, withProbabilities, ...scoresRequest(core) };
-    const { results, steps } = await core.link.glance(request, [data]);
+    const answer = await core.link.ask('peek', request, [data]);
+    const steps = answer.pop() as number;
+    const results = answer as Tensor[];
 
     const scores = withProbabilities ? results.shift() : undefined;
     return {

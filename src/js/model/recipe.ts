@@ -2,6 +2,7 @@
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { AugmentSettings, Cursor, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { FitPlan } from '../host/epochs.js';
 import type { Optimizer, Schedule } from '../types.js';
 import type { TrainingTraits } from './traits.js';
 
@@ -36,7 +37,7 @@ export function completeOptimizer(
   return optimizer;
 }
 
-export interface Horizon {
+export interface StepCounts {
   /** The model's next step. */
   step: number;
   /** Unknown for data in pieces. */
@@ -45,23 +46,25 @@ export interface Horizon {
 }
 
 /**
- * Whether an earlier `fit`'s schedule is over. It holds to the end of the epochs that it was given for, so that an
- * aborted `fit` ends as the unbroken one would. A `step` schedule has no end, and gives way only to a new rate.
+ * The epoch and the step from which a schedule is over, if it ends by itself. It holds to the end of the epochs that it
+ * was given for, so that an aborted `fit` ends as the unbroken one would.
  */
-export function hasRunOut(
-  { schedule, scheduledUntil = 0 }: TrainingTraits,
-  { step, epoch }: Cursor,
-  hasNewRate = false,
-): boolean {
-  if (!schedule || schedule.type === 'constant' || epoch < scheduledUntil) return false;
-  return schedule.type === 'step' ? hasNewRate : step >= (schedule.start ?? 0) + (schedule.steps ?? 0);
+export function scheduleEnd({ schedule, scheduledUntil = 0 }: TrainingTraits): FitPlan['scheduleEnd'] {
+  if (!schedule || schedule.type === 'constant' || schedule.type === 'step') return undefined;
+  return { epoch: scheduledUntil, step: (schedule.start ?? 0) + (schedule.steps ?? 0) };
+}
+
+/** Whether an earlier `fit`'s schedule is over. A `step` schedule has no end, and gives way only to a new rate. */
+export function hasRunOut(training: TrainingTraits, { step, epoch }: Cursor, hasNewRate: boolean): boolean {
+  if (epoch < (training.scheduledUntil ?? 0)) return false;
+  return training.schedule?.type === 'step' ? hasNewRate : step >= (scheduleEnd(training)?.step ?? Infinity);
 }
 
 /** Giving the schedule that is under way once more, with the same stated length, does not restart it. */
 export function completeSchedule(
   given: Schedule,
   previous: ScheduleSettings | undefined,
-  horizon: Horizon,
+  counts: StepCounts,
 ): ScheduleSettings {
   if (given.type === 'constant') return given;
   const { epochs, steps: statedSteps, ...rest } = given;
@@ -69,7 +72,7 @@ export function completeSchedule(
   if ((epochs !== undefined && statedSteps !== undefined) || (given.type === 'step' && !isStated)) {
     throw new ConvletError('INVALID_OPTION', 'fit: schedule must have either epochs or steps.');
   }
-  const { step, stepsPerEpoch, stepsOfThisFit } = horizon;
+  const { step, stepsPerEpoch, stepsOfThisFit } = counts;
   const steps =
     statedSteps ??
     (epochs === undefined ? stepsOfThisFit : stepsPerEpoch && Math.max(Math.round(epochs * stepsPerEpoch), 1));

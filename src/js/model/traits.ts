@@ -19,6 +19,7 @@ import { preprocessingSteps as preprocessing } from '../checks/preprocessing.js'
 import { loss, optimizer } from '../checks/training.js';
 import type { LossSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { StoppingState } from '../host/early-stopping.js';
 import type { ModelTask, Preprocessing } from '../types.js';
 
 /** A layer whose learning rate has a factor for each of its outputs. */
@@ -35,16 +36,6 @@ export interface TrainingTraits {
   /** How many samples an epoch has, if known: an aborted one can go on only over as many. */
   epochSamples?: number;
   scaledLayer?: ScaledLayer;
-}
-
-export interface StoppingState {
-  /** Names the figure and the data, since scores on others cannot be compared. */
-  watched: string;
-  /** A higher score is better. */
-  best?: { epoch: number; score: number };
-  epochsWaited: number;
-  /** Whether its `fit` came to an end, and has restored the best weights. */
-  hasEnded: boolean;
 }
 
 /** What the training inputs were, and their range as the network saw them. Masks have only black and white. */

@@ -1,32 +1,32 @@
-// An epoch as a series of windows: runs of samples that are on the engine's thread together, and are shuffled among
-// themselves. Data in memory is one window. Data in pieces is cut anew, so that batches do not depend on the pieces.
+// An epoch as a series of chunks: runs of samples that are on the engine's thread together, and are shuffled among
+// themselves. Data in memory is one chunk. Data in pieces is cut anew, so that batches do not depend on the pieces.
 import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray, SampleRef } from '../host/arrays.js';
+import type { HeldChunk } from '../host/epochs.js';
 import { withCount } from '../model/feeds.js';
-import { isNode } from '../platform.js';
 import type { Dataset } from '../types.js';
 import { takeData } from './given-data.js';
-import { checkSamples, type SampleContext, type Samples } from './samples.js';
+import { checkSamples, type SampleContext, type Samples, sampleSettings } from './samples.js';
 import { orderCheck } from './stream-order.js';
 import { Uploads } from './uploads.js';
 
 // Resumed runs repeat exactly only while these stay as they are.
-const WINDOW_BYTES = 2 ** 25;
-const MOST_WINDOW_SAMPLES = 4096;
+const CHUNK_BYTES = 2 ** 25;
+const MOST_CHUNK_SAMPLES = 4096;
 
-export interface Window {
+export interface Chunk {
   samples: Samples;
   ref: SampleRef;
   /** The position of its first sample in the epoch. */
   first: number;
 }
 
-export interface Windows {
+export interface Chunks {
   /** The samples in an epoch, if that is known beforehand. */
   count?: number;
-  /** A window's arrays last until the next one is asked for. */
-  epoch(): AsyncIterable<Window> | Iterable<Window>;
+  /** A chunk's arrays last until the next one is asked for. */
+  epoch(): AsyncIterable<Chunk> | Iterable<Chunk>;
 }
 
 export type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | Iterable<Dataset>);
@@ -34,7 +34,7 @@ export type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | It
 export const isInPieces = (data: unknown): data is Pieces =>
   typeof data === 'function' || (typeof data === 'object' && data !== null && Symbol.asyncIterator in data);
 
-export function oneWindow(samples: Samples, ref: SampleRef): Windows {
+export function oneChunk(samples: Samples, ref: SampleRef): Chunks {
   return { count: ref.subset?.length ?? ref.count, epoch: () => [{ samples, ref, first: 0 }] };
 }
 
@@ -42,12 +42,12 @@ const formatText = ({ feed, format }: Samples): string =>
   `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))} with ${format.size} target values`;
 
 /**
- * Gathers samples, each copied as it comes, since a producer may reuse its arrays. It reads half a window ahead, so
- * that a short end of the stream can join the last window and be shuffled with it.
+ * Gathers samples, each copied as it comes, since a producer may reuse its arrays. It reads half a chunk ahead, so
+ * that a short end of the stream can join the last chunk and be shuffled with it.
  */
-class WindowBuffer {
+class ChunkBuffer {
   readonly #like: Samples;
-  readonly #windowSize: number;
+  readonly #chunkSize: number;
   readonly #capacity: number;
   readonly #data: Float32Array | Uint8Array;
   readonly #targets: HeldArray;
@@ -55,15 +55,15 @@ class WindowBuffer {
 
   constructor(like: Samples, batchSize: number) {
     const size = like.data.length / like.count;
-    const fitting = WINDOW_BYTES / (size * like.data.BYTES_PER_ELEMENT + 4 * like.format.size);
+    const fitting = CHUNK_BYTES / (size * like.data.BYTES_PER_ELEMENT + 4 * like.format.size);
     this.#like = like;
-    this.#windowSize = batchSize * Math.max(Math.floor(Math.min(fitting, MOST_WINDOW_SAMPLES) / batchSize), 1);
-    this.#capacity = this.#windowSize + Math.max(this.#windowSize >> 1, 2);
+    this.#chunkSize = batchSize * Math.max(Math.floor(Math.min(fitting, MOST_CHUNK_SAMPLES) / batchSize), 1);
+    this.#capacity = this.#chunkSize + Math.max(this.#chunkSize >> 1, 2);
     this.#data = new (like.feed.pixels ? Uint8Array : Float32Array)(this.#capacity * size);
     this.#targets = new Float32Array(this.#capacity * like.format.size);
   }
 
-  /** Gives the windows that the piece completes. Each is valid until the next is asked for. */
+  /** Gives the chunks that the piece completes. Each is valid until the next is asked for. */
   *add(piece: Samples): Generator<Samples> {
     if (formatText(piece) !== formatText(this.#like)) {
       throw new ConvletError(
@@ -83,11 +83,11 @@ class WindowBuffer {
       this.#count += taken;
       start += taken;
       if (this.#count < this.#capacity) continue;
-      yield this.#first(this.#windowSize);
+      yield this.#first(this.#chunkSize);
       for (const array of [this.#data, this.#targets]) {
-        array.copyWithin(0, (array.length / this.#capacity) * this.#windowSize);
+        array.copyWithin(0, (array.length / this.#capacity) * this.#chunkSize);
       }
-      this.#count -= this.#windowSize;
+      this.#count -= this.#chunkSize;
     }
   }
 
@@ -103,12 +103,12 @@ class WindowBuffer {
 }
 
 async function* recut(context: SampleContext, pieces: Pieces, batchSize: number): AsyncGenerator<Samples> {
-  let buffer: WindowBuffer | undefined;
+  let buffer: ChunkBuffer | undefined;
   let seen = 0;
   for await (const value of typeof pieces === 'function' ? pieces() : pieces) {
     const piece = await checkSamples(context, takeData(context.core, value, context.signal, false), seen);
     seen += piece.count;
-    buffer ??= new WindowBuffer(piece, batchSize);
+    buffer ??= new ChunkBuffer(piece, batchSize);
     yield* buffer.add(piece);
   }
   if (!buffer) {
@@ -121,12 +121,7 @@ async function* recut(context: SampleContext, pieces: Pieces, batchSize: number)
 }
 
 /** With `mustBeMixed`, pieces that are sorted by their targets are refused. */
-export function windowsOfPieces(
-  context: SampleContext,
-  pieces: Pieces,
-  batchSize: number,
-  mustBeMixed = false,
-): Windows {
+export function chunksOfPieces(context: SampleContext, pieces: Pieces, batchSize: number, mustBeMixed = false): Chunks {
   return {
     async *epoch() {
       const uploads = new Uploads(context.core.link.connection, context.signal);
@@ -136,10 +131,7 @@ export function windowsOfPieces(
         for await (const samples of recut(context, pieces, batchSize)) {
           requireMixed?.(samples, first);
           if (mustBeMixed) requireMixed ??= orderCheck(samples);
-          // After a lost GPU the engine replays from a window while the next one fills, so it cannot borrow the buffer.
-          const isLent = context.core.link.connection.isLocal && !isNode;
-          const held = isLent ? { ...samples, data: samples.data.slice(), targets: samples.targets.slice() } : samples;
-          yield { samples, ref: await uploads.add(held), first };
+          yield { samples, ref: await uploads.add(samples), first };
           await uploads.release();
           first += samples.count;
         }
@@ -148,4 +140,41 @@ export function windowsOfPieces(
       }
     },
   };
+}
+
+/** Hands out chunks to a loop on the engine's thread, epoch after epoch. */
+export class ChunkReader {
+  readonly #batchSize: number;
+  readonly #chunks: AsyncGenerator<Chunk | undefined, void>;
+  #peeked?: Promise<Chunk | undefined>;
+
+  /** `source` is called at each epoch's start. */
+  constructor(source: () => Chunks, batchSize: number) {
+    this.#batchSize = batchSize;
+    this.#chunks = (async function* () {
+      for (;;) {
+        yield* source().epoch();
+        yield undefined;
+      }
+    })();
+  }
+
+  /** The chunk that `next` will hand out. */
+  peek(): Promise<Chunk | undefined> {
+    return (this.#peeked ??= this.#chunks.next().then(({ value }) => value ?? undefined));
+  }
+
+  /** Gives undefined once at each epoch's end. */
+  async next(): Promise<HeldChunk | undefined> {
+    const chunk = await this.peek();
+    this.#peeked = undefined;
+    if (!chunk) return undefined;
+    const { samples, ref, first } = chunk;
+    return { ref, first, settings: { ...sampleSettings(samples), batchSize: this.#batchSize } };
+  }
+
+  /** Ends a stream that is half read. */
+  async close(): Promise<void> {
+    await this.#chunks.return();
+  }
 }

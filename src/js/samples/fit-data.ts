@@ -4,11 +4,11 @@ import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { completeAugmentation } from '../model/recipe.js';
 import type { Traits } from '../model/traits.js';
-import { isInPieces, oneWindow, type Pieces, type Windows, windowsOfPieces } from './chunks.js';
+import { isInPieces, oneChunk, type Pieces, type Chunks, chunksOfPieces } from './chunks.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
 import { type GivenData, takeData } from './given-data.js';
 import { checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
-import { fingerprint } from './scan.js';
+import { sampledHash } from './scan.js';
 import { Uploads } from './uploads.js';
 
 function blameValidation(error: unknown): never {
@@ -34,10 +34,10 @@ async function holdOut({ link, traits }: Core, { count, format, targets }: Sampl
 }
 
 export class FitData {
-  training!: Windows;
-  validation?: Windows;
+  training!: Chunks;
+  validation?: Chunks;
   /** Tells the validation data from others, as far as that can be done without reading pieces. */
-  validationMark = '';
+  validationHash = '';
   readonly #context: SampleContext;
   readonly #options: CheckedFitOptions;
   readonly #batchSize: number;
@@ -55,7 +55,7 @@ export class FitData {
         'fit: validationSplit works neither together with validationData nor on data in pieces.',
       );
     }
-    this.#context = { ...sampleContext(core, options, (work) => core.link.turn(work)), trainingNodes };
+    this.#context = { ...sampleContext(core, options), trainingNodes };
     this.#options = options;
     this.#batchSize = batchSize;
     this.#uploads = new Uploads(core.link.connection, signal);
@@ -77,17 +77,17 @@ export class FitData {
     const [context, options, given] = [this.#context, this.#options, this.#given];
     this.#border = await findFrozenBorder(context.core, context.trainingNodes!);
     if (isInPieces(given)) {
-      this.training = windowsOfPieces(context, given, this.#batchSize, options.shuffle ?? true);
+      this.training = chunksOfPieces(context, given, this.#batchSize, options.shuffle ?? true);
       return;
     }
     const checked = await checkSamples(context, given);
-    const samples = completeAugmentation(options) ? checked : await this.#shortened(checked);
+    const samples = completeAugmentation(options) ? checked : await this.#pastFrozenLayers(checked);
     const split = options.validationSplit ? await holdOut(context.core, samples, options.validationSplit) : undefined;
     const ref = await this.#uploads.add(samples);
-    this.training = oneWindow(samples, { ...ref, subset: split?.kept });
+    this.training = oneChunk(samples, { ...ref, subset: split?.kept });
     if (!split) return;
-    this.validation = oneWindow(samples, { ...ref, subset: split.held });
-    this.validationMark = String(fingerprint(checked.data, checked.targets, split.held));
+    this.validation = oneChunk(samples, { ...ref, subset: split.held });
+    this.validationHash = String(sampledHash(checked.data, checked.targets, split.held));
   }
 
   /** Once the first training data have settled the labels, the loss and the scale. */
@@ -96,13 +96,12 @@ export class FitData {
     const { core } = this.#context;
     const context = { ...this.#context, core: { ...core, traits: { ...core.traits } }, trainingNodes: undefined };
     if (isInPieces(given)) {
-      // Its pieces are read while an evaluation holds the turn.
-      this.validation = windowsOfPieces({ ...context, inTurn: (work) => work() }, given, this.#batchSize);
+      this.validation = chunksOfPieces(context, given, this.#batchSize);
     } else if (given) {
       const checked = await checkSamples(context, given).catch(blameValidation);
-      const samples = await this.#shortened(checked);
-      this.validation = oneWindow(samples, await this.#uploads.add(samples));
-      this.validationMark = String(fingerprint(checked.data, checked.targets));
+      const samples = await this.#pastFrozenLayers(checked);
+      this.validation = oneChunk(samples, await this.#uploads.add(samples));
+      this.validationHash = String(sampledHash(checked.data, checked.targets));
     }
   }
 
@@ -114,7 +113,7 @@ export class FitData {
     return this.#uploads.release();
   }
 
-  #shortened(samples: Samples): Promise<Samples> | Samples {
+  #pastFrozenLayers(samples: Samples): Promise<Samples> | Samples {
     return this.#border ? withFeatures(this.#context.core, samples, this.#border, this.#options.signal) : samples;
   }
 }

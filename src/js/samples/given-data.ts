@@ -8,7 +8,7 @@ import type { Core } from '../model/core.js';
 import { type FedInputs, feedImages, feedTensor } from '../model/feeds.js';
 import { outputSample } from '../model/task.js';
 import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
-import { fingerprint } from './scan.js';
+import { sampledHash } from './scan.js';
 
 /** To copy more would freeze a page and double a large set's memory. Larger arrays are watched instead. */
 const MOST_COPIED_BYTES = 2 ** 25;
@@ -91,7 +91,7 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
   const tensor = images ? undefined : keep(inputs, 'inputs');
   const hasImageTargets = areImages(targets, kind);
   const taken = hasImageTargets ? readTargetImages(core, targets, signal) : Promise.resolve(keep(targets, 'targets'));
-  const atCall = fingerprint(...watched);
+  const atCall = sampledHash(...watched);
   return {
     inputs: (current) => images ?? feedTensor(current, tensor, 'inputs'),
     areImages: images !== undefined,
@@ -99,7 +99,7 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
     labels: names,
     kind: kind ?? (hasImageTargets ? 'pixels' : undefined),
     requireUnchanged() {
-      if (fingerprint(...watched) === atCall) return;
+      if (sampledHash(...watched) === atCall) return;
       throw new ConvletError(
         'INVALID_DATA',
         `The data changed while they were in use. An array of over ${MOST_COPIED_BYTES / 2 ** 20} MiB is not copied, ` +

@@ -18,7 +18,6 @@ export interface OutputForm {
   loneNorm?: string;
 }
 
-/** Within a turn. */
 export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNodes: string[]): Promise<OutputForm> {
   const { shapes } = await link.call('survey', [withCount(feed, 1)]);
   const tensor = facts.outputs[0].name;

@@ -24,11 +24,7 @@ export interface Samples extends FedInputs {
   labels: readonly string[] | null;
 }
 
-/** Runs work that calls the engine: in a turn of its own, or at once for a caller that holds the turn. */
-type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
-
 export interface SampleContext extends Objective {
-  inTurn: InTurn;
   checksScale: boolean;
   /** The layers that behave as in training. Set only for the data that the model learns from. */
   trainingNodes?: string[];
@@ -40,27 +36,21 @@ export interface SampleContext extends Objective {
 export function sampleContext(
   core: Core,
   { loss, checkScale = true, signal }: { loss?: LossSettings; checkScale?: boolean; signal?: AbortSignal },
-  inTurn: InTurn,
 ): SampleContext {
   return {
     core: { ...core, traits: { ...core.traits } },
     statedLoss: loss,
     learntValues:
       core.traits.loss !== undefined && givesValues(core) && !core.traits.outputPixels && !core.facts.closingActivation,
-    inTurn,
     checksScale: checkScale,
     shared: { labels: null, forms: new Map() },
     signal,
   };
 }
 
-function formOf({ core, inTurn, trainingNodes = [], shared: { forms } }: SampleContext, { feed }: FedInputs) {
+function formOf({ core, trainingNodes = [], shared: { forms } }: SampleContext, { feed }: FedInputs) {
   const key = JSON.stringify([feed.shape.slice(1), feed.planar]);
-  if (!forms.has(key))
-    forms.set(
-      key,
-      inTurn(() => surveyOutput(core, feed, trainingNodes)),
-    );
+  if (!forms.has(key)) forms.set(key, surveyOutput(core, feed, trainingNodes));
   return forms.get(key)!;
 }
 
@@ -83,10 +73,7 @@ async function checkInputs(context: SampleContext, given: GivenData, firstSample
 
   // Of bytes it matters only whether they are a mask, which the start of most sets already denies.
   let extent = extentOf(fed.data.subarray(0, TELLING_VALUES));
-  if (!fed.feed.pixels || extent.isTwoLevel) {
-    const { data } = fed;
-    extent = await context.inTurn(() => extentInParts(data, signal));
-  }
+  if (!fed.feed.pixels || extent.isTwoLevel) extent = await extentInParts(fed.data, signal);
   if (!Number.isFinite(extent.max - extent.min)) {
     throw badValue(fed.data, findNonFinite(fed.data as Float32Array), count, firstSample, 'input', 'a finite number');
   }

@@ -1,10 +1,10 @@
 // Walks over large arrays in parts, so that a page never freezes.
-import { nextTask } from '../engine/pauses.js';
+import { yieldToEventLoop } from '../engine/pauses.js';
 
 /** Scanning or copying this many values takes a few milliseconds. */
 export const PART = 2 ** 20;
 
-const FINGERPRINT_VALUES = 2 ** 14;
+const HASHED_VALUES = 2 ** 14;
 
 export async function inParts(
   length: number,
@@ -12,7 +12,7 @@ export async function inParts(
   signal?: AbortSignal,
 ): Promise<void> {
   for (let start = 0; start < length; start += PART) {
-    if (start > 0) await nextTask();
+    if (start > 0) await yieldToEventLoop();
     signal?.throwIfAborted();
     visit(start, Math.min(start + PART, length));
   }
@@ -61,8 +61,8 @@ export async function extentInParts(data: ArrayLike<number>, signal?: AbortSigna
   return { ...whole, isTwoLevel: whole.isTwoLevel && parts.every(({ isTwoLevel }) => isTwoLevel) };
 }
 
-/** Of values from all over the arrays. It tells other data from the same, but may miss a small change. */
-export function fingerprint(...arrays: ArrayLike<number | bigint>[]): number {
+/** Hashes values from all over the arrays. It tells two data sets apart, but may miss a small change in one. */
+export function sampledHash(...arrays: ArrayLike<number | bigint>[]): number {
   const [value, hash] = [new Float32Array(1), Int32Array.of(0)];
   const bits = new Int32Array(value.buffer);
   function add(number: number | bigint): void {
@@ -71,7 +71,7 @@ export function fingerprint(...arrays: ArrayLike<number | bigint>[]): number {
   }
   for (const array of arrays) {
     add(array.length);
-    const taken = Math.min(array.length, FINGERPRINT_VALUES);
+    const taken = Math.min(array.length, HASHED_VALUES);
     for (let i = 0; i < taken; i++) {
       // The second term keeps the positions from falling on the same pixel of each image.
       const at = Math.floor((i * array.length) / taken) + (i % Math.floor(array.length / taken));

@@ -1,11 +1,11 @@
-// Finds a stream that is sorted by its targets. Shuffling within windows cannot mix such a one, and the model would
+// Finds a stream that is sorted by its targets. Shuffling within chunks cannot mix such a one, and the model would
 // forget each class as the next comes.
 import { ConvletError } from '../errors.js';
 import type { Samples } from './samples.js';
 
 /** Tags and values beyond these are not looked at. */
 const MOST_COLUMNS = 64;
-/** Of a distance from 0, for windows with equal shares of each group, to 1, for windows with no group in common. */
+/** Of a distance from 0, for chunks with equal shares of each group, to 1, for chunks with no group in common. */
 const LEAST_DISTANCE = 0.25;
 
 type Counts = Map<number, number>;
@@ -35,12 +35,12 @@ function countGroups({ targets, count, format: { size } }: Samples, groupOf: Gro
 }
 
 /** Whether they differ by much, and by more than small counts in many groups do by chance, which a G-test tells. */
-function differ(...windows: [Counts, Counts]): boolean {
-  const totals = windows.map((counts) => [...counts.values()].reduce((sum, count) => sum + count, 0));
-  const groups = new Set(windows.flatMap((counts) => [...counts.keys()]));
+function differ(...chunks: [Counts, Counts]): boolean {
+  const totals = chunks.map((counts) => [...counts.values()].reduce((sum, count) => sum + count, 0));
+  const groups = new Set(chunks.flatMap((counts) => [...counts.keys()]));
   let [distance, g] = [0, 0];
   for (const group of groups) {
-    const counts = windows.map((each) => each.get(group) ?? 0);
+    const counts = chunks.map((each) => each.get(group) ?? 0);
     const [p, q] = counts.map((count, which) => count / totals[which]);
     const pooled = (counts[0] + counts[1]) / (totals[0] + totals[1]);
     distance += (p - q) ** 2 / (p + q) / 2;
@@ -49,18 +49,18 @@ function differ(...windows: [Counts, Counts]): boolean {
   return distance > LEAST_DISTANCE && g > 2 * groups.size + 60;
 }
 
-/** Gives a check for the windows that follow `first` in an epoch. */
-export function orderCheck(first: Samples): (window: Samples, position: number) => void {
+/** Gives a check for the chunks that follow `first` in an epoch. */
+export function orderCheck(first: Samples): (chunk: Samples, position: number) => void {
   const groupings = first.format.image ? [] : groupingsOf(first);
   const expected = groupings.map((groupOf) => countGroups(first, groupOf));
   const { count } = first;
-  return (window, position) => {
-    if (!groupings.some((groupOf, at) => differ(expected[at], countGroups(window, groupOf)))) return;
-    const by = window.format.loss.type === 'mse' || window.format.loss.type === 'l1' ? 'their targets' : 'class';
+  return (chunk, position) => {
+    if (!groupings.some((groupOf, at) => differ(expected[at], countGroups(chunk, groupOf)))) return;
+    const by = chunk.format.loss.type === 'mse' || chunk.format.loss.type === 'l1' ? 'their targets' : 'class';
     throw new ConvletError(
       'INVALID_DATA',
-      `The data come sorted by ${by}: samples ${position} to ${position + window.count - 1} have quite other targets ` +
-        `than the first ${count}. Pieces are shuffled only within windows of that size, so the model would forget ` +
+      `The data come sorted by ${by}: samples ${position} to ${position + chunk.count - 1} have quite other targets ` +
+        `than the first ${count}. Pieces are shuffled only within chunks of that size, so the model would forget ` +
         'what came first. Mix the samples at the source, or set the `shuffle` option to false if this order is meant.',
     );
   };

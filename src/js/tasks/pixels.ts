@@ -3,7 +3,7 @@
 import { nameOfLocation } from '../blobs.js';
 import { connect } from '../bridge/connection.js';
 import type { ModelLink } from '../bridge/model-link.js';
-import { nextTask } from '../engine/pauses.js';
+import { yieldToEventLoop } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
 import { isBitmap, taintedImageError } from '../images/bitmaps.js';
@@ -29,7 +29,7 @@ export async function forEachRow(count: number, visit: (row: number) => void, si
   for (let row = 0; row < count; row++) {
     visit(row);
     if (performance.now() < deadline) continue;
-    await nextTask();
+    await yieldToEventLoop();
     signal?.throwIfAborted();
     deadline = performance.now() + SLICE_MS;
   }

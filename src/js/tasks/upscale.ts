@@ -1,6 +1,6 @@
 // Runs an image-to-image model over a photo of any size, tile by tile.
 import { integer, object } from '../checks/check.js';
-import { nextTask } from '../engine/pauses.js';
+import { yieldToEventLoop } from '../engine/pauses.js';
 import { ConvletError } from '../errors.js';
 import type { ByteTensor } from '../images/prepare.js';
 import type { Core } from '../model/core.js';
@@ -123,7 +123,7 @@ async function upscale(core: Core, geometry: Geometry, pixels: Pixels, options: 
       await paste(learntLogits(core) ? { ...output, data: sigmoid(output.data) } : output, rows, columns, signal);
       report();
       // Under Node the engine is on this thread, and only a pause lets a signal or a timer through.
-      await nextTask();
+      await yieldToEventLoop();
     }
   }
   return result;

@@ -1,11 +1,11 @@
-// Measures which batch size each back end likes.
+// Measures which batch size suits each device.
+import { isContextLoss } from '../../devices/registry.js';
+import { CPU } from '../../devices/table.js';
 import { ConvletError } from '../../errors.js';
 import type { Advice, BackendName, BatchAdvice } from '../../types.js';
-import type { Sessions } from '../sessions.js';
 import type { Workload } from '../workloads.js';
-import type { Selector } from './chooser.js';
+import type { Chooser } from './chooser.js';
 import { probedRatio } from './comparison.js';
-import type { Remembered } from './remembered.js';
 
 const SIZES = { training: [8, 16, 32, 64, 128, 256], inference: [1, 4, 16, 64, 256] };
 // A batch that is expected to take longer is not tried.
@@ -13,13 +13,11 @@ const LONGEST_JOB_MS = 1000;
 const NEARLY_BEST = 0.9;
 
 export async function adviseBatchSizes(
-  sessions: Sessions,
-  selector: Selector,
-  remembered: Remembered,
+  chooser: Chooser,
   workload: Workload,
   isBatchFixed: boolean,
 ): Promise<Advice['batchSizes']> {
-  const trial = selector.newTrial();
+  const trial = chooser.newTrial();
 
   async function sweep(backend: BackendName, expectedRate: number): Promise<BatchAdvice[]> {
     const results: BatchAdvice[] = [];
@@ -27,11 +25,10 @@ export async function adviseBatchSizes(
       if ((1000 * batchSize) / (results.at(-1)?.imagesPerSecond ?? expectedRate) > LONGEST_JOB_MS) break;
       let ms;
       try {
-        ms = await trial.time(backend, workload.resized(batchSize), backend === 'wasm' ? Infinity : 4 * LONGEST_JOB_MS);
-      } catch (thrown) {
-        const error = sessions.engine.explain(thrown);
-        const isWorkAtFault = backend === 'wasm' && results.length === 0;
-        if (isWorkAtFault || !(error instanceof ConvletError) || error.code === 'CONTEXT_LOST') throw error;
+        ms = await trial.time(backend, workload.resized(batchSize), backend === CPU ? Infinity : 4 * LONGEST_JOB_MS);
+      } catch (error) {
+        const isWorkAtFault = backend === CPU && results.length === 0;
+        if (isWorkAtFault || !(error instanceof ConvletError) || isContextLoss(error)) throw error;
       }
       if (!ms) break;
       results.push({ batchSize, imagesPerSecond: (1000 * batchSize) / ms });
@@ -41,10 +38,14 @@ export async function adviseBatchSizes(
     return results;
   }
 
-  const wasm = await sweep('wasm', Infinity);
-  const hasWebgl = await selector.openGpu();
-  const ratio = hasWebgl ? await probedRatio(sessions, trial, remembered) : 0;
-  return { wasm: pick(wasm), webgl: hasWebgl ? pick(await sweep('webgl', ratio * wasm[0].imagesPerSecond)) : null };
+  const { devices } = trial.sessions.environment;
+  const results = devices.each((): BatchAdvice[] => []);
+  results[CPU] = await sweep(CPU, Infinity);
+  for (const gpu of devices.gpus) {
+    if (!(await chooser.open(gpu))) continue;
+    results[gpu] = await sweep(gpu, (await probedRatio(trial, gpu)) * results[CPU][0].imagesPerSecond);
+  }
+  return devices.each((name) => pick(results[name]));
 }
 
 function pick(results: BatchAdvice[]): BatchAdvice | null {

@@ -1,171 +1,277 @@
-// Chooses a back end for each kind of work. Work never waits for it: a trial runs beside the work, which asks again
-// before each job or stretch of steps. docs/back-ends.md gives the rules.
-import { nextTask } from '../../engine/pauses.js';
-import { ConvletError } from '../../errors.js';
+// Says which device a model's next job runs on, from what the user asked for, the timings, and all that has failed.
+// Work never waits for timings: a trial runs beside the work, which asks again before each job or stretch of steps.
+// docs/back-ends.md gives the rules.
+import { type DeviceRegistry, isContextLoss } from '../../devices/registry.js';
+import { CPU } from '../../devices/table.js';
+import { sleep, yieldToEventLoop } from '../../engine/pauses.js';
 import type { BackendChoice, BackendName } from '../../types.js';
-import { isContextLoss, Refusal } from '../failures.js';
+import type { GpuFailure } from '../failures.js';
 import type { MemoryLedger } from '../memory.js';
 import type { Sessions } from '../sessions.js';
 import type { Mode, Workload } from '../workloads.js';
+import { makeChoice } from './choice.js';
 import { compare, type ComparisonRequest } from './comparison.js';
-import type { Remembered } from './remembered.js';
 import { SlowdownWatch } from './slowdown.js';
-import { type Clock, Trial } from './trial.js';
-import { unopposed, verdict } from './verdict.js';
+import { Trial } from './trial.js';
 
-interface Decision {
-  choice: BackendChoice;
-  watch: SlowdownWatch;
+export type Preference = 'auto' | BackendName;
+
+const MOST_LOSSES = 3;
+// A browser that is restarting its GPU process may refuse the first requests for a context.
+const REOPEN_WAITS_MS = [50, 200];
+
+/** What has gone wrong with a device. */
+interface Faults {
+  losses: number;
+  /** Why it cannot be used at all. */
+  obstacle?: string;
+  /** Why it cannot do a workload, by the workload's key. */
+  workloads: Map<string, string>;
 }
 
-export interface Surroundings {
-  clock: Clock;
-  remembered: Remembered;
+const noFaults = (): Faults => ({ losses: 0, workloads: new Map() });
+
+export interface ChooserListener {
+  onLoss(message: string): void;
+  onTrialEnd(): void;
 }
 
-export class Selector {
-  /** Why WebGL is out of the question, once that is known. */
-  obstacle: string | null = null;
-  /** A lost context that a trial met, for the next real work to deal with. */
-  loss?: ConvletError;
-  /** What is kept when the speeds are close. */
-  readonly current: Record<Mode, BackendName> = { training: 'wasm', inference: 'wasm' };
+export class Chooser {
   readonly #sessions: Sessions;
+  readonly #devices: DeviceRegistry;
   readonly #memory: MemoryLedger;
-  readonly #surroundings: Surroundings;
-  readonly #decisions = new Map<string, Decision>();
+  readonly #listener: ChooserListener;
+  readonly #faults: Record<BackendName, Faults>;
+  /** By the workload's key. */
+  readonly #decisions = new Map<string, { choice: BackendChoice; watch: SlowdownWatch }>();
+  /** The device that keeps the work when speeds are close, and while they are being measured. */
+  #inUse: Record<Mode, BackendName> = { training: CPU, inference: CPU };
+  #preference: Preference = 'auto';
+  /** The workload whose choice the model shows. */
+  #shown?: Workload;
   #running?: { trial: Trial; done: Promise<void> };
+  /** A lost context that a trial met. Only a call, in its turn, may close the device. */
+  #unhandledLoss?: GpuFailure;
 
-  constructor(sessions: Sessions, memory: MemoryLedger, surroundings: Surroundings) {
+  constructor(sessions: Sessions, memory: MemoryLedger, listener: ChooserListener) {
     this.#sessions = sessions;
+    this.#devices = sessions.environment.devices;
     this.#memory = memory;
-    this.#surroundings = surroundings;
+    this.#listener = listener;
+    this.#faults = this.#devices.each(noFaults);
   }
 
-  /** As things stand. */
-  choice(workload: Workload): BackendChoice {
-    const decided = this.#decisions.get(workload.key)?.choice;
-    if (decided && (this.obstacle === null || decided.backend === 'wasm')) return decided;
-    if (this.obstacle !== null) return unopposed(workload, 'wasm', 'unavailable', this.obstacle);
-    return unopposed(workload, this.current[workload.mode], 'pending', 'The back ends are still being compared.');
-  }
-
-  /** Real work has done `jobs` in `ms`. This starts a trial if there has been none, or the work has slowed down. */
-  observe(workload: Workload, backend: BackendName, jobs: number, ms: number): void {
-    if (this.#running || this.loss || this.obstacle !== null) return;
-    const decision = this.#decisions.get(workload.key);
-    const isDue = decision ? decision.choice.backend === backend && decision.watch.add(jobs, ms) : jobs > 0;
-    if (!isDue) return;
-    const seenWasmMs = backend === 'wasm' && !decision ? ms / jobs : undefined;
-    this.#startTrial({ workload, figures: decision ? 'fresh' : 'any', seenWasmMs });
-  }
-
-  /** Waits for the choice, which may be a remembered one. */
-  async decide(workload: Workload): Promise<void> {
-    await this.idle();
-    if (this.choice(workload).basis === 'pending') this.#startTrial({ workload, figures: 'any' });
-    await this.idle();
-    if (this.loss) throw this.loss;
-  }
-
-  /** Times both back ends anew, and makes the result the choice. */
-  async measure(workload: Workload): Promise<BackendChoice> {
-    this.stop();
-    return this.#record(workload, await this.#judge(this.newTrial(), { workload, figures: 'thorough' }));
-  }
-
-  /** WebGL has failed at this work. */
-  rejectWebgl(workload: Workload, reason: string): void {
-    this.stop();
-    this.#record(workload, unopposed(workload, 'wasm', 'unavailable', reason));
-  }
-
-  newTrial(): Trial {
-    return new Trial(this.#sessions, this.#memory, this.#surroundings.clock);
+  get isAutomatic(): boolean {
+    return this.#preference === 'auto';
   }
 
   get isIdle(): boolean {
     return !this.#running;
   }
 
-  async idle(): Promise<void> {
+  /** For `model.choice`. */
+  get shownChoice(): BackendChoice | null {
+    const choice = this.#shown ? this.#choice(this.#shown) : null;
+    // With a device that the user has named, nothing is being compared.
+    return choice?.basis === 'pending' && !this.isAutomatic ? null : choice;
+  }
+
+  /** Naming a device gives it a new chance. */
+  forgetFaults(backend: BackendName): void {
+    const { obstacle, workloads } = this.#faults[backend];
+    if (obstacle || workloads.size > 0) this.forgetTimings();
+    this.#faults[backend] = noFaults();
+  }
+
+  /** Rejects if a named device cannot be used, unless that is due to a loss since `forgetFaults`. */
+  async prefer(preference: Preference): Promise<void> {
+    if (preference === 'auto') {
+      // The choice is then not pending where no GPU can work.
+      for (const gpu of this.#devices.gpus) if (this.#devices.get(gpu).isRuledOut) await this.open(gpu);
+    } else {
+      if (this.#faults[preference].losses === 0) await this.#sessions.openDevice(preference);
+      this.stopTrial();
+      this.#inUse = { training: preference, inference: preference };
+    }
+    this.#preference = preference;
+  }
+
+  /** The device that it gives is open. */
+  async backendFor(workload: Workload): Promise<BackendName> {
+    for (;;) {
+      const named = this.#preference;
+      const backend = named === 'auto' ? this.#choice(workload).backend : this.#usableOrCpu(named, workload);
+      if (backend !== named) this.#shown = workload;
+      if (backend === CPU || (await this.open(backend))) return backend;
+    }
+  }
+
+  /** Returns whether the GPU works, and keeps the reason if not. Rejects if its context was lost. */
+  async open(gpu: BackendName): Promise<boolean> {
+    const faults = this.#faults[gpu];
+    const waits = faults.losses > 0 ? [...REOPEN_WAITS_MS] : [];
+    while (!faults.obstacle) {
+      try {
+        await this.#sessions.openDevice(gpu);
+        return true;
+      } catch (error) {
+        if (isContextLoss(error)) throw error;
+        if (waits.length > 0) await sleep(waits.shift()!);
+        else faults.obstacle = (error as Error).message;
+      }
+    }
+    return false;
+  }
+
+  /** Real work has done `jobs` in `ms`. This starts a trial if there has been none, or if the work has slowed down. */
+  observe(workload: Workload, backend: BackendName, jobs: number, ms: number): void {
+    if (!this.isAutomatic || this.#running || this.#unhandledLoss) return;
+    const [choice, decision] = [this.#choice(workload), this.#decisions.get(workload.key)];
+    if (choice.basis === 'pending' && jobs > 0) {
+      this.#startTrial({ workload, figures: 'any', seenCpuMs: backend === CPU ? ms / jobs : undefined });
+    } else if (choice === decision?.choice && choice.backend === backend && decision.watch.add(jobs, ms)) {
+      this.#startTrial({ workload, figures: 'fresh' });
+    }
+  }
+
+  /** Waits until the workload's choice is no longer pending. */
+  async decide(workload: Workload): Promise<void> {
+    await this.whenIdle();
+    if (this.#choice(workload).basis === 'pending') this.#startTrial({ workload, figures: 'any' });
+    await this.whenIdle();
+    this.throwUnhandledLoss();
+  }
+
+  /** Times every device anew, and makes the result the choice. */
+  async measure(workload: Workload): Promise<BackendChoice> {
+    this.stopTrial();
+    for (const faults of Object.values(this.#faults)) faults.workloads.delete(workload.key);
+    const choice = await this.#compare(this.newTrial(), { workload, figures: 'thorough' });
+    this.#record((this.#shown = workload), choice);
+    return choice;
+  }
+
+  /** Takes note of a failure, once no job uses that GPU any more. Returns whether the work should be tried again. */
+  recordFailure({ backend, code, message }: GpuFailure, workload?: Workload): boolean {
+    if (code === 'CONTEXT_LOST') return this.#recordLoss(backend);
+    if (!workload) return false;
+    this.stopTrial();
+    this.#sessions.drop(backend);
+    const faults = this.#faults[backend];
+    // The user is told when a device that they named cannot run the model at all.
+    if (code === 'BACKEND_UNAVAILABLE' && !this.isAutomatic && faults.losses === 0) return false;
+    faults.workloads.set(workload.key, `The work fell back to ${this.#devices.get(CPU).title}. ${message}`);
+    this.#decisions.delete(workload.key);
+    this.#inUse[workload.mode] = CPU;
+    return true;
+  }
+
+  throwUnhandledLoss(): void {
+    if (this.#unhandledLoss) throw this.#unhandledLoss;
+  }
+
+  newTrial(): Trial {
+    return new Trial(this.#sessions, this.#memory);
+  }
+
+  async whenIdle(): Promise<void> {
     await this.#running?.done;
   }
 
-  stop(): void {
+  stopTrial(): void {
     this.#running?.trial.cancel();
     this.#running = undefined;
   }
 
-  /** The device or the rules have changed. */
-  reset(): void {
-    this.stop();
-    this.#decisions.clear();
-    this.loss = undefined;
-    this.current.training = this.current.inference = 'wasm';
+  /** For when the devices or the policy have changed. Work on a device that `isKept` stays there. */
+  forgetTimings(isKept: (backend: BackendName) => boolean = () => false): void {
+    this.stopTrial();
+    this.#unhandledLoss = undefined;
+    for (const [key, { choice }] of this.#decisions) if (!isKept(choice.backend)) this.#decisions.delete(key);
+    for (const mode of ['training', 'inference'] as const) if (!isKept(this.#inUse[mode])) this.#inUse[mode] = CPU;
   }
 
-  #record(workload: Workload, choice: BackendChoice): BackendChoice {
+  #obstacle(backend: BackendName, { key }: Workload): string | undefined {
+    const { obstacle, workloads } = this.#faults[backend];
+    return obstacle ?? workloads.get(key);
+  }
+
+  #usableOrCpu(backend: BackendName, workload: Workload): BackendName {
+    return this.#obstacle(backend, workload) ? CPU : backend;
+  }
+
+  /** As things stand. */
+  #choice(workload: Workload): BackendChoice {
+    const decided = this.#decisions.get(workload.key)?.choice;
+    if (decided && !this.#obstacle(decided.backend, workload)) return decided;
+    const { gpus } = this.#devices;
+    const namedGpus = gpus.filter((gpu) => gpu === this.#preference);
+    const obstacles = (namedGpus.length > 0 ? namedGpus : gpus).map((gpu) => this.#obstacle(gpu, workload));
+    const backend = this.#usableOrCpu(this.#inUse[workload.mode], workload);
+    return makeChoice(
+      this.#devices,
+      workload,
+      obstacles.every(Boolean)
+        ? { backend: CPU, basis: 'unavailable', reason: obstacles.join(' ') }
+        : { backend, basis: 'pending', reason: 'The back ends are still being compared.' },
+    );
+  }
+
+  #record(workload: Workload, choice: BackendChoice): void {
     this.#decisions.set(workload.key, { choice, watch: new SlowdownWatch() });
-    this.current[workload.mode] = choice.backend;
-    return choice;
+    this.#inUse[workload.mode] = choice.backend;
+  }
+
+  #recordLoss(gpu: BackendName): boolean {
+    // The next context may be on another driver, against which the CPU has not been timed.
+    this.forgetTimings((backend) => backend !== gpu && backend !== CPU);
+    this.#sessions.closeDevice(gpu, { wasLost: true });
+    const faults = this.#faults[gpu];
+    // A call that insists on this device, as a profile does, would otherwise be retried for ever.
+    if (faults.losses >= MOST_LOSSES) return false;
+    const lost = `The ${this.#devices.get(gpu).title} context was lost`;
+    if (++faults.losses < MOST_LOSSES) {
+      this.#listener.onLoss(`${lost}. The model goes on from a copy outside the GPU, and no work was lost.`);
+    } else {
+      faults.obstacle = `${lost} ${faults.losses} times, so the model no longer uses it.`;
+      this.#listener.onLoss(`${faults.obstacle} No work was lost.`);
+    }
+    return true;
+  }
+
+  async #compare(trial: Trial, request: ComparisonRequest): Promise<BackendChoice> {
+    const { workload } = request;
+    const [gpus, obstacles]: [BackendName[], string[]] = [[], []];
+    for (const gpu of this.#devices.gpus) {
+      trial.check();
+      if (!this.#obstacle(gpu, workload) && (await this.open(gpu))) gpus.push(gpu);
+      else obstacles.push(this.#obstacle(gpu, workload)!);
+    }
+    return compare(trial, request, { gpus, obstacles, inUse: this.#inUse[workload.mode] });
   }
 
   #startTrial(request: ComparisonRequest): void {
     const trial = this.newTrial();
-    const run = async (): Promise<void> => {
-      // The answer to the call that started it goes out first.
-      await nextTask();
-      try {
-        const choice = await this.#judge(trial, request);
-        if (!trial.isCancelled) this.#record(request.workload, choice);
-      } catch (thrown) {
-        const error = this.#sessions.engine.explain(thrown) as Error;
-        if (trial.isCancelled) return;
-        if (isContextLoss(error)) this.loss = error;
-        else this.rejectWebgl(request.workload, `The back ends could not be compared. ${error.message}`);
-      } finally {
-        if (this.#running?.trial === trial) this.#running = undefined;
-      }
-    };
-    this.#running = { trial, done: run() };
+    this.#running = { trial, done: this.#runTrial(trial, request) };
   }
 
-  async #judge(trial: Trial, request: ComparisonRequest): Promise<BackendChoice> {
-    const { workload, figures } = request;
-    const wasmAlone = async (reason: string, ms?: number): Promise<BackendChoice> => {
-      const wasmMs = ms ?? (figures === 'thorough' ? await trial.time('wasm', workload) : null);
-      return unopposed(workload, 'wasm', 'unavailable', reason, wasmMs);
-    };
-    trial.check();
-    if (!(await this.openGpu())) return wasmAlone(this.obstacle!);
-    try {
-      const found = await compare(this.#sessions, trial, this.#surroundings.remembered, request);
-      if (found.webgl === null) return await wasmAlone('WebGL was too slow to finish its trial.', found.wasm);
-      const choice = verdict(workload, found, this.current[workload.mode], found.isRemembered);
-      // A trial leaves the shaders compiled; remembered figures do not.
-      if (found.isRemembered && choice.backend === 'webgl' && !(await trial.prepare('webgl', workload))) {
-        return await wasmAlone('WebGL was too slow to compile its shaders.');
-      }
-      return choice;
-    } catch (thrown) {
-      const error = this.#sessions.engine.explain(thrown);
-      if (!(error instanceof ConvletError) || error.code === 'CONTEXT_LOST') throw error;
-      // If the work itself is at fault, a thorough trial on wasm throws that now.
-      return wasmAlone(`${error instanceof Refusal ? '' : 'WebGL failed its trial. '}${error.message}`);
+  async #runTrial(trial: Trial, request: ComparisonRequest): Promise<void> {
+    // The answer to the call that started it goes out first.
+    await yieldToEventLoop();
+    const outcome = await this.#compare(trial, request).catch(
+      (thrown) => this.#sessions.engine.explain(thrown) as Error,
+    );
+    if (trial.isCancelled) return;
+    const { workload } = request;
+    if (isContextLoss(outcome)) {
+      this.#unhandledLoss = outcome as GpuFailure;
+    } else if (outcome instanceof Error) {
+      const reason = `The back ends could not be compared. ${outcome.message}`;
+      this.#record(workload, makeChoice(this.#devices, workload, { backend: CPU, basis: 'unavailable', reason }));
+    } else {
+      this.#record(workload, outcome);
     }
-  }
-
-  /** Returns whether WebGL works; if not, `obstacle` says why. Rejects if the context was lost. */
-  async openGpu(): Promise<boolean> {
-    if (this.obstacle !== null) return false;
-    try {
-      await this.#sessions.openGpu();
-      return true;
-    } catch (error) {
-      if (isContextLoss(error)) throw error;
-      this.obstacle = (error as Error).message;
-      return false;
-    }
+    this.#running = undefined;
+    this.#listener.onTrialEnd();
   }
 }

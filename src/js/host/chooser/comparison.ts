@@ -1,35 +1,41 @@
-// Finds out how long a workload takes on each back end, as cheaply as will do: from memory, from a probe, or by trial.
+// Finds out how long a workload takes on each device, as cheaply as will do: from the cache, a probe, or a trial.
+import { isContextLoss } from '../../devices/registry.js';
+import { CPU } from '../../devices/table.js';
+import { ConvletError } from '../../errors.js';
+import type { BackendChoice, BackendName } from '../../types.js';
+import { Refusal } from '../failures.js';
 import type { Sessions } from '../sessions.js';
 import type { Workload } from '../workloads.js';
-import { digest, type Remembered } from './remembered.js';
+import { chooseFastest, CPU_MARGIN, makeChoice, type Timing } from './choice.js';
+import { digest } from './timing-cache.js';
 import type { Trial } from './trial.js';
-import { TAKE_WASM_BELOW, type Timings } from './verdict.js';
 
-// The probe is all convolutions, which suit a GPU best. Below this, no model makes up the difference.
+// The probe is all convolutions, which suit a GPU best. Below this share of the CPU's speed, no model makes up for it.
 const HOPELESS_RATIO = 0.25;
 // Work that was given to a GPU cannot be taken back, so a longer job is tried only if the probe says it may win.
 const SHORT_JOB_MS = 250;
 // Someone who asks for figures accepts a wait.
 const PATIENT_JOB_MS = 3000;
-// A longer job is not repeated on wasm just to time it.
+// A longer job is not repeated on the CPU just to time it.
 const REPEATABLE_MS = 100;
 
 export interface ComparisonRequest {
   workload: Workload;
-  /** `'any'` takes remembered figures, `'fresh'` does not, and `'thorough'` also tries a WebGL that cannot win. */
+  /** `'any'` takes cached figures, `'fresh'` does not, and `'thorough'` also tries a GPU that cannot win. */
   figures: 'any' | 'fresh' | 'thorough';
-  /** What real work has just taken on wasm. */
-  seenWasmMs?: number;
+  /** What a real job has just taken on the CPU. */
+  seenCpuMs?: number;
 }
 
-/** `webgl` is null if it was dropped for taking too long. */
-export type Comparison = (Timings & { isRemembered: boolean }) | { wasm: number; webgl: null };
+/** The milliseconds for one job on the CPU and on one GPU, by their names. */
+type CachedTimings = Partial<Record<BackendName, unknown>> & { isPredicted: boolean };
 
 const isPositive = (value: unknown): value is number => typeof value === 'number' && value > 0 && value < Infinity;
 
-function deviceKey({ engine, options, policy }: Sessions): string {
+function deviceKey(sessions: Sessions, gpu: BackendName): string {
+  const { engine, options, policy } = sessions;
   const browser = typeof navigator === 'undefined' ? '' : navigator.userAgent;
-  return digest([PACKAGE_VERSION, browser, engine.flavour.name, engine.module.webglRenderer(), options, policy]);
+  return digest([PACKAGE_VERSION, browser, engine.flavour.name, gpu, sessions.fingerprint(gpu), options, policy]);
 }
 
 /** The weights' values do not matter to the time. The FLOPs stand for strides and the like. */
@@ -39,49 +45,90 @@ function modelKey({ network }: Sessions, { key, feeds }: Workload): string {
   return digest([key, shape, [...network.survey(feeds).flops.values()]]);
 }
 
-/** WebGL's speed over wasm's on this device in general. WebGL must be open. */
-export async function probedRatio(
-  sessions: Sessions,
-  trial: Trial,
-  remembered: Remembered,
-  isFresh = false,
-): Promise<number> {
-  const key = deviceKey(sessions);
-  const known = isFresh ? undefined : await remembered.get(key);
+/** An open GPU's speed over the CPU's, whatever the model. */
+export async function probedRatio(trial: Trial, gpu: BackendName, isFresh = false): Promise<number> {
+  const { timings } = trial.sessions.environment;
+  const key = deviceKey(trial.sessions, gpu);
+  const known = isFresh ? undefined : await timings.get(key);
   if (isPositive(known)) return known;
-  const ratio = await trial.probe();
-  await remembered.set(key, ratio);
+  const ratio = await trial.probe(gpu);
+  await timings.set(key, ratio);
   return ratio;
 }
 
-/** WebGL must be open. */
+/** `gpus` are open, and `obstacles` say why the others are not. Rejects if a context is lost. */
 export async function compare(
-  sessions: Sessions,
   trial: Trial,
-  remembered: Remembered,
-  { workload, figures, seenWasmMs = 0 }: ComparisonRequest,
-): Promise<Comparison> {
-  trial.check();
-  const key = `${deviceKey(sessions)}/${modelKey(sessions, workload)}`;
-  const known = figures === 'any' ? ((await remembered.get(key)) as Timings | undefined) : undefined;
-  if (isPositive(known?.wasm) && isPositive(known.webgl)) return { ...known, isRemembered: true };
+  { workload, figures, seenCpuMs = 0 }: ComparisonRequest,
+  { gpus, obstacles, inUse }: { gpus: BackendName[]; obstacles: string[]; inUse: BackendName },
+): Promise<BackendChoice> {
+  const { sessions } = trial;
+  const { devices, timings: cache } = sessions.environment;
+  const timeCpu = async (): Promise<number> => (await trial.time(CPU, workload))!;
+  let cpuMs = seenCpuMs > REPEATABLE_MS ? seenCpuMs : undefined;
 
-  trial.check();
-  const ratio = await probedRatio(sessions, trial, remembered, figures !== 'any');
-  const isSeen = seenWasmMs > REPEATABLE_MS;
-  let wasm = isSeen ? seenWasmMs : (await trial.time('wasm', workload))!;
-  const predicted = wasm / ratio;
-  const mayWin = ratio >= 1 || (ratio >= HOPELESS_RATIO && predicted <= SHORT_JOB_MS);
-  const isTried = mayWin || (figures === 'thorough' && predicted <= PATIENT_JOB_MS);
+  /** Undefined if the GPU was dropped for taking too long. */
+  async function timeGpu(backend: BackendName): Promise<Timing | undefined> {
+    const key = `${deviceKey(sessions, backend)}/${modelKey(sessions, workload)}`;
+    const known = figures === 'any' ? ((await cache.get(key)) as CachedTimings | undefined) : undefined;
+    const [knownCpuMs, knownMs] = [known?.[CPU], known?.[backend]];
+    if (isPositive(knownCpuMs) && isPositive(knownMs)) {
+      cpuMs = knownCpuMs;
+      return { backend, ms: knownMs, isPredicted: known!.isPredicted, isRemembered: true };
+    }
 
-  const limitMs = figures === 'thorough' ? 4 * Math.max(wasm, PATIENT_JOB_MS) : Math.max(1.5 * wasm, REPEATABLE_MS);
-  const webgl = isTried ? await trial.time('webgl', workload, limitMs) : predicted;
-  if (webgl === null) return { wasm, webgl };
-  // A first run on wasm is slower than later ones, which matters if it is close.
-  if (isSeen && isTried && wasm / webgl > TAKE_WASM_BELOW && wasm / webgl < 4) {
-    wasm = (await trial.time('wasm', workload))!;
+    trial.check();
+    const ratio = await probedRatio(trial, backend, figures !== 'any');
+    cpuMs ??= await timeCpu();
+    const predicted = cpuMs / ratio;
+    const mayWin = ratio >= 1 || (ratio >= HOPELESS_RATIO && predicted <= SHORT_JOB_MS);
+    const isPredicted = !mayWin && !(figures === 'thorough' && predicted <= PATIENT_JOB_MS);
+    const limitMs = figures === 'thorough' ? 4 * Math.max(cpuMs, PATIENT_JOB_MS) : Math.max(1.5 * cpuMs, REPEATABLE_MS);
+    const ms = isPredicted ? predicted : await trial.time(backend, workload, limitMs);
+    if (ms === null) return undefined;
+    // A first job on the CPU is slower than later ones, which matters if the two are close.
+    if (cpuMs === seenCpuMs && !isPredicted && ms < CPU_MARGIN * cpuMs && cpuMs < 4 * ms) cpuMs = await timeCpu();
+    await cache.set(key, { [CPU]: cpuMs, [backend]: ms, isPredicted });
+    return { backend, ms, isPredicted };
   }
-  const timings = { wasm, webgl, isPredicted: !isTried };
-  await remembered.set(key, timings);
-  return { ...timings, isRemembered: false };
+
+  /** Gives nothing, and notes the obstacle, if `work` on that GPU fails or gives nothing because it is `slowTo` end. */
+  async function attempt<T>(gpu: BackendName, slowTo: string, work: () => Promise<T>): Promise<T | undefined> {
+    const { title } = devices.get(gpu);
+    trial.check();
+    try {
+      const result = await work();
+      if (!result) obstacles.push(`${title} was too slow to ${slowTo}.`);
+      return result;
+    } catch (thrown) {
+      const error = sessions.engine.explain(thrown);
+      if (!(error instanceof ConvletError) || isContextLoss(error)) throw error;
+      obstacles.push(error instanceof Refusal ? error.message : `${title} failed its trial. ${error.message}`);
+      return undefined;
+    }
+  }
+
+  const timed = new Map<BackendName, Timing>();
+  for (const gpu of gpus) {
+    const timing = await attempt(gpu, 'finish its trial', () => timeGpu(gpu));
+    if (timing) timed.set(gpu, timing);
+  }
+  while (timed.size > 0) {
+    const choice = chooseFastest(
+      devices,
+      workload,
+      [{ backend: CPU, ms: cpuMs! }, ...timed.values()],
+      inUse,
+      obstacles,
+    );
+    const { backend } = choice;
+    // A trial leaves the shaders compiled; cached figures do not.
+    if (!timed.get(backend)?.isRemembered) return choice;
+    if (await attempt(backend, 'compile its shaders', () => trial.prepare(backend, workload))) return choice;
+    timed.delete(backend);
+  }
+  // If the work itself is at fault, this is where `benchmark` finds out.
+  if (figures === 'thorough') cpuMs ??= await timeCpu();
+  const outcome = { backend: CPU, basis: 'unavailable', reason: obstacles.join(' ') } as const;
+  return makeChoice(devices, workload, outcome, cpuMs ? [{ backend: CPU, ms: cpuMs }] : []);
 }

@@ -1,15 +1,13 @@
-// Times work on one back end, in a session of its own, so that weights and random state stay untouched. It runs beside
+// Times work on one device, in a session of its own, so that weights and random state stay untouched. It runs beside
 // real work, which waits only during the short parts that are timed.
+import { CPU } from '../../devices/table.js';
 import { ElementType, type LayerSpec, type Network } from '../../engine/module.js';
-import { nap, nextTask } from '../../engine/pauses.js';
+import { nap, yieldToEventLoop } from '../../engine/pauses.js';
 import type { BackendName } from '../../types.js';
 import { Refusal } from '../failures.js';
 import type { MemoryLedger } from '../memory.js';
 import type { Sessions } from '../sessions.js';
 import { inferenceWorkload, type Repeater, type Workload } from '../workloads.js';
-
-/** In milliseconds. */
-export type Clock = () => number;
 
 interface Lengths {
   warmUpMs: number;
@@ -36,7 +34,7 @@ const PROBE_LAYERS: LayerSpec[] = [
   })),
   { type: 'globalAveragePool2d', name: 'mean', inputs: ['e'] },
 ];
-const PROBE_WASM_IMAGES = 8;
+const PROBE_CPU_IMAGES = 8;
 const PROBE_MOST_IMAGES = 256;
 // A GPU's batch grows until it takes this long, since a shorter one shows the round trip more than the arithmetic.
 const PROBE_ENOUGH_MS = 15;
@@ -49,17 +47,17 @@ const probeWorkload = (images: number): Workload =>
   });
 
 export class Trial {
-  readonly #sessions: Sessions;
+  readonly sessions: Sessions;
   readonly #memory: MemoryLedger;
-  readonly #clock: Clock;
+  readonly #clock: () => number;
   /** In the order in which they were made. */
   readonly #handles: { delete(): void }[] = [];
   #isCancelled = false;
 
-  constructor(sessions: Sessions, memory: MemoryLedger, clock: Clock) {
-    this.#sessions = sessions;
+  constructor(sessions: Sessions, memory: MemoryLedger) {
+    this.sessions = sessions;
     this.#memory = memory;
-    this.#clock = clock;
+    this.#clock = sessions.environment.clock;
   }
 
   get isCancelled(): boolean {
@@ -84,24 +82,24 @@ export class Trial {
 
   /** Compiles the work and runs it once. Returns whether that ended in time. */
   prepare(backend: BackendName, workload: Workload): Promise<boolean> {
-    return this.#withJob(backend, workload, undefined, (job) => this.#prime(job, 0));
+    return this.#withJob(backend, workload, undefined, (job) => this.#compileAndRun(job, 0));
   }
 
-  /** WebGL's speed over wasm's on a small network of convolutions. It takes a moment even on the slowest driver. */
-  async probe(): Promise<number> {
+  /** A GPU's speed over the CPU's on a small network of convolutions. It takes a moment even on the slowest driver. */
+  async probe(gpu: BackendName): Promise<number> {
     this.check();
     const depth = this.#handles.length;
-    const network = this.#own(this.#sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
+    const network = this.#own(this.sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
     try {
       let images = 1;
-      let webgl;
+      let gpuMs;
       for (; ; images *= 4) {
-        webgl = (await this.#time('webgl', probeWorkload(images), PROBE_LIMIT_MS, BRIEF, network)) ?? PROBE_LIMIT_MS;
-        if (webgl >= PROBE_ENOUGH_MS || images >= PROBE_MOST_IMAGES) break;
+        gpuMs = (await this.#time(gpu, probeWorkload(images), PROBE_LIMIT_MS, BRIEF, network)) ?? PROBE_LIMIT_MS;
+        if (gpuMs >= PROBE_ENOUGH_MS || images >= PROBE_MOST_IMAGES) break;
       }
       const lengths = { ...BRIEF, warmUpMs: FULL.warmUpMs };
-      const wasm = await this.#time('wasm', probeWorkload(PROBE_WASM_IMAGES), Infinity, lengths, network);
-      return wasm! / PROBE_WASM_IMAGES / (webgl / images);
+      const cpuMs = await this.#time(CPU, probeWorkload(PROBE_CPU_IMAGES), Infinity, lengths, network);
+      return cpuMs! / PROBE_CPU_IMAGES / (gpuMs / images);
     } finally {
       this.#freeDownTo(depth);
     }
@@ -114,14 +112,14 @@ export class Trial {
     { warmUpMs, timedMs }: Lengths,
     network?: Network,
   ): Promise<number | null> {
-    const { engine, options, rules } = this.#sessions;
-    if (backend === 'wasm') await engine.threadsUp(options.threads);
+    const { engine, rules } = this.sessions;
+    if (backend === CPU) await this.sessions.waitForThreads();
     return this.#withJob(backend, workload, network, async (job) => {
-      if (backend === 'webgl' && !(await this.#prime(job, limitMs))) return null;
-      const warm = await engine.floor.take(() => this.#repeat(job, warmUpMs, 1, limitMs));
-      if (warm === null || (backend === 'webgl' && warm > timedMs)) return warm;
+      if (backend !== CPU && !(await this.#compileAndRun(job, limitMs))) return null;
+      const warm = await engine.timingLock.hold(() => this.#repeat(job, warmUpMs, 1, limitMs));
+      if (warm === null || (backend !== CPU && warm > timedMs)) return warm;
       const depth = rules.queuesAhead ? Math.ceil(timedMs / 4 / warm) : 1;
-      return engine.floor.take(() => this.#repeat(job, timedMs, depth, limitMs));
+      return engine.timingLock.hold(() => this.#repeat(job, timedMs, depth, limitMs));
     });
   }
 
@@ -134,18 +132,21 @@ export class Trial {
     this.check();
     const depth = this.#handles.length;
     try {
-      const session = this.#own(this.#sessions.create(backend, network));
-      const job = this.#own(workload.open(this.#sessions.engine.module, session));
+      const session = this.#own(this.sessions.create(backend, network));
+      const job = this.#own(workload.open(this.sessions.engine.module, session));
       if (!network && !this.#memory.hasRoomFor(backend, workload, job.facts(), session.variableBytes())) {
         throw new Refusal('OUT_OF_MEMORY', 'A trial does not fit in memory beside what the model holds.');
       }
       return await use(job);
+    } catch (thrown) {
+      throw this.sessions.explain(thrown, backend, network ? undefined : workload);
     } finally {
       this.#freeDownTo(depth);
     }
   }
 
-  async #prime(job: Repeater, limitMs: number): Promise<boolean> {
+  /** Waits for the shaders, and runs the job once. Returns whether both ended in time. */
+  async #compileAndRun(job: Repeater, limitMs: number): Promise<boolean> {
     const deadline = this.#clock() + COMPILE_LIMIT_MS;
     while (!job.ready()) {
       if (this.#clock() > deadline) return false;
@@ -155,7 +156,7 @@ export class Trial {
     return (await this.#repeat(job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
   }
 
-  /** Repeats the job for `durationMs`, and at least once. Returns the time for one, or null `limitMs` after that. */
+  /** Repeats the job for `durationMs`, and at least once. Returns the time for one, or null if it overruns by `limitMs`. */
   async #repeat(job: Repeater, durationMs: number, depth: number, limitMs: number): Promise<number | null> {
     const start = this.#clock();
     for (let count = 0; ;) {
@@ -168,7 +169,7 @@ export class Trial {
       if (elapsed > durationMs + limitMs) return null;
       if (wantsMore && pending < depth && job.submit()) {
         // On a page without workers, this is the main thread.
-        if (++count % 8 === 0 || elapsed > 4 * count) await nextTask();
+        if (++count % 8 === 0 || elapsed > 4 * count) await yieldToEventLoop();
       } else {
         await nap();
       }

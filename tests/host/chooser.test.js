@@ -1,17 +1,17 @@
 // The choice of a back end under `auto`, on devices whose speeds a fake clock sets.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { BATCH, Device, heapBytes, infer, runPass, stateOf, TRAINING, trialOver, undisturbed } from './pretend-gpu.js';
+import { BATCH, Machine, heapBytes, infer, train, stateOf, TRAINING, trialOver, undisturbed } from './pretend-gpu.js';
 
 const near = (actual, expected) => assert.ok(Math.abs(actual / expected - 1) < 1e-6, `${actual} is not ${expected}`);
 
-async function trainedOnce(device, options) {
-  const model = await device.open();
-  const outcome = await runPass(model, { between: () => trialOver(model), ...options });
+async function trainedOnce(machine, options) {
+  const model = await machine.open();
+  const outcome = await train(model, { between: () => trialOver(model), ...options });
   return { model, ...outcome, choice: model.status().choice };
 }
 
-describe('the selector', () => {
+describe('the chooser', () => {
   for (const [ratio, backend] of [
     [0.79, 'wasm'],
     [1.2, 'wasm'],
@@ -20,7 +20,7 @@ describe('the selector', () => {
     [20, 'webgl'],
   ]) {
     it(`ends on ${backend} when WebGL has ${ratio} times the speed of wasm`, async () => {
-      const { choice, backends } = await trainedOnce(new Device(ratio));
+      const { choice, backends } = await trainedOnce(new Machine(ratio));
       assert.deepEqual(backends, backend === 'wasm' ? ['wasm'] : ['wasm', 'webgl']);
       assert.deepEqual([choice.backend, choice.basis, choice.mode], [backend, 'measured', 'training']);
       near(choice.ratio, ratio);
@@ -36,88 +36,91 @@ describe('the selector', () => {
     [0.79, 'wasm'],
   ]) {
     it(`chooses ${backend} when a rerun finds that WebGL, in use, is down to ${ratio}`, async () => {
-      const device = new Device(3);
-      const { model } = await trainedOnce(device);
-      device.cost.webgl = 1 / ratio;
+      const machine = new Machine(3);
+      const { model } = await trainedOnce(machine);
+      machine.cost.webgl = 1 / ratio;
       assert.equal((await model.benchmark({ step: TRAINING })).backend, backend);
-      assert.deepEqual((await runPass(model)).backends, [backend]);
+      assert.deepEqual((await train(model)).backends, [backend]);
     });
   }
 
   it('moves in mid-epoch without changing a bit of the result', async () => {
-    const expected = await undisturbed(async (model) => [(await runPass(model)).losses, await stateOf(model)]);
-    const { model, losses, backends } = await trainedOnce(new Device(3));
+    const expected = await undisturbed(async (model) => [(await train(model)).losses, await stateOf(model)]);
+    const { model, losses, backends } = await trainedOnce(new Machine(3));
     assert.deepEqual(backends, ['wasm', 'webgl']);
     assert.deepEqual([losses, await stateOf(model)], expected);
   });
 
   it('trains on wasm, undisturbed, for as long as shaders compile', async () => {
-    const expected = await undisturbed(async (model) => (await runPass(model, { epochs: 3 })).losses);
-    const device = Object.assign(new Device(3), { shadersReady: false });
-    const model = await device.open();
-    const { losses, backends } = await runPass(model, { epochs: 3 });
+    const expected = await undisturbed(async (model) => (await train(model, { epochs: 3 })).losses);
+    const machine = Object.assign(new Machine(3), { shadersReady: false });
+    const model = await machine.open();
+    const { losses, backends } = await train(model, { epochs: 3 });
     assert.deepEqual([losses, backends, model.status().choice.basis], [expected, ['wasm'], 'pending']);
-    device.shadersReady = true;
+    machine.shadersReady = true;
     await trialOver(model);
-    assert.deepEqual((await runPass(model)).backends, ['webgl']);
+    assert.deepEqual((await train(model)).backends, ['webgl']);
   });
 
   it('answers on wasm whenever the shaders of the chosen WebGL are not ready', async () => {
-    const device = new Device(3);
-    const model = await device.open();
+    const machine = new Machine(3);
+    const model = await machine.open();
     const where = async () => (await infer(model), await trialOver(model), model.status().backend);
     assert.deepEqual([await where(), await where()], ['wasm', 'webgl']);
-    device.shadersReady = false;
+    machine.shadersReady = false;
     assert.equal(await where(), 'wasm');
   });
 
   it('decides training, inference and each batch size apart', async () => {
-    const device = new Device(3);
-    const { model } = await trainedOnce(device);
+    const machine = new Machine(3);
+    const { model } = await trainedOnce(machine);
     const choiceFor = async (count) => (await infer(model, count), await trialOver(model), model.status().choice);
     assert.equal((await choiceFor(8)).backend, 'webgl');
-    device.cost.webgl = 2;
+    machine.cost.webgl = 2;
     const { backend, mode, batchSize } = await choiceFor(1);
     assert.deepEqual([backend, mode, batchSize], ['wasm', 'inference', 1]);
     assert.equal((await choiceFor(8)).backend, 'webgl');
-    assert.deepEqual((await runPass(model)).backends, ['webgl']);
+    assert.deepEqual((await train(model)).backends, ['webgl']);
   });
 
   it('gives a hopeless GPU none of the model, and predicts its figure', async () => {
-    const device = new Device(0.05);
-    const { choice } = await trainedOnce(device);
-    assert.deepEqual([choice.backend, choice.basis, device.jobs.webgl], ['wasm', 'predicted', 0]);
+    const machine = new Machine(0.05);
+    const { choice } = await trainedOnce(machine);
+    assert.deepEqual([choice.backend, choice.basis, machine.jobs.webgl], ['wasm', 'predicted', 0]);
     near(choice.ratio, 0.05);
   });
 
   it('repeats a long job on neither back end unless WebGL may win', async () => {
-    const device = Object.assign(new Device(), { cost: { wasm: 2000, webgl: 4000 }, probeCost: { wasm: 1, webgl: 2 } });
-    const model = await device.open();
+    const machine = Object.assign(new Machine(), {
+      cost: { wasm: 2000, webgl: 4000 },
+      probeCost: { wasm: 1, webgl: 2 },
+    });
+    const model = await machine.open();
     await infer(model);
     await trialOver(model);
-    assert.deepEqual(device.jobs, { wasm: 1, webgl: 0 });
+    assert.deepEqual(machine.jobs, { wasm: 1, webgl: 0 });
     near(model.status().choice.milliseconds.webgl, 4000);
   });
 
   it('drops a WebGL that probes well but is very slow at the model', async () => {
-    const device = Object.assign(new Device(), { probeCost: { wasm: 1, webgl: 1 } });
-    const model = await device.open();
-    const { Inference } = device.engine.module;
-    device.engine.module.Inference = function (session, request) {
+    const machine = Object.assign(new Machine(), { probeCost: { wasm: 1, webgl: 1 } });
+    const model = await machine.open();
+    const { Inference } = machine.engine.module;
+    machine.engine.module.Inference = function (session, request) {
       const inference = new Inference(session, request);
       const hangs = session.place.backend === 'webgl' && request.wanted.length === 0;
       return new Proxy(inference, {
-        get: (_, name) => (hangs && name === 'poll' ? () => !(device.now += 1000) : inference[name]),
+        get: (_, name) => (hangs && name === 'poll' ? () => !(machine.now += 1000) : inference[name]),
       });
     };
     await infer(model);
     await trialOver(model);
     assert.match(model.status().choice.reason, /too slow to finish/);
-    assert.equal(device.jobs.webgl, 1);
+    assert.equal(machine.jobs.webgl, 1);
   });
 
   it('measures both when asked to, however slow WebGL is', async () => {
-    const model = await new Device(0.05).open();
+    const model = await new Machine(0.05).open();
     const before = await stateOf(model);
     const { basis, ratio } = await model.benchmark({ step: TRAINING });
     assert.equal(basis, 'measured');
@@ -126,52 +129,61 @@ describe('the selector', () => {
   });
 
   it('remembers figures for the same model on the same GPU only', async () => {
-    const device = new Device(3);
-    await trainedOnce(device);
-    device.cost.webgl = 2;
-    const { choice, backends } = await trainedOnce(device);
+    const machine = new Machine(3);
+    await trainedOnce(machine);
+    machine.cost.webgl = 2;
+    const { choice, backends } = await trainedOnce(machine);
     assert.deepEqual([choice.basis, backends], ['remembered', ['wasm', 'webgl']]);
 
-    const other = await device.open('auto', [
+    const other = await machine.open('auto', [
       { type: 'flatten', name: 'drop', inputs: ['input'] },
       { type: 'dense', name: 'dense', inputs: ['drop'], units: 3 },
     ]);
-    await runPass(other, { between: () => trialOver(other) });
+    await train(other, { between: () => trialOver(other) });
     assert.equal(other.status().choice.basis, 'measured');
 
-    device.renderer = 'Another GPU';
-    assert.equal((await trainedOnce(device)).choice.basis, 'measured');
+    machine.renderer = 'Another GPU';
+    assert.equal((await trainedOnce(machine)).choice.basis, 'measured');
+  });
+
+  it('takes no notice of a cached entry in another form', async () => {
+    for (const entry of [null, 'fast', { wasm: 1 }, { wasm: 1, webgl: -1 }, { wasm: '1', webgl: '0.1' }]) {
+      const machine = new Machine(0.5);
+      machine.timings.get = async () => entry;
+      const { choice } = await trainedOnce(machine);
+      assert.deepEqual([choice.backend, choice.basis], ['wasm', 'measured']);
+    }
   });
 
   it('looks again when the speed stays low, but not after a short dip', async () => {
-    const device = Object.assign(new Device(), { cost: { wasm: 300, webgl: 100 } });
-    const model = await device.open();
+    const machine = Object.assign(new Machine(), { cost: { wasm: 300, webgl: 100 } });
+    const model = await machine.open();
     const work = async (jobs) => {
       for (let job = 0; job < jobs; job++) await infer(model).then(() => trialOver(model));
       return model.status().backend;
     };
     assert.equal(await work(30), 'webgl');
-    device.cost.webgl = 500;
+    machine.cost.webgl = 500;
     assert.equal(await work(12), 'webgl');
-    device.cost.webgl = 100;
+    machine.cost.webgl = 100;
     assert.equal(await work(40), 'webgl');
-    device.cost.webgl = 500;
+    machine.cost.webgl = 500;
     assert.equal(await work(30), 'wasm');
   });
 
   it('refuses a GPU that gives wrong answers, and says why', async () => {
-    const device = Object.assign(new Device(3), { wrongAnswer: 'it gave 2048 in place of 2049' });
-    const { choice, backends } = await trainedOnce(device);
+    const machine = Object.assign(new Machine(3), { wrongAnswer: 'it gave 2048 in place of 2049' });
+    const { choice, backends } = await trainedOnce(machine);
     assert.deepEqual([backends, choice.basis], [['wasm'], 'unavailable']);
     assert.match(choice.reason, /known answers: it gave 2048/);
-    await assert.rejects(device.open('webgl'), { code: 'BACKEND_UNAVAILABLE' });
+    await assert.rejects(machine.open('webgl'), { code: 'BACKEND_UNAVAILABLE' });
   });
 
   it('frees a trial that is under way when the model is closed', async () => {
     const round = async () => {
-      const device = Object.assign(new Device(3), { shadersReady: false });
-      const model = await device.open();
-      const compiling = new Promise((resolve) => (device.beforeGpuCall = () => device.jobs.wasm > 10 && resolve()));
+      const machine = Object.assign(new Machine(3), { shadersReady: false });
+      const model = await machine.open();
+      const compiling = new Promise((resolve) => (machine.beforeGpuCall = () => machine.jobs.wasm > 10 && resolve()));
       await infer(model);
       await compiling;
       const over = trialOver(model);
@@ -185,24 +197,24 @@ describe('the selector', () => {
 });
 
 describe('a change by hand during training', () => {
-  const expected = undisturbed(async (model) => [(await runPass(model)).losses, await stateOf(model)]);
+  const expected = undisturbed(async (model) => [(await train(model)).losses, await stateOf(model)]);
 
   it('moves to a named back end and back', async () => {
-    const model = await new Device().open('wasm');
+    const model = await new Machine().open('wasm');
     const between = (steps) => model.setBackend(steps >= 4 && steps < 8 ? 'webgl' : 'wasm');
-    const { losses, backends } = await runPass(model, { between });
+    const { losses, backends } = await train(model, { between });
     assert.deepEqual([backends, losses, await stateOf(model)], [['wasm', 'webgl', 'wasm'], ...(await expected)]);
   });
 
   it('takes two threads and the low-power GPU under lowPower', async () => {
-    const device = new Device();
-    const model = await device.open('webgl');
-    const { losses } = await runPass(model, { between: () => model.setPolicy('lowPower') });
+    const machine = new Machine();
+    const model = await machine.open('webgl');
+    const { losses } = await train(model, { between: () => model.setPolicy('lowPower') });
     assert.deepEqual([losses, await stateOf(model)], await expected);
     assert.deepEqual(
-      device.sessions.map(({ threads }) => threads),
+      machine.sessions.map(({ threads }) => threads),
       [4, 2],
     );
-    assert.equal(device.contexts.at(-1).lowPower, true);
+    assert.equal(machine.contexts.at(-1).lowPower, true);
   });
 });

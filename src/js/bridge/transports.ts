@@ -1,9 +1,10 @@
-// Starts one flavour of the engine, in a worker or on this thread, and carries calls to it.
+// Starts one flavour of the engine, in a worker or on this thread, and carries calls to it and events from it.
 import { compileBinary, importScript, scriptAddress } from '../engine/assets.js';
 import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
-import type { Host } from '../host/host.js';
+import type { Host, HostMessage } from '../host/host.js';
+import type { ModelEvent } from '../host/hosted-model.js';
 import { heicAddresses } from './heic-addresses.js';
 import { ofOwnOrigin } from './worker-stub.js';
 
@@ -13,10 +14,15 @@ type Asynchronous<T> = {
 
 export type RemoteHost = Asynchronous<Host>;
 
-export interface Link {
+/** By the model's id. They are held weakly, so that a dropped model can be collected. */
+export type Listeners = Map<number, WeakRef<{ receive(event: ModelEvent): void }>>;
+
+export interface Transport {
   host: RemoteHost;
+  listeners: Listeners;
+  /** Whether the engine is on this thread, and so sees arguments themselves and not copies. */
   isLocal: boolean;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 type Call = (method: keyof Host, args: unknown[]) => Promise<unknown>;
@@ -31,9 +37,13 @@ function hostCalling(call: Call): RemoteHost {
 const callOn = (target: object, method: keyof Host, args: unknown[]): unknown =>
   (target as Record<string, (...args: unknown[]) => unknown>)[method](...args);
 
-export async function linkToThisThread(flavour: Flavour, earlierFailure?: string): Promise<Link> {
+const deliver = (listeners: Listeners, { modelId, event }: HostMessage): void =>
+  listeners.get(modelId)?.deref()?.receive(event);
+
+export async function startOnThisThread(flavour: Flavour, earlierFailure?: string): Promise<Transport> {
   const [binary, script] = await Promise.all([compileBinary(flavour), importScript(flavour)]);
-  const local = (script as typeof import('./worker.js')).newHost();
+  const listeners: Listeners = new Map();
+  const local = (script as typeof import('./worker.js')).newHost((message) => deliver(listeners, message));
   const host = hostCalling(async (method, args) => {
     try {
       return await callOn(local, method, args);
@@ -44,15 +54,15 @@ export async function linkToThisThread(flavour: Flavour, earlierFailure?: string
     }
   });
   await host.start({ flavour, binary, earlierFailure }, heicAddresses());
-  return { host, isLocal: true, close: () => host.stop() };
+  return { host, listeners, isLocal: true, close: () => host.stop() };
 }
 
 /** Null if no worker can start. */
-export async function linkToWorker(
+export async function startInWorker(
   flavour: Flavour,
   earlierFailure: string | undefined,
   onDeath: () => void,
-): Promise<Link | null> {
+): Promise<Transport | null> {
   let worker: Worker;
   try {
     worker = new Worker(ofOwnOrigin(scriptAddress(flavour)), { type: 'module', name: WORKER_NAME });
@@ -60,6 +70,9 @@ export async function linkToWorker(
     return null;
   }
   const remote = wrap<Host>(worker);
+  const listeners: Listeners = new Map();
+  // Events share the channel of Comlink's answers, which keeps the two in order.
+  worker.addEventListener('message', ({ data }: MessageEvent<HostMessage>) => deliver(listeners, data));
   const pending = new Set<(error: unknown) => void>();
   let death: ConvletError | undefined;
   let hasStarted = false;
@@ -98,8 +111,8 @@ export async function linkToWorker(
   hasStarted = true;
   // A worker that the browser kills fires no event, but lets go of its locks.
   void host
-    .holdLifeline()
+    .holdLockForLife()
     .then((name) => (name ? navigator.locks.request(name, () => die('it was stopped')) : null))
     .catch(() => undefined);
-  return { host, isLocal: false, close: () => Promise.resolve(end(disposedError())) };
+  return { host, listeners, isLocal: false, close: () => Promise.resolve(end(disposedError())) };
 }

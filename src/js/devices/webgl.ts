@@ -1,7 +1,30 @@
-// Asks WebGL about the device, in a context of its own, so that it also works where the back end refuses to start.
+// A GPU, through WebGL2. The engine makes the context, which all models share; see src/backend/webgl.
+import type { Engine } from '../engine/engine.js';
+import { isNode } from '../platform.js';
 import type { DeviceClass, WebglCapabilities } from '../types.js';
+import type { Device, DeviceContext, GpuUsage } from './device.js';
 
-export type GpuFacts = Pick<WebglCapabilities, 'version' | 'vendor' | 'renderer' | 'deviceClass' | 'numberTypes'>;
+type Limits = NonNullable<WebglCapabilities['limits']>;
+type GpuFacts = Pick<WebglCapabilities, 'version' | 'vendor' | 'renderer' | 'deviceClass' | 'numberTypes'>;
+
+interface WebglBindings {
+  /** See DeviceHold in src/backend/webgl/webgl_backend.h. */
+  WebglDevice: new (lowPower: boolean) => { isCurrent(): boolean; abandon(): void; limits(): Limits; delete(): void };
+  webglRenderer(): string;
+  webglUsage(): GpuUsage;
+}
+
+const bindingsOf = ({ module }: Engine): WebglBindings => module as unknown as WebglBindings;
+
+const noNumberTypes = (): GpuFacts['numberTypes'] => ({ float32: false, float16: false });
+
+const noFacts = (): GpuFacts => ({
+  version: 0,
+  vendor: null,
+  renderer: null,
+  deviceClass: 'unknown',
+  numberTypes: noNumberTypes(),
+});
 
 // The first that matches decides. Safari calls every GPU "Apple GPU", which could be a phone's or a Mac's.
 const CLASSES: [RegExp, DeviceClass][] = [
@@ -57,7 +80,7 @@ function workingNumberTypes(gl: WebGL2RenderingContext): GpuFacts['numberTypes']
     [gl.FRAGMENT_SHADER, FRAGMENT_SHADER],
   ] as const) {
     const shader = gl.createShader(stage);
-    if (!shader) return { float32: false, float16: false };
+    if (!shader) return noNumberTypes();
     gl.shaderSource(shader, source);
     gl.compileShader(shader);
     gl.attachShader(program, shader);
@@ -72,11 +95,11 @@ function workingNumberTypes(gl: WebGL2RenderingContext): GpuFacts['numberTypes']
   };
 }
 
-export function gpuFacts(): GpuFacts {
+/** Asks in a context of its own, so that it also works where the back end refuses to start. */
+function gpuFacts(): GpuFacts {
   const modern = newContext('webgl2');
   const gl = modern ?? newContext('webgl');
-  const none = { float32: false, float16: false };
-  if (!gl) return { version: 0, vendor: null, renderer: null, deviceClass: 'unknown', numberTypes: none };
+  if (!gl) return noFacts();
   const names = gl.getExtension('WEBGL_debug_renderer_info');
   const renderer = gl.getParameter(names?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER) as string | null;
   const facts = {
@@ -84,9 +107,34 @@ export function gpuFacts(): GpuFacts {
     vendor: gl.getParameter(names?.UNMASKED_VENDOR_WEBGL ?? gl.VENDOR) as string | null,
     renderer,
     deviceClass: classifyRenderer(renderer ?? ''),
-    numberTypes: modern ? workingNumberTypes(modern as WebGL2RenderingContext) : none,
+    numberTypes: modern ? workingNumberTypes(modern as WebGL2RenderingContext) : noNumberTypes(),
   };
   // This frees its place among the browser's few contexts at once.
   gl.getExtension('WEBGL_lose_context')?.loseContext();
   return facts;
 }
+
+export const device: Device<DeviceContext & { limits: Limits }> = {
+  title: 'WebGL',
+  isRuledOut: isNode,
+  // The one primitive that WebGL lacks, a gather by indices that are computed at run time, comes only from this.
+  missingOperators: ['Gather'],
+  kernelHint: 'WebGL packs four channels to a texel, and does best with many channels in multiples of four.',
+  open(engine, { lowPower }) {
+    const bindings = bindingsOf(engine);
+    const hold = new bindings.WebglDevice(lowPower);
+    return {
+      fingerprint: bindings.webglRenderer(),
+      limits: hold.limits(),
+      isLost: () => !hold.isCurrent(),
+      close(wasLost) {
+        if (wasLost) hold.abandon();
+        hold.delete();
+      },
+    };
+  },
+  capabilities: (common, engine, context) => ({
+    webgl: { ...common, ...(engine ? gpuFacts() : noFacts()), limits: context?.limits ?? null },
+  }),
+  usage: (engine) => bindingsOf(engine).webglUsage(),
+};

@@ -1,4 +1,4 @@
-// Climbs from a light model to heavier ones for as long as they meet a frame budget.
+// Moves from a light model to heavier ones for as long as they meet a frame budget.
 import { elementCount, wholeShape } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type * as Api from '../types.js';
@@ -29,7 +29,7 @@ function blankInputs(model: Api.Model, given: Record<string, number[]> = {}): Re
   );
 }
 
-export class Ladder extends EventTarget implements Api.ProgressiveModel {
+export class ProgressiveModel extends EventTarget implements Api.ProgressiveModel {
   model!: Api.Model;
   index = -1;
   settled!: Promise<{ meetsBudget: boolean }>;
@@ -52,17 +52,17 @@ export class Ladder extends EventTarget implements Api.ProgressiveModel {
     makers: Maker[],
     options: Api.ProgressiveOptions,
     clock = () => performance.now(),
-  ): Promise<Ladder> {
-    const ladder = new Ladder(makers, options, clock);
+  ): Promise<ProgressiveModel> {
+    const progressive = new ProgressiveModel(makers, options, clock);
     for (let index = 0; index < makers.length; index++) {
-      const model = await ladder.#attempt(index, (made) => made.run(blankInputs(made, options.inputShapes)));
+      const model = await progressive.#attempt(index, (made) => made.run(blankInputs(made, options.inputShapes)));
       if (!model) continue;
-      ladder.model = model;
-      ladder.index = index;
-      ladder.settled = ladder.#climb();
-      return ladder;
+      progressive.model = model;
+      progressive.index = index;
+      progressive.settled = progressive.#tryHeavierOnes();
+      return progressive;
     }
-    const errors = ladder.#reports.map(({ error }) => error!);
+    const errors = progressive.#reports.map(({ error }) => error!);
     const reasons = errors.map(({ message }, index) => `Candidate ${index}: ${message}`).join(' ');
     throw new ConvletError('BACKEND_UNAVAILABLE', `None of the models can run here. ${reasons}`, {
       cause: new AggregateError(errors),
@@ -122,7 +122,7 @@ export class Ladder extends EventTarget implements Api.ProgressiveModel {
     this.#reports[index] = { state: latencyMs <= frameBudgetMs ? 'fits' : 'tooSlow', latencyMs, error: null };
   }
 
-  async #climb(): Promise<{ meetsBudget: boolean }> {
+  async #tryHeavierOnes(): Promise<{ meetsBudget: boolean }> {
     const reports = this.#reports;
     const first = this.index;
     // Its warm-up waits for a trial, and the first calls must not wait behind that; so the lightest is judged last.

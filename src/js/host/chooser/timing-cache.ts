@@ -29,8 +29,8 @@ export function digest(value: unknown): string {
   return `${(forward >>> 0).toString(36)}-${(backward >>> 0).toString(36)}`;
 }
 
-/** Keys must include the library's version, which is therefore the version of the values too. */
-export class Remembered {
+/** Keys must include the package's version, so that no release reads a value that another one wrote. */
+export class TimingCache {
   readonly #known = new Map<string, unknown>();
 
   async get(key: string): Promise<unknown> {

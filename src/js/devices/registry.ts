@@ -1,0 +1,115 @@
+// The devices of a running engine. None is used before it has given the known answers of the engine's self-check.
+import type { Engine } from '../engine/engine.js';
+import { until } from '../engine/pauses.js';
+import { ConvletError } from '../errors.js';
+import type { BackendName, Capabilities } from '../types.js';
+import type { Device, DeviceContext, GpuUsage } from './device.js';
+import { CPU, DEVICES } from './table.js';
+
+const SELF_CHECK_LIMIT_MS = 60_000;
+
+export const isContextLoss = (error: unknown): boolean =>
+  error instanceof ConvletError && error.code === 'CONTEXT_LOST';
+
+export class DeviceRegistry {
+  readonly names: BackendName[];
+  /** All but the CPU. */
+  readonly gpus: BackendName[];
+  readonly #engine: Engine;
+  readonly #devices: Map<BackendName, Device>;
+  /** By name and fingerprint, since after a crash a browser may fall back to another driver. */
+  readonly #checks = new Map<string, Promise<void>>();
+
+  private constructor(engine: Engine, devices: Map<BackendName, Device>) {
+    this.#engine = engine;
+    this.#devices = devices;
+    this.names = [...devices.keys()];
+    this.gpus = this.names.filter((name) => name !== CPU);
+  }
+
+  /** Rejects unless the CPU passes its self-check. */
+  static async load(engine: Engine, table = DEVICES): Promise<DeviceRegistry> {
+    const devices = new Map<BackendName, Device>();
+    for (const [name, load] of Object.entries(table)) devices.set(name as BackendName, (await load()).device);
+    const registry = new DeviceRegistry(engine, devices);
+    (await registry.open(CPU)).close(false);
+    return registry;
+  }
+
+  get(name: BackendName): Device {
+    return this.#devices.get(name)!;
+  }
+
+  /** An object with a value for each device. */
+  each<T>(valueOf: (name: BackendName) => T): Record<BackendName, T> {
+    return Object.fromEntries(this.names.map((name) => [name, valueOf(name)])) as Record<BackendName, T>;
+  }
+
+  /** Rejects with the reason unless the device starts and gives the known answers. */
+  async open(name: BackendName, lowPower = false): Promise<DeviceContext> {
+    const { context, error } = await this.#tryToOpen(name, lowPower);
+    if (!error) return context!;
+    context?.close(isContextLoss(error));
+    throw error;
+  }
+
+  async capabilities(): Promise<Partial<Capabilities>> {
+    const { names, oldestOpset: oldest, newestOpset: newest } = this.#engine.module.supportedOperators();
+    const found = {};
+    for (const [name, device] of this.#devices) {
+      const { context, error } = await this.#tryToOpen(name, false);
+      const operators = error ? [] : names.filter((operator) => !device.missingOperators?.includes(operator)).sort();
+      const common = { available: !error, reason: error?.message ?? null, operators, opsets: { oldest, newest } };
+      try {
+        Object.assign(found, await device.capabilities(common, this.#engine, context));
+      } finally {
+        context?.close(isContextLoss(error));
+      }
+    }
+    return found;
+  }
+
+  usage(): GpuUsage {
+    const total = { textures: 0, textureBytes: 0 };
+    for (const device of this.#devices.values()) {
+      const { textures = 0, textureBytes = 0 } = device.usage?.(this.#engine) ?? {};
+      total.textures += textures;
+      total.textureBytes += textureBytes;
+    }
+    return total;
+  }
+
+  /** A device that opens but fails its self-check gives both a context and an error. */
+  async #tryToOpen(name: BackendName, lowPower: boolean): Promise<{ context?: DeviceContext; error?: Error }> {
+    let context;
+    try {
+      context = await this.get(name).open(this.#engine, { lowPower });
+      const key = `${name} ${context.fingerprint}`;
+      if (!this.#checks.has(key)) {
+        this.#checks.set(key, this.#selfCheck(name));
+        // A lost context says nothing about the next one.
+        this.#checks.get(key)!.catch((error: unknown) => isContextLoss(error) && this.#checks.delete(key));
+      }
+      await this.#checks.get(key);
+      return { context };
+    } catch (thrown) {
+      return { context, error: this.#engine.explain(thrown) as Error };
+    }
+  }
+
+  async #selfCheck(name: BackendName): Promise<void> {
+    let check;
+    try {
+      const running = (check = new this.#engine.module.SelfCheck(name, {}));
+      const problem = (await until(() => running.poll(), SELF_CHECK_LIMIT_MS)) ? check.problem() : 'it did not answer';
+      const { title } = this.get(name);
+      if (problem) {
+        throw new ConvletError('BACKEND_UNAVAILABLE', `${title} failed its check against known answers: ${problem}.`);
+      }
+    } catch (thrown) {
+      throw this.#engine.explain(thrown);
+    } finally {
+      check?.delete();
+    }
+  }
+}
