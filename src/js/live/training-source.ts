@@ -86,14 +86,18 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
   }
 
   async apply({ probe, probeVersion, layers }: TrainingInput): Promise<void> {
-    if (layers) this.#layers = chooseLayers(this.#core, layers);
-    if (probeVersion === this.#probeVersion) return;
-    this.#probeVersion = probeVersion;
-    const sample = probe === null ? undefined : await feedSample(this.#core, probe, 'The probe');
-    if (sample && sample.feed.shape[0] !== 1) {
-      throw new ConvletError('SHAPE_MISMATCH', `The probe must be one sample, but holds ${sample.feed.shape[0]}.`);
+    try {
+      if (probeVersion === this.#probeVersion) return;
+      this.#probeVersion = probeVersion;
+      const sample = probe === null ? undefined : await feedSample(this.#core, probe, 'The probe');
+      if (sample && sample.feed.shape[0] !== 1) {
+        throw new ConvletError('SHAPE_MISMATCH', `The probe must be one sample, but holds ${sample.feed.shape[0]}.`);
+      }
+      if (probeVersion === this.#probeVersion) this.#sample = sample;
+    } finally {
+      // Only now, so that no frame shows the new layers for the old probe.
+      if (layers) this.#layers = chooseLayers(this.#core, layers);
     }
-    if (probeVersion === this.#probeVersion) this.#sample = sample;
   }
 
   async make(): Promise<Snapshot | undefined> {
