@@ -65,6 +65,7 @@ test('masks of 0 and 1 are the same values as floats', async () => {
 
 test('whole-number targets are values under mse', { skip: skipWithoutFixtures() }, async () => {
   const floats = folderOf({ 'x.npy': npy(pixels, SHAPE), 'y.npy': npy(Float32Array.of(1500, 2300, 9000, 2300), [4]) });
+  const prices = [610_000, 120_000, 330_000, 120_000];
   // A model that gives 0 has the targets' mean square as its loss.
   const model = await sequential({
     input: [8, 8, 1],
@@ -73,9 +74,16 @@ test('whole-number targets are values under mse', { skip: skipWithoutFixtures() 
   for (const [source, values] of [
     [fixturePath('small/regression.csv'), [1500, 2300, 9000]],
     [floats, [1500, 2300, 9000, 2300]],
+    [folderOf({ 'x.npy': npy(pixels, SHAPE), 'y.npy': npy(Int32Array.from(prices), [4]) }), prices],
   ]) {
-    const { loss } = await model.evaluate(await readData(source), { loss: 'mse' });
-    assert.ok(Math.abs(loss / (values.reduce((sum, value) => sum + value ** 2, 0) / values.length) - 1) < 1e-6);
+    const { inputs, targets, labels } = await readData(source);
+    for (const data of [
+      { inputs, targets, labels },
+      { inputs, targets },
+    ]) {
+      const { loss } = await model.evaluate(data, { loss: 'mse' });
+      assert.ok(Math.abs(loss / (values.reduce((sum, value) => sum + value ** 2, 0) / values.length) - 1) < 1e-6);
+    }
   }
 });
 
@@ -126,7 +134,11 @@ test('a table has tags in columns of 0 and 1, or listed in a cell', async () => 
     [4, 5],
   ];
   await assert.rejects(readTable(['w', 'h'], sizes), refusal(/`labelColumn`/));
-  assert.deepEqual(await readTable(['w', 'h'], sizes, { labelColumn: ['h', 'w'] }), ['values', [], [3, 2.5, 5, 4]]);
+  assert.deepEqual(await readTable(['w', 'h'], sizes, { labelColumn: ['h', 'w'] }), [
+    'values',
+    ['h', 'w'],
+    [3, 2.5, 5, 4],
+  ]);
 
   await assert.rejects(readTable(['label'], [['cat'], ['cat;dog']]), refusal(/"cat;dog".*`targetKind`/));
   const listed = await readTable(['label'], [['cat'], ['cat;dog'], ['']], { targetKind: 'tags' });
@@ -171,4 +183,25 @@ test('unmarked files beside a test set are the training part', async () => {
     await assert.rejects(readData(folder), refusal(/`part`/));
     assert.equal((await readData(folder, { part: 'train' })).targets.length, count);
   }
+});
+
+test('targets that only look like classes or pictures are asked about, or read as values', async () => {
+  const decimals = range(60).map((at) => [at === 7 ? 'NA' : at + 0.5]);
+  await assert.rejects(readTable(['label'], decimals), refusal(/"NA".*plain number/));
+  await assert.rejects(
+    readTable(
+      ['label'],
+      range(60).map((at) => [`$${at}`]),
+    ),
+    refusal(/60 different labels/),
+  );
+  await assert.rejects(readTable(['label'], [['shoe'], ['bright'], ['shoe bright']]), refusal(/several tags/));
+  await assert.rejects(readTable(['x', 'y'], [[2.5, 3]]), refusal(/"x" stands beside the pixels/));
+  const unheaded = csv(range(20).map((at) => [110 + at, ...range(15, 30), at === 3 ? 5 : 0]));
+  await assert.rejects(readData(folderOf({ 'a.csv': unheaded })), refusal(/`labelColumn`/));
+
+  const points = await readData(withTargets(npy(Int32Array.from(range(24, 90)), [4, 3, 2])), { part: 'train' });
+  assert.deepEqual(meaning(points), ['values', [], range(24, 90)]);
+  const ages = folderOf({ '18/a.png': await plainPng(1), '63/b.png': await plainPng(2) });
+  assert.deepEqual(meaning(await readData(ages, { targetKind: 'values' })), ['values', [], [18, 63]]);
 });

@@ -19,7 +19,7 @@ import { keepSettled, type TrainingTraits } from '../model/traits.js';
 import { type Chunk, ChunkReader } from '../samples/chunks.js';
 import { FitData } from '../samples/fit-data.js';
 import { type Samples, sampleSettings } from '../samples/samples.js';
-import { scaleLastLayer, wantsScaledTargets } from '../samples/target-scale.js';
+import { scaleLastLayer } from '../samples/target-scale.js';
 import type { EarlyStopping, EpochResult, History } from '../types.js';
 import { ProgressMeter } from './progress-meter.js';
 
@@ -71,6 +71,9 @@ export class Fit {
       // Even with no epochs left, the best weights of a fit that was cut short are still to be restored.
       const hasWork = this.#epochs > 0 || (this.#stopping && traits.stopping);
       const outcome = hasWork ? await this.#supplyLoop() : { stoppedEarly: false };
+      // The epochs that early stopping has spared are not left for the schedule either.
+      if (outcome.stoppedEarly && traits.training.scheduledUntil)
+        traits.training.scheduledUntil = link.status.cursor.epoch;
       return { ...this.#history, ...outcome };
     } finally {
       signal?.removeEventListener('abort', abort);
@@ -199,8 +202,9 @@ export class Fit {
     const { step, position } = link.status.cursor;
     const skipped = traits.training.epochSamples === count ? position : 0;
     const training = this.#trainingTraits(samples, skipped);
-    if (this.#epochs > 0 && wantsScaledTargets(this.#options, training.optimizer!)) {
-      training.scaledLayer = (await scaleLastLayer(this.#core, samples)) ?? training.scaledLayer;
+    if (this.#epochs > 0) {
+      const scaled = await scaleLastLayer(this.#core, samples, this.#options, training.optimizer!);
+      training.scaledLayer = scaled ?? training.scaledLayer;
       traits.training = { ...traits.training, scaledLayer: training.scaledLayer };
     }
     const state = await link.call('fit', {

@@ -107,7 +107,8 @@ export function classify(core: Core, image: ImageSource | Tensor): Promise<Predi
     if (givesValues(core)) {
       throw new ConvletError(
         'UNSUPPORTED',
-        "classify needs classes, but this model's outputs are values. Use predict.",
+        "classify needs classes, but this model's outputs are values. Use predict; or if they are scores of classes, " +
+          "load it with the `task` option 'class'.",
       );
     }
     if (feed.shape[0] !== 1) {

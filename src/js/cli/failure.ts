@@ -13,7 +13,7 @@ export const flagOf = (option: string): string =>
 /** The readers' messages name their options, most of which are flags of the same name here. */
 function inFlagTerms(message: string): string {
   return message
-    .replace(/[Ss]et the `checkScale` option to false in [^.]*/, 'give --no-check-scale')
+    .replace(/[Ss]et the `checkScale` option to false[^.]*/, 'give --no-check-scale')
     .replace(/[Tt]he `(\w+)` option/g, (_, option: string) =>
       option === 'onUnreadable' ? '--skip-unreadable' : flagOf(option),
     )

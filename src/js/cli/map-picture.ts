@@ -1,12 +1,22 @@
 // Draws the output of a model that gives a class or values for each pixel.
-import type { FloatTensor, Model, Pixels } from '../index.js';
+import type { FloatTensor, Model, Pixels, Preprocessing } from '../index.js';
 import { cores } from '../model/core.js';
+import { GROSS_FACTOR, magnitudeOf, reachOf } from '../samples/input-scale.js';
+import { extentOf } from '../samples/scan.js';
 import { ownLoss } from '../model/task.js';
 
 /** Gives a pixel's grey or its colours from its channels. */
 type Shader = (channels: number[]) => number[];
 
-function shaderOf(model: Model, channels: number): Shader | undefined {
+/** A model that does not say how it gives pixels gives them as it takes them, if its values fill that range. */
+function scalingOf({ outputPixels, preprocessing }: Model, values: Float32Array): Preprocessing | null {
+  if (outputPixels || !preprocessing) return outputPixels;
+  const extent = extentOf(values);
+  const ratio = magnitudeOf(extent) / magnitudeOf(reachOf(preprocessing));
+  return ratio > 1 / GROSS_FACTOR && ratio < 2 ? preprocessing : null;
+}
+
+function shaderOf(model: Model, channels: number, output: Float32Array): Shader | undefined {
   const core = cores.get(model)!;
   const { closingActivation } = core.facts;
   const loss = ownLoss(core)?.type;
@@ -18,8 +28,9 @@ function shaderOf(model: Model, channels: number): Shader | undefined {
   if (!isPicture) return undefined;
   if (closingActivation === 'sigmoid') return (shares) => shares.map((share) => 255 * share);
   if (isEntropy || loss === 'binaryCrossEntropy') return (logits) => logits.map((z) => 255 / (1 + Math.exp(-z)));
-  if (!model.outputPixels) return undefined;
-  const { scale, mean = 0, std = 1, channelOrder } = model.outputPixels;
+  const scaling = scalingOf(model, output);
+  if (!scaling) return undefined;
+  const { scale, mean = 0, std = 1, channelOrder } = scaling;
   const at = (each: number | number[], channel: number) => (Array.isArray(each) ? each[channel % each.length] : each);
   return (values) => {
     const bytes = values.map((value, channel) => (value * at(std, channel) + at(mean, channel)) / scale);
@@ -31,7 +42,7 @@ function shaderOf(model: Model, channels: number): Shader | undefined {
 export function pictureOf(model: Model, { data, shape }: FloatTensor): Pixels | undefined {
   const isPlanar = cores.get(model)!.facts.outputIsPlanar;
   const [height, width, channels] = isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(1);
-  const shade = shaderOf(model, channels);
+  const shade = shaderOf(model, channels, data);
   if (!shade) return undefined;
   const plane = height * width;
   const rgba = new Uint8ClampedArray(4 * plane).fill(255);

@@ -129,6 +129,15 @@ export function findColumns(name: string, rows: Row[], isNumber: IsNumber, optio
   let values = candidates.filter((column) => !labels.includes(column));
   if (headings) {
     const remarks = outsideSeries(values, headings)?.filter((column) => countWhere(column, isNumber) === 0);
+    const extra = outsideSeries(values, headings)?.filter((column) => !remarks?.includes(column)) ?? [];
+    const series = values.length - extra.length - (remarks?.length ?? 0);
+    const isSquareImage = series >= 16 && [1, 3].some((channels) => Number.isInteger(Math.sqrt(series / channels)));
+    if (extra.length > 0 && isSquareImage && options.shape?.length !== 1) {
+      throw invalidData(
+        `${name}: ${listSome(extra.map((column) => quote(headings[column])))} stands beside the pixels. If it holds ` +
+          'targets, list it with the others in the `labelColumn` option; otherwise delete that column.',
+      );
+    }
     values = inSeriesOrder(
       values.filter((column) => !remarks?.includes(column)),
       headings,

@@ -13,6 +13,7 @@ const PREVIEW_ROWS = 60;
 const PREVIEW_CELLS = 2 ** 16;
 /** Without headings, a column with a higher number than this is taken for pixels, not classes. */
 const MAX_UNHEADED_CLASS = 100;
+const MOST_BACKGROUND = 0.8;
 const MISSING_LABEL = /^(|nan|n\/a|#n\/a|null)$/i;
 const SUMMARY_LABEL = /^((grand )?totals?|sum|average|mean):?$/i;
 
@@ -119,13 +120,17 @@ class Table {
   }
 
   /** In a table of numbers alone, classes are the end column that varies among small whole numbers. */
-  takeLabelsFromAnEnd(): void {
+  takeLabelsFromAnEnd(areValues: boolean): void {
     const valuesAt = (end: number) => this.rows.map((row) => row.at(end)!);
     const areClasses = (values: number[]) =>
       new Set(values).size > 1 &&
       values.every((value) => Number.isInteger(value) && Math.abs(value) <= MAX_UNHEADED_CLASS);
     const ends = [0, -1].filter((end) => areClasses(valuesAt(end)));
-    if (ends.length !== 1) {
+    // A corner pixel is mostly background, and then the other end may hold a regression's values.
+    const isCorner = (end: number) =>
+      valuesAt(end).filter((value) => value === 0).length > MOST_BACKGROUND * this.rows.length &&
+      new Set(valuesAt(-1 - end)).size > new Set(valuesAt(end)).size;
+    if (ends.length !== 1 || areValues || isCorner(ends[0])) {
       throw invalidData(
         `${this.name} has no headings, and its values do not tell whether the labels are in the first or the last ` +
           'column. Set the `labelColumn` option to 0 for the first, or to -1 for the last.',
@@ -161,7 +166,7 @@ export async function parseCsv(
   if (SUMMARY_LABEL.test(last) && table.labels.indexOf(last) === table.labels.length - 1) {
     throw invalidData(`${name}: the last row, ${quote(last)}, looks like a summary and no sample. Delete it.`);
   }
-  if (columns.labels.length === 0) table.takeLabelsFromAnEnd();
+  if (columns.labels.length === 0) table.takeLabelsFromAnEnd(options.targetKind === 'values');
   // One slip must not turn a file of pixels into floats, which would reach the model unscaled.
   const arePixels = table.pixelLike > table.outliers || table.wholeOutliers === table.outliers;
   if (table.outliers > 0 && arePixels && options.shape?.length !== 1 && !options.inputKind) {

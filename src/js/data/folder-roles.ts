@@ -31,8 +31,8 @@ const TARGETS = anyOf('target output hr hq highres highresolution');
 const DEGRADED = anyOf('noisy noise blur blurry blurred hazy haze rainy degraded corrupted');
 const RESTORED = anyOf('clean sharp clear denoised restored original gt groundtruth reference');
 /** These leave the job in doubt even then. */
-const MAYBE_INPUTS = anyOf('source src before low dark dirty gray grey grayscale greyscale bw sketch');
-const MAYBE_TARGETS = anyOf('after high normal color colour edge depth');
+const MAYBE_INPUTS = anyOf('source src before low dark dirty gray grey grayscale greyscale bw sketch x in');
+const MAYBE_TARGETS = anyOf('after high normal color colour edge depth y out cleaned');
 const ROLES = [MASKS, INPUTS, TARGETS, DEGRADED, RESTORED, MAYBE_INPUTS, MAYBE_TARGETS];
 
 /** More folders than this side by side are classes, among which "mask" and "frame" may be. */

@@ -1,4 +1,5 @@
 // Reads a whole data set into memory.
+import { noteNumberLabels } from '../number-labels.js';
 import { fileImages } from './class-folders.js';
 import { findPairs, partsOfPairs } from './folder-roles.js';
 import { listImages, readImages } from './image-files.js';
@@ -10,6 +11,7 @@ import { partsAmong } from './parts.js';
 import { surveyData } from './survey.js';
 import { markParts } from './table-files.js';
 import { readTables } from './tables.js';
+import { asValues } from './targets.js';
 import type { DataFiles, DataPart, LabelledData, ReadDataOptions } from './types.js';
 
 /**
@@ -18,6 +20,21 @@ import type { DataFiles, DataPart, LabelledData, ReadDataOptions } from './types
  */
 export async function readData(source: DataFiles, options: ReadDataOptions = {}): Promise<LabelledData> {
   checkReadOptions(options, 'readData');
+  const data = await readAnyFormat(source, options);
+  if (data.targets instanceof Int32Array) noteNumberLabels(data.targets, data.labels);
+  return data;
+}
+
+/** The names of the folders, as what the caller says that they are. */
+function withKind(data: LabelledData, { targetKind = 'classes' }: ReadDataOptions): LabelledData {
+  if (targetKind === 'pixels')
+    throw invalidData('Folders of classes hold no pictures to predict. Leave out the `targetKind` option.');
+  if (targetKind !== 'values') return { ...data, targetKind };
+  const values = Array.from(data.targets as Int32Array, (index) => data.labels[index]);
+  return { ...data, ...asValues({ name: 'The folders', values, shape: [values.length] }), targetKind };
+}
+
+async function readAnyFormat(source: DataFiles, options: ReadDataOptions): Promise<LabelledData> {
   const pace = createPace(options.signal);
   const survey = await surveyData(source, options, pace);
   if (survey.format !== 'images') return readTables(survey, options, pace);
@@ -26,7 +43,7 @@ export async function readData(source: DataFiles, options: ReadDataOptions = {})
   const { images, labels } = listImages(survey.files, options);
   const data = await readImages(images, labels, options, pace);
   if (!data) throw invalidData(`None of the ${images.length} images can be read.`);
-  return data;
+  return withKind(data, options);
 }
 
 /** The parts that the names in the source mark, if any. No samples are read. */

@@ -9,7 +9,7 @@ import type { Pace } from './pace.js';
 import type { Survey } from './survey.js';
 import { judgeOtherParts, readSamples, storedClassNames } from './table-files.js';
 import { judgeTargets, type Verdict, withOtherParts } from './target-kind.js';
-import { asClasses, asTags, asValues, type Meaning } from './targets.js';
+import { asClasses, asColumns, asTags, asValues, type Meaning } from './targets.js';
 import type { LabelledData, ReadDataOptions } from './types.js';
 
 /** Along the first axis. Where the files differ in type, the widest wins. */
@@ -89,18 +89,21 @@ export async function readTables(survey: Survey, options: ReadDataOptions, pace:
 
   const found = await join(targetArrays, pace);
   const stored = found.headings ?? (await storedClassNames(survey, options, pace));
-  const inputSize = inputKind === 'pixels' ? elementCount(counted[0].shape.slice(1)) : undefined;
-  const judge = (array: NamedArray) => judgeTargets(array, inputSize, pace);
+  const areListed = (options.labels ?? stored) !== undefined;
+  const setting = { inputShape: counted[0].shape.slice(1), arePixels: inputKind === 'pixels', areListed };
+  const judge = (array: NamedArray) => judgeTargets(array, setting, pace);
   let verdict: Verdict = options.targetKind ? { reading: options.targetKind, isSure: true } : await judge(found);
   if (verdict.isOpen) verdict = withOtherParts(verdict, await judgeOtherParts(survey, 'targets', options, pace, judge));
-  const areNamedNumbers = (options.labels ?? stored) && found.values.length === found.shape[0] && verdict.isWhole;
-  if (areNamedNumbers) verdict = { reading: 'classes', isSure: true };
+  if (areListed && verdict.isWhole) verdict = { reading: 'classes', isSure: true };
 
   const hasLeadingChannels = found.shape.length === 4 && found.shape[1] <= 4 && found.shape[3] > 4;
   const read = {
     classes: () => asClasses(found, stored, options),
     tags: () => asTags(found, stored, options),
-    values: () => (hasLeadingChannels ? asImages(found, 'values', [], {}, pace) : asValues(found)),
+    values() {
+      if (found.headings) return asColumns(found, found.headings, options.labels);
+      return hasLeadingChannels ? asImages(found, 'values', [], {}, pace) : asValues(found);
+    },
     pixels: () => asImages(found, 'pixels', counted[0].shape, options, pace),
   }[verdict.reading];
   const inputs = { data: values as Numbers, shape };

@@ -15,6 +15,9 @@ const MOST_MASK_CLASS = 160;
 /** With more shades than this, it is a picture. */
 const MOST_MASK_SHADES = 32;
 
+/** A narrower table, such as points with their coordinates, is no picture. */
+const LEAST_PICTURE_SIDE = 5;
+
 export interface Verdict {
   /** How to read them. */
   reading: TargetKind;
@@ -42,26 +45,38 @@ export function hotPositions(values: Numbers, width: number): Int32Array | undef
 
 export const TAG_SEPARATOR = /\s*[;|,]\s*/;
 
-function ofNames(name: string, found: readonly string[]): Verdict {
+function ofNames(name: string, found: readonly string[], areListed: boolean): Verdict {
   const distinct = new Set(found);
-  const joined = [...distinct].find((label) => {
-    const parts = label.split(TAG_SEPARATOR).filter(Boolean);
-    return parts.length > 1 && parts.some((part) => distinct.has(part));
-  });
-  if (joined === undefined) return { reading: 'classes', isSure: true };
+  const isJoined = (label: string): boolean => {
+    const [parts, words] = [TAG_SEPARATOR, ' '].map((separator) => label.split(separator).filter(Boolean));
+    const isLabel = (part: string): boolean => distinct.has(part);
+    return (parts.length > 1 && parts.some(isLabel)) || (words.length > 1 && words.every(isLabel));
+  };
+  const joined = areListed ? undefined : [...distinct].find(isJoined);
+  if (joined !== undefined) {
+    throw invalidData(
+      `${name} has the label ${quote(joined)}, which could be one class or several tags. Set the \`targetKind\` ` +
+        'option to "classes" or to "tags".',
+    );
+  }
+  const texts = [...distinct].filter((label) => !/^[-+]?[\d.,]+(e[-+]?\d+)?$/i.test(label));
+  const areMostlyNumbers = distinct.size > MOST_SPARSE_CLASS && 10 * texts.length < distinct.size;
+  const seldomRepeat = distinct.size > 2 * MOST_SPARSE_CLASS && 1.5 * distinct.size > found.length;
+  if (areListed || !(areMostlyNumbers || seldomRepeat)) return { reading: 'classes', isSure: true };
   throw invalidData(
-    `${name} has the label ${quote(joined)}, which could be one class or several tags. Set the \`targetKind\` option ` +
-      'to "classes" or to "tags".',
+    `${name} has ${distinct.size} different labels for ${found.length} samples, among them ${quote(texts[0] ?? found[0])}. ` +
+      'If they are values, write each as a plain number. If they are classes, set the `targetKind` option to "classes".',
   );
 }
 
 /** Classes count from 0 or 1 with few gaps. Prices and years do not. */
-function ofWholeNumbers(numbers: ArrayLike<number>, isOpen: boolean): Verdict {
+function ofWholeNumbers(numbers: ArrayLike<number>, isFloat: boolean): Verdict {
   const distinct = Float64Array.from(new Set(Array.from(numbers))).sort();
   const [min, max] = [distinct[0], distinct.at(-1)!];
-  const isDense = min >= 0 && min <= 1 && 2 * distinct.length > max;
+  // Many whole numbers that were stored as floats are as likely counts.
+  const isDense = !isFloat && min >= 0 && min <= 1 && 2 * distinct.length > max;
   if (isDense || distinct.length <= 2 || (min >= -1 && max <= MOST_SPARSE_CLASS)) {
-    return { reading: 'classes', isSure: true, isOpen };
+    return { reading: 'classes', isSure: true, isOpen: isFloat };
   }
   const seldomRepeat = distinct.length > 10 && 2 * distinct.length > numbers.length;
   if (seldomRepeat && (min < 0 || max >= MAX_IMPLIED_INDEX)) return { reading: 'values', isSure: true, isWhole: true };
@@ -76,11 +91,20 @@ function areProbabilities(values: Numbers, width: number): boolean {
   return true;
 }
 
-/** `inputSize` counts one sample's values, if they are pixels. */
-export async function judgeTargets(array: NamedArray, inputSize: number | undefined, pace: Pace): Promise<Verdict> {
+export interface TargetSetting {
+  /** One sample's, as stored. */
+  inputShape: number[];
+  arePixels: boolean;
+  /** Whether a list of labels was given. */
+  areListed: boolean;
+}
+
+export async function judgeTargets(array: NamedArray, setting: TargetSetting, pace: Pace): Promise<Verdict> {
   const { name, values, shape } = array;
   if (Array.isArray(values)) {
-    return values.every(isWholeNumber) ? ofWholeNumbers(values.map(Number), false) : ofNames(name, values);
+    return values.every(isWholeNumber)
+      ? ofWholeNumbers(values.map(Number), false)
+      : ofNames(name, values, setting.areListed);
   }
   const size = elementCount(shape.slice(1));
   const { bytes, outliers, max, hasFractions } = await takeCensus(values, pace);
@@ -90,7 +114,8 @@ export async function judgeTargets(array: NamedArray, inputSize: number | undefi
       const isOneHot = hotPositions(values, size) !== undefined;
       return { reading: isOneHot ? 'classes' : 'tags', isSure: true, isOpen: true };
     }
-    if (outliers === 0 && size === inputSize && max > MOST_MASK_CLASS) return { reading: 'pixels', isSure: true };
+    if (outliers === 0 && setting.arePixels && size === elementCount(setting.inputShape) && max > MOST_MASK_CLASS)
+      return { reading: 'pixels', isSure: true };
     return { reading: 'values', isSure: size === 1 || !areProbabilities(values, size) };
   }
 
@@ -98,6 +123,9 @@ export async function judgeTargets(array: NamedArray, inputSize: number | undefi
   const hasChannels = shape.length === 4 && shape[1] > 1 && shape[3] > 1;
   if (hasFractions) return { reading: 'values', isSure: !hasChannels || !areProbabilities(values, shape[3]) };
   if (outliers > 0) return { reading: isFloat ? 'values' : 'classes', isSure: false };
+  const longSides = shape.slice(1).filter((side) => side >= LEAST_PICTURE_SIDE).length;
+  const isImage = longSides >= 2 || String(shape.slice(1, 3)) === String(setting.inputShape.slice(0, 2));
+  if (!isImage && max > MOST_SPARSE_CLASS) return { reading: 'values', isSure: true };
   const shades = bytes.filter(Boolean).length;
   if (max <= 1)
     return { reading: isFloat || hasChannels ? 'values' : 'classes', isSure: !isFloat && !hasChannels, isOpen: true };

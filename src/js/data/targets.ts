@@ -2,6 +2,7 @@
 import { shapeText } from '../checks/tensor.js';
 import type { NamedArray, Numbers } from './array.js';
 import { classesOf, namedClasses, numberedClasses, orderLabels } from './labels.js';
+import { MAX_CLASSES } from './limits.js';
 import { invalidData, quote } from './messages.js';
 import { hotPositions, TAG_SEPARATOR } from './target-kind.js';
 import { settleTwins } from './twin-labels.js';
@@ -18,6 +19,9 @@ function requireOneEach({ name, values, shape }: NamedArray): void {
   throw invalidData(`${name} has the shape ${shapeText(shape)}, but a sample can have only one label.`);
 }
 
+/** Such as prices. A single number past the limit is rather a slip among class numbers. */
+const areFarApart = (values: Numbers): boolean => new Set(values.filter((value) => value >= MAX_CLASSES)).size > 1;
+
 function interpretClasses(array: NamedArray, names: Names, options: ReadDataOptions): Meaning {
   const { name, values, shape } = array;
   if (Array.isArray(values)) {
@@ -26,7 +30,7 @@ function interpretClasses(array: NamedArray, names: Names, options: ReadDataOpti
   }
   const isFloat = values instanceof Float32Array;
   if (values.length === shape[0]) {
-    const areIndices = !isFloat && values.every((value) => value >= 0);
+    const areIndices = !isFloat && values.every((value) => value >= 0) && !areFarApart(values);
     if (areIndices) return numberedClasses(Int32Array.from(values), names);
     return (isFloat ? classesOf : namedClasses)(Array.from(values, String), names);
   }
@@ -70,18 +74,26 @@ function listedTags(cells: string[], names: Names, options: ReadDataOptions): Me
 
 /** Names are matched as in `asClasses`. */
 export function asTags(array: NamedArray, stored: Names, options: ReadDataOptions): Meaning {
-  const { name, values, shape } = array;
+  const { values, shape } = array;
   const wanted = options.labels;
   if (Array.isArray(values) || values.length === shape[0]) {
     requireOneEach(array);
     return listedTags(Array.from<unknown, string>(values, String), wanted ?? stored, options);
   }
+  return asColumns(array, stored, wanted);
+}
+
+/** For rows with a tag or a value in each column. */
+export function asColumns(array: NamedArray, stored: Names, wanted: Names): Meaning {
+  const { name, values, shape } = array as NamedArray<Numbers>;
   const width = shape.at(-1)!;
   const matches = areMatchedByName(stored, wanted);
   const own = (matches ? stored : (wanted ?? stored)) ?? positionNames(width);
   const labels = matches ? wanted! : own;
   if (own.length !== width || labels.length !== width) {
-    throw invalidData(`${name} has ${width} tags, but ${own.length === width ? labels.length : own.length} are named.`);
+    throw invalidData(
+      `${name} has ${width} columns of targets, but ${own.length === width ? labels.length : own.length} are named.`,
+    );
   }
   const places = matches ? namedClasses(own, labels).targets : [...own.keys()];
   const data = new Float32Array(values.length);

@@ -62,7 +62,7 @@ function requirePreprocessing({ traits }: Core): Preprocessing {
   const opening = traits.inputs ? `${learntText(traits.inputs)}, and` : 'The model';
   throw new ConvletError(
     'INVALID_OPTION',
-    `${opening} does not say how pixels become its input. State its preprocessing, as an option of load or with ` +
+    `${opening} does not say how pixels become its input. Load it with a preprocessing option, or call ` +
       `setPreprocessing, or give it a Float32Array that is already prepared. ${RECIPE_CHOICES}`,
   );
 }

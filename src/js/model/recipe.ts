@@ -54,10 +54,15 @@ export function scheduleEnd({ schedule, scheduledUntil = 0 }: TrainingTraits): F
   return { epoch: scheduledUntil, step: (schedule.start ?? 0) + (schedule.steps ?? 0) };
 }
 
-/** Whether an earlier `fit`'s schedule is over. A `step` schedule has no end, and gives way only to a new rate. */
-export function hasRunOut(training: TrainingTraits, { step, epoch }: Cursor, hasNewRate: boolean): boolean {
-  if (epoch < (training.scheduledUntil ?? 0)) return false;
-  return training.schedule?.type === 'step' ? hasNewRate : step >= (scheduleEnd(training)?.step ?? Infinity);
+/** Whether an earlier `fit`'s schedule is over. A new rate ends one that has run its length, even a `step` schedule. */
+export function hasRunOut(
+  { schedule, scheduledUntil = 0 }: TrainingTraits,
+  { step, epoch }: Cursor,
+  hasNewRate: boolean,
+): boolean {
+  if (!schedule || schedule.type === 'constant') return false;
+  const isSpent = step >= (schedule.start ?? 0) + (schedule.steps ?? 0);
+  return isSpent && (hasNewRate || (schedule.type !== 'step' && epoch >= scheduledUntil));
 }
 
 /** Giving the schedule that is under way once more, with the same stated length, does not restart it. */

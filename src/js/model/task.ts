@@ -63,8 +63,8 @@ export function lossFromEvidence({ closingActivation }: NetworkFacts, targets: T
   if (targets.arePixels) {
     return endsInSigmoid && targets.every((byte) => byte === 0 || byte === 255) ? 'binaryCrossEntropy' : 'mse';
   }
-  if (kind === 'tags' || (endsInSigmoid && fillsOutput)) return 'binaryCrossEntropy';
   if (kind === 'values') return 'mse';
+  if (kind === 'tags' || (endsInSigmoid && fillsOutput)) return 'binaryCrossEntropy';
   if (kind === 'classes' || !fillsOutput || closingActivation === 'softmax') return 'crossEntropy';
   if (units === 1 && targets.areNumberLabels) return 'mse';
 

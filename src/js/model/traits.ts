@@ -38,14 +38,17 @@ export interface TrainingTraits {
   scaledLayer?: ScaledLayer;
 }
 
-/** What the training inputs were, and their range as the network saw them. Masks have only black and white. */
-export interface InputScale {
-  kind: 'pixels' | 'masks' | 'values';
+export interface Range {
   min: number;
   max: number;
 }
 
-export const rangeText = ({ min, max }: { min: number; max: number }): string =>
+/** What the training inputs were, and their range as the network saw them. Masks have only black and white. */
+export interface InputScale extends Range {
+  kind: 'pixels' | 'masks' | 'values';
+}
+
+export const rangeText = ({ min, max }: Range): string =>
   `${Number(min.toPrecision(3))} to ${Number(max.toPrecision(3))}`;
 
 export const learntText = (inputs: InputScale): string => `The model learnt from inputs of ${rangeText(inputs)}`;
@@ -64,6 +67,8 @@ export interface Traits {
   /** Whether the preprocessing is only the default, which neither the user nor training on pixels has confirmed. */
   assumesPreprocessing?: boolean;
   inputs?: InputScale;
+  /** Of a regression's target images, as the network saw them. */
+  targets?: Range;
   outputPixels?: Preprocessing;
   /** Stated, or settled by a `fit`. */
   task?: ModelTask;
@@ -92,8 +97,8 @@ export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels'
 
 /** Takes over what a `fit`'s data have settled in a draft of the traits. */
 export function keepSettled(traits: Traits, draft: Traits): void {
-  const { labels, preprocessing, assumesPreprocessing, inputs, outputPixels, task, loss } = draft;
-  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, outputPixels, task, loss });
+  const { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss } = draft;
+  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss });
 }
 
 export const PREFIX = 'convlet.';
@@ -133,6 +138,7 @@ export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [s
     },
     task: traits.task,
     inputs: traits.inputs,
+    targets: traits.targets,
     outputPixels: traits.outputPixels,
     description: {
       layers: traits.layers,
@@ -220,6 +226,7 @@ export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?:
     frozen: new Set(description?.frozen),
     assumesPreprocessing: description?.assumesPreprocessing,
     inputs: read('inputs', storedInputs),
+    targets: read('targets', object({ min: finite, max: finite }, {})),
     outputPixels: read('outputPixels', preprocessing),
     task: read('task', task),
     loss: description?.loss,

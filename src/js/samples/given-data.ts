@@ -7,6 +7,7 @@ import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { type FedInputs, feedImages, feedTensor } from '../model/feeds.js';
 import { outputSample } from '../model/task.js';
+import { numberLabelsOf } from '../number-labels.js';
 import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
 import { sampledHash } from './scan.js';
 
@@ -21,6 +22,8 @@ export interface GivenData {
   areImages: boolean;
   targets: Promise<unknown>;
   labels: string[] | null;
+  /** If `readData` made the targets of labels that are numbers. */
+  numberLabels?: readonly string[];
   kind?: TargetKind;
   /** Throws if an array that was too large to copy has changed since the call. */
   requireUnchanged(): void;
@@ -97,6 +100,7 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
     areImages: images !== undefined,
     targets: started(taken),
     labels: names,
+    numberLabels: numberLabelsOf(targets),
     kind: kind ?? (hasImageTargets ? 'pixels' : undefined),
     requireUnchanged() {
       if (sampledHash(...watched) === atCall) return;

@@ -2,12 +2,12 @@
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { FedInputs } from '../model/feeds.js';
-import { type InputScale, learntText, rangeText, type Traits } from '../model/traits.js';
+import { learntText, type Range, rangeText, type Traits } from '../model/traits.js';
 import type { Preprocessing } from '../types.js';
 import type { Extent } from './scan.js';
 
 /** Pixels that were not divided by 255 are off by far more, and no augmentation by nearly as much. */
-const GROSS_FACTOR = 16;
+export const GROSS_FACTOR = 16;
 /** Resampling and noise overshoot a range by up to this share of it. */
 const OVERSHOOT = 0.1;
 /** One picture may be dark, or bright all over. So many are not. */
@@ -21,12 +21,12 @@ export const isUnit = (steps: Preprocessing | null): boolean =>
   [steps.std ?? 1].flat().every((std) => std === 1);
 
 /** The range that bytes can come to. */
-export function reachOf({ scale, mean = 0, std = 1 }: Preprocessing): { min: number; max: number } {
+export function reachOf({ scale, mean = 0, std = 1 }: Preprocessing): Range {
   const ends = [0, 255 * scale].flatMap((end) => [mean].flat().flatMap((m) => [std].flat().map((s) => (end - m) / s)));
   return { min: Math.min(...ends), max: Math.max(...ends) };
 }
 
-export function isWithinReach({ min, max }: { min: number; max: number }, steps: Preprocessing): boolean {
+export function isWithinReach({ min, max }: Range, steps: Preprocessing): boolean {
   const reach = reachOf(steps);
   const margin = OVERSHOOT * (reach.max - reach.min);
   return min >= reach.min - margin && max <= reach.max + margin;
@@ -37,14 +37,16 @@ export function takesMasks({ inputs, preprocessing }: Traits, isFresh: boolean):
   return isUnit(preprocessing) && (inputs ? inputs.kind !== 'pixels' : isFresh);
 }
 
-function isFarFrom(learnt: InputScale, given: Extent, count: number): boolean {
-  const [usual, size] = [learnt, given].map(({ min, max }) => Math.max(-min, max));
-  if (usual === 0) return false;
-  if (size > GROSS_FACTOR * usual || (learnt.min >= 0 && given.min < -0.75 * usual && given.max <= -given.min * 1.25)) {
-    return true;
-  }
-  if (count < TELLING_COUNT || size === 0) return false;
-  return size < usual / GROSS_FACTOR || (learnt.min < -0.5 * usual && given.min >= 0);
+export const magnitudeOf = ({ min, max }: Range): number => Math.max(-min, max);
+
+function isFarFrom(learnt: Range, given: Range, count: number): boolean {
+  const [usual, size] = [learnt, given].map(magnitudeOf);
+  if (usual === 0 || size === 0) return false;
+  const isTelling = count >= TELLING_COUNT;
+  // Noise takes one picture further below zero than a set that was merely shifted.
+  const isNegative = (range: Range): boolean => range.min < -(isTelling ? 0.25 : 0.4) * usual;
+  if (size > GROSS_FACTOR * usual || (learnt.min >= 0 && isNegative(given))) return true;
+  return isTelling && (size < usual / GROSS_FACTOR || (isNegative(learnt) && given.min >= 0));
 }
 
 /** `extent` is that of the floats. Bytes are not checked, since the preprocessing speaks for them. */
@@ -68,8 +70,9 @@ export function learnScale(traits: Traits, { feed }: FedInputs, extent: Extent):
   traits.inputs = known
     ? { kind: known.kind === 'masks' ? kind : known.kind, min: Math.min(known.min, min), max: Math.max(known.max, max) }
     : { kind, min, max };
-  if (traits.assumesPreprocessing && preprocessing && !isWithinReach(extent, preprocessing) && !feed.pixels) {
-    traits.preprocessing = null;
+  if (traits.assumesPreprocessing && preprocessing && !feed.pixels) {
+    const isFaint = feed.shape[0] >= TELLING_COUNT && isFarFrom(reachOf(preprocessing), traits.inputs, feed.shape[0]);
+    if (isFaint || !isWithinReach(extent, preprocessing)) traits.preprocessing = null;
   }
   if (feed.pixels || !traits.preprocessing) traits.assumesPreprocessing = false;
 }

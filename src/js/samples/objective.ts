@@ -6,18 +6,20 @@ import type { HeldArray } from '../host/arrays.js';
 import type { Core } from '../model/core.js';
 import type { FedInputs } from '../model/feeds.js';
 import { classifies, lossFromEvidence, ownLoss, taskUnder } from '../model/task.js';
+import { type Range, rangeText } from '../model/traits.js';
+import { areNumbers } from '../number-labels.js';
 import type { TargetKind } from '../types.js';
-import { isWithinReach } from './input-scale.js';
+import { GROSS_FACTOR, isWithinReach, magnitudeOf, reachOf } from './input-scale.js';
 import { completeLoss, type OutputForm } from './output-form.js';
 import { outputScaling, scalePixels } from './pixel-targets.js';
 import { type Extent, extentInParts } from './scan.js';
 import {
-  areNumbers,
   countsLabels,
   indicesAsTags,
   labelsAsValues,
   matchLabels,
   requireLabelsCoverOutputs,
+  settleValueNames,
 } from './target-labels.js';
 import { fitTargets, haveShape, type TargetFormat, type TargetValues } from './targets.js';
 
@@ -25,6 +27,7 @@ export interface GivenTargets {
   values: TargetValues;
   /** The data's own. */
   labels: readonly string[] | null;
+  numberLabels?: readonly string[];
   kind?: TargetKind;
   /** Numbers the first of these samples in messages. */
   firstSample: number;
@@ -34,31 +37,35 @@ export interface Objective {
   /** Its traits take what the data settle. */
   core: Core;
   statedLoss?: LossSettings;
-  /** Whether the model had learnt a regression before this call, and its targets were no pictures. */
-  learntValues: boolean;
+  /** If the model had learnt a regression before this call: its targets' range, or null if it does not tell that. */
+  learntTargets?: Range | null;
+  checksScale: boolean;
   signal?: AbortSignal;
 }
 
 /** Bytes that all stay under this are as likely counts or classes as a picture. */
 const LEAST_BRIGHT = 32;
+/** A narrower table, such as points with their coordinates, is no picture. */
+const LEAST_PICTURE_SIDE = 5;
 
 const pixelsInDoubt = (opening: string): ConvletError =>
   new ConvletError(
     'INVALID_DATA',
-    `${opening}, which could be dark pictures or values to learn as they are. Set the \`targetKind\` option, or the ` +
+    `${opening}, which could be pictures or values to learn as they are. Set the \`targetKind\` option, or the ` +
       "data's, to 'pixels' or to 'values'.",
   );
 
 /** Whether the output is an image, or a row as long as the input, as in an autoencoder. */
 function givesPictures({ scores }: OutputForm, { feed }: FedInputs): boolean {
   const size = elementCount(scores);
-  return scores.length > 1 || (size > 1 && feed.pixels !== undefined && size === elementCount(feed.shape.slice(1)));
+  const isImage = scores.length === 3 || (scores.length === 2 && Math.min(...scores) >= LEAST_PICTURE_SIDE);
+  return isImage || (size > 1 && feed.pixels !== undefined && size === elementCount(feed.shape.slice(1)));
 }
 
 function chooseLoss(
   { core, statedLoss }: Objective,
   form: OutputForm,
-  { values, labels, kind }: GivenTargets,
+  { values, kind, numberLabels, labels: ownLabels }: GivenTargets,
   evidence: { fillsOutput: boolean; arePixels: boolean },
 ): LossSettings {
   if (statedLoss) return statedLoss;
@@ -72,18 +79,35 @@ function chooseLoss(
     );
   }
   if (own) return own;
-  const areNumberLabels = labels !== null && labels.length > 2 && areNumbers(labels);
+  const labels = ownLabels ?? numberLabels;
+  const areNumberLabels = labels !== undefined && labels.length > 2 && areNumbers(labels);
   const every = (holds: (target: number) => boolean): boolean => values.data.every(holds);
   return { type: lossFromEvidence(core.facts, { ...evidence, kind, units, areNumberLabels, every }) };
 }
 
 /** Bytes that are all 0 or 1 are a mask, and stay as they are. */
-function holdPixels({ core, learntValues }: Objective, kind: TargetKind | undefined, { max }: Extent): boolean {
+function holdPixels({ core, learntTargets }: Objective, kind: TargetKind | undefined, { max }: Extent): boolean {
   if (kind) return kind === 'pixels' && max !== 1;
-  if (max === 1 || learntValues) return false;
-  if (core.traits.outputPixels || max >= LEAST_BRIGHT) return true;
+  if (max === 1) return false;
+  if (core.traits.outputPixels) return true;
   if (max === 0) return false;
+  if (learntTargets) return max > GROSS_FACTOR * magnitudeOf(learntTargets);
+  if (max >= LEAST_BRIGHT && (learntTargets === undefined || core.facts.closingActivation)) return true;
   throw pixelsInDoubt(`The targets are bytes of at most ${max}`);
+}
+
+/** Records the range of a regression's target images, after holding it against that of the earlier ones. */
+function settleRange({ core: { traits }, learntTargets, checksScale }: Objective, { min, max }: Range): void {
+  const usual = learntTargets ? magnitudeOf(learntTargets) : 0;
+  if (checksScale && usual > 0 && magnitudeOf({ min, max }) > GROSS_FACTOR * usual) {
+    throw new ConvletError(
+      'INVALID_DATA',
+      `The model learnt targets of ${rangeText(learntTargets!)}, but these are of ${rangeText({ min, max })}. Scale ` +
+        'them alike, or give pictures as bytes. If they are right, set the `checkScale` option to false.',
+    );
+  }
+  const known = traits.targets ?? { min, max };
+  if (Number.isFinite(max - min)) traits.targets = { min: Math.min(known.min, min), max: Math.max(known.max, max) };
 }
 
 function asClasses(core: Core, form: OutputForm, loss: LossSettings, given: GivenTargets, count: number) {
@@ -126,7 +150,10 @@ export async function settleTargets(
   const arePixels = extent !== undefined && areBytes && holdPixels(objective, given.kind, extent);
 
   const chosen = chooseLoss(objective, form, given, { fillsOutput, arePixels });
-  if (chosen.type !== ownLoss(core)?.type || !traits.task) traits.task = taskUnder(facts, chosen, form.scores)!;
+  // A classifier may be trained with a regression's loss, if its task was stated.
+  const staysClass = traits.task === 'class' && !classifies(chosen) && !(traits.loss && classifies(traits.loss));
+  if (!staysClass && (chosen.type !== ownLoss(core)?.type || !traits.task))
+    traits.task = taskUnder(facts, chosen, form.scores)!;
   traits.loss = chosen;
   const loss = completeLoss(chosen, form);
 
@@ -134,9 +161,11 @@ export async function settleTargets(
     const scaling = classifies(loss) ? { scale: 1 / 255 } : outputScaling(core, form);
     values = await scalePixels(values, scaling, form, form.isPlanar && !classifies(loss), signal);
     traits.outputPixels = scaling!;
-  } else if (extent && !classifies(loss) && !objective.learntValues && !(areBytes && given.kind)) {
+    if (!classifies(loss)) settleRange(objective, reachOf(scaling!));
+  } else if (extent && !classifies(loss)) {
+    settleRange(objective, extent);
     const scaling = outputScaling(core, form);
-    if (scaling && isWithinReach(extent, scaling)) traits.outputPixels = scaling;
+    if (scaling && isWithinReach(traits.targets ?? extent, scaling)) traits.outputPixels = scaling;
   }
   if (classifies(loss)) return asClasses(core, form, loss, { ...given, values }, count);
 
@@ -144,10 +173,14 @@ export async function settleTargets(
     values = await scalePixels(values, { scale: 1 }, form, true, signal);
   }
   const format = fitTargets(facts, form, loss, values, count);
-  const { labels, kind } = given;
-  if (labels && kind !== 'values' && countsLabels(values, labels)) {
+  const { kind } = given;
+  const labels = given.labels ?? given.numberLabels;
+  if (kind === 'values' && format.size > 1 && labels?.length === format.size) settleValueNames(traits, labels);
+  const areIndices = kind !== 'values' || values.data instanceof Int32Array;
+  if (labels && areIndices && countsLabels(values, labels)) {
     if (format.size === 1) values = labelsAsValues(values, labels);
-    else if (format.image && labels.length > 2) throw pixelsInDoubt('The targets were read as masks of classes');
+    else if (format.image && labels.length > 2 && kind !== 'values')
+      throw pixelsInDoubt('The targets were read as masks of classes');
   }
   return { targets: values.data, format };
 }

@@ -25,7 +25,6 @@ export interface Samples extends FedInputs {
 }
 
 export interface SampleContext extends Objective {
-  checksScale: boolean;
   /** The layers that behave as in training. Set only for the data that the model learns from. */
   trainingNodes?: string[];
   /** The order of the classes for a model without labels, once data have set one. */
@@ -40,8 +39,7 @@ export function sampleContext(
   return {
     core: { ...core, traits: { ...core.traits } },
     statedLoss: loss,
-    learntValues:
-      core.traits.loss !== undefined && givesValues(core) && !core.traits.outputPixels && !core.facts.closingActivation,
+    learntTargets: core.traits.loss && givesValues(core) ? (core.traits.targets ?? null) : undefined,
     checksScale: checkScale,
     shared: { labels: null, forms: new Map() },
     signal,
@@ -105,7 +103,11 @@ export async function checkSamples(context: SampleContext, given: GivenData, fir
 }
 
 /** The part of a trainer's settings that the samples decide. */
-export function sampleSettings({ feed, format, form }: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
+export function sampleSettings({
+  feed,
+  format,
+  form,
+}: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
   return {
     // The engine sizes the batch itself, and the whole data set may pass its limit for one tensor.
     inputs: [{ feed: { ...feed, shape: feed.shape.with(0, 1) }, image: imageLayout(feed.shape.slice(1), feed.planar) }],

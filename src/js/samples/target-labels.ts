@@ -2,10 +2,12 @@
 import { describe, suggest } from '../checks/check.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
+import type { Traits } from '../model/traits.js';
+import { areNumbers } from '../number-labels.js';
 import type { TargetFormat, TargetValues } from './targets.js';
 
-export const areNumbers = (labels: readonly string[]): boolean =>
-  labels.every((label) => label.trim() !== '' && Number.isFinite(Number(label)));
+const someOf = (labels: readonly string[]): string =>
+  labels.slice(0, 6).map(describe).join(', ') + (labels.length > 6 ? ' and more' : '');
 
 const arePositions = (labels: readonly string[]): boolean => labels.every((label, index) => label === String(index));
 
@@ -18,8 +20,18 @@ export function labelsAsValues({ data, shape }: TargetValues, labels: readonly s
   if (labels.length <= 2) return { data, shape };
   throw new ConvletError(
     'INVALID_DATA',
-    `The targets are the classes ${describe(labels)}, and a regression needs numbers. To learn classes, give the ` +
+    `The targets are the classes ${someOf(labels)}, and a regression needs numbers. To learn classes, give the ` +
       "model an output for each, and set the `loss` option to 'crossEntropy'.",
+  );
+}
+
+/** For a regression on several named columns. The first data name the outputs, and later ones must agree. */
+export function settleValueNames(traits: Traits, names: readonly string[]): void {
+  traits.labels ??= [...names];
+  if (names.every((name, index) => name === traits.labels![index])) return;
+  throw new ConvletError(
+    'INVALID_DATA',
+    `The targets are ${someOf(names)}, but the model gives ${someOf(traits.labels)}. Put them in the model's order.`,
   );
 }
 
@@ -42,7 +54,7 @@ export function requireLabelsCoverOutputs(labels: readonly string[], units: numb
   if (labels.length === classes || arePositions(labels)) return;
   throw new ConvletError(
     'SHAPE_MISMATCH',
-    `The data have the ${labels.length} labels ${describe(labels)}, but the model has ${classes} classes and no names ` +
+    `The data have the ${labels.length} labels ${someOf(labels)}, but the model has ${classes} classes and no names ` +
       'for them. Give the model its labels, or a new last layer for these with withHead.',
   );
 }

@@ -3,6 +3,7 @@
 // targets' spread gives the course that standardised targets would have, while the model and its loss keep their units.
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { OptimizerSettings } from '../engine/module.js';
+import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { classifies } from '../model/task.js';
 import type { ScaledLayer } from '../model/traits.js';
@@ -11,6 +12,8 @@ import type { Samples } from './samples.js';
 /** Targets whose mean and spread lie within these need no help. */
 const LARGEST_PLAIN = 2;
 const SMALLEST_PLAIN = 1 / 32;
+const OUT_OF_REACH = 50;
+const HIGHEST_ORDINARY_RATE = 0.03;
 const MOST_MEASURED_VALUES = 2 ** 20;
 
 /** For each position along the last axis. */
@@ -24,30 +27,46 @@ function momentsOf({ targets }: Samples, units: number): { mean: number; spread:
   });
 }
 
-/** The parameters of a last layer that is linear, has a bias, and trains. */
+/** These give a scaled output for a scaled input. */
+const keepsScale = (activation = 'linear'): boolean => ['linear', 'relu', 'leakyRelu'].includes(activation);
+
+/** The parameters of a last layer that has a bias and trains, and whose scale reaches the output. */
 function linearEnd({ facts, traits }: Core): { layer: string; kernel: number; bias: number } | undefined {
-  const last = traits.layers.at(-1);
+  const last = traits.layers.findLast((layer) => layer.type !== 'activation' || !keepsScale(layer.activation));
   if (last?.type !== 'dense' && last?.type !== 'conv2d') return undefined;
-  if ((last.activation ?? 'linear') !== 'linear' || traits.frozen.has(last.name)) return undefined;
+  if (!keepsScale(last.activation) || traits.frozen.has(last.name)) return undefined;
   const [kernel, bias] = ['kernel', 'bias'].map((wanted) =>
     facts.parameters.findIndex(({ layer, role }) => layer === last.name && role === wanted),
   );
   return bias < 0 ? undefined : { layer: last.name, kernel, bias };
 }
 
-export function wantsScaledTargets({ scaleTargets, optimizer }: CheckedFitOptions, { type }: OptimizerSettings) {
-  return type !== 'sgd' && (scaleTargets ?? optimizer?.learningRate === undefined);
-}
-
 /** Within a turn, before the model's first step. Undefined if it changes nothing. */
-export async function scaleLastLayer(core: Core, samples: Samples): Promise<ScaledLayer | undefined> {
+export async function scaleLastLayer(
+  core: Core,
+  samples: Samples,
+  { scaleTargets, optimizer: stated }: CheckedFitOptions,
+  { type, learningRate }: OptimizerSettings,
+): Promise<ScaledLayer | undefined> {
   const { link, facts } = core;
   const end = linearEnd(core);
-  if (!end || classifies(samples.format.loss) || link.status.cursor.step > 0) return undefined;
+  if (scaleTargets === false || !end || classifies(samples.format.loss) || link.status.cursor.step > 0)
+    return undefined;
   const moments = momentsOf(samples, facts.parameters[end.bias].shape[0]);
-  const isPlain = ({ mean, spread }: (typeof moments)[0]): boolean =>
-    Math.max(Math.abs(mean), spread) <= LARGEST_PLAIN && (spread === 0 || spread >= SMALLEST_PLAIN);
-  if (moments.every(isPlain)) return undefined;
+  const size = Math.max(...moments.map(({ mean, spread }) => Math.max(Math.abs(mean), spread)));
+  const isTiny = moments.some(({ spread }) => spread > 0 && spread < SMALLEST_PLAIN);
+  const hasOwnRate = stated?.learningRate !== undefined;
+  if (type === 'sgd' && (scaleTargets ?? (!hasOwnRate && size > OUT_OF_REACH))) {
+    throw new ConvletError(
+      'INVALID_OPTION',
+      `fit: SGD's steps grow with the targets, whose size is about ${Number(size.toPrecision(2))}, and it cannot scale ` +
+        'them. Use another optimiser, or state a learning rate that suits them and leave out the `scaleTargets` option.',
+    );
+  }
+  // A stated rate is followed as PyTorch would, unless it is an ordinary one that could never get there.
+  const isHopeless = size > OUT_OF_REACH && learningRate > 0 && learningRate <= HIGHEST_ORDINARY_RATE;
+  if (type === 'sgd' || (hasOwnRate && !scaleTargets && !isHopeless)) return undefined;
+  if (size <= LARGEST_PLAIN && !isTiny) return undefined;
 
   const weights = await link.call('weights', facts.parameters.length);
   const [kernel, bias] = [weights[end.kernel], weights[end.bias]];

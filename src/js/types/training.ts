@@ -144,7 +144,7 @@ export interface FitOptions {
   schedule?: Schedule;
   /**
    * Starts a new regression's last layer at the mean and spread of the targets, and scales its rate to match, so that
-   * targets of any size are learnt alike. Default: yes, unless a `learningRate` is stated or the optimiser is SGD.
+   * targets of any size are learnt alike. Default: yes; with a stated `learningRate`, only for targets out of its reach.
    */
   scaleTargets?: boolean;
   /** `false` takes float images even if their scale is far from that of the earlier training data. */

@@ -63,7 +63,10 @@ test('a model that was built here can be cut at a layer', async () => {
 });
 
 test('pixels are never given a guessed preprocessing', async () => {
-  await assert.rejects((await load(exportedFile)).fit(data), failure('INVALID_OPTION', /preprocessing option/));
+  await assert.rejects(
+    (await load(exportedFile)).fit(data),
+    failure('INVALID_OPTION', /preprocessing option.*'imagenet'/),
+  );
 });
 
 /** The first `count` images of each of CIFAR-10's cars, cats and ships, as RGBA. */

@@ -130,3 +130,14 @@ test('a stream that is sorted by its targets is refused, and a mixed one is not'
     stream((at) => Math.floor(at / 500) % 2),
   );
 });
+
+test('a spent schedule ends with an early stop, and with a new rate after an abort', async () => {
+  const spent = { epochs: 30, optimizer: sgd(0.1), schedule: { type: 'cosine', epochs: 2 } };
+  const stopped = await sequential(linear);
+  await stopped.fit(data, { ...spent, earlyStopping: { monitor: 'loss', patience: 3, minDelta: 1e9 } });
+  assertClose(rates(await stopped.fit(data)), [0.1], 1e-6);
+  const [aborted, stop] = [await sequential(linear), new AbortController()];
+  const onProgress = ({ result }) => result?.epoch === 3 && stop.abort();
+  await assert.rejects(aborted.fit(data, { ...spent, signal: stop.signal, onProgress }));
+  assertClose(rates(await aborted.fit(data, { optimizer: sgd(0.02) })), [0.02], 1e-6);
+});

@@ -50,6 +50,8 @@ test('floats of quite another scale are refused, unless the check is turned off'
   for (const [learnt, given] of [
     [bytes, unscaled],
     [bytes, signed],
+    [bytes, mapped(Float32Array, (pixel) => pixel / 255 - 0.5)],
+    [mapped(Float32Array, (pixel) => pixel / 90 - 0.8), unit],
     [signed, unit],
     [unscaled, unit],
   ]) {

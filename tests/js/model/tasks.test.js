@@ -188,3 +188,36 @@ test('notes are merged, removed on purpose, and credit goes along with a backbon
   const headed = await kept(second.withHead({ at: 'last', layers: [{ type: 'dense', units: 3 }] }));
   assert.deepEqual(headed.metadata, { license: 'MIT' });
 });
+
+test("the data's kind, or a stated task, outweighs the last activation and the loss", async () => {
+  const shares = { inputs: floats([1, 2, 3, 4], [2, 2]), targets: floats([0.2, 0.4, 0.6, 0.9], [2, 2]) };
+  const points = await identity(2, 'sigmoid');
+  await points.fit({ ...shares, targetKind: 'values', labels: ['x', 'y'] });
+  assert.deepEqual([points.task, points.labels], ['values', ['x', 'y']]);
+  const swapped = points.evaluate({ ...shares, targetKind: 'values', labels: ['y', 'x'] });
+  await assert.rejects(swapped, failure('INVALID_DATA', /model's order/));
+  const classifier = await identity(2, undefined, { task: 'class' });
+  await classifier.fit({ ...shares, targets: floats([1, 0, 0, 1], [2, 2]) }, { loss: 'mse' });
+  assert.equal((await classifier.classify(floats([0, 1])))[0].index, 1);
+});
+
+test('large targets are reached at an ordinary stated rate and through a relu, and refused to plain SGD', async () => {
+  const data = { inputs: floats([0, 1], [2, 1]), targets: [1500, 9000] };
+  const layers = [{ type: 'dense', units: 1, activation: 'relu' }];
+  const model = await sequential({ input: [1], layers, seed: 1 });
+  await assert.rejects(model.fit(data, { loss: 'mse', optimizer: { type: 'sgd' } }), failure('INVALID_OPTION', /SGD/));
+  await model.fit(data, { loss: 'mse', epochs: 500, optimizer: { type: 'adam', learningRate: 0.03 } });
+  assertClose((await model.predict(data.inputs)).data, data.targets, 0.01);
+});
+
+test('later target images are held against the scale of the first', async () => {
+  const pixels = { data: noise(2, 4), shape: [2, SIDE, SIDE, 1] };
+  const mapped = (change) => ({ ...pixels, data: Float32Array.from(pixels.data, change) });
+  const signed = mapped((pixel) => pixel / 127.5 - 1);
+  const trained = await blank();
+  const { epochs } = await trained.fit({ inputs: signed, targets: signed }, { ...still, loss: 'mse' });
+  const model = await load(await trained.save(), { preprocessing: 'signed' });
+  assertClose([(await model.evaluate({ inputs: pixels, targets: pixels })).loss], [epochs[0].loss], 1e-5);
+  const unscaled = model.evaluate({ inputs: pixels, targets: mapped((pixel) => pixel) });
+  await assert.rejects(unscaled, failure('INVALID_DATA', /learnt targets of/));
+});

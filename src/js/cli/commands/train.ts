@@ -68,7 +68,11 @@ function announce(run: Run, parameters: number): void {
   const { labels, targetKind } = training;
   const { loss } = record.settings;
   const isNamed =
-    labels.length > 0 && loss !== 'mse' && loss !== 'l1' && !(labels.length > 2 && outputUnits(model) === 1);
+    labels.length > 0 &&
+    targetKind !== 'values' &&
+    loss !== 'mse' &&
+    loss !== 'l1' &&
+    !(labels.length > 2 && outputUnits(model) === 1);
   const hasTags = loss ? loss === 'binary-cross-entropy' : targetKind === 'tags';
   const classes = isNamed ? ` ${hasTags ? 'with' : 'in'} ${labels.length} ${hasTags ? 'tags' : 'classes'}` : '';
   if (record.data.length === 0) note('Using the bundled sample of Fashion-MNIST.');

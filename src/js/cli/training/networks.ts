@@ -12,7 +12,13 @@ const TASK_OF_KIND = { classes: 'class', tags: 'tags', values: 'values', pixels:
 /** What each sample, or each of its pixels, is to be given. */
 type Answer = Exclude<ModelTask, 'map'>;
 
-function answerOf({ targetKind, labels }: LabelledData, { loss }: Settings, stated?: ModelTask): Answer {
+function answerOf({ targetKind, labels, targets }: LabelledData, { loss }: Settings, stated?: ModelTask): Answer {
+  if (!targetKind && 'data' in targets && targets.shape.length > 2 && (!loss || targets.data instanceof Uint8Array)) {
+    if (loss === 'mse' || loss === 'l1') return 'values';
+    throw usageError(
+      'The target images could be masks, pictures or values. Give --target-kind classes, pixels or values.',
+    );
+  }
   if (loss) return TASK_OF_LOSS[loss];
   if (stated && stated !== 'map') return stated;
   if (targetKind) return TASK_OF_KIND[targetKind];

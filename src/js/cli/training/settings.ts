@@ -48,7 +48,7 @@ export function addSettingFlags(command: Command): Command {
     .option('--clip-norm <norm>', 'scale gradients down to this joint L2 norm', positive)
     .addOption(choice('--schedule <name>', 'how the rate changes', ['constant', 'step', 'cosine', 'one-cycle']))
     .addOption(new Option('--loss <name>', 'what is minimised (default: what the targets call for)').choices(LOSSES))
-    .option('--scale-targets', "start a regression at its targets' scale (default: unless a rate is given)")
+    .option('--scale-targets', "start a regression at its targets' scale (default: where needed)")
     .option('--no-scale-targets', 'do not')
     .option('--label-smoothing <share>', 'for cross-entropy', fraction)
     .optionsGroup('Augmentation:')

@@ -43,6 +43,8 @@ function readDescription(path: string): Partial<ModelDescription> | undefined {
 const trainingPart = (parts: DataPart[], settings: Settings) =>
   settings.part ?? (parts.length > 1 ? parts[0] : undefined);
 
+const isRegression = ({ loss }: Settings): boolean => loss === 'mse' || loss === 'l1';
+
 async function buildModel(
   description: Partial<ModelDescription>,
   paths: string[],
@@ -55,12 +57,11 @@ async function buildModel(
   const shape = Array.isArray(input) && input.every(Number.isInteger) ? (input as number[]) : settings.shape;
   const labels = labelsOf(flags) ?? description.labels;
   const data = await readWithFlags(paths, settings, { part: trainingPart(parts, settings), shape, labels });
-  const isRegression = settings.loss === 'mse' || settings.loss === 'l1' || flags.task === 'values';
   const complete = {
     input: data.inputs.shape.slice(1),
     ...description,
     layers: flags.model ? description.layers! : defaultLayers(data, settings, flags),
-    labels: isRegression ? undefined : labels,
+    labels: isRegression(settings) || flags.task === 'values' ? undefined : labels,
     task: flags.task ?? description.task,
     preprocessing: preprocessingOf(flags) ?? description.preprocessing,
     seed: settings.seed ?? description.seed,
@@ -69,9 +70,9 @@ async function buildModel(
 }
 
 /** `fit` lets numbered classes be fewer than the outputs, but for a whole run that is a model of another job. */
-function requireOutputForEachClass(model: Model, { labels }: LabelledData, { loss }: Settings): void {
+function requireOutputForEachClass(model: Model, { labels }: LabelledData, settings: Settings): void {
   const units = outputUnits(model);
-  if (model.labels || labels.length === 0 || loss === 'mse' || loss === 'l1') return;
+  if (model.labels || labels.length === 0 || isRegression(settings)) return;
   if (!units || units === 1 || units === labels.length) return;
   throw new ConvletError(
     'SHAPE_MISMATCH',
@@ -137,7 +138,18 @@ async function readAsRecorded(model: Model, record: RunRecord, parts: DataPart[]
       const data = await readForModel(model, record.data, settings, trainingPart(parts, settings));
       if (fingerprintOf(data) !== record.fingerprint) continue;
       record.settings = settings;
-      return data;
+      if (
+        reading.targetKind !== 'classes' ||
+        !('data' in data.targets) ||
+        model.task !== 'map' ||
+        !isRegression(settings)
+      )
+        return data;
+      // Version 1 read images of whole numbers as masks, and a regression learnt them as they were.
+      record.settings = { ...settings, targetKind: 'values' };
+      const values = await readForModel(model, record.data, record.settings, trainingPart(parts, settings));
+      record.fingerprint = fingerprintOf(values);
+      return values;
     } catch (error) {
       if (!(error instanceof ConvletError)) throw error;
       if (Object.keys(reading).length === 0) failure = error;
