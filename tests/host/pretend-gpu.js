@@ -60,7 +60,7 @@ export class Machine {
 
   constructor(ratio = 1) {
     this.cost.webgl = 1 / ratio;
-    this.engine = new Engine(this.#module(), { name: 'test', threads: false });
+    this.engine = new Engine(this.#module(), { name: 'test', threads: false }, 1);
   }
 
   /** Gives the GPU's present context, or a new one if that was lost. */
@@ -83,7 +83,7 @@ export class Machine {
     const [{ engine, timings }, arrays, events] = [this, new Arrays(), []];
     const devices = await (this.#devices ??= DeviceRegistry.load(engine, this.table));
     const environment = { engine, devices, arrays, timings, clock: () => this.now };
-    const sessions = new Sessions(environment, network, { threads: 4, halfPrecision: false });
+    const sessions = new Sessions(environment, network, { threads: 4 });
     const model = new HostedModel(sessions, (event) => events.push(event));
     model.events = events;
     model.data = { inputs: arrays.hold(INPUTS), targets: arrays.hold(TARGETS), count: SAMPLES };

@@ -3,7 +3,8 @@
 import { hasSimd, NO_SIMD, usableFlavours } from '../engine/flavours.js';
 import { ConvletError } from '../errors.js';
 import { isNode } from '../platform.js';
-import { type RemoteHost, startInWorker, startOnThisThread, type Transport } from './transports.js';
+import type { RemoteHost } from './remote-host.js';
+import { startInWorker, startOnThisThread, type Transport } from './transports.js';
 
 export type { RemoteHost };
 

@@ -6,13 +6,8 @@ import { ConvletError, disposedError } from '../errors.js';
 import type { Host, HostMessage } from '../host/host.js';
 import type { ModelEvent } from '../host/hosted-model.js';
 import { heicAddresses } from './heic-addresses.js';
+import { callOn, hostCalling, type RemoteHost } from './remote-host.js';
 import { ofOwnOrigin } from './worker-stub.js';
-
-type Asynchronous<T> = {
-  [K in keyof T]: T[K] extends (...args: infer A) => infer R ? (...args: A) => Promise<Awaited<R>> : never;
-};
-
-export type RemoteHost = Asynchronous<Host>;
 
 /** By the model's id. They are held weakly, so that a dropped model can be collected. */
 export type Listeners = Map<number, WeakRef<{ receive(event: ModelEvent): void }>>;
@@ -24,18 +19,6 @@ export interface Transport {
   isLocal: boolean;
   close: () => Promise<void>;
 }
-
-type Call = (method: keyof Host, args: unknown[]) => Promise<unknown>;
-
-function hostCalling(call: Call): RemoteHost {
-  return new Proxy({} as RemoteHost, {
-    get: (_, method: keyof Host | 'then') =>
-      method === 'then' ? undefined : (...args: unknown[]) => call(method, args),
-  });
-}
-
-const callOn = (target: object, method: keyof Host, args: unknown[]): unknown =>
-  (target as Record<string, (...args: unknown[]) => unknown>)[method](...args);
 
 const deliver = (listeners: Listeners, { modelId, event }: HostMessage): void =>
   listeners.get(modelId)?.deref()?.receive(event);

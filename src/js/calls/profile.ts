@@ -27,11 +27,8 @@ export function profile(core: Core, given: unknown): Promise<Profile> {
 
   return link.turn(async () => {
     const work = await nominalWork(core, { ...options, mode }, 'profile');
-    const { nodes, runs, backend, workingBytes, uploadedBytes, downloadedBytes } = await link.call(
-      'profile',
-      options.backend ?? link.status.backend,
-      work,
-    );
+    const { backend = link.status.backend } = options;
+    const { nodes, runs, workingBytes, uploadedBytes, downloadedBytes } = await link.call('profile', backend, work);
 
     const entries = listLayers(core);
     const layers = new Map(entries.map(({ name, type }) => [name, idleLayer(name, type)]));

@@ -1,11 +1,10 @@
 // The CPU, through WebAssembly SIMD. It is the engine itself, so there is nothing to open or to lose.
 import type { Engine } from '../engine/engine.js';
-import { defaultThreads } from '../engine/threads.js';
 import type { WasmCapabilities } from '../types.js';
 import type { Device } from './device.js';
 
 async function threadFacts(engine: Engine): Promise<Pick<WasmCapabilities, 'threads' | 'threadsReason'>> {
-  const wanted = await defaultThreads();
+  const wanted = engine.threads.byDefault;
   await engine.threads.waitFor(wanted);
   return {
     threads: engine.threads.start(wanted),

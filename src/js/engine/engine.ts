@@ -4,7 +4,7 @@ import { importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
 import type { Flavour } from './flavours.js';
 import type { EngineFactory, EngineModule } from './module.js';
-import { Threads } from './threads.js';
+import { defaultThreads, Threads } from './threads.js';
 import { TimingLock } from './timing-lock.js';
 
 /** What the caller's thread has chosen and compiled. */
@@ -44,15 +44,15 @@ export class Engine {
   readonly timingLock = new TimingLock();
   readonly #stackTop: number;
 
-  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: string) {
+  constructor(module: EngineModule, flavour: Flavour, threads: number, earlierFailure?: string) {
     this.module = module;
     this.flavour = flavour;
     this.#stackTop = module.stackSave();
-    this.threads = new Threads(module, flavour, earlierFailure);
+    this.threads = new Threads(module, flavour, threads, earlierFailure);
   }
 
   static async start(create: EngineFactory, { flavour, binary, earlierFailure }: EngineParts): Promise<Engine> {
-    return new Engine(await instantiate(create, binary), flavour, earlierFailure);
+    return new Engine(await instantiate(create, binary), flavour, await defaultThreads(), earlierFailure);
   }
 
   /** Turns a C++ exception into a ConvletError; other errors pass unchanged. Call it only with no engine call under way. */

@@ -17,13 +17,16 @@ export async function defaultThreads(): Promise<number> {
 }
 
 export class Threads {
+  /** How many a model gets unless it says otherwise. */
+  readonly byDefault: number;
   readonly #module: EngineModule;
   #askedFor = 1;
   #deadline = 0;
   /** Once this is set, no more are started. */
   #failure: string | null = null;
 
-  constructor(module: EngineModule, flavour: Flavour, earlierFailure?: string) {
+  constructor(module: EngineModule, flavour: Flavour, byDefault: number, earlierFailure?: string) {
+    this.byDefault = byDefault;
     this.#module = module;
     if (flavour.threads) return;
     const cause = earlierFailure ? ` (${earlierFailure})` : '';

@@ -23,7 +23,6 @@ export class GpuFailure extends ConvletError {
 
 /** Gives an error from work on `backend` as a `GpuFailure` if the device is at fault, and otherwise unchanged. */
 export function blameDevice(error: unknown, backend: BackendName, workload?: Workload): unknown {
-  const isJudged = error instanceof Refusal || error instanceof GpuFailure;
-  const isAtFault = backend !== CPU && !isJudged && error instanceof ConvletError && GPU_FAULTS.includes(error.code);
-  return isAtFault ? new GpuFailure(error, backend, workload) : error;
+  const isAtFault = backend !== CPU && error instanceof ConvletError && GPU_FAULTS.includes(error.code);
+  return isAtFault && !(error instanceof Refusal) ? new GpuFailure(error, backend, workload) : error;
 }

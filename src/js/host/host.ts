@@ -11,8 +11,6 @@ import type {
   Network,
   NetworkFacts,
 } from '../engine/module.js';
-import { defaultThreads } from '../engine/threads.js';
-import { transfer } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
@@ -42,14 +40,6 @@ export interface HostMessage {
   event: ModelEvent;
 }
 
-/** The buffers of the arrays and tensors in a result, which the engine has just made and needs no more. */
-function buffersOf(value: unknown): ArrayBuffer[] {
-  return [value].flat().flatMap((item) => {
-    const data = ArrayBuffer.isView(item) ? item : (item as { data?: unknown } | null | undefined)?.data;
-    return ArrayBuffer.isView(data) ? [data.buffer as ArrayBuffer] : [];
-  });
-}
-
 export class Host {
   #environment!: Environment;
   #heic!: HeicAddresses;
@@ -74,6 +64,11 @@ export class Host {
     const devices = await DeviceRegistry.load(engine);
     const clock = (): number => performance.now();
     this.#environment = { engine, devices, arrays: this.#arrays, timings: new TimingCache(), clock };
+  }
+
+  /** Turns the engine's exceptions into ConvletErrors. */
+  explain(thrown: unknown): unknown {
+    return this.#environment ? this.#engine.explain(thrown) : thrown;
   }
 
   stop(): void {
@@ -116,31 +111,25 @@ export class Host {
     for (const id of ids) this.#arrays.drop(id);
   }
 
-  stratifiedHoldout(classes: Int32Array, share: number, seed: number): Promise<Int32Array> {
-    return this.#explaining(() => this.#engine.module.stratifiedHoldout(classes, share, seed));
+  stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array {
+    return this.#engine.module.stratifiedHoldout(classes, share, seed);
   }
 
-  prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
-    return this.#explaining(async () => {
-      const pixels = await decodeCaptured(image, { colours: 'stored', heic: this.#heic });
-      const tensor = resizeImage((...args) => this.#engine.module.resizePixels(...args), pixels, shape);
-      return transfer(tensor, buffersOf(tensor));
-    });
+  async prepareImage(image: CapturedImage, shape: ImageShape): Promise<ByteTensor> {
+    const pixels = await decodeCaptured(image, { colours: 'stored', heic: this.#heic });
+    return resizeImage((...args) => this.#engine.module.resizePixels(...args), pixels, shape);
   }
 
   decodeImage(image: Blob | ImageBitmap, colours: Colours): Promise<Pixels> {
-    return this.#explaining(async () => {
-      const pixels = await decodeCaptured(image, { colours, heic: this.#heic });
-      return transfer(pixels, buffersOf(pixels));
-    });
+    return decodeCaptured(image, { colours, heic: this.#heic });
   }
 
-  externalFiles(file: Uint8Array): Promise<string[]> {
-    return this.#explaining(() => this.#engine.module.externalFiles(file));
+  externalFiles(file: Uint8Array): string[] {
+    return this.#engine.module.externalFiles(file);
   }
 
-  inspectFile(file: Uint8Array, external: ExternalData): Promise<FileFacts> {
-    return this.#explaining(() => this.#engine.module.inspectFile(file, external));
+  inspectFile(file: Uint8Array, external: ExternalData): FileFacts {
+    return this.#engine.module.inspectFile(file, external);
   }
 
   /** Each GPU's share comes under its name followed by `Share`. It is null for one that does not work here. */
@@ -156,19 +145,17 @@ export class Host {
       const { shares, ...estimate } = this.#engine.module.estimateRun(file, external, feeds, working);
       const named = devices.gpus.map((gpu) => [`${gpu}Share`, shares[working.indexOf(gpu)] ?? null]);
       return { ...estimate, ...Object.fromEntries(named) } as RunEstimate;
-    } catch (thrown) {
-      throw this.#engine.explain(thrown);
     } finally {
       for (const context of contexts) context?.close(false);
     }
   }
 
   assembleModel(input: number[], layers: LayerSpec[], seed: number, options: ModelOptions): Promise<OpenedModel> {
-    return this.#adopt(() => this.#engine.module.assembleNetwork(input, layers, seed), options);
+    return this.#adopt(this.#engine.module.assembleNetwork(input, layers, seed), options);
   }
 
   openModel(file: Uint8Array, external: ExternalData, plain: boolean, options: ModelOptions): Promise<OpenedModel> {
-    return this.#adopt(() => this.#engine.module.openNetwork(file, external, plain), options);
+    return this.#adopt(this.#engine.module.openNetwork(file, external, plain), options);
   }
 
   headModel(
@@ -179,7 +166,7 @@ export class Host {
     seed: number,
     options: ModelOptions,
   ): Promise<OpenedModel> {
-    return this.#adopt(() => this.#model(id).sessions.network.withHead(at, sample, layers, seed), options);
+    return this.#adopt(this.#model(id).sessions.network.withHead(at, sample, layers, seed), options);
   }
 
   /** Calls a model's method: in its turn if `isQueued`, and otherwise at once. */
@@ -187,11 +174,9 @@ export class Host {
     const call = async (): Promise<unknown> => {
       const model = this.#model(id);
       try {
-        const value = await this.#explaining(() =>
-          (model[method] as (...args: unknown[]) => unknown).apply(model, args),
-        );
-        const buffers = buffersOf(value);
-        return buffers.length > 0 ? transfer(value, buffers) : value;
+        return await (model[method] as (...args: unknown[]) => unknown).apply(model, args);
+      } catch (thrown) {
+        throw this.explain(thrown);
       } finally {
         model.publish();
       }
@@ -222,35 +207,20 @@ export class Host {
     return model;
   }
 
-  async #explaining<T>(work: () => T | Promise<T>): Promise<T> {
+  async #adopt(network: Network, options: ModelOptions): Promise<OpenedModel> {
+    const modelId = this.#nextId++;
+    const sessions = new Sessions(this.#environment, network, options);
+    const model = new HostedModel(sessions, (event) => this.#post({ modelId, event }));
     try {
-      return await work();
+      model.setMemoryLimits(options.memory ?? {});
+      await model.setBackend(options.backend ?? 'auto');
+      const facts = network.describe();
+      this.#models.set(modelId, model);
+      return { id: modelId, facts, status: model.status() };
     } catch (thrown) {
-      throw this.#engine.explain(thrown);
+      const error = this.explain(thrown);
+      model.close();
+      throw error;
     }
-  }
-
-  #adopt(makeNetwork: () => Network, options: ModelOptions): Promise<OpenedModel> {
-    return this.#explaining(async () => {
-      const threads = options.threads ?? (await defaultThreads());
-      const sessions = new Sessions(this.#environment, makeNetwork(), {
-        threads,
-        halfPrecision: options.precision === 'float16',
-      });
-      sessions.logsToConsole = options.debug ?? false;
-      sessions.policy = options.policy ?? 'fastest';
-      const modelId = this.#nextId++;
-      const model = new HostedModel(sessions, (event) => this.#post({ modelId, event }));
-      try {
-        model.setMemoryLimits(options.memory ?? {});
-        await model.setBackend(options.backend ?? 'auto');
-        const facts = sessions.network.describe();
-        this.#models.set(modelId, model);
-        return { id: modelId, facts, status: model.status() };
-      } catch (error) {
-        model.close();
-        throw error;
-      }
-    });
   }
 }

@@ -2,7 +2,9 @@
 import { CPU } from '../devices/table.js';
 import type { Cursor, Feed, InferenceRequest, ReceptiveField, Survey, TrainerSettings } from '../engine/module.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
+import { adviseBatchSizes } from './chooser/batch-advice.js';
 import { Chooser, type Preference } from './chooser/chooser.js';
+import type { Trial } from './chooser/trial.js';
 import {
   evaluate,
   fit,
@@ -16,7 +18,6 @@ import {
 } from './epochs.js';
 import { Jobs } from './jobs.js';
 import { MemoryLedger } from './memory.js';
-import type { MeasuredProfile } from './profiling.js';
 import { Queue } from './queue.js';
 import type { Sessions } from './sessions.js';
 import type { EpochFigures } from './stepper.js';
@@ -179,10 +180,9 @@ export class HostedModel {
     return this.#jobs.withRecovery(() => this.chooser.measure(workloadOf(work)));
   }
 
-  async profile(backend: BackendName, work: NominalWork): Promise<MeasuredProfile> {
-    const { profileWork } = await import('./profiling.js');
+  profile(backend: BackendName, work: NominalWork): ReturnType<Trial['profile']> {
     this.chooser.stopTrial();
-    return this.#jobs.withRecovery(() => profileWork(this.sessions, backend, workloadOf(work)));
+    return this.#jobs.withRecovery(() => this.chooser.newTrial().profile(backend, workloadOf(work)));
   }
 
   async warmUp(work: NominalWork): Promise<void> {
@@ -195,8 +195,7 @@ export class HostedModel {
     if (chooser.shownChoice?.backend !== jobs.backend) await jobs.infer(work.inference, data, true);
   }
 
-  async batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {
-    const { adviseBatchSizes } = await import('./chooser/batch-advice.js');
+  batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {
     this.chooser.stopTrial();
     return this.#jobs.withRecovery(() => adviseBatchSizes(this.chooser, workloadOf(work), isBatchFixed));
   }

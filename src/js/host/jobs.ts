@@ -112,7 +112,8 @@ export class Jobs {
   }
 
   /** `withRecovery` for work on a stepper. An evaluation beside a fit waits until that has replayed what it lost. */
-  withStepper<T>(stepper: Stepper, work: () => T | Promise<T>): Promise<T> {
+  async withStepper<T>(stepper: Stepper, work: () => T | Promise<T>): Promise<T> {
+    if (stepper.failure) throw stepper.failure;
     return this.withRecovery(async () => {
       if (stepper !== this.training) await this.training?.catchUp();
       return work();
@@ -172,7 +173,11 @@ export class Jobs {
   warmUpStep(workload: Workload): Promise<void> {
     return this.withRecovery(async () => {
       if (this.#chooser.isAutomatic && !this.training) await this.#chooser.decide(workload);
-      await this.#chooser.newTrial().prepare(await this.#backendFor(workload), workload);
+      const backend = await this.#backendFor(workload);
+      const trial = this.#chooser.newTrial();
+      await trial.prepare(backend, workload).catch((error: unknown) => {
+        throw this.#sessions.explain(error, backend, workload);
+      });
     });
   }
 

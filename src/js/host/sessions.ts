@@ -3,7 +3,7 @@ import type { DeviceContext } from '../devices/device.js';
 import type { Engine } from '../engine/engine.js';
 import type { BackendOptions, Inference, InferenceRequest, Network, Session } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { BackendName, Policy } from '../types.js';
+import type { BackendName, ModelOptions, Policy } from '../types.js';
 import type { Environment } from './environment.js';
 import { blameDevice } from './failures.js';
 import { POLICIES, type PolicyRules } from './policies.js';
@@ -42,18 +42,20 @@ export class Sessions {
   readonly engine: Engine;
   readonly network: Network;
   /** Sessions that exist keep the threads that they were made with. */
-  policy: Policy = 'fastest';
-  logsToConsole = false;
+  policy: Policy;
+  readonly #logsToConsole: boolean;
   readonly #options: Required<BackendOptions>;
   readonly #entries = new Map<BackendName, Entry>();
   readonly #contexts = new Map<BackendName, DeviceContext>();
   #isClosed = false;
 
-  constructor(environment: Environment, network: Network, options: Required<BackendOptions>) {
+  constructor(environment: Environment, network: Network, { threads, precision, policy, debug }: ModelOptions) {
     this.environment = environment;
     this.engine = environment.engine;
     this.network = network;
-    this.#options = options;
+    this.policy = policy ?? 'fastest';
+    this.#logsToConsole = debug ?? false;
+    this.#options = { threads: threads ?? this.engine.threads.byDefault, halfPrecision: precision === 'float16' };
   }
 
   get rules(): PolicyRules {
@@ -188,7 +190,7 @@ export class Sessions {
     if (!entry) {
       const version = this.network.version();
       entry = { session: this.create(backend), inferences: new Map(), version, workingBytes: 0 };
-      if (this.logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
+      if (this.#logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
       this.#entries.set(backend, entry);
     }
     if (entry.session.isStale()) entry.session.reload();

@@ -33,6 +33,8 @@ export interface EpochFigures {
 
 export class Stepper {
   readonly workload: Workload;
+  /** The error that ended it, perhaps during another call. Its own loop rejects with that too. */
+  failure?: Error;
   readonly #sessions: Sessions;
   readonly #settings: TrainerSettings;
   readonly #onFailure: (error: Error) => void;
@@ -40,8 +42,6 @@ export class Stepper {
   #session!: Session;
   /** Missing while it is detached. */
   #trainer?: Trainer;
-  /** The error that ended it, perhaps during another call. Its own loop rejects with that too. */
-  #cause?: Error;
   #data?: { source: SampleSource; first: number };
   #losses: number[] = [];
   /** The steps that the trainer's next loss, and the next one to report, belong to. They differ during a replay. */
@@ -71,9 +71,7 @@ export class Stepper {
   }
 
   get #active(): Trainer {
-    if (this.#cause) throw this.#cause;
-    if (!this.#trainer)
-      throw new ConvletError('INTERNAL', 'This is a bug in Convlet: a stepper was used while detached.');
+    if (!this.#trainer) throw new ConvletError('INTERNAL', 'This is a bug in Convlet: a detached stepper was used.');
     return this.#trainer;
   }
 
@@ -83,7 +81,7 @@ export class Stepper {
 
   /** It counts the steps that were started, and does not go back during a replay. */
   cursor(): Cursor {
-    if (this.#cause) throw this.#cause;
+    if (this.failure) throw this.failure;
     const cursor = this.#trainer?.cursor();
     return cursor && cursor.step >= (this.#reached?.step ?? 0) ? cursor : this.#reached!;
   }
@@ -148,7 +146,11 @@ export class Stepper {
       await this.#catchUp();
       await this.#drain();
       const trainer = this.#active;
-      const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusion: trainer.confusion(0) };
+      const result = {
+        cursor: trainer.cursor(),
+        learningRate: trainer.learningRate(),
+        confusion: trainer.confusion(0),
+      };
       trainer.endEpoch();
       this.#isDirty = true;
       if (this.#settings.optimizer) await this.#commit();
@@ -184,8 +186,8 @@ export class Stepper {
   }
 
   /** What was not committed is lost. */
-  delete(cause?: Error): void {
-    this.#cause ??= cause;
+  delete(failure?: Error): void {
+    this.failure ??= failure;
     this.#trainer?.delete();
     this.#trainer = undefined;
     this.#forgetStanding();
@@ -269,7 +271,9 @@ export class Stepper {
 
   #divergence(symptom: string): ConvletError {
     const { optimizer } = this.#settings;
-    const inputs = this.#settings.inputs.every(({ feed }) => feed.pixels) ? '' : ', scale the inputs and targets to about -1 to 1';
+    const inputs = this.#settings.inputs.every(({ feed }) => feed.pixels)
+      ? ''
+      : ', scale the inputs and targets to about -1 to 1';
     return new ConvletError(
       'DIVERGED',
       `Training diverged: ${symptom}. The learning rate of ${optimizer?.learningRate} is probably too high: lower it` +

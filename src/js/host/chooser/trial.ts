@@ -1,7 +1,7 @@
-// Times work on one device, in a session of its own, so that weights and random state stay untouched. It runs beside
+// Times or profiles work on one device, in a session of its own, so that weights and random state stay untouched. It runs beside
 // real work, which waits only during the short parts that are timed.
 import { CPU } from '../../devices/table.js';
-import { ElementType, type LayerSpec, type Network } from '../../engine/module.js';
+import { ElementType, type EngineProfile, type LayerSpec, type Network } from '../../engine/module.js';
 import { nap, yieldToEventLoop } from '../../engine/pauses.js';
 import type { BackendName } from '../../types.js';
 import { Refusal } from '../failures.js';
@@ -17,6 +17,8 @@ interface Lengths {
 // Long enough for V8 to swap in optimised code.
 const FULL: Lengths = { warmUpMs: 60, timedMs: 120 };
 const BRIEF: Lengths = { warmUpMs: 0, timedMs: 20 };
+// Outside isolated pages the clock ticks in tenths of a millisecond, so a profile's short nodes need many runs.
+const PROFILE: Lengths = { warmUpMs: 100, timedMs: 300 };
 // For the shaders, and for the driver's own compiling at the first draws.
 const COMPILE_LIMIT_MS = 20_000;
 
@@ -85,6 +87,18 @@ export class Trial {
     return this.#withJob(backend, workload, undefined, (job) => this.#compileAndRun(job, 0));
   }
 
+  /** Each node's time and draws are sums over `runs`. */
+  async profile(backend: BackendName, workload: Workload): Promise<EngineProfile & { runs: number }> {
+    await this.sessions.openDevice(backend);
+    await this.sessions.waitForThreads();
+    return this.#withJob(backend, workload, undefined, async (job) => {
+      await this.#repeat(job, PROFILE.warmUpMs);
+      job.startProfile();
+      const { runs } = (await this.#repeat(job, PROFILE.timedMs))!;
+      return { ...job.profile(), runs };
+    });
+  }
+
   /** A GPU's speed over the CPU's on a small network of convolutions. It takes a moment even on the slowest driver. */
   async probe(gpu: BackendName): Promise<number> {
     this.check();
@@ -116,10 +130,11 @@ export class Trial {
     if (backend === CPU) await this.sessions.waitForThreads();
     return this.#withJob(backend, workload, network, async (job) => {
       if (backend !== CPU && !(await this.#compileAndRun(job, limitMs))) return null;
-      const warm = await engine.timingLock.hold(() => this.#repeat(job, warmUpMs, 1, limitMs));
+      const timeFor = async (durationMs: number, depth: number): Promise<number | null> =>
+        (await engine.timingLock.hold(() => this.#repeat(job, durationMs, depth, limitMs)))?.ms ?? null;
+      const warm = await timeFor(warmUpMs, 1);
       if (warm === null || (backend !== CPU && warm > timedMs)) return warm;
-      const depth = rules.queuesAhead ? Math.ceil(timedMs / 4 / warm) : 1;
-      return engine.timingLock.hold(() => this.#repeat(job, timedMs, depth, limitMs));
+      return timeFor(timedMs, rules.queuesAhead ? Math.ceil(timedMs / 4 / warm) : 1);
     });
   }
 
@@ -135,11 +150,11 @@ export class Trial {
       const session = this.#own(this.sessions.create(backend, network));
       const job = this.#own(workload.open(this.sessions.engine.module, session));
       if (!network && !this.#memory.hasRoomFor(backend, workload, job.facts(), session.variableBytes())) {
-        throw new Refusal('OUT_OF_MEMORY', 'A trial does not fit in memory beside what the model holds.');
+        throw new Refusal('OUT_OF_MEMORY', 'A timing run does not fit in memory beside what the model holds.');
       }
       return await use(job);
     } catch (thrown) {
-      throw this.sessions.explain(thrown, backend, network ? undefined : workload);
+      throw this.sessions.explain(thrown, backend);
     } finally {
       this.#freeDownTo(depth);
     }
@@ -156,8 +171,8 @@ export class Trial {
     return (await this.#repeat(job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
   }
 
-  /** Repeats the job for `durationMs`, and at least once. Returns the time for one, or null if it overruns by `limitMs`. */
-  async #repeat(job: Repeater, durationMs: number, depth: number, limitMs: number): Promise<number | null> {
+  /** Repeats the job for `durationMs`, at least once and at most `depth` at a time. Null if it overruns by `limitMs`. */
+  async #repeat(job: Repeater, durationMs: number, depth = 1, limitMs = Infinity) {
     const start = this.#clock();
     for (let count = 0; ;) {
       this.check();
@@ -165,7 +180,7 @@ export class Trial {
       const elapsed = this.#clock() - start;
       // Outside isolated pages the clock is coarse, and may not have moved.
       const wantsMore = count === 0 || elapsed < durationMs || (elapsed === 0 && pending === 0);
-      if (!wantsMore && pending === 0) return elapsed / count;
+      if (!wantsMore && pending === 0) return { ms: elapsed / count, runs: count };
       if (elapsed > durationMs + limitMs) return null;
       if (wantsMore && pending < depth && job.submit()) {
         // On a page without workers, this is the main thread.
