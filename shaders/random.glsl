@@ -1,4 +1,4 @@
-// Uniform random numbers, bit for bit those of graph/random.h. Source 0 is the key's high and low 16 bits.
+// Uniform random numbers, bit for bit those of graph/random.h. Source 0 holds the key's four bytes, lowest first.
 
 #include "include/texels.glsl"
 
@@ -13,8 +13,8 @@ uvec4 scramble(uvec4 x) {
 void main() {
     int row, slice;
     find_target(row, slice);
-    uvec2 halves = uvec2(FETCH(0, 0, 0).xy);
-    uvec4 key = scramble(scramble(uvec4(halves.x << 16 | halves.y) + 0x9e3779b9u) + uint(stream.x));
+    uvec4 bytes = uvec4(FETCH(0, 0, 0) * 255.0 + 0.5);
+    uvec4 key = scramble(scramble(uvec4(bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24) + 0x9e3779b9u) + uint(stream.x));
     uvec4 bits = scramble(scramble(uvec4(row * target.w + 4 * slice + LANE)) ^ key);
     targets[0] = trimmed(vec4(bits >> 8) / 16777216.0, slice);
 }

@@ -20,17 +20,16 @@ class Readback {
   virtual ~Readback() = default;
   // True once the values have arrived. Fails with CONTEXT_LOST rather than hand over what a lost device returned.
   virtual bool poll() = 0;
-  // Row-major. Valid from a true poll() until this is used for another read.
-  virtual std::span<const float> values() const = 0;
+  // Row-major, in the tensor's element type. Valid from a true poll() until this is used for another read.
+  virtual Bytes bytes() const = 0;
 };
 
-// A tensor that lives on a back end. Writes copy their argument, which is row-major and fills the whole tensor.
+// A tensor that lives on a back end.
 class Buffer {
  public:
   virtual ~Buffer() = default;
-  virtual void write(std::span<const float> values) = 0;
-  // For an op::Input with `bytes`.
-  virtual void write_bytes(std::span<const uint8_t> values) = 0;
+  // Copies `bytes`, which are row-major, in the tensor's element type, and fill the whole tensor.
+  virtual void write(Bytes bytes) = 0;
   // Starts to read the contents as they are now, into a Readback from the same back end.
   virtual void read(Readback& into) = 0;
 };
@@ -68,9 +67,10 @@ class Backend {
   virtual ~Backend() = default;
   // "wasm", "webgl" or "reference".
   virtual std::string_view name() const = 0;
-  // Nodes that are not supported run on wasm. For a source node: whether a tensor of its shape can be held.
+  // Nodes that are not supported, for their primitive, sizes or element types, run on wasm. For a source node: whether
+  // a tensor of its shape and type can be held.
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
-  // Storage for a variable; its contents are undefined until written.
+  // Storage for a variable of floats; its contents are undefined until written.
   virtual std::unique_ptr<Buffer> allocate(const Shape& shape) = 0;
   virtual std::unique_ptr<Readback> make_readback() = 0;
   // `variables` is indexed by op::Variable::index and Update::variable. Those that the plan names come from

@@ -9,15 +9,16 @@ namespace convlet {
 
 class HostReadback final : public Readback {
  public:
-  template <class T>
-  void assign(std::span<const T> values) {
-    values_.assign(values.begin(), values.end());
+  // Where the contents go. The memory is kept from read to read.
+  std::span<std::byte> reserve(size_t byte_count) {
+    bytes_.resize(byte_count);
+    return bytes_;
   }
   bool poll() override { return true; }
-  std::span<const float> values() const override { return values_; }
+  Bytes bytes() const override { return bytes_; }
 
  private:
-  std::vector<float> values_;
+  std::vector<std::byte> bytes_;
 };
 
 }  // namespace convlet

@@ -5,10 +5,24 @@
 
 namespace convlet::bindings {
 
-val tensor_to_js(const Shape& shape, std::span<const float> values) {
+namespace {
+
+val data_to_js(ElementType type, Bytes bytes) {
+  if (type == ElementType::Float) return typed_array(view_as<float>(bytes));
+  if (element_size(type) == 8) return typed_array(view_as<int64_t>(bytes));
+  return element_size(type) == 4 ? typed_array(view_as<int32_t>(bytes)) : typed_array(view_as<uint8_t>(bytes));
+}
+
+}  // namespace
+
+val bytes_of(const val& array) {
+  return val::global("Uint8Array").new_(array["buffer"], array["byteOffset"], array["byteLength"]);
+}
+
+val tensor_to_js(const ValueType& type, Bytes bytes) {
   val tensor = val::object();
-  tensor.set("data", typed_array(values));
-  tensor.set("shape", array_to_js(shape));
+  tensor.set("data", data_to_js(type.element, bytes));
+  tensor.set("shape", array_to_js(type.shape));
   return tensor;
 }
 

@@ -43,8 +43,12 @@ val array_to_js(const Range& values) {
   return array;
 }
 
-// { data: Float32Array, shape }
-val tensor_to_js(const Shape& shape, std::span<const float> values);
+// The memory of a typed array of any kind, as a Uint8Array.
+val bytes_of(const val& array);
+
+// { data, shape }. The data are a Float32Array, or by the size of their integers a Uint8Array, an Int32Array or a
+// BigInt64Array.
+val tensor_to_js(const ValueType& type, Bytes bytes);
 
 val cursor_to_js(const Cursor& cursor);
 val facts_to_js(const Executable& executable);

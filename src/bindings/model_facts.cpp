@@ -15,7 +15,7 @@ val describe_ports(const std::vector<onnx::ValueInfo>& ports) {
     val item = val::object();
     item.set("name", port.name);
     item.set("type", static_cast<int>(port.type));
-    item.set("typeName", onnx::type_name(port.type));
+    item.set("typeName", type_name(port.type));
     item.set("shape", shape);
     list.call<void>("push", item);
   }

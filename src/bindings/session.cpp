@@ -5,6 +5,7 @@
 
 #include "bindings/backends.h"
 #include "bindings/settings.h"
+#include "graph/error.h"
 #include "runtime/self_check.h"
 
 namespace convlet::bindings {
@@ -33,40 +34,21 @@ bool inference_ready(Inference& inference) { return inference.executable().ready
 
 val inference_facts(Inference& inference) { return facts_to_js(inference.executable()); }
 
-// A Uint8Array is pixels; all else arrives as a Float32Array.
+// Each array has the type that its feed states.
 void start(Inference& inference, const val& inputs) {
   int index = 0;
   for (const val& data : elements(inputs)) {
-    if (data["BYTES_PER_ELEMENT"].as<int>() == 1) {
-      copy_from_js(data, inference.bytes(index++));
-    } else {
-      copy_from_js(data, inference.floats(index++));
-    }
+    const std::span<std::byte> target = inference.input(index++);
+    expect(data["byteLength"].as<size_t>() == target.size(), "an input has the size and type of its feed");
+    copy_from_js<uint8_t>(bytes_of(data), {reinterpret_cast<uint8_t*>(target.data()), target.size()});
   }
   inference.start();
 }
 
-template <class T>
-val narrowed(const std::vector<int64_t>& integers) {
-  return typed_array<T>(std::vector<T>(integers.begin(), integers.end()));
-}
-
-val result_data(const Inference& inference, const Inference::Result& result) {
-  using onnx::ElementType;
-  if (onnx::is_floating(result.type)) return typed_array(inference.floats_of(result));
-  const std::vector<int64_t> integers = inference.integers_of(result);
-  if (result.type == ElementType::Bool || result.type == ElementType::Uint8) return narrowed<uint8_t>(integers);
-  if (onnx::element_size(result.type) < 4 || result.type == ElementType::Int32) return narrowed<int32_t>(integers);
-  return typed_array<int64_t>(integers);
-}
-
 val results(const Inference& inference) {
   val tensors = val::array();
-  for (const Inference::Result& result : inference.results()) {
-    val tensor = val::object();
-    tensor.set("data", result_data(inference, result));
-    tensor.set("shape", array_to_js(result.shape));
-    tensors.call<void>("push", tensor);
+  for (int i = 0; i < inference.result_count(); ++i) {
+    tensors.call<void>("push", tensor_to_js(inference.result_type(i), inference.result(i)));
   }
   return tensors;
 }

@@ -129,10 +129,12 @@ std::vector<LayerSpec> layers_from_js(const val& layers) {
 }
 
 Feed feed_from_js(const val& object) {
-  Feed feed{.type = static_cast<onnx::ElementType>(object["type"].as<int>())};
+  Feed feed{.type = static_cast<ElementType>(object["type"].as<int>())};
   read(object, "tensor", feed.tensor);
   read(object, "shape", feed.shape);
   read(object, "planar", feed.planar);
+  if (const val type = object["dataType"]; !type.isUndefined())
+    feed.data_type = static_cast<ElementType>(type.as<int>());
   check_shape(feed.shape);
   if (const val steps = object["pixels"]; !steps.isUndefined()) {
     Preprocessing& pixels = feed.pixels.emplace();

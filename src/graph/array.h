@@ -1,4 +1,4 @@
-// Tensors in host memory.
+// Tensors in host memory, at the highest precision: what the reference kernels and constant folding compute with.
 #pragma once
 
 #include <vector>
@@ -7,10 +7,16 @@
 
 namespace convlet {
 
-// In double precision: what the reference kernels and constant folding compute with.
 struct Array {
   Shape shape;
-  std::vector<double> values;
+  ElementType type = ElementType::Float;
+  std::vector<double> values;     // if the type is Float
+  std::vector<int64_t> integers;  // otherwise
+
+  static Array zeros(const ValueType& type);
+  static Array from_bytes(const ValueType& type, Bytes bytes);
+  // Rounds doubles to floats.
+  SharedBytes to_bytes() const;
 };
 
 // Computes the outputs of one primitive. Passes and importers that fold constants are handed the reference back end's,

@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -12,24 +13,39 @@ namespace {
 
 bool is_empty(const Shape& shape) { return element_count(shape) == 0; }
 
-std::vector<Shape> shapes_of(const std::vector<Value>& values) {
-  std::vector<Shape> shapes;
-  shapes.reserve(values.size());
-  for (const Value value : values) shapes.push_back(value.shape());
-  return shapes;
+std::vector<ValueType> types_of(const std::vector<Value>& values) {
+  std::vector<ValueType> types;
+  types.reserve(values.size());
+  for (const Value value : values) types.push_back(value.graph->type(value.id));
+  return types;
+}
+
+// [..., m, k] or its transpose as [..., m, k, 1], and [..., k, n] or its transpose as [..., 1, k, n].
+Value factor(Value matrices, bool is_transposed, bool is_left) {
+  const int lead = matrices.rank() - 2;
+  if (is_transposed) matrices = transpose(matrices, lead == 0 ? std::vector{1, 0} : std::vector{0, 2, 1});
+  Shape shape = matrices.shape();
+  shape.insert(is_left ? shape.end() : shape.begin() + lead, 1);
+  return reshape(matrices, shape);
 }
 
 }  // namespace
 
 Value emit(Graph& graph, Op op, const std::vector<Value>& inputs) {
-  const std::vector<Shape> shapes = shapes_of(inputs);
   if (!is_source(op)) {
-    const Shape shape = output_shape(op, shapes);
-    if (is_empty(shape)) return constant(graph, shape, {});
-    if (std::any_of(shapes.begin(), shapes.end(), is_empty)) {
+    const std::vector<ValueType> types = types_of(inputs);
+    const std::vector<ValueType> outputs = output_types(op, types);
+    const auto has_no_elements = [](const ValueType& type) { return is_empty(type.shape); };
+    if (std::all_of(outputs.begin(), outputs.end(), has_no_elements)) {
+      const Value first{&graph, graph.value_count()};
+      for (const ValueType& output : outputs) constant(graph, Array::zeros(output));
+      return first;
+    }
+    if (std::any_of(types.begin(), types.end(), has_no_elements)) {
       const auto* reduce = std::get_if<op::Reduce>(&op);
       const bool largest = reduce != nullptr && reduce->reduction == op::Reduction::Max;
-      return filled(graph, shape, largest ? -std::numeric_limits<float>::infinity() : 0);
+      return filled(graph, outputs[0].shape, largest ? -std::numeric_limits<double>::infinity() : 0,
+                    outputs[0].element);
     }
   }
   std::vector<ValueId> ids;
@@ -38,7 +54,7 @@ Value emit(Graph& graph, Op op, const std::vector<Value>& inputs) {
   return {&graph, graph.add(std::move(op), std::move(ids))};
 }
 
-Value input(Graph& graph, const Shape& shape, bool bytes) { return emit(graph, op::Input{shape, bytes}, {}); }
+Value input(Graph& graph, const Shape& shape, ElementType type) { return emit(graph, op::Input{shape, type}, {}); }
 
 Value variable(Graph& graph, const Shape& shape, int index) { return emit(graph, op::Variable{shape, index}, {}); }
 
@@ -46,26 +62,54 @@ Value constant(Graph& graph, const Shape& shape, std::vector<float> values) {
   return emit(graph, op::Constant{shape, std::make_shared<const std::vector<float>>(std::move(values))}, {});
 }
 
-Value scalar(Graph& graph, float value) { return constant(graph, {}, {value}); }
+Value constant(Graph& graph, const Array& array) {
+  return emit(graph, op::Constant{array.shape, array.to_bytes(), array.type}, {});
+}
 
-Value filled(Graph& graph, const Shape& shape, float value) { return broadcast(scalar(graph, value), shape); }
+Value scalar(Graph& graph, double value, ElementType type) {
+  if (type == ElementType::Float) return constant(graph, {}, {static_cast<float>(value)});
+  if (!std::isfinite(value) || value != std::floor(value)) {
+    fail("UNSUPPORTED", "This operation needs the number ", value, ", which ", type_name(type), " cannot hold.");
+  }
+  return constant(graph, Array{.type = type, .integers = {to_integer(value, type)}});
+}
 
-Value iota(Graph& graph, int count) {
+Value filled(Graph& graph, const Shape& shape, double value, ElementType type) {
+  return broadcast(scalar(graph, value, type), shape);
+}
+
+Value iota(Graph& graph, int count, ElementType type) {
   check_shape({count});
-  std::vector<float> values(count);
-  for (int i = 0; i < count; ++i) values[i] = static_cast<float>(i);
-  return constant(graph, {count}, std::move(values));
+  Array array = Array::zeros({{count}, type});
+  std::iota(array.values.begin(), array.values.end(), 0);
+  std::iota(array.integers.begin(), array.integers.end(), 0);
+  return constant(graph, array);
+}
+
+Value cast(Value a, ElementType type, bool is_exact) {
+  if (a.type() == type) return a;
+  if (type == ElementType::Bool && !is_exact) return cast(select(cast(a, ElementType::Float), 1, 0), type, true);
+  is_exact = is_exact || a.type() == ElementType::Bool || (type == ElementType::Float && element_size(a.type()) <= 2);
+  if (const auto* earlier = a.graph->made_by<op::Cast>(a.id); earlier != nullptr && earlier->is_exact) {
+    a.id = a.graph->producer(a.id).inputs[0];
+  }
+  return a.type() == type ? a : emit(*a.graph, op::Cast{type, is_exact}, {a});
 }
 
 Value apply(Scalar op, const std::vector<Term>& operands) {
   Graph* graph = nullptr;
-  for (const Term& term : operands) graph = term.value ? term.value.graph : graph;
+  ElementType type = ElementType::Float;
+  for (const Term& term : operands) {
+    if (!term.value) continue;
+    graph = term.value.graph;
+    type = term.value.type();
+  }
   expect(graph != nullptr && operand_count(op) == static_cast<int>(operands.size()), "an operation has its operands");
   op::Map map;
   std::vector<Value> inputs;
   for (const Term& term : operands) {
     map.expression.code.push_back({.op = Scalar::Input, .input = static_cast<int>(inputs.size())});
-    inputs.push_back(term.value ? term.value : scalar(*graph, term.number));
+    inputs.push_back(term.value ? term.value : scalar(*graph, term.number, type));
     map.shape = broadcast_shapes(map.shape, inputs.back().shape());
   }
   map.expression.code.push_back({.op = op, .operands = {0, 1, 2}});
@@ -149,7 +193,10 @@ Value log_softmax(Value a, int axis) {
 }
 
 Value matmul(Value a, Value b, bool transpose_a, bool transpose_b) {
-  return emit(*a.graph, op::MatMul{transpose_a, transpose_b}, {a, b});
+  const op::MatMul product{transpose_a, transpose_b};
+  if (a.type() == ElementType::Float) return emit(*a.graph, product, {a, b});
+  const Shape shape = output_shape(product, {a.shape(), b.shape()});
+  return reshape(sum(factor(a, transpose_a, true) * factor(b, transpose_b, false), {a.rank() - 1}), shape);
 }
 
 Value reshape(Value a, const Shape& shape) {
@@ -174,8 +221,8 @@ Value slice(Value a, int axis, int start, int count, int step) {
 
 Value concat(const std::vector<Value>& parts, int axis) {
   Graph& graph = *parts.at(0).graph;
-  const Shape shape = output_shape(op::Concat{axis}, shapes_of(parts));
-  if (is_empty(shape)) return constant(graph, shape, {});
+  const ValueType type = output_types(op::Concat{axis}, types_of(parts))[0];
+  if (is_empty(type.shape)) return constant(graph, Array::zeros(type));
   std::vector<Value> joined;
   for (const Value part : parts) {
     if (part.size(axis) == 0) continue;

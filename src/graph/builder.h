@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "graph/array.h"
 #include "graph/graph.h"
 
 namespace convlet {
@@ -16,28 +17,37 @@ struct Value {
   explicit operator bool() const { return graph != nullptr; }
   // A copy, since adding a node moves the graph's own.
   Shape shape() const { return graph->shape(id); }
+  ElementType type() const { return graph->element_type(id); }
   int rank() const { return convlet::rank(graph->shape(id)); }
   // A negative axis counts from the end.
   int size(int axis) const { return graph->shape(id)[axis < 0 ? axis + rank() : axis]; }
 };
 
+// Returns the first output; any others have the ids that follow.
 Value emit(Graph& graph, Op op, const std::vector<Value>& inputs);
 
-Value input(Graph& graph, const Shape& shape, bool bytes = false);
+Value input(Graph& graph, const Shape& shape, ElementType type = ElementType::Float);
 Value variable(Graph& graph, const Shape& shape, int index);
 Value constant(Graph& graph, const Shape& shape, std::vector<float> values);
-Value scalar(Graph& graph, float value);
-Value filled(Graph& graph, const Shape& shape, float value);
+Value constant(Graph& graph, const Array& array);
+// An integer type takes only whole numbers.
+Value scalar(Graph& graph, double value, ElementType type = ElementType::Float);
+Value filled(Graph& graph, const Shape& shape, double value, ElementType type = ElementType::Float);
 // The constant [0, 1, ..., count - 1].
-Value iota(Graph& graph, int count);
+Value iota(Graph& graph, int count, ElementType type = ElementType::Float);
 
-// An operand of element-wise arithmetic: a value or a plain number. At least one of each call's operands is a value.
+// See op::Cast. Booleans are computed as masks: floats that are 0 or 1, such as comparisons give. The exact cast from a
+// mask to Bool cancels against the cast back, so a comparison still fuses with the select that reads it.
+Value cast(Value a, ElementType type, bool is_exact = false);
+
+// An operand of element-wise arithmetic: a value or a plain number. At least one of each call's operands is a value,
+// and numbers take its type.
 struct Term {
   Value value;
-  float number = 0;
+  double number = 0;
 
-  Term(Value value) : value(value) {}                          // NOLINT(google-explicit-constructor)
-  Term(double number) : number(static_cast<float>(number)) {}  // NOLINT(google-explicit-constructor)
+  Term(Value value) : value(value) {}      // NOLINT(google-explicit-constructor)
+  Term(double number) : number(number) {}  // NOLINT(google-explicit-constructor)
 };
 
 Value apply(Scalar op, const std::vector<Term>& operands);
@@ -76,7 +86,7 @@ Value sum_to(Value a, const Shape& shape);
 Value softmax(Value a, int axis);
 Value log_softmax(Value a, int axis);
 
-// Operands have rank 2, or rank 3 with the same batch.
+// Operands have rank 2, or rank 3 with the same batch. Integers are multiplied element-wise and summed.
 Value matmul(Value a, Value b, bool transpose_a = false, bool transpose_b = false);
 
 Value reshape(Value a, const Shape& shape);

@@ -7,11 +7,12 @@
 
 namespace convlet {
 
-// Operands are a, b, c. Comparisons give 1 or 0. A NaN in `a` passes through Min, Max and Clamp, so that a ReLU never
-// hides a diverged run.
+// Operands are a, b, c. They and the result have one type, in which comparisons give 1 or 0. A NaN in `a` passes
+// through Min, Max and Clamp, so that a ReLU never hides a diverged run. Integers wrap around; their division rounds
+// towards zero, and fails the run if b is 0.
 enum class Scalar : uint8_t {
   Input,    // the element of input number `input`
-  Literal,  // `literal`; it may depend on the batch size, so a shader takes it as a uniform
+  Literal,  // `literal`, only in floats; it may depend on the batch size, so a shader takes it as a uniform
   Neg,
   Abs,
   Floor,
@@ -40,6 +41,8 @@ constexpr int operand_count(Scalar op) {
   if (op < Scalar::Add) return 1;
   return op < Scalar::Select ? 2 : 3;
 }
+
+constexpr bool needs_floats(Scalar op) { return op == Scalar::Literal || (op >= Scalar::Floor && op <= Scalar::Erf); }
 
 struct Instruction {
   Scalar op = Scalar::Literal;

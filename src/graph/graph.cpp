@@ -6,11 +6,13 @@ namespace convlet {
 
 ValueId Graph::add(Op op, std::vector<ValueId> operands) {
   Node node{std::move(op), std::move(operands), {}, origin};
-  const Shape shape = output_shape(node.op, input_shapes(node));
+  std::vector<ValueType> input_types;
+  input_types.reserve(node.inputs.size());
+  for (const ValueId input : node.inputs) input_types.push_back(type(input));
   const ValueId first = value_count();
-  for (int i = 0; i < output_count(node.op); ++i) {
-    node.outputs.push_back(first + i);
-    values_.push_back({shape, node_count()});
+  for (ValueType& output : output_types(node.op, input_types)) {
+    node.outputs.push_back(value_count());
+    values_.push_back({std::move(output), node_count()});
   }
   if (std::holds_alternative<op::Input>(node.op)) inputs.push_back(first);
   nodes_.push_back(std::move(node));

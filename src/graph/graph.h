@@ -1,4 +1,4 @@
-// A static graph of primitives with known shapes. Inference and a whole training step are each one of these.
+// A static graph of primitives with known shapes and types. Inference and a whole training step are each one of these.
 #pragma once
 
 #include <cstdint>
@@ -39,14 +39,17 @@ class Graph {
   std::vector<Update> updates;
   Origin origin;  // given to the nodes that are added next
 
-  // Checks shapes and appends a node. Returns its first output; any others have the ids that follow.
+  // Checks shapes and types, and appends a node. Returns its first output; any others have the ids that follow.
   ValueId add(Op op, std::vector<ValueId> operands);
 
   // Producers come before their consumers.
   const std::vector<Node>& nodes() const { return nodes_; }
   int node_count() const { return static_cast<int>(nodes_.size()); }
   int value_count() const { return static_cast<int>(values_.size()); }
-  const Shape& shape(ValueId value) const { return values_[value].shape; }
+  const Shape& shape(ValueId value) const { return values_[value].type.shape; }
+  ElementType element_type(ValueId value) const { return values_[value].type.element; }
+  const ValueType& type(ValueId value) const { return values_[value].type; }
+  int64_t byte_count(ValueId value) const { return type(value).byte_count(); }
   int producer_index(ValueId value) const { return values_[value].producer; }
   const Node& producer(ValueId value) const { return nodes_[producer_index(value)]; }
 
@@ -66,7 +69,7 @@ class Graph {
 
  private:
   struct ValueInfo {
-    Shape shape;
+    ValueType type;
     int producer = 0;
   };
 

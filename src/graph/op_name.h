@@ -14,6 +14,7 @@ inline std::string_view op_name(const Op& op) {
                                                                                   "constant",
                                                                                   "variable",
                                                                                   "map",
+                                                                                  "cast",
                                                                                   "conv",
                                                                                   "convInputGradient",
                                                                                   "convFilterGradient",

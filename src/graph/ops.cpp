@@ -53,10 +53,12 @@ struct ShapeRule {
   Shape operator()(const op::Variable& op) const { return op.shape; }
   Shape operator()(const op::Random& op) const { return op.shape; }
   Shape operator()(const op::Map& op) const { return broadcasting(0, op.shape); }
+  Shape operator()(const op::Cast& /*op*/) const { return in[0]; }
 
   Shape operator()(const op::Constant& op) const {
     check_shape(op.shape);
-    require(op.values->size() == static_cast<size_t>(element_count(op.shape)), op.shape, "this constant's shape");
+    require(std::ssize(op.values.bytes()) == ValueType{op.shape, op.type}.byte_count(), op.shape,
+            "this constant's shape");
     return op.shape;
   }
 
@@ -180,12 +182,6 @@ Shape output_shape(const Op& op, const std::vector<Shape>& inputs) {
   Shape shape = std::visit(ShapeRule{inputs}, op);
   check_shape(shape);
   return shape;
-}
-
-int output_count(const Op& op) {
-  if (const auto* map = std::get_if<op::Map>(&op)) return static_cast<int>(map->expression.results.size());
-  if (const auto* pool = std::get_if<op::MaxPool>(&op)) return pool->winners ? 2 : 1;
-  return 1;
 }
 
 }  // namespace convlet

@@ -1,5 +1,7 @@
-// The primitives: all that a back end implements. Every tensor is float32, and images are [n, h, w, c].
-// backend/reference/kernels.cpp defines each one in plain loops.
+// The primitives: all that a back end implements. backend/reference/kernels.cpp defines each one in plain loops.
+//
+// Images are [n, h, w, c]. Map and Reduce compute in the one type that their inputs share, the primitives that only
+// move elements take any type, and Cast changes it. The others take floats, unless they say otherwise.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +9,19 @@
 #include <variant>
 #include <vector>
 
+#include "graph/element_type.h"
 #include "graph/expression.h"
 #include "graph/shape.h"
 
 namespace convlet {
+
+// All that a graph knows of a value before it runs.
+struct ValueType {
+  Shape shape;
+  ElementType element = ElementType::Float;
+
+  int64_t byte_count() const { return int64_t{element_count(shape)} * element_size(element); }
+};
 
 // A window that slides along one axis: tap t of output o reads position o * stride + t * dilation - pad, and taps
 // outside [0, input) are skipped. `output` is free, which covers any trailing padding and either rounding.
@@ -59,18 +70,19 @@ using Floats = std::shared_ptr<const std::vector<float>>;
 
 namespace op {
 
-// Written before each run. With `bytes` it is uploaded as bytes, and reads as 0 to 255.
+// Written before each run.
 struct Input {
   Shape shape;
-  bool bytes = false;
+  ElementType type = ElementType::Float;
 };
 
 struct Constant {
   Shape shape;
-  Floats values;
+  SharedBytes values;
+  ElementType type = ElementType::Float;
 };
 
-// State that outlives a run: a weight, a running statistic, an optimiser's moment.
+// Floats that outlive a run: a weight, a running statistic, an optimiser's moment.
 struct Variable {
   Shape shape;
   int index = 0;
@@ -80,6 +92,13 @@ struct Variable {
 struct Map {
   Shape shape;
   Expression expression;
+};
+
+// Converts each element as to_integer, to_double or wrap_integer does. `is_exact` promises that no element changes,
+// which lets a cast back be dropped, and lets a back end that stores both types alike do nothing.
+struct Cast {
+  ElementType type = ElementType::Float;
+  bool is_exact = false;
 };
 
 // An `epilogue`, unless empty, has one result and is applied before the output is stored. Its input 0 is the raw
@@ -136,7 +155,7 @@ struct Reduce {
 };
 
 // Multiplies one axis by a sparse matrix. Resizing, average pooling, padding, tiling, gathering by known indices and
-// all their gradients are this.
+// all their gradients are this. For types other than Float, a row is empty or has one tap of weight 1.
 struct Resample {
   int axis = 0;
   std::shared_ptr<const Taps> taps;
@@ -164,13 +183,13 @@ struct Transpose {
   std::vector<int> permutation;
 };
 
-// (x, indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range fails
-// the run.
+// (x, integer indices [count]) -> x with `axis` of size count. A negative index counts from the end; one out of range
+// fails the run.
 struct Gather {
   int axis = 0;
 };
 
-// (key [2]: its high and low 16 bits) -> element i is random_unit(derive_key(key, stream), i).
+// (key: one Uint32) -> element i is random_unit(derive_key(key, stream), i).
 struct Random {
   Shape shape;
   uint32_t stream = 0;
@@ -178,13 +197,14 @@ struct Random {
 
 }  // namespace op
 
-using Op = std::variant<op::Input, op::Constant, op::Variable, op::Map, op::Conv, op::ConvInputGradient,
+using Op = std::variant<op::Input, op::Constant, op::Variable, op::Map, op::Cast, op::Conv, op::ConvInputGradient,
                         op::ConvFilterGradient, op::MatMul, op::MaxPool, op::MaxPoolGradient, op::Reduce, op::Resample,
                         op::Slice, op::Concat, op::Reshape, op::Transpose, op::Gather, op::Random>;
 
-// The shape that all outputs of `op` have. Fails if the inputs do not fit it.
+// One entry for each output of `op`. Fails if the inputs do not fit it.
+std::vector<ValueType> output_types(const Op& op, const std::vector<ValueType>& inputs);
+// The shape of its first output.
 Shape output_shape(const Op& op, const std::vector<Shape>& inputs);
-int output_count(const Op& op);
 
 // Inputs, constants and variables: nodes that compute nothing.
 inline bool is_source(const Op& op) {

@@ -16,8 +16,8 @@ struct Placement {
   // The position of the last node that reads this value itself: its producer's if none does, the node count for a
   // root. Back ends on which a Reshape copies recycle memory by this.
   int last_use = 0;
-  // In floats from the start of the arena, a multiple of 16. Inputs count as floats, and live from before the first
-  // node. kOutside if `storage` is a constant, a variable or an update's value.
+  // In bytes from the start of the arena, a multiple of 64. Inputs live from before the first node.
+  // kOutside if `storage` is a constant, a variable or an update's value.
   int64_t offset = kOutside;
 };
 
@@ -27,8 +27,8 @@ struct Placement {
 struct Plan {
   Graph graph;
   std::vector<Placement> placements;  // by value
-  int64_t arena_size = 0;             // floats
-  int64_t peak_live_size = 0;         // floats in the largest set of live tensors: no arena can be smaller
+  int64_t arena_bytes = 0;
+  int64_t peak_live_bytes = 0;  // of the largest set of live tensors: no arena can be smaller
 };
 
 }  // namespace convlet

@@ -121,7 +121,7 @@ class LayoutPass {
 
     auto* map = std::get_if<op::Map>(&op);
     int* axis = axis_attribute(op);
-    if (map == nullptr && axis == nullptr) return {};
+    if (map == nullptr && axis == nullptr && !std::holds_alternative<op::Cast>(op)) return {};
     const auto moved = inputs.begin() + (std::holds_alternative<op::Gather>(op) ? 1 : std::ssize(inputs));
     const auto order = leading_transpose({inputs.begin(), moved}, rank(source_.shape(node.outputs[0])));
     if (!order) return {};

@@ -92,6 +92,8 @@ struct Rule {
   Value operator()(const op::Constant& /*op*/) const { return {}; }
   Value operator()(const op::Variable& /*op*/) const { return {}; }
   Value operator()(const op::Random& /*op*/) const { return {}; }
+  // One side of a cast is an integer or a boolean, so no gradient reaches those.
+  Value operator()(const op::Cast& /*op*/) const { return {}; }
 
   Value operator()(const op::Map& op) const {
     require_unfused(op.expression.code.size() <= in.size() + 1);
@@ -172,8 +174,11 @@ struct Rule {
     const int size = shape[op.axis];
     const int count = in[1].size(0);
     const int outer = element_count(shape, 0, op.axis);
-    const Value indices = select(less(in[1], 0), in[1] + size, in[1]);
-    const Value one_hot = broadcast(equal(reshape(iota(graph, size), {size, 1}), indices), {outer, size, count});
+    // Floats compare faster, and on every back end.
+    const ElementType type = size <= kLargestExactFloat ? ElementType::Float : ElementType::Int64;
+    const Value given = cast(in[1], type);
+    const Value hits = equal(reshape(iota(graph, size, type), {size, 1}), select(less(given, 0), given + size, given));
+    const Value one_hot = broadcast(cast(hits, ElementType::Float), {outer, size, count});
     return reshape(matmul(one_hot, reshape(dy, {outer, count, element_count(shape, op.axis + 1, rank(shape))})), shape);
   }
 };

@@ -21,7 +21,7 @@ bool is_foldable(const Node& node, const std::vector<Value>& inputs) {
   return map == nullptr || element_count(map->shape) <= std::max<int64_t>(input_size, kLargestFoldedBroadcast);
 }
 
-Floats values_of(Value constant) { return constant.graph->made_by<op::Constant>(constant.id)->values; }
+SharedBytes values_of(Value constant) { return constant.graph->made_by<op::Constant>(constant.id)->values; }
 
 }  // namespace
 
@@ -32,19 +32,18 @@ Graph fold_constants(const Graph& graph, Evaluator evaluate) {
     if (!is_foldable(node, inputs)) {
       rewriter.copy(node);
     } else if (const auto* reshape = std::get_if<op::Reshape>(&node.op)) {
-      rewriter.replace(node.outputs[0], emit(rewriter.graph(), op::Constant{reshape->shape, values_of(inputs[0])}, {}));
+      rewriter.replace(node.outputs[0], emit(rewriter.graph(),
+                                             op::Constant{reshape->shape, values_of(inputs[0]), inputs[0].type()}, {}));
     } else {
       std::vector<Array> arrays(inputs.size());
       std::vector<const Array*> operands;
       for (size_t i = 0; i < inputs.size(); ++i) {
-        const Floats values = values_of(inputs[i]);
-        arrays[i] = {inputs[i].shape(), {values->begin(), values->end()}};
+        arrays[i] = Array::from_bytes(graph.type(node.inputs[i]), values_of(inputs[i]).bytes());
         operands.push_back(&arrays[i]);
       }
       const std::vector<Array> results = evaluate(node.op, operands);
       for (size_t i = 0; i < results.size(); ++i) {
-        const auto& [shape, values] = results[i];
-        rewriter.replace(node.outputs[i], constant(rewriter.graph(), shape, {values.begin(), values.end()}));
+        rewriter.replace(node.outputs[i], constant(rewriter.graph(), results[i]));
       }
     }
   }

@@ -46,8 +46,8 @@ Merged merge(const Graph& graph, const Group& group, ValueId leading = -1) {
     const auto [entry, is_new] = slots.try_emplace(value, static_cast<int>(code.size()));
     if (!is_new) return entry->second;
     const auto* constant = graph.made_by<op::Constant>(value);
-    if (constant != nullptr && constant->values->size() == 1) {
-      code.push_back({.op = Scalar::Literal, .literal = constant->values->front()});
+    if (constant != nullptr && constant->type == ElementType::Float && element_count(constant->shape) == 1) {
+      code.push_back({.op = Scalar::Literal, .literal = constant->values.floats()[0]});
     } else {
       code.push_back({.op = Scalar::Input, .input = static_cast<int>(merged.inputs.size())});
       merged.inputs.push_back(value);

@@ -54,7 +54,7 @@ class Partitioner {
       if (std::holds_alternative<op::Input>(producer.op)) stages_[stage].inputs.push_back(value);
     } else {
       publish(value);
-      locals_[stage][value] = stages_[stage].graph.add(op::Input{graph_.shape(value)}, {});
+      locals_[stage][value] = stages_[stage].graph.add(op::Input{graph_.shape(value), graph_.element_type(value)}, {});
       stages_[stage].inputs.push_back(value);
     }
     return locals_[stage][value];

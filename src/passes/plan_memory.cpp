@@ -7,7 +7,7 @@
 namespace convlet {
 namespace {
 
-constexpr int64_t kAlignment = 16;  // floats in a cache line
+constexpr int64_t kAlignment = 64;  // bytes in a cache line
 
 struct Block {
   ValueId value = 0;
@@ -50,7 +50,7 @@ std::vector<Block> find_blocks(const Graph& graph, const std::vector<Placement>&
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     const bool is_input = graph.made_by<op::Input>(value) != nullptr;
     if (placements[value].storage == value && (is_input || !is_source(graph.producer(value).op))) {
-      const int64_t size = round_up<int64_t>(element_count(graph.shape(value)), kAlignment);
+      const int64_t size = round_up(graph.byte_count(value), kAlignment);
       blocks[value] = {value, is_input ? 0 : graph.producer_index(value), 0, size};
     }
     Block& block = blocks[placements[value].storage];
@@ -61,7 +61,7 @@ std::vector<Block> find_blocks(const Graph& graph, const std::vector<Placement>&
   return blocks;
 }
 
-int64_t peak_live_size(const std::vector<Block>& blocks, int node_count) {
+int64_t peak_live_bytes(const std::vector<Block>& blocks, int node_count) {
   std::vector<int64_t> changes(node_count + 2);
   for (const Block& block : blocks) {
     changes[block.first] += block.size;
@@ -80,7 +80,7 @@ Plan plan_memory(const Graph& graph) {
   give_updates_their_own_values(plan.graph);
   plan.placements = find_lifetimes(plan.graph);
   std::vector<Block> blocks = find_blocks(plan.graph, plan.placements);
-  plan.peak_live_size = peak_live_size(blocks, plan.graph.node_count());
+  plan.peak_live_bytes = peak_live_bytes(blocks, plan.graph.node_count());
 
   std::sort(blocks.begin(), blocks.end(),
             [](const Block& a, const Block& b) { return a.size != b.size ? a.size > b.size : a.value < b.value; });
@@ -94,7 +94,7 @@ Plan plan_memory(const Graph& graph) {
     const auto after = [&](const Block& other) { return other.offset > block.offset; };
     placed.insert(std::find_if(placed.begin(), placed.end(), after), block);
     plan.placements[block.value].offset = block.offset;
-    plan.arena_size = std::max(plan.arena_size, block.offset + block.size);
+    plan.arena_bytes = std::max(plan.arena_bytes, block.offset + block.size);
   }
   for (Placement& placement : plan.placements) placement.offset = plan.placements[placement.storage].offset;
   return plan;

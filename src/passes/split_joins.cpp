@@ -49,10 +49,10 @@ std::vector<bool> find_splits(const Graph& graph) {
 }
 
 Value sum_of_products(const op::Conv& conv, const std::vector<Value>& parts, Value filter) {
-  const Floats weights = filter.graph->made_by<op::Constant>(filter.id)->values;
+  const SharedBytes weights = filter.graph->made_by<op::Constant>(filter.id)->values;
   const int outputs = filter.size(3);
   Value total;
-  auto rows = weights->begin();
+  auto rows = weights.floats().begin();
   for (const Value part : parts) {
     const auto end = rows + part.size(3) * outputs;
     const Value share = constant(*filter.graph, {1, 1, part.size(3), outputs}, {rows, end});

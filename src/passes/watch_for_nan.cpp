@@ -21,6 +21,7 @@ Graph watch_for_nan(const Graph& graph) {
     for (const ValueId output : node.outputs) {
       const Shape shape = graph.shape(output).empty() ? Shape{1} : graph.shape(output);
       if (graph.made_by<op::Constant>(output) != nullptr || element_count(shape) == 0) continue;
+      if (graph.element_type(output) != ElementType::Float) continue;
       const op::Reduce any{op::Reduction::Max, shape, 0, rank(shape), is_nan};
       flag = flag + reshape(emit(rewriter.graph(), any, {rewriter[output]}), {1});
     }

@@ -28,7 +28,7 @@ Shape padded_shape(Shape shape, int to_rank) {
 
 }  // namespace
 
-// Gives a node's first output for all samples, in their order and in any shape; empty if no rule applies.
+// Gives a node's only output for all samples, in their order and in any shape; empty if no rule applies.
 struct Widener::Rule {
   Graph& graph;
   int count;
@@ -65,9 +65,10 @@ struct Widener::Rule {
   Value operator()(const op::ConvFilterGradient& /*op*/) const { return {}; }
   Value operator()(const op::MaxPoolGradient& /*op*/) const { return {}; }
 
+  Value operator()(const op::Cast& op) const { return repeated(op); }
   Value operator()(const op::Conv& op) const { return repeated(op); }
   Value operator()(const op::ConvInputGradient& op) const { return repeated(op); }
-  Value operator()(const op::MaxPool& op) const { return op.winners ? Value() : repeated(op); }
+  Value operator()(const op::MaxPool& op) const { return repeated(op); }
   Value operator()(const op::Resample& op) const { return along_axis(op); }
   Value operator()(const op::Slice& op) const { return along_axis(op); }
   Value operator()(const op::Reshape& /*op*/) const { return in[0]; }
@@ -118,8 +119,8 @@ struct Widener::Rule {
   }
 
   // Gives each output for all samples.
-  std::vector<Value> one_by_one(const Op& op) const {
-    std::vector<std::vector<Value>> parts(output_count(op));
+  std::vector<Value> one_by_one(const Node& node) const {
+    std::vector<std::vector<Value>> parts(node.outputs.size());
     for (int sample = 0; sample < count; ++sample) {
       std::vector<Value> inputs = in;
       for (size_t i = 0; i < in.size(); ++i) {
@@ -127,7 +128,7 @@ struct Widener::Rule {
         const int rows = in[i].size(0) / count;
         inputs[i] = reshape(slice(in[i], 0, sample * rows, rows), shapes[i]);
       }
-      Value output = emit(graph, op, inputs);
+      Value output = emit(graph, node.op, inputs);
       for (std::vector<Value>& part : parts) {
         part.push_back(reshape(output, joined_shape(output.shape(), 1)));
         ++output.id;
@@ -140,8 +141,8 @@ struct Widener::Rule {
 
   std::vector<Value> apply(const Node& node) const {
     const bool has_room = rank(graph.shape(node.outputs[0])) < kMaxRank || std::holds_alternative<op::Random>(node.op);
-    const Value output = has_room ? std::visit(*this, node.op) : Value();
-    return output ? std::vector{output} : one_by_one(node.op);
+    const Value output = has_room && node.outputs.size() == 1 ? std::visit(*this, node.op) : Value();
+    return output ? std::vector{output} : one_by_one(node);
   }
 };
 

@@ -17,6 +17,10 @@
 namespace convlet::bindings {
 namespace {
 
+SharedBytes shared_bytes(const val& array) {
+  return std::make_shared<const std::vector<uint8_t>>(vector_from_js<uint8_t>(bytes_of(array)));
+}
+
 WindowAxis window_axis(const val& axis) {
   const auto n = vector_from_js<int>(axis);
   return {n[0], n[1], n[2], n[3], n[4], n[5]};
@@ -28,10 +32,12 @@ Value add_node(Graph& graph, const val& node, const std::vector<Value>& in) {
   const auto integers = [&](const char* key) { return vector_from_js<int>(node[key]); };
   const auto flag = [&](const char* key) { return node[key].isTrue(); };
   const auto window = [&] { return Window{window_axis(node["window"][0]), window_axis(node["window"][1])}; };
+  const auto type = [&] { return static_cast<ElementType>(integer("type")); };
   const auto add = [&](Op op) { return emit(graph, std::move(op), in); };
 
-  if (name == "input") return input(graph, integers("shape"), flag("bytes"));
-  if (name == "constant") return constant(graph, integers("shape"), vector_from_js<float>(node["values"]));
+  if (name == "input") return input(graph, integers("shape"), type());
+  if (name == "constant") return add(op::Constant{integers("shape"), shared_bytes(node["values"]), type()});
+  if (name == "cast") return cast(in[0], type());
   if (name == "variable") return variable(graph, integers("shape"), integer("index"));
   if (name == "apply") return apply(static_cast<Scalar>(integer("scalar")), {in.begin(), in.end()});
   if (name == "broadcast") return broadcast(in[0], integers("shape"));
@@ -103,7 +109,7 @@ class GraphProbe {
     std::vector<Buffer*> buffers;
     for (const val& initial : elements(description["variables"])) {
       buffers.push_back(variables_.emplace_back(main_->allocate(vector_from_js<int>(initial["shape"]))).get());
-      buffers.back()->write(vector_from_js<float>(initial["data"]));
+      buffers.back()->write(shared_bytes(initial["data"]).bytes());
     }
     const bool optimises = !options["passes"].isFalse();
     if (optimises) graph_ = simplify(graph_, reference::evaluate);
@@ -116,17 +122,10 @@ class GraphProbe {
   bool ready() { return executable_->ready(); }
 
   void start(const val& inputs) {
-    floats_.assign(graph_.inputs.size(), {});
-    bytes_.assign(graph_.inputs.size(), {});
-    std::vector<InputData> data;
-    for (size_t i = 0; i < graph_.inputs.size(); ++i) {
-      if (graph_.made_by<op::Input>(graph_.inputs[i])->bytes) {
-        bytes_[i] = vector_from_js<uint8_t>(inputs[i]);
-      } else {
-        floats_[i] = vector_from_js<float>(inputs[i]);
-      }
-      data.push_back({floats_[i], bytes_[i]});
-    }
+    inputs_.clear();
+    std::vector<Bytes> data;
+    for (size_t i = 0; i < graph_.inputs.size(); ++i)
+      data.push_back(inputs_.emplace_back(shared_bytes(inputs[i])).bytes());
     executable_->start(run_, data);
   }
 
@@ -137,7 +136,7 @@ class GraphProbe {
   val outputs() const {
     val tensors = val::array();
     for (int i = 0; i < static_cast<int>(graph_.outputs.size()); ++i) {
-      tensors.call<void>("push", tensor_to_js(executable_->output_shape(i), executable_->output(run_, i)));
+      tensors.call<void>("push", tensor_to_js(executable_->output_type(i), executable_->output_bytes(run_, i)));
     }
     return tensors;
   }
@@ -150,7 +149,7 @@ class GraphProbe {
     val facts = facts_to_js(*executable_);
     facts.set("ops", ops);
     facts.set("choices", array_to_js(choices_));
-    facts.set("peakLiveBytes", 4.0 * static_cast<double>(plan_memory(graph_).peak_live_size));
+    facts.set("peakLiveBytes", static_cast<double>(plan_memory(graph_).peak_live_bytes));
     return facts;
   }
 
@@ -162,8 +161,7 @@ class GraphProbe {
   Graph graph_;
   std::unique_ptr<Executable> executable_;
   Executable::Run run_;
-  std::vector<std::vector<float>> floats_;
-  std::vector<std::vector<uint8_t>> bytes_;
+  std::vector<SharedBytes> inputs_;
 };
 
 EMSCRIPTEN_BINDINGS(graph_probe) {

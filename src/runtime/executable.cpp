@@ -12,10 +12,7 @@ namespace {
 
 double byte_count(const Graph& graph, const std::vector<ValueId>& values) {
   double bytes = 0;
-  for (const ValueId value : values) {
-    const auto* input = graph.made_by<op::Input>(value);
-    bytes += (input != nullptr && input->bytes ? 1.0 : 4.0) * element_count(graph.shape(value));
-  }
+  for (const ValueId value : values) bytes += static_cast<double>(graph.byte_count(value));
   return bytes;
 }
 
@@ -70,7 +67,7 @@ void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, s
   for (const ValueId output : graph.outputs) {
     const auto* constant = graph.made_by<op::Constant>(output);
     outputs_.push_back(
-        {-1, sources[output].slot, constant != nullptr ? constant->values : nullptr, graph.shape(output)});
+        {-1, sources[output].slot, constant != nullptr ? constant->values : SharedBytes(), graph.type(output)});
   }
 }
 
@@ -86,7 +83,7 @@ Executable::Run Executable::make_run() const {
   return run;
 }
 
-void Executable::start(Run& run, std::span<const InputData> inputs) {
+void Executable::start(Run& run, std::span<const Bytes> inputs) {
   std::copy(inputs.begin(), inputs.end(), inputs_.begin());
   run.next_stage_ = 0;
   run.arrived_ = 0;
@@ -97,14 +94,7 @@ void Executable::submit(Run& run) {
   CompiledStage& stage = stages_[run.next_stage_++];
   for (int i = 0; i < static_cast<int>(stage.inputs.size()); ++i) {
     const Source& source = stage.inputs[i];
-    Buffer& buffer = stage.program->input(i);
-    if (source.input < 0) {
-      buffer.write(run.readbacks_[source.slot]->values());
-    } else if (inputs_[source.input].bytes.empty()) {
-      buffer.write(inputs_[source.input].floats);
-    } else {
-      buffer.write_bytes(inputs_[source.input].bytes);
-    }
+    stage.program->input(i).write(source.input < 0 ? run.readbacks_[source.slot]->bytes() : inputs_[source.input]);
   }
   stage.program->run(stage.costs);
   for (size_t slot = stage.first_slot; slot < stage.end_slot; ++slot) {
@@ -127,10 +117,9 @@ bool Executable::poll(Run& run) {
   return true;
 }
 
-std::span<const float> Executable::output(const Run& run, int index) const {
+Bytes Executable::output_bytes(const Run& run, int index) const {
   const Source& source = outputs_[index];
-  if (source.constant) return *source.constant;
-  return source.slot < 0 ? std::span<const float>() : run.readbacks_[source.slot]->values();
+  return source.slot < 0 ? source.constant.bytes() : run.readbacks_[source.slot]->bytes();
 }
 
 void Executable::start_profile() {

@@ -11,12 +11,6 @@
 
 namespace convlet {
 
-// The contents of one input: `bytes` for an op::Input with that flag, else `floats`.
-struct InputData {
-  std::span<const float> floats;
-  std::span<const uint8_t> bytes;
-};
-
 class Executable {
  public:
   // Where the outputs of one run land. Reusing one allocates nothing.
@@ -50,12 +44,14 @@ class Executable {
   Run make_run() const;
 
   // Starts a run. If is_split(), the inputs must stay valid, and no other run may start, until poll() is true.
-  void start(Run& run, std::span<const InputData> inputs);
+  void start(Run& run, std::span<const Bytes> inputs);
   bool poll(Run& run);
-  std::span<const float> output(const Run& run, int index) const;
+  Bytes output_bytes(const Run& run, int index) const;
+  // For an output of floats.
+  std::span<const float> output(const Run& run, int index) const { return view_as<float>(output_bytes(run, index)); }
 
   bool is_split() const { return stages_.size() > 1; }
-  const Shape& output_shape(int index) const { return outputs_[index].shape; }
+  const ValueType& output_type(int index) const { return outputs_[index].type; }
   double flops() const { return flops_; }
   // The share of the FLOPs, or of the nodes if there are no FLOPs, that runs on the fallback.
   double fallback_share() const { return fallback_share_; }
@@ -73,8 +69,8 @@ class Executable {
   struct Source {
     int input = -1;  // of the whole graph
     int slot = -1;   // an output of a stage
-    Floats constant;
-    Shape shape;
+    SharedBytes constant;
+    ValueType type;
   };
 
   struct CompiledStage {
@@ -92,7 +88,7 @@ class Executable {
 
   std::vector<CompiledStage> stages_;
   std::vector<Source> outputs_;
-  std::vector<InputData> inputs_;
+  std::vector<Bytes> inputs_;
   double flops_ = 0;
   double fallback_share_ = 0;
   Traffic traffic_;

@@ -1,6 +1,9 @@
 #include "runtime/feed.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "graph/error.h"
 
 namespace convlet {
 namespace {
@@ -24,13 +27,30 @@ Value preprocess(Value pixels, bool planar, const Preprocessing& steps) {
   return is_image && steps.model_is_planar ? transpose(pixels, {0, 3, 1, 2}) : pixels;
 }
 
+bool is_whole(float value) { return value == std::floor(value); }
+
+// For a model that takes integers.
+Value to_integers(Value pixels, const Preprocessing& steps, ElementType type) {
+  if (!is_whole(steps.scale) || !std::all_of(steps.mean.begin(), steps.mean.end(), is_whole) ||
+      !all_equal(steps.std, 1)) {
+    fail("INVALID_OPTION", "The model takes ", type_name(type),
+         ", but its preprocessing gives fractions. For pixels as they are, set preprocessing to { scale: 1 }.");
+  }
+  const bool holds_bytes = type == ElementType::Uint8 || element_size(type) > 1;
+  return cast(pixels, type, holds_bytes && steps.scale == 1 && all_equal(steps.mean, 0));
+}
+
 }  // namespace
 
 onnx::Operand add_feed(Graph& graph, const Feed& feed) {
   if (feed.known) return {.type = feed.type, .known = feed.known};
   graph.origin = {feed.tensor};
-  const Value data = input(graph, feed.shape, feed.pixels.has_value());
-  return {.type = feed.type, .value = feed.pixels ? preprocess(data, feed.planar, *feed.pixels) : data};
+  if (!feed.pixels) {
+    return {feed.type, cast(input(graph, feed.shape, feed.data_type), onnx::computed_type(feed.type))};
+  }
+  const Value bytes = input(graph, feed.shape, ElementType::Uint8);
+  const Value pixels = preprocess(cast(bytes, ElementType::Float), feed.planar, *feed.pixels);
+  return {feed.type, is_floating(feed.type) ? pixels : to_integers(pixels, *feed.pixels, feed.type)};
 }
 
 }  // namespace convlet

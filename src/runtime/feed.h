@@ -22,13 +22,14 @@ struct Preprocessing {
 };
 
 struct Feed {
-  std::string tensor;  // an input of the model, or an inner tensor
-  onnx::ElementType type = onnx::ElementType::Float;
-  Shape shape;                          // of the data as given
-  bool planar = false;                  // whether images are given as NCHW
-  std::optional<Preprocessing> pixels;  // set if the data are bytes
+  std::string tensor;                     // an input of the model, or an inner tensor
+  ElementType type = ElementType::Float;  // of that tensor
+  Shape shape;                            // of the data as given
+  bool planar = false;                    // whether images are given as NCHW
+  std::optional<Preprocessing> pixels;    // set if the data are bytes
   // Set for an input that decides a shape, which is then compiled in.
   std::shared_ptr<const onnx::Tensor> known;
+  ElementType data_type = ElementType::Float;  // of the data as given, unless they are pixels
 
   bool operator==(const Feed&) const = default;
 };

@@ -43,10 +43,7 @@ std::map<std::string, onnx::Operand> Forward::tensors(const std::vector<std::str
   lower(names);
   for (const std::string& name : names) fixed_batch_.require_rows(name, lowered_.tensors.at(name).value);
   std::map<std::string, onnx::Operand> tensors = lowered_.tensors;
-  for (auto& [name, operand] : tensors) {
-    operand.value = fixed_batch_.widen(name, operand.value);
-    operand.high = fixed_batch_.widen(name, operand.high);
-  }
+  for (auto& [name, operand] : tensors) operand.value = fixed_batch_.widen(name, operand.value);
   return tensors;
 }
 
@@ -59,7 +56,7 @@ std::map<int, Value> Forward::statistics() {
 }
 
 Value Forward::output(const std::string& name) {
-  const Value value = fixed_batch_.with_batch_axis(lowered(name).value);
+  const Value value = fixed_batch_.with_batch_axis(cast(lowered(name).value, ElementType::Float));
   fixed_batch_.require_rows(name, value);
   return fixed_batch_.widen(name, value);
 }
@@ -67,9 +64,9 @@ Value Forward::output(const std::string& name) {
 Logits Forward::logits(const std::string& name) {
   const onnx::Operand operand = lowered(name);
   Value scores = fixed_batch_.with_batch_axis(operand.value);
-  if (!onnx::is_floating(operand.type) || scores.rank() == 0) {
-    fail("UNSUPPORTED", "The output \"", name, "\" holds no class scores: it has the type ",
-         onnx::type_name(operand.type), " and the shape ", operand.shape(), ".");
+  if (!is_floating(operand.type) || scores.rank() == 0) {
+    fail("UNSUPPORTED", "The output \"", name, "\" holds no class scores: it has the type ", type_name(operand.type),
+         " and the shape ", operand.shape(), ".");
   }
   fixed_batch_.require_rows(name, scores);
   if (scores.rank() == 1) scores = reshape(scores, {scores.size(0), 1});

@@ -30,7 +30,7 @@ class Forward {
   std::map<std::string, onnx::Operand> tensors(const std::vector<std::string>& names);
   Value parameter(int index) { return options_.parameter_value(index); }
 
-  // With a batch axis, even if a model for one sample drops it.
+  // As floats. It has a batch axis, even if a model for one sample drops it.
   Value output(const std::string& name);
   // With the classes last. Height and width are dropped if both are 1.
   Logits logits(const std::string& name);

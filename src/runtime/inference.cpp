@@ -1,7 +1,5 @@
 #include "runtime/inference.h"
 
-#include <cmath>
-
 #include "backend/reference/kernels.h"
 #include "passes/passes.h"
 #include "runtime/forward.h"
@@ -15,11 +13,14 @@ Value probabilities(const Logits& found, bool as_tags) {
   return are_apart ? sigmoid(logits) : softmax(logits, logits.rank() - 1);
 }
 
-int add_output(Value value) {
-  if (!value) return -1;
-  value.graph->outputs.push_back(value.id);
-  return static_cast<int>(value.graph->outputs.size()) - 1;
+// Results leave the engine in one of the package's four kinds of array.
+ElementType exposed_type(ElementType type) {
+  if (type == ElementType::Uint32) return ElementType::Int64;
+  const bool is_narrow = type == ElementType::Int8 || type == ElementType::Int16 || type == ElementType::Uint16;
+  return is_narrow ? ElementType::Int32 : type;
 }
+
+void add_result(Value value) { value.graph->outputs.push_back(cast(value, exposed_type(value.type())).id); }
 
 }  // namespace
 
@@ -31,8 +32,7 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   });
 
   if (request.wanted.empty() || request.with_probabilities) {
-    const Value result = probabilities(forward.logits(session.network().model().outputs.at(0).name), request.as_tags);
-    results_.push_back({.shape = result.shape(), .output = add_output(result)});
+    add_result(probabilities(forward.logits(session.network().model().outputs.at(0).name), request.as_tags));
   }
   std::vector<std::string> names;
   names.reserve(request.wanted.size());
@@ -42,51 +42,27 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   const auto& tensors = forward.tensors(names);
   for (const Wanted& wanted : request.wanted) {
     if (wanted.parameter >= 0) {
-      const Value value = forward.parameter(wanted.parameter);
-      results_.push_back({.shape = value.shape(), .output = add_output(value)});
+      add_result(forward.parameter(wanted.parameter));
       continue;
     }
-    onnx::Operand operand = tensors.at(wanted.tensor);
-    if (onnx::is_floating(operand.type)) operand.known = nullptr;
-    if (operand.known) {
-      results_.push_back({operand.type, operand.shape(), operand.known});
-      continue;
-    }
-    if (wanted.to_channels_last && operand.value.rank() == 4) operand.value = transpose(operand.value, {0, 2, 3, 1});
-    results_.push_back({operand.type, operand.shape(), nullptr, add_output(operand.value), add_output(operand.high)});
+    const Value value = tensors.at(wanted.tensor).value;
+    add_result(wanted.to_channels_last && value.rank() == 4 ? transpose(value, {0, 2, 3, 1}) : value);
   }
+  result_count_ = static_cast<int>(graph.outputs.size());
 
-  for (const ValueId input : graph.inputs) staging_.push_back({element_count(graph.shape(input))});
-  inputs_.resize(staging_.size());
+  for (const ValueId input : graph.inputs) input_sizes_.push_back(graph.byte_count(input));
+  staging_.resize(input_sizes_.size());
+  inputs_.resize(input_sizes_.size());
   executable_ = session.compile(fuse(simplify(graph, reference::evaluate), session.is_debugging()));
   run_ = executable_->make_run();
 }
 
-std::span<float> Inference::floats(int input) {
-  staging_[input].floats.resize(staging_[input].size);
-  return staging_[input].floats;
+std::span<std::byte> Inference::input(int index) {
+  staging_[index].resize(input_sizes_[index]);
+  inputs_[index] = staging_[index];
+  return staging_[index];
 }
 
-std::span<uint8_t> Inference::bytes(int input) {
-  staging_[input].bytes.resize(staging_[input].size);
-  return staging_[input].bytes;
-}
-
-void Inference::start() {
-  for (size_t i = 0; i < staging_.size(); ++i) inputs_[i] = {staging_[i].floats, staging_[i].bytes};
-  executable_->start(run_, inputs_);
-}
-
-std::vector<int64_t> Inference::integers_of(const Result& result) const {
-  if (result.known) return result.known->integers();
-  const auto whole = [](float value) { return std::abs(value) < 0x1p62F ? static_cast<int64_t>(value) : 0; };
-  std::vector<int64_t> integers;
-  for (const float value : floats_of(result)) integers.push_back(whole(value));
-  if (result.high >= 0) {
-    const std::span<const float> high = executable_->output(run_, result.high);
-    for (size_t i = 0; i < integers.size(); ++i) integers[i] += whole(high[i]) * onnx::Operand::kHighUnit;
-  }
-  return integers;
-}
+void Inference::start() { executable_->start(run_, inputs_); }
 
 }  // namespace convlet

@@ -29,38 +29,25 @@ struct InferenceRequest {
 
 class Inference {
  public:
-  struct Result {
-    onnx::ElementType type = onnx::ElementType::Float;
-    Shape shape;
-    std::shared_ptr<const onnx::Tensor> known;
-    int output = -1;  // of the executable
-    int high = -1;    // see onnx::Operand
-  };
-
   Inference(Session& session, const InferenceRequest& request);
 
   Executable& executable() { return *executable_; }
 
   // Fill these, one for each feed that is not known, and then start.
-  std::span<float> floats(int input);
-  std::span<uint8_t> bytes(int input);
+  std::span<std::byte> input(int index);
   void start();
   bool poll() { return executable_->poll(run_); }
 
-  const std::vector<Result>& results() const { return results_; }
-  std::span<const float> floats_of(const Result& result) const { return executable_->output(run_, result.output); }
-  std::vector<int64_t> integers_of(const Result& result) const;
+  // Valid from a true poll() until the next start.
+  int result_count() const { return result_count_; }
+  const ValueType& result_type(int index) const { return executable_->output_type(index); }
+  Bytes result(int index) const { return executable_->output_bytes(run_, index); }
 
  private:
-  struct Staging {
-    int size = 0;
-    std::vector<float> floats;
-    std::vector<uint8_t> bytes;
-  };
-
-  std::vector<Staging> staging_;
-  std::vector<InputData> inputs_;
-  std::vector<Result> results_;
+  std::vector<int64_t> input_sizes_;             // in bytes
+  std::vector<std::vector<std::byte>> staging_;  // by input; empty until it is first filled
+  std::vector<Bytes> inputs_;
+  int result_count_ = 0;
   std::unique_ptr<Executable> executable_;
   Executable::Run run_;
 };

@@ -21,8 +21,10 @@ Value without_broadcast(Value value) { return is(value, Scalar::Input) ? operand
 
 std::optional<float> number_of(Value value) {
   const auto* constant = value.graph->made_by<op::Constant>(without_broadcast(value).id);
-  if (constant == nullptr || element_count(constant->shape) != 1) return std::nullopt;
-  return constant->values->front();
+  if (constant == nullptr || constant->type != ElementType::Float || element_count(constant->shape) != 1) {
+    return std::nullopt;
+  }
+  return constant->values.floats()[0];
 }
 
 // If `value` is `op` of a number that passes `accepts` and of something else, in either order: the other operand.

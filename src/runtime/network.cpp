@@ -33,7 +33,7 @@ onnx::Tensor cursor_tensor(const Cursor& cursor) {
     numbers.insert(numbers.end(), {loss, weight, correct, predictions});
   }
   if (cursor.tallies.empty()) numbers.resize(kCursorCounts + kTallySums);
-  onnx::Tensor tensor{kCursorName, onnx::ElementType::Double, {static_cast<int>(numbers.size())}, {}};
+  onnx::Tensor tensor{kCursorName, ElementType::Double, {static_cast<int>(numbers.size())}, {}};
   tensor.bytes.resize(numbers.size() * sizeof(double));
   std::memcpy(tensor.bytes.data(), numbers.data(), tensor.bytes.size());
   return tensor;
@@ -45,9 +45,9 @@ void require_state(bool fits, const onnx::Tensor& tensor) {
 
 Cursor read_cursor(const onnx::Tensor& tensor) {
   std::vector<double> n(tensor.bytes.size() / sizeof(double));
-  require_state(tensor.type == onnx::ElementType::Double && n.size() > kCursorCounts &&
-                    (n.size() - kCursorCounts) % kTallySums == 0,
-                tensor);
+  require_state(
+      tensor.type == ElementType::Double && n.size() > kCursorCounts && (n.size() - kCursorCounts) % kTallySums == 0,
+      tensor);
   std::memcpy(n.data(), tensor.bytes.data(), n.size() * sizeof(double));
   for (size_t i = 0; i < kCursorCounts; ++i) require_state(n[i] >= 0 && n[i] < 0x1p53, tensor);
   Cursor cursor{std::llround(n[0]), std::llround(n[1]), std::llround(n[2])};

@@ -120,6 +120,7 @@ struct Rule {
   }
 
   Field operator()(const op::Map& /*op*/) const { return broadcast_to(shape); }
+  Field operator()(const op::Cast& /*op*/) const { return *in[0]; }
   Field operator()(const op::Conv& op) const { return windowed(op.window, false); }
   Field operator()(const op::ConvInputGradient& op) const { return windowed(op.window, true); }
   Field operator()(const op::MaxPool& op) const { return windowed(op.window, false); }
@@ -209,7 +210,8 @@ ReceptiveField receptive_field(const Graph& graph, ValueId output, int axis) {
       for (int i = 0; i < size; ++i) field.axes[axis][i] = {i, i};
     }
     result.stride = common_stride(result.stride, field, size);
-    for (const ValueId value : node.outputs) fields[value] = field;
+    for (const ValueId value : node.outputs)
+      fields[value] = graph.shape(value) == rule.shape ? field : uniform(graph.shape(value), field.whole);
   }
 
   const AxisSpans& spans = fields[output].axes.at(axis);

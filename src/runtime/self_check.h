@@ -29,7 +29,7 @@ class SelfCheck {
 
   std::unique_ptr<Backend> backend_;
   std::vector<std::vector<float>> inputs_;
-  std::vector<InputData> input_data_;
+  std::vector<Bytes> input_data_;
   std::vector<Question> questions_;
   std::unique_ptr<Executable> executable_;
   Executable::Run run_;

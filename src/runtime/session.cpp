@@ -37,9 +37,9 @@ void Session::upload(int variable) {
   Buffer* buffer = variables_[variable].buffer.get();
   if (buffer == nullptr) return;
   if (const Floats& values = host_copy(variable)) {
-    buffer->write(*values);
+    buffer->write(std::as_bytes(std::span(*values)));
   } else {
-    buffer->write(std::vector<float>(element_count(shape_of(variable))));
+    buffer->write(std::vector<std::byte>(element_count(shape_of(variable)) * sizeof(float)));
   }
 }
 
@@ -93,7 +93,7 @@ bool Session::poll_commit() {
   for (int variable = 0; variable < std::ssize(variables_); ++variable) {
     if (!variables_[variable].readback) continue;
     const int parameter = variable / ParameterState::kTensors;
-    const std::span<const float> values = variables_[variable].readback->values();
+    const std::span<const float> values = view_as<float>(variables_[variable].readback->bytes());
     if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
       fail("DIVERGED", "the weights of layer \"", network_.parameters()[parameter].layer, "\" are no longer finite");
     }

@@ -44,7 +44,7 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds) {
   graph = remove_unused(graph);
   for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
   result.graph = fuse(assign_layouts(graph));
-  result.working_bytes = plan_memory(result.graph).arena_size * static_cast<int64_t>(sizeof(float));
+  result.working_bytes = plan_memory(result.graph).arena_bytes;
   return result;
 }
 

@@ -16,7 +16,7 @@ onnx::ValueInfo batched(const std::string& name, const Shape& shape) {
   std::vector<onnx::Dimension> dimensions{{onnx::Dimension::kFree, "batch"}};
   for (const int size : shape)
     dimensions.push_back({size, size == Flow::kFree ? text(name, "_", dimensions.size()) : ""});
-  return {name, onnx::ElementType::Float, dimensions};
+  return {name, ElementType::Float, dimensions};
 }
 
 // Whether a layer of this name would clash with a node or tensor.

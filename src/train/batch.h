@@ -42,7 +42,10 @@ class Batch {
   void augment(const Augmentation& augmentation, uint32_t key);
 
   int count() const { return count_; }
-  InputData input(int index) const { return {inputs_[index].floats, inputs_[index].bytes}; }
+  Bytes input(int index) const {
+    const Field& field = inputs_[index];
+    return field.bytes.empty() ? std::as_bytes(std::span(field.floats)) : std::as_bytes(std::span(field.bytes));
+  }
   std::span<const float> target(int index) const { return targets_[index].floats; }
 
  private:

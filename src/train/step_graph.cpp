@@ -74,7 +74,7 @@ void add_losses(StepGraph& step, Session& session, const StepRecipe& recipe, int
     step.holds_weights = step.holds_weights || !changes;
     return changes ? session.variable(graph, index) : session.constant(graph, index);
   });
-  forward.train(recipe.training_nodes, input(graph, {2}));
+  forward.train(recipe.training_nodes, input(graph, {}, ElementType::Uint32));
 
   StepOperands operands(step, forward, recipe, batch_size);
   for (const Loss& loss : recipe.losses) {

@@ -105,17 +105,17 @@ bool Trainer::submit() {
 void Trainer::set_inputs(const Flight& flight) {
   const StepSignature& signature = flight.step->signature;
   inputs_.clear();
-  scalars_.resize(2 + 3 * signature.groups.size());
+  scalars_.resize(3 * signature.groups.size());
   size_t used = 0;
   const auto add = [&](std::initializer_list<float> values) {
     std::copy(values.begin(), values.end(), &scalars_[used]);
-    inputs_.push_back({std::span(scalars_).subspan(used, values.size()), {}});
+    inputs_.push_back(std::as_bytes(std::span(scalars_).subspan(used, values.size())));
     used += values.size();
   };
   for (int index = 0; index < std::ssize(settings_.recipe.feeds); ++index) inputs_.push_back(flight.batch.input(index));
-  const uint32_t key = stream_key(settings_.seed, Stream::Dropout, cursor_->step);
-  add({static_cast<float>(key >> 16), static_cast<float>(key & 0xffffU)});
-  for (const int index : signature.targets) inputs_.push_back({flight.batch.target(index), {}});
+  random_key_ = stream_key(settings_.seed, Stream::Dropout, cursor_->step);
+  inputs_.push_back(std::as_bytes(std::span(&random_key_, 1)));
+  for (const int index : signature.targets) inputs_.push_back(std::as_bytes(flight.batch.target(index)));
 
   const std::optional<Optimizer>& optimizer = settings_.recipe.optimizer;
   if (!optimizer) return;

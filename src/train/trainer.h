@@ -108,7 +108,8 @@ class Trainer {
   int oldest_ = 0;
   int in_flight_ = 0;
   std::vector<float> scalars_;
-  std::vector<InputData> inputs_;
+  uint32_t random_key_ = 0;
+  std::vector<Bytes> inputs_;
 
   std::vector<float> losses_;
   Metrics metrics_;

@@ -166,6 +166,17 @@ addSmooth('broadcast', (g) => g.node('broadcast', [g.input([3, 1])], { shape: [2
 add('a fill with no inputs', (g) => g.node('broadcast', [g.constant([])], { shape: [70, 71] }));
 add('floor and equal', (g) => g.apply('equal', g.apply('floor', g.input([5, 9], { low: -3, high: 3 })), -2));
 add('bytes', (g) => [1, 3, 4, 5].map((c) => g.apply('mul', g.bytes([2, 3, 5, c]), 1 / 255)));
+add('bytes and booleans as inputs, constants and outputs', (g) => {
+  const bytes = g.input([3, 5], { type: 'uint8', low: 0, high: 256 });
+  const flags = g.input([5], { type: 'bool', values: [1, 0, 0, 1, 1] });
+  return [
+    bytes,
+    g.node('concat', [bytes, g.constant([3, 2], { type: 'uint8', low: 0, high: 256 })], { axis: 1 }),
+    g.node('broadcast', [flags], { shape: [2, 5] }),
+    g.cast(g.apply('mul', g.cast(flags, 'float32'), g.input([3, 5])), 'bool'),
+    g.input([], { type: 'uint32', values: [0xfedcba98] }),
+  ];
+});
 add('powers of negative numbers and zero', (g) =>
   g.apply('pow', g.input([6], { values: [-2, -2, -2, 0, 0, -2] }), g.input([6], { values: [2, 3, -1, 0, 2, 0.5] })),
 );
@@ -263,13 +274,17 @@ for (const axis of [0, 1, 2]) {
     );
   }
   add(`gather axis ${axis}`, (g) => {
-    const picked = g.node('gather', [g.apply('neg', g.input(shape)), g.input([4], { values: [3, -1, 0, 3] })], {
-      axis,
-    });
+    const picked = g.node(
+      'gather',
+      [g.apply('neg', g.input(shape)), g.input([4], { values: [3, -1, 0, 3], type: 'int32' })],
+      {
+        axis,
+      },
+    );
     return g.apply('exp', picked);
   });
   addSmooth(`gather axis ${axis} by constant indices`, (g) =>
-    g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3] })], { axis }),
+    g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3], type: 'int32' })], { axis }),
   );
 }
 for (const [from, shape] of [
@@ -318,7 +333,7 @@ const transposes = [
 for (const [shape, permutation] of transposes) {
   addSmooth(`transpose [${shape}] by [${permutation}]`, (g) => g.node('transpose', [g.input(shape)], { permutation }));
 }
-add('random', (g) => g.node('random', [g.input([2], { values: [54321, 65535] })], { shape: [3, 5, 7], stream: 9 }));
+add('random', (g) => g.random(0xd431ff7f, [3, 5, 7], 9));
 
 add('sources as outputs', (g) => {
   const x = g.input([3, 5]);

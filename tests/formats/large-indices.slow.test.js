@@ -1,4 +1,4 @@
-// Indices past 2^24, which float32 cannot hold, stay exact or are refused.
+// Indices past 2^24, which float32 cannot hold, stay exact.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { importPackage } from '../support/package.js';
@@ -34,15 +34,7 @@ async function runArgMax(size, nodes, spike) {
   }
 }
 
-test('an index turns into a row and a column while float32 holds it exactly', async () => {
+test('such an index turns into a row and a column', async () => {
   const nodes = [node('Div', ['index', 'width'], ['y0']), node('Mod', ['index', 'width'], ['y1'])];
-  assert.deepEqual(await runArgMax(SIDE * 100, nodes, 77 * SIDE + 4199), [77, 4199]);
-});
-
-test('arithmetic on an index that float32 cannot hold is refused, not rounded', async () => {
-  const nodes = [node('Div', ['index', 'width'], ['y0'], { name: 'row' })];
-  await assert.rejects(runArgMax(SIDE * SIDE, nodes, 17_378_479), {
-    code: 'UNSUPPORTED',
-    message: /"row".*past 16777216/,
-  });
+  assert.deepEqual(await runArgMax(SIDE * SIDE, nodes, 4137 * SIDE + 3079), [4137, 3079]);
 });

@@ -1,6 +1,7 @@
 // The tests of operators that every back end must pass.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { FLOAT, readModel } from './onnx-file.js';
 import { conformanceCases, runtimeCases, skipWithoutOnnxTests } from './stored-cases.js';
 
 /** ONNX Runtime disagrees with these two, and is followed; operator-cases.json has its results for both modes. */
@@ -15,17 +16,31 @@ const REFUSALS = [
   [/^test_(Linear|Softsign|operator_(add_|addconstant|addmm|mm))/, /attribute "(axis|broadcast)"/],
 ];
 
-/** These gather by indices that are known only at run time, which WebGL leaves to wasm. No other case may fall back. */
-const GATHERS = /^test_gather_|^test_Embedding|^Large stored integers picked at run time/;
+const [FLOAT16, BOOL, DOUBLE] = [10, 9, 11];
+const isInteger = ({ type }) => ![FLOAT, FLOAT16, DOUBLE, BOOL].includes(type);
+
+/**
+ * WebGL leaves integers to wasm, so a case may fall back if it gives them, has them as its first input, or takes them
+ * as indices or exponents. Later inputs that only decide a shape are no excuse, and neither are the cases of bytes.
+ */
+function mayFallBack({ name, model }) {
+  const { inputs, outputs } = readModel(model);
+  if (name.startsWith('Bytes as the input')) return false;
+  return (
+    [...inputs.slice(0, 1), ...outputs].some(isInteger) || /^test_gather_|^test_pow_types_float32_u?int/.test(name)
+  );
+}
 
 /** `judge(testCase)` runs `judgeCase` on the back end. */
 export function testOperators(backend, judge) {
   async function judgeAll(cases) {
-    const verdicts = [];
-    for (const testCase of cases) verdicts.push({ name: testCase.name, verdict: await judge(testCase) });
-    return verdicts.filter(
-      ({ name, verdict }) => verdict !== 'passed' && !(GATHERS.test(name) && verdict.startsWith('fell back')),
-    );
+    const failures = [];
+    for (const testCase of cases) {
+      const verdict = await judge(testCase);
+      const isExcused = verdict.startsWith('fell back') && mayFallBack(testCase);
+      if (verdict !== 'passed' && !isExcused) failures.push({ name: testCase.name, verdict });
+    }
+    return failures;
   }
 
   test(`operators and ordinary graphs give ONNX Runtime's results on ${backend}`, async () => {

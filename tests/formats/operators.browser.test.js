@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { openBrowser } from '../support/browser.js';
+import { INTEGER_CHECKS } from './integer-models.js';
 import { testOperators } from './operator-suite.js';
 import { packCase } from './stored-cases.js';
 
@@ -19,6 +20,17 @@ testOperators('webgl', (testCase) =>
     return judgeCase(load, { backend: 'webgl' }, unpackCase(packed));
   }, packCase(testCase)),
 );
+
+for (const [name, [, expected]] of Object.entries(INTEGER_CHECKS)) {
+  test(`on webgl, ${name}`, async () => {
+    const answer = await page.evaluate(async (key) => {
+      const { load } = await import('/dist/index.js');
+      const [check] = (await import('/tests/formats/integer-models.js')).INTEGER_CHECKS[key];
+      return check(load, { backend: 'webgl' });
+    }, name);
+    assert.deepEqual(answer, expected);
+  });
+}
 
 test('a case that gives the right result, but on wasm, does not pass', async () => {
   const verdict = await page.evaluate(async () => {
@@ -46,7 +58,9 @@ test('a spike past 2^24 is found at exactly its index on webgl', async () => {
     const { findSpikes } = await import('/tests/formats/spike.js');
     return findSpikes(load, 'webgl', [17_378_479]);
   });
-  assert.deepEqual(found, { first: '17378479', last: '17378479', placement: { webgl: 1, wasm: 0 } });
+  assert.deepEqual([found.first, found.last], ['17378479', '17378479']);
+  // The search has most of the nodes. Only putting the index together is left to wasm.
+  assert.ok(found.placement.webgl > 0.5, JSON.stringify(found.placement));
 });
 
 test('inspect tells how much of a run WebGL would take, as the run then shows', async () => {

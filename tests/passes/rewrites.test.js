@@ -39,6 +39,28 @@ test('a branching NCHW graph keeps transposes only at its borders', async () => 
   assert.equal(ops.filter((op) => op === 'transpose').length, 2);
 });
 
+test('a comparison that passes through booleans fuses with the select that reads it', async () => {
+  const g = new TestGraph();
+  const [a, b] = [g.input([4, 5]), g.input([4, 5])];
+  const condition = g.cast(g.apply('less', a, b), 'bool');
+  assert.deepEqual((await describe(g.output(g.apply('select', g.cast(condition, 'float32'), a, b)))).ops, ['map']);
+});
+
+test('bytes that are transposed before their cast need no transpose in front of a convolution', async () => {
+  const g = new TestGraph();
+  const pixels = g.input([1, 6, 6, 3], { type: 'uint8', low: 0, high: 256 });
+  const x = g.cast(g.node('transpose', [pixels], { permutation: [0, 3, 1, 2] }), 'float32');
+  assert.deepEqual((await describe(g.output(planarConv(g, x, 3, 5)))).ops, ['cast', 'conv', 'transpose']);
+});
+
+test('the arena counts each value in the bytes of its type', async () => {
+  for (const [type, size] of Object.entries({ int8: 1, int32: 4, int64: 8 })) {
+    const g = new TestGraph();
+    const { peakLiveBytes } = await describe(g.output(g.apply('neg', g.input([640], { type, low: -99, high: 99 }))));
+    assert.equal(peakLiveBytes, 2 * 640 * size);
+  }
+});
+
 test('a constant scale, a shift and a ReLU all end up in the convolution', async () => {
   const g = new TestGraph();
   const scaled = g.apply(

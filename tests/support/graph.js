@@ -8,6 +8,22 @@ const SCALARS = `input literal neg abs floor sqrt exp log sigmoid tanh erf detac
 /** Float32 against the reference's doubles, relative to the largest expected value. */
 export const TOLERANCE = 2e-5;
 
+/** Each element type's number in src/graph/element_type.h, and the array that holds it. */
+export const TYPES = {
+  float32: [1, Float32Array],
+  uint8: [2, Uint8Array],
+  int8: [3, Int8Array],
+  uint16: [4, Uint16Array],
+  int16: [5, Int16Array],
+  int32: [6, Int32Array],
+  int64: [7, BigInt64Array],
+  bool: [9, Uint8Array],
+  uint32: [12, Uint32Array],
+  uint64: [13, BigUint64Array],
+};
+
+const typeOf = (fill) => TYPES[fill?.type ?? 'float32'][0];
+
 const pair = (value) => (Array.isArray(value) ? value : [value, value]);
 
 /**
@@ -22,7 +38,10 @@ export function slidingWindow(size, { kernel, stride = 1, dilation = 1, pad = 0,
   return Object.assign(axes, { kernel: pair(kernel), output: axes.map((axis) => axis[5]) });
 }
 
-/** Methods return handles to values. Sources are filled with seeded numbers unless `values` are given. */
+/**
+ * Methods return handles to values. Sources are filled with seeded numbers unless `values` are given, and hold floats
+ * unless a `type` is.
+ */
 export class TestGraph {
   description = { nodes: [], outputs: [], updates: [], variables: [], gradients: [] };
   inputs = [];
@@ -37,21 +56,32 @@ export class TestGraph {
     return { id: this.description.nodes.push({ op, inputs: inputs.map(({ id }) => id), ...attributes }) - 1 };
   }
 
-  #fill(shape, { values, low, high } = {}) {
-    return values ? Float32Array.from(values) : randomFloats(this.#random, elementCount(shape), low, high);
+  #fill(shape, { values, low, high, type = 'float32' } = {}) {
+    const numbers = values ?? randomFloats(this.#random, elementCount(shape), low, high);
+    const toBigInt = (value) => BigInt(typeof value === 'number' ? Math.trunc(value) : value);
+    return TYPES[type][1].from(numbers, type.endsWith('64') ? toBigInt : undefined);
   }
 
   input(shape, fill) {
-    return { ...this.node('input', [], { shape }), position: this.inputs.push(this.#fill(shape, fill)) - 1 };
+    const handle = this.node('input', [], { shape, type: typeOf(fill) });
+    return { ...handle, position: this.inputs.push(this.#fill(shape, fill)) - 1 };
   }
 
+  /** An input of bytes, as floats. */
   bytes(shape) {
-    this.inputs.push(Uint8Array.from(this.#fill(shape, { low: 0, high: 256 })));
-    return this.node('input', [], { shape, bytes: true });
+    return this.cast(this.input(shape, { low: 0, high: 256, type: 'uint8' }), 'float32');
+  }
+
+  cast(x, type) {
+    return this.node('cast', [x], { type: typeOf({ type }) });
+  }
+
+  random(key, shape, stream) {
+    return this.node('random', [this.input([], { values: [key], type: 'uint32' })], { shape, stream });
   }
 
   constant(shape, fill) {
-    return this.node('constant', [], { shape, values: this.#fill(shape, fill) });
+    return this.node('constant', [], { shape, type: typeOf(fill), values: this.#fill(shape, fill) });
   }
 
   variable(shape, fill) {
@@ -132,6 +162,14 @@ export function runGraph(engine, graph, { runs = 1, ...options }) {
   });
 }
 
+/** Floats must be close, and integers equal. */
+export function assertSameValues(actual, expected, tolerance, what) {
+  if (expected instanceof Float32Array) return assertClose(actual, expected, tolerance, what);
+  if (actual.length !== expected.length) throw new Error(`${what}: ${actual.length} values, not ${expected.length}`);
+  const at = expected.findIndex((value, i) => actual[i] !== value);
+  if (at >= 0) throw new Error(`${what}[${at}] is ${actual[at]}, not ${expected[at]}`);
+}
+
 /**
  * Throws unless three runs on poisoned memory, with all passes, match the reference back end without them.
  * Returns the runs' outputs.
@@ -144,7 +182,7 @@ export async function assertMatchesReference(engine, graph, { tolerance = TOLERA
     expected[changes ? run : 0].forEach(({ data, shape }, i) => {
       const what = `run ${run}, output ${i} of shape [${shape}]`;
       if (`${outputs[i].shape}` !== `${shape}`) throw new Error(`${what} has shape [${outputs[i].shape}]`);
-      assertClose(outputs[i].data, data, tolerance, what);
+      assertSameValues(outputs[i].data, data, tolerance, what);
     });
   });
   return actual;

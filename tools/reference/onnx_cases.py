@@ -155,6 +155,66 @@ def arithmetic():
     yield row("of an empty tensor", 14, "Add", (0, 3), (3,))
 
 
+def integers():
+    def fed(dtype, *values):
+        return Fed(np.array(values, dtype))
+
+    huge = Fed(i64(2**53 + 1, -(2**62) - 3, 4099, 2**24 + 1, -7, INT64_MAX))
+    other = Fed(i64(2**53, 7, 4099, -3, 2**40 + 1, 2))
+    for operator in "Add", "Sub", "Mul", "Div", "Mod", "Max", "Min", "Equal", "Less", "GreaterOrEqual":
+        yield row("of integers past 2^53", 17, operator, huge, other)
+    for operator in "Abs", "Neg", "Sign":
+        yield row("of integers past 2^53", 17, operator, huge)
+    yield row("of integers past 2^53", 17, "Clip", huge, np.int64(-(2**61) - 1), np.int64(2**53 + 2))
+    yield row("of integers, from above", 17, "Clip", huge, None, np.int64(2**53))
+    yield row("of integers past 2^53", 17, "Where", fed(np.bool_, 1, 0, 1, 1, 0, 1), huge, other)
+    yield row("of integers past 2^24", 17, "Pow", Fed(i64(4099, -7, 3, 5)), Fed(i64(4, 11, 0, 1)))
+    yield row("of integers by floats", 17, "Pow", Fed(i64(4099, 16, 10)), Fed(f32(2, 0.5, 0.5)))
+    yield row("of integers of 32 bits", 17, "Mul", fed(np.int32, 4099, 65537, -46341), fed(np.int32, 4099, 65537, 46341))
+    yield row("of integers of 32 bits", 14, "Relu", fed(np.int32, 2**24 + 1, -5))
+    unsigned = fed(np.uint64, 2**64 - 1, 2**63 + 5, 3), fed(np.uint64, 2, 2**63, 2**63 + 1)
+    for operator in "Div", "Mod", "Max", "Less":
+        yield row("of unsigned integers past 2^63", 17, operator, *unsigned)
+    yield row("of unsigned integers", 17, "Sub", fed(np.uint32, 1, 2**32 - 1), fed(np.uint32, 2, 1))
+    for name in "INT8", "UINT8", "INT16", "UINT16", "INT32", "UINT32", "UINT64", "FLOAT", "BOOL":
+        yield row(f"of integers past 2^53 to {name}", 17, "Cast", huge, to=getattr(TensorProto, name))
+    yield row("of large floats to integers", 17, "Cast", Fed(f32(3e18, -1e10, 16777218)), to=TensorProto.INT64)
+
+    grid = Fed(i64(2**53 + 1, 2**53, -(2**63), 2**53 + 1, 5, 2**53 + 2).reshape(2, 3))
+    for operator in "ReduceMax", "ReduceMin":
+        yield row("of integers past 2^53", 18, operator, grid, i64(1))
+    for operator in "ArgMax", "ArgMin":
+        yield row("of integers that differ only past 24 bits", 13, operator, fed(np.int32, 2**30, 2**30 + 1, 2**30 - 1))
+    yield row("of unsigned integers", 18, "ReduceMin", fed(np.uint8, 3, 0, 200))
+    primes = Fed(i64(4099, 4111, 4127, -4129, 4133, 2**24 + 1).reshape(3, 2))
+    for operator in "ReduceSum", "ReduceProd", "ReduceSumSquare", "ReduceL1":
+        yield row("of integers past 2^24", 18, operator, primes, i64(0))
+    yield row("of integers past 2^53", 17, "MatMul", primes, Fed(i64(2**31 + 1, 3, -5, 2**31 + 7).reshape(2, 2)))
+
+    yield row("of integers past 2^53", 17, "Transpose", grid)
+    yield row("of integers past 2^53", 17, "Slice", grid, i64(-1), i64(-9), i64(1), i64(-2))
+    yield row("of integers past 2^53", 17, "Concat", grid, i64(INT64_MAX, 1).reshape(2, 1), grid, axis=1)
+    yield row("of integers past 2^53", 17, "Pad", grid, i64(1, 0, 0, 2), np.int64(2**60 + 1))
+    yield row("of integers past 2^53", 17, "Tile", grid, i64(2, 2))
+    yield row("of integers past 2^53", 17, "Expand", huge, i64(2, 1))
+    yield row("of integers past 2^53", 17, "Gather", grid, fed(np.int32, -1, 0, 2), axis=1)
+    yield row("of integers of 8 bits", 13, "Resize", fed(np.int8, [-128, 5], [7, 127]), None, f32(2, 1.5))
+    yield row("of integers of 8 bits", 12, "MaxPool", fed(np.int8, [[[-128, -5], [-7, -127]]]), kernel_shape=[2, 1])
+
+
+def masks():
+    case = Case("Comparisons that are combined, moved and cast on their way to a select", 17)
+    x, y = case.operand(CUBE), case.operand(CUBE)
+    mask = case("And", case("Less", x, y), case("Not", case("Cast", case("Relu", x), to=TensorProto.BOOL)))
+    moved = case("Transpose", case("Slice", case("Or", mask, Fed(np.bool_([1, 0, 0, 1]))), i64(1), i64(2), i64(0)))
+    yield case.finish([case("Where", mask, x, y), moved, case("Cast", moved, to=TensorProto.FLOAT)])
+
+    case = Case("Bytes as the input, as exported from TensorFlow", 13)
+    pixels = Fed(case.random.integers(0, 256, (1, 4, 3, 2), np.uint8))
+    x = case("Cast", case("Transpose", pixels, perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
+    yield case.finish(case("Conv", x, Weights((3, 2, 2, 2))))
+
+
 def windows():
     filters = Weights((4, 1, 2, 3))
     options = dict(group=2, dilations=[2, 1], pads=[1, 0, 2, 1])
@@ -339,6 +399,8 @@ def ordinary_graphs():
 FAMILIES = [
     activations,
     arithmetic,
+    integers,
+    masks,
     windows,
     matrices,
     normalizations,

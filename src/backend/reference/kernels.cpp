@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-#include "backend/gather_index.h"
+#include "backend/integers.h"
 #include "graph/error.h"
 #include "graph/random.h"
 
@@ -73,27 +73,41 @@ int offset_of(int flat, const Shape& shape, const std::vector<int>& strides) {
   return offset;
 }
 
-Array zeros(const Shape& shape) { return {shape, std::vector<double>(element_count(shape))}; }
+// Both arrays have one type.
+void copy_element(Array& to, int to_index, const Array& from, int from_index) {
+  if (to.type == ElementType::Float) {
+    to.values[to_index] = from.values[from_index];
+  } else {
+    to.integers[to_index] = from.integers[from_index];
+  }
+}
 
 std::vector<Array> map(const Expression& expression, const Shape& shape, const std::vector<const Array*>& inputs) {
+  const ElementType type = inputs.empty() ? ElementType::Float : inputs[0]->type;
   std::vector<std::vector<int>> strides;
   strides.reserve(inputs.size());
   for (const Array* input : inputs) strides.push_back(broadcast_strides(input->shape, shape));
-  std::vector<Array> outputs(expression.results.size(), zeros(shape));
-  std::vector<double> slots(expression.code.size() + 2);  // unused operands may point just past the code
+  std::vector<Array> outputs(expression.results.size(), Array::zeros({shape, type}));
+  const int length = static_cast<int>(expression.code.size());
+  Array slots = Array::zeros({{length + 2}, type});  // unused operands may point just past the code
   const int count = element_count(shape);
   for (int i = 0; i < count; ++i) {
-    for (size_t at = 0; at < expression.code.size(); ++at) {
+    for (int at = 0; at < length; ++at) {
       const auto& [op, operands, input, literal] = expression.code[at];
+      const auto [a, b, c] = operands;
       if (op == Scalar::Input) {
-        slots[at] = inputs[input]->values[inputs[input]->shape == shape ? i : offset_of(i, shape, strides[input])];
+        copy_element(slots, at, *inputs[input],
+                     inputs[input]->shape == shape ? i : offset_of(i, shape, strides[input]));
       } else if (op == Scalar::Literal) {
-        slots[at] = literal;
+        slots.values[at] = literal;
+      } else if (type == ElementType::Float) {
+        slots.values[at] = compute(op, slots.values[a], slots.values[b], slots.values[c]);
       } else {
-        slots[at] = compute(op, slots[operands[0]], slots[operands[1]], slots[operands[2]]);
+        if (op == Scalar::Div && slots.integers[b] == 0) fail_division_by_zero();
+        slots.integers[at] = compute_integer(op, type, slots.integers[a], slots.integers[b], slots.integers[c]);
       }
     }
-    for (size_t r = 0; r < outputs.size(); ++r) outputs[r].values[i] = slots[expression.results[r]];
+    for (size_t r = 0; r < outputs.size(); ++r) copy_element(outputs[r], i, slots, expression.results[r]);
   }
   return outputs;
 }
@@ -147,23 +161,38 @@ struct Kernel {
     out = map(epilogue, shape(), operands);
   }
 
-  // Adds weight * (position `from` of `source` along `axis`) to position `to` of the result. Copies if `first`.
+  // Adds weight * (position `from` of `source` along `axis`) to position `to` of the result. Copies if `first`, and
+  // integers always.
   void move_along(int axis, const Array& source, int from, int to, double weight = 1, bool first = true) const {
     const int inner = element_count(shape(), axis + 1, rank(shape()));
     for (int outer = 0; outer < element_count(shape(), 0, axis); ++outer) {
       for (int i = 0; i < inner; ++i) {
-        const double term = weight * source.values[(outer * source.shape[axis] + from) * inner + i];
-        double& target = result()[(outer * shape()[axis] + to) * inner + i];
-        target = first ? term : target + term;
+        const int origin = (outer * source.shape[axis] + from) * inner + i;
+        const int target = (outer * shape()[axis] + to) * inner + i;
+        if (source.type == ElementType::Float) {
+          const double term = weight * source.values[origin];
+          result()[target] = first ? term : result()[target] + term;
+        } else {
+          out[0].integers[target] = source.integers[origin];
+        }
       }
     }
   }
 
   void operator()(const op::Input& /*op*/) const { expect(false, "inputs are written, not computed"); }
   void operator()(const op::Variable& /*op*/) const { expect(false, "variables are read, not computed"); }
-  void operator()(const op::Constant& op) const { result().assign(op.values->begin(), op.values->end()); }
+  void operator()(const op::Constant& op) const { out[0] = Array::from_bytes({op.shape, op.type}, op.values.bytes()); }
   void operator()(const op::Map& op) const { out = map(op.expression, op.shape, in); }
-  void operator()(const op::Reshape& /*op*/) const { result() = a(); }
+  void operator()(const op::Reshape& op) const { out[0] = {op.shape, in[0]->type, a(), in[0]->integers}; }
+
+  void operator()(const op::Cast& op) const {
+    const Array& x = *in[0];
+    for (size_t i = 0; i < result().size(); ++i) result()[i] = to_double(x.integers[i], x.type);
+    for (size_t i = 0; i < out[0].integers.size(); ++i) {
+      out[0].integers[i] =
+          x.type == ElementType::Float ? to_integer(x.values[i], op.type) : wrap_integer(x.integers[i], op.type);
+    }
+  }
 
   void operator()(const op::Conv& op) const {
     for_each_product(
@@ -227,7 +256,8 @@ struct Kernel {
   }
 
   void operator()(const op::Reduce& op) const {
-    const std::vector<double> terms = map(op.term, op.shape, in)[0].values;
+    const std::vector<Array> mapped = map(op.term, op.shape, in);
+    const std::vector<double>& terms = mapped[0].values;
     const std::vector<int> strides = broadcast_strides(shape(), op.shape);
     const bool sums = op.reduction == op::Reduction::Sum;
     if (!sums) result().assign(result().size(), -kInfinity);
@@ -238,6 +268,14 @@ struct Kernel {
       } else if (terms[i] > total || std::isnan(terms[i])) {
         total = terms[i];
       }
+    }
+    const int inner = element_count(op.shape, op.last, rank(op.shape));
+    const int length = element_count(op.shape, op.first, op.last);
+    for (int i = 0; i < std::ssize(mapped[0].integers); ++i) {
+      const int64_t term = mapped[0].integers[i];
+      int64_t& total = out[0].integers[offset_of(i, op.shape, strides)];
+      const bool is_first = i / inner % length == 0;
+      total = is_first ? term : compute_integer(sums ? Scalar::Add : Scalar::Max, out[0].type, total, term, 0);
     }
   }
 
@@ -263,22 +301,21 @@ struct Kernel {
 
   void operator()(const op::Transpose& op) const {
     const std::vector<int> strides = permuted(broadcast_strides(in[0]->shape, in[0]->shape), op.permutation);
-    for (int i = 0; i < static_cast<int>(a().size()); ++i) result()[i] = a()[offset_of(i, shape(), strides)];
+    const int count = element_count(shape());
+    for (int i = 0; i < count; ++i) copy_element(out[0], i, *in[0], offset_of(i, shape(), strides));
   }
 
   void operator()(const op::Gather& op) const {
     const int size = in[0]->shape[op.axis];
     for (int i = 0; i < shape()[op.axis]; ++i) {
-      require_gather_index(b()[i], size);
-      const double index = b()[i] < 0 ? b()[i] + size : b()[i];
-      const bool inside = index >= 0 && index < size;
-      move_along(op.axis, *in[0], inside ? static_cast<int>(index) : 0, i,
-                 inside ? 1 : std::numeric_limits<double>::quiet_NaN());
+      const int64_t index = in[1]->integers[i];
+      require_gather_index(index, in[1]->type, size);
+      move_along(op.axis, *in[0], static_cast<int>(index < 0 ? index + size : index), i);
     }
   }
 
   void operator()(const op::Random& op) const {
-    const uint32_t key = derive_key(static_cast<uint32_t>(a()[0]) << 16 | static_cast<uint32_t>(a()[1]), op.stream);
+    const uint32_t key = derive_key(static_cast<uint32_t>(in[0]->integers[0]), op.stream);
     for (uint32_t i = 0; i < result().size(); ++i) result()[i] = random_unit(key, i);
   }
 };
@@ -286,10 +323,11 @@ struct Kernel {
 }  // namespace
 
 std::vector<Array> evaluate(const Op& op, const std::vector<const Array*>& inputs) {
-  std::vector<Shape> shapes;
-  shapes.reserve(inputs.size());
-  for (const Array* input : inputs) shapes.push_back(input->shape);
-  std::vector<Array> outputs(output_count(op), zeros(output_shape(op, shapes)));
+  std::vector<ValueType> types;
+  types.reserve(inputs.size());
+  for (const Array* input : inputs) types.push_back({input->shape, input->type});
+  std::vector<Array> outputs;
+  for (const ValueType& type : output_types(op, types)) outputs.push_back(Array::zeros(type));
   std::visit(Kernel{inputs, outputs}, op);
   return outputs;
 }

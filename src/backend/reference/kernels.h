@@ -1,4 +1,4 @@
-// The definition of every primitive: plain loops in double precision.
+// The definition of every primitive: plain loops, with floats in double precision and integers in 64 bits.
 #pragma once
 
 #include "graph/array.h"

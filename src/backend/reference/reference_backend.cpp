@@ -1,5 +1,6 @@
 #include "backend/reference/reference_backend.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "backend/host_readback.h"
@@ -12,9 +13,13 @@ class ArrayBuffer final : public Buffer {
  public:
   Array array;
 
-  void write(std::span<const float> values) override { array.values.assign(values.begin(), values.end()); }
-  void write_bytes(std::span<const uint8_t> values) override { array.values.assign(values.begin(), values.end()); }
-  void read(Readback& into) override { static_cast<HostReadback&>(into).assign<double>(array.values); }
+  void write(Bytes bytes) override { array = Array::from_bytes({array.shape, array.type}, bytes); }
+
+  void read(Readback& into) override {
+    const SharedBytes contents = array.to_bytes();
+    const Bytes bytes = contents.bytes();
+    std::copy(bytes.begin(), bytes.end(), static_cast<HostReadback&>(into).reserve(bytes.size()).begin());
+  }
 };
 
 // Every value has memory of its own, so that a fault in the memory plan shows as a difference from this back end.
@@ -22,7 +27,7 @@ class ReferenceProgram final : public Program {
  public:
   ReferenceProgram(Graph graph, std::span<Buffer* const> variables)
       : graph_(std::move(graph)), variables_(variables.begin(), variables.end()), values_(graph_.value_count()) {
-    for (const ValueId value : graph_.inputs) values_[value].array.shape = graph_.shape(value);
+    for (const ValueId value : graph_.inputs) values_[value].array = {graph_.shape(value), graph_.element_type(value)};
   }
 
   bool ready() override { return true; }

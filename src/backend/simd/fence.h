@@ -21,7 +21,8 @@ class Fence {
     __asan_poison_memory_region(workspace.data(), workspace.size() * sizeof(float));
     for (const auto* tensors : {&operands_.in, &operands_.out}) {
       for (const Operand& tensor : *tensors) {
-        if (!tensor.constant) open(*tensor.address, element_count(tensor.shape));
+        if (!tensor.constant)
+          __asan_unpoison_memory_region(*tensor.address, ValueType{tensor.shape, tensor.type}.byte_count());
       }
     }
     open(crew.shared, kernel.shared_size);

@@ -16,12 +16,14 @@ namespace convlet::simd {
 using probe::Choice;
 
 // Where a program keeps a tensor's address, which changes between runs as the arena moves and variables swap copies.
+// Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 
 struct Operand {
   Shape shape;
   Address address = nullptr;
   const float* constant = nullptr;  // the values, if they are known while planning
+  ElementType type = ElementType::Float;
 };
 
 struct Operands {
@@ -75,6 +77,7 @@ class Kernel {
 using KernelPtr = std::unique_ptr<Kernel>;
 
 KernelPtr make_kernel(const op::Map& op, const Operands& operands);
+KernelPtr make_kernel(const op::Cast& op, const Operands& operands);
 KernelPtr make_kernel(const op::Conv& op, const Operands& operands);
 KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands);
 KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands);
@@ -88,5 +91,10 @@ KernelPtr make_kernel(const op::Concat& op, const Operands& operands);
 KernelPtr make_kernel(const op::Transpose& op, const Operands& operands);
 KernelPtr make_kernel(const op::Gather& op, const Operands& operands);
 KernelPtr make_kernel(const op::Random& op, const Operands& operands);
+
+// For a Map, Reduce, Slice or Transpose of integers or booleans.
+KernelPtr make_integer_kernel(const Op& op, const Operands& operands);
+// For a Resample or Concat of integers or booleans.
+KernelPtr make_picking_kernel(const Op& op, const Operands& operands);
 
 }  // namespace convlet::simd

@@ -1,8 +1,7 @@
-// Slice, Transpose, Concat and Gather: nodes that only move floats. Slices and transposes are one strided copy, which
+// Slice, Transpose and Concat: nodes that only move floats. Slices and transposes are one strided copy, which
 // moves whole runs where the last axis stays contiguous, and 4x4 blocks where another axis takes its place.
 #include <array>
 
-#include "backend/gather_index.h"
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {
@@ -143,43 +142,6 @@ class ConcatKernel final : public Kernel {
   std::vector<Part> parts_;
 };
 
-class GatherKernel final : public Kernel {
- public:
-  GatherKernel(const op::Gather& op, const Operands& operands)
-      : input_(operands.in[0].address), indices_(operands.in[1].address), output_(operands.out[0].address) {
-    const Shape& shape = operands.in[0].shape;
-    outer_ = element_count(shape, 0, op.axis);
-    length_ = shape[op.axis];
-    inner_ = element_count(shape, op.axis + 1, rank(shape));
-    count_ = operands.in[1].shape[0];
-  }
-
-  void run(const Crew& crew) override {
-    for (int i = 0; i < count_; ++i) require_gather_index((*indices_)[i], length_);
-    crew.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
-      for (int line = begin; line < end; ++line) {
-        double index = (*indices_)[line % count_];
-        if (index < 0) index += length_;
-        float* to = *output_ + line * inner_;
-        if (index >= 0 && index < length_) {
-          copy_floats(to, *input_ + (line / count_ * length_ + static_cast<int>(index)) * inner_, inner_);
-        } else {
-          fill_floats(to, kNaN, inner_);
-        }
-      }
-    });
-  }
-
- private:
-  Address input_;
-  Address indices_;
-  Address output_;
-  int outer_;
-  int length_;
-  int inner_;
-  int count_;
-};
-
 std::vector<int> dense_strides(const Shape& shape) { return broadcast_strides(shape, shape); }
 
 }  // namespace
@@ -198,10 +160,6 @@ KernelPtr make_kernel(const op::Transpose& op, const Operands& operands) {
 
 KernelPtr make_kernel(const op::Concat& op, const Operands& operands) {
   return std::make_unique<ConcatKernel>(op, operands);
-}
-
-KernelPtr make_kernel(const op::Gather& op, const Operands& operands) {
-  return std::make_unique<GatherKernel>(op, operands);
 }
 
 }  // namespace convlet::simd

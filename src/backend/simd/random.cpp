@@ -23,8 +23,7 @@ class RandomKernel final : public Kernel {
         stream_(op.stream) {}
 
   void run(const Crew& crew) override {
-    const float* halves = *key_;
-    const uint32_t key = derive_key(static_cast<uint32_t>(halves[0]) << 16 | static_cast<uint32_t>(halves[1]), stream_);
+    const uint32_t key = derive_key(static_cast<uint32_t>(load_integer(*key_, 0, ElementType::Uint32)), stream_);
     crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
       float* to = *output_;
       Words index = Words{0, 1, 2, 3} + static_cast<uint32_t>(begin);

@@ -13,40 +13,33 @@
 namespace convlet::simd {
 namespace {
 
+constexpr int64_t kFloatBytes = sizeof(float);
+
 class HostBuffer : public Buffer {
  public:
-  explicit HostBuffer(int size) : size_(size) {}
+  explicit HostBuffer(int64_t byte_count) : byte_count_(static_cast<size_t>(byte_count)) {}
 
-  void write(std::span<const float> values) override { copy_floats(destination(values.size()), values.data(), size_); }
-
-  void write_bytes(std::span<const uint8_t> values) override {
-    float* to = destination(values.size());
-    int i = 0;
-    for (; i + 4 <= size_; i += 4) {
-      const v128_t shorts = wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(&values[i]));
-      store(to + i, __builtin_convertvector(wasm_u32x4_extend_low_u16x8(shorts), Vec));
-    }
-    for (; i < size_; ++i) to[i] = values[i];
+  void write(Bytes bytes) override {
+    expect(bytes.size() == byte_count_, "a write fills the whole tensor");
+    copy_bytes(data(), bytes.data(), byte_count_);
   }
 
-  void read(Readback& into) override { static_cast<HostReadback&>(into).assign(std::span<const float>(data(), size_)); }
+  void read(Readback& into) override {
+    copy_bytes(static_cast<HostReadback&>(into).reserve(byte_count_).data(), data(), byte_count_);
+  }
 
   virtual float* data() = 0;
-  int size() const { return size_; }
+  // The floats whose room it takes.
+  int size() const { return static_cast<int>(divide_up(byte_count_, sizeof(float))); }
 
  private:
-  float* destination(size_t count) {
-    expect(count == static_cast<size_t>(size_), "a write fills the whole tensor");
-    return data();
-  }
-
-  int size_;
+  size_t byte_count_;
 };
 
 // A run reads one copy and writes the other, and then they swap. Only a variable that is updated has the second.
 class VariableBuffer final : public HostBuffer {
  public:
-  explicit VariableBuffer(int size) : HostBuffer(size), current_(size) {}
+  explicit VariableBuffer(int size) : HostBuffer(size * kFloatBytes), current_(size) {}
 
   float* data() override { return current_.data(); }
   float* spare() const { return spare_.data(); }
@@ -62,6 +55,11 @@ class VariableBuffer final : public HostBuffer {
 
 void poison(float* data, int64_t size) { std::fill_n(data, size, kNaN); }
 
+template <class... Ops>
+bool is_any(const Op& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
+}
+
 // Null for a node that computes nothing.
 KernelPtr choose_kernel(const Graph& graph, const Node& node, const Operands& operands,
                         const std::vector<bool>& compact) {
@@ -72,6 +70,10 @@ KernelPtr choose_kernel(const Graph& graph, const Node& node, const Operands& op
   }
   if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op); op && compact[node.inputs[0]]) {
     return make_pooled_input_gradient(*op, pool_behind(0), operands);
+  }
+  if (operands.out[0].type != ElementType::Float) {
+    if (is_any<op::Map, op::Reduce, op::Slice, op::Transpose>(node.op)) return make_integer_kernel(node.op, operands);
+    if (is_any<op::Resample, op::Concat>(node.op)) return make_picking_kernel(node.op, operands);
   }
   return std::visit(
       [&]<class T>(const T& op) -> KernelPtr {
@@ -91,7 +93,7 @@ class SimdProgram final : public Program {
       : workspace_(workspace),
         threads_(std::clamp(options.threads, 1, max_threads())),
         poisons_(options.poison),
-        arena_size_(whole_lines(plan.arena_size)),
+        arena_size_(plan.arena_bytes / kFloatBytes),
         placements_(plan.placements),
         addresses_(placements_.size()) {
     const Graph& graph = plan.graph;
@@ -138,7 +140,7 @@ class SimdProgram final : public Program {
   class Port final : public HostBuffer {
    public:
     Port(SimdProgram& program, const Graph& graph, ValueId value)
-        : HostBuffer(element_count(graph.shape(value))), program_(&program), address_(program.address(value)) {}
+        : HostBuffer(graph.byte_count(value)), program_(&program), address_(program.address(value)) {}
 
     float* data() override {
       program_->take_workspace();
@@ -167,14 +169,15 @@ class SimdProgram final : public Program {
 
   Operand operand(const Graph& graph, ValueId value) const {
     const auto* constant = graph.made_by<op::Constant>(placements_[value].storage);
-    return {graph.shape(value), address(value), constant ? constant->values->data() : nullptr};
+    return {graph.shape(value), address(value), constant ? constant->values.floats().data() : nullptr,
+            graph.element_type(value)};
   }
 
   void hold_if_constant(const Graph& graph, ValueId value) {
     const ValueId storage = placements_[value].storage;
     if (const auto* constant = graph.made_by<op::Constant>(storage)) {
       constants_.push_back(constant->values);
-      addresses_[storage] = const_cast<float*>(constant->values->data());
+      addresses_[storage] = const_cast<float*>(constant->values.floats().data());
     }
   }
 
@@ -203,7 +206,7 @@ class SimdProgram final : public Program {
     arena_ = workspace_.data();
     for (size_t value = 0; value < placements_.size(); ++value) {
       const int64_t offset = placements_[value].offset;
-      if (offset != Placement::kOutside) addresses_[value] = arena_ + offset;
+      if (offset != Placement::kOutside) addresses_[value] = arena_ + offset / kFloatBytes;
     }
   }
 
@@ -232,7 +235,7 @@ class SimdProgram final : public Program {
   float* arena_ = nullptr;
   std::vector<Placement> placements_;
   std::vector<float*> addresses_;  // by value
-  std::vector<Floats> constants_;
+  std::vector<SharedBytes> constants_;
   std::vector<Binding> reads_;
   std::vector<Binding> updates_;
   std::vector<Port> inputs_;

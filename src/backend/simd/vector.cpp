@@ -12,6 +12,18 @@ void copy_floats(float* to, const float* from, int count) {
   for (; count > 0; count -= 4, to += 4, from += 4) store_some(to, load_some(from, count), count);
 }
 
+void copy_bytes(void* to, const void* from, size_t count) {
+  if (count >= sizeof(Vec)) {
+    // Whole vectors only, which need no alignment. The last one may overlap the one before it.
+    const size_t last = count - sizeof(Vec);
+    copy_floats(static_cast<float*>(to), static_cast<const float*>(from), static_cast<int>(count / sizeof(Vec) * 4));
+    wasm_v128_store(static_cast<std::byte*>(to) + last, wasm_v128_load(static_cast<const std::byte*>(from) + last));
+    return;
+  }
+#pragma nounroll
+  for (size_t i = 0; i < count; ++i) *opaque(static_cast<std::byte*>(to) + i) = static_cast<const std::byte*>(from)[i];
+}
+
 void fill_floats(float* to, float value, int count) {
   const Vec lanes = splat(value);
   for (; count >= 16; count -= 16, to = opaque(to + 16)) {

@@ -4,6 +4,7 @@
 
 #include <wasm_simd128.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -109,6 +110,7 @@ CONVLET_INLINE Vec constant() {
 }
 
 // In place of memcpy and memset, which leave wasm for the host: that is slow for short runs, and on shared memory.
+void copy_bytes(void* to, const void* from, size_t count);
 void copy_floats(float* to, const float* from, int count);
 void fill_floats(float* to, float value, int count);
 // to[i] += from[i]

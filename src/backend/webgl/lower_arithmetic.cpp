@@ -95,7 +95,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::MatMul& op) {
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::Random& op) {
-  Pass pass{{"random.glsl"}, {lowering.read(node.inputs[0])}, {lowering.write(node.outputs[0])}};
+  Pass pass{{"random.glsl"}, {lowering.read_operand(node.inputs[0])}, {lowering.write(node.outputs[0])}};
   pass.set("stream", {std::bit_cast<int>(op.stream)});
   lowering.add(std::move(pass));
 }

@@ -20,6 +20,23 @@ constexpr int kLongestChunk = kMaxIterations / 4;
 // Statistics and other vectors cost no memory to speak of, and overflow a half float most easily.
 bool is_activation(const Shape& shape) { return rank(shape) > 2 && element_count(shape, 1, rank(shape) - 1) > 1; }
 
+// Shaders compute in floats, which hold a Bool or a Uint8 exactly. Those can be moved, and cast where no element
+// changes. The one Uint32 is the key of random numbers, whose shader reads its bytes.
+bool supports_types(const Graph& graph, const Node& node) {
+  const auto fits_a_float = [&](ValueId value) {
+    const ElementType type = graph.element_type(value);
+    return type == ElementType::Float || type == ElementType::Bool || type == ElementType::Uint8;
+  };
+  const ValueType& result = graph.type(node.outputs[0]);
+  if (std::holds_alternative<op::Random>(node.op)) return true;
+  if (is_source(node.op) && result.element == ElementType::Uint32) return element_count(result.shape) == 1;
+  if (!std::ranges::all_of(node.inputs, fits_a_float) || !std::ranges::all_of(node.outputs, fits_a_float)) return false;
+  if (const auto* cast = std::get_if<op::Cast>(&node.op)) return cast->is_exact;
+  if (result.element == ElementType::Float) return true;
+  const auto* map = std::get_if<op::Map>(&node.op);
+  return map != nullptr ? map->expression.code.size() == 1 : !std::holds_alternative<op::Reduce>(node.op);
+}
+
 }  // namespace
 
 // More than the square root would make the second pass longer than the first.
@@ -45,6 +62,7 @@ Layout own_layout(Matrix matrix, int planes, const Limits& limits) {
 }
 
 bool can_lower(const Graph& graph, const Node& node, const Limits& limits) {
+  if (!supports_types(graph, node)) return false;
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const ValueId value : *values) {
       if (!choose_layout(matrix_of(graph.shape(value)), 1, limits)) return false;
@@ -71,6 +89,11 @@ Lowering::Lowering(const Graph& graph, const Limits& limits, bool half_precision
   for (const Update& update : graph.updates) updated_[update.value] = update.variable;
 }
 
+const Shape& Lowering::shape(ValueId value) const {
+  static const Shape kWord{sizeof(uint32_t)};
+  return graph_.element_type(value) == ElementType::Uint32 ? kWord : graph_.shape(value);
+}
+
 // The size of one image decides, so that a new batch size keeps its shaders.
 int Lowering::wide_targets(const Shape& images) const {
   const bool is_large = element_count(images, 1, rank(images)) / kLanes >= kWideImage;
@@ -85,6 +108,7 @@ Schedule Lowering::run() && {
   }
   for (const ValueId value : graph_.outputs) {
     schedule_.outputs.push_back(read(value));
+    schedule_.outputs.back().is_read_as_bytes = graph_.element_type(value) != ElementType::Float;
     schedule_.storages[schedule_.outputs.back().storage].format = Format::Float;
   }
   finish_updates();
@@ -97,16 +121,19 @@ Schedule Lowering::run() && {
 void Lowering::lower_node(const Node& node) {
   const ValueId value = node.outputs[0];
   const Matrix matrix = matrix_of(shape(value));
+  const Format source_format =
+      graph_.element_type(value) == ElementType::Float ? Format::Float : byte_format(matrix.channels);
   std::visit(
       [&]<class T>(const T& op) {
         if constexpr (std::is_same_v<T, op::Input>) {
-          const Format format = op.bytes ? byte_format(matrix.channels) : Format::Float;
-          tensors_[value] = add_storage({.matrix = matrix, .format = format});
+          tensors_[value] = add_storage({.matrix = matrix, .format = source_format});
           schedule_.inputs.push_back(tensors_[value]);
         } else if constexpr (std::is_same_v<T, op::Constant>) {
-          tensors_[value] = constant(matrix, op.values);
+          tensors_[value] = constant(matrix, op.values, source_format);
         } else if constexpr (std::is_same_v<T, op::Variable>) {
           tensors_[value] = add_storage({.kind = Storage::Kind::Variable, .matrix = matrix, .variable = op.index});
+        } else if constexpr (std::is_same_v<T, op::Cast>) {
+          alias(node.inputs[0], value);
         } else if constexpr (std::is_same_v<T, op::Reshape>) {
           lower_reshape(node.inputs[0], value);
         } else if constexpr (std::is_same_v<T, op::Gather>) {
@@ -118,6 +145,11 @@ void Lowering::lower_node(const Node& node) {
       node.op);
 }
 
+void Lowering::alias(ValueId from, ValueId to) {
+  partials_[to] = take_partials(from);
+  if (!partials_[to]) tensors_[to] = read_operand(from);
+}
+
 // A reshape is free if it keeps the rows, or if it regroups whole texels within a single plane.
 void Lowering::lower_reshape(ValueId from, ValueId to) {
   const Matrix before = matrix_of(shape(from));
@@ -125,11 +157,7 @@ void Lowering::lower_reshape(ValueId from, ValueId to) {
   // A vector's length may be the batch size, which would then decide whether there is anything to copy.
   const bool has_vector = rank(shape(from)) < 2 || rank(shape(to)) < 2;
   if (has_vector) reserve(reshape_pass({}, {}, false));
-  if (before == after) {
-    partials_[to] = take_partials(from);
-    if (!partials_[to]) tensors_[to] = read_operand(from);
-    return;
-  }
+  if (before == after) return alias(from, to);
   const bool whole = before.channels % kLanes == 0 && after.channels % kLanes == 0;
   const Tensor source = read(from);
   if (whole && storage(source).planes == 1) {
@@ -186,8 +214,9 @@ Tensor Lowering::write(ValueId value, int planes) {
 
 Tensor Lowering::scratch(Matrix matrix, int planes) { return add_storage({.matrix = matrix, .planes = planes}); }
 
-Tensor Lowering::constant(Matrix matrix, Floats values) {
-  return add_storage({.kind = Storage::Kind::Constant, .matrix = matrix, .values = std::move(values)});
+Tensor Lowering::constant(Matrix matrix, SharedBytes values, Format format) {
+  return add_storage(
+      {.kind = Storage::Kind::Constant, .matrix = matrix, .format = format, .values = std::move(values)});
 }
 
 Tensor Lowering::next_variable(int index, Matrix matrix) {

@@ -31,7 +31,8 @@ class Lowering {
 
   const Graph& graph() const { return graph_; }
   int uses(ValueId value) const { return uses_[value]; }
-  const Shape& shape(ValueId value) const { return graph_.shape(value); }
+  // As it is stored: a Uint32 is its four bytes.
+  const Shape& shape(ValueId value) const;
   int targets() const { return std::min(limits_.targets, kLanes); }
   // For convolutions. Eight save a third of the fetches, but halve the fragments and double the shader. That suits
   // training, which has batches to fill a GPU, and images that are large enough to fill it alone.
@@ -48,7 +49,7 @@ class Lowering {
   // Storage for a value. With one plane, an update goes straight to its variable's spare texture.
   Tensor write(ValueId value, int planes = 1);
   Tensor scratch(Matrix matrix, int planes = 1);
-  Tensor constant(Matrix matrix, Floats values);
+  Tensor constant(Matrix matrix, SharedBytes values, Format format = Format::Float);
   void add(Pass pass);
 
   // Leaves a value's second pass to its first reader.
@@ -58,6 +59,7 @@ class Lowering {
 
  private:
   void lower_node(const Node& node);
+  void alias(ValueId from, ValueId to);
   void lower_reshape(ValueId from, ValueId to);
   Tensor add_storage(Storage storage);
   Tensor next_variable(int index, Matrix matrix);

@@ -19,7 +19,7 @@ ShaderProgram::ShaderProgram(Workspace& workspace, Schedule schedule, std::span<
     if (storage.kind == Storage::Kind::Constant) {
       const Lease& lease = constants_.emplace_back(workspace.pool.lease_constant(storage));
       images_[i] = {lease.texture.get(), lease.layout, storage.matrix};
-      storage.values = nullptr;
+      storage.values = {};
     } else if (storage.kind != Storage::Kind::Working) {
       variables_[i] = static_cast<Variable*>(variables[storage.variable]);
       expect(variables_[i]->matrix() == storage.matrix, "a variable keeps the shape that it was allocated with");
@@ -112,16 +112,13 @@ Image ShaderProgram::Port::image() const {
   return {stored.texture, stored.layout, tensor_.matrix};
 }
 
-void ShaderProgram::Port::write(std::span<const float> values) {
+void ShaderProgram::Port::write(Bytes values) {
   program_.prepare_memory();
   upload(image(), values);
 }
 
-void ShaderProgram::Port::write_bytes(std::span<const uint8_t> values) {
-  program_.prepare_memory();
-  upload(image(), values);
+void ShaderProgram::Port::read(Readback& into) {
+  static_cast<TextureReadback&>(into).start(image(), tensor_.is_read_as_bytes);
 }
-
-void ShaderProgram::Port::read(Readback& into) { static_cast<TextureReadback&>(into).start(image()); }
 
 }  // namespace convlet::webgl

@@ -43,8 +43,7 @@ class ShaderProgram final : public Program {
   class Port final : public Buffer {
    public:
     Port(ShaderProgram& program, Tensor tensor) : program_(program), tensor_(tensor) {}
-    void write(std::span<const float> values) override;
-    void write_bytes(std::span<const uint8_t> values) override;
+    void write(Bytes values) override;
     void read(Readback& into) override;
 
    private:

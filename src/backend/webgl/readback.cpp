@@ -16,10 +16,11 @@ constexpr int kReadBandTexels = 1 << 18;
 
 }  // namespace
 
-void TextureReadback::start(const Image& image) {
+void TextureReadback::start(const Image& image, bool as_bytes) {
   context_.enter();
   expect(!holds_bytes(image.texture->format()), "only floats are read back");
   fence_ = {};
+  as_bytes_ = as_bytes;
   layout_ = image.layout;
   matrix_ = image.matrix;
   const Extent extent = layout_.extent(matrix_);
@@ -94,6 +95,10 @@ void TextureReadback::collect() {
   if (!whole) fetch(extent.texels(), 1);
   glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
   if (std::bit_cast<uint32_t>(band_[band_.size() - kLanes]) != serial_ || context_.lost()) fail_context_lost();
+  if (!as_bytes_) return;
+  // In place: each byte lands at or before the float that it comes from.
+  auto* narrow = reinterpret_cast<uint8_t*>(values_.data());
+  for (size_t i = 0; i < values_.size(); ++i) narrow[i] = static_cast<uint8_t>(values_[i]);
 }
 
 }  // namespace convlet::webgl

@@ -12,9 +12,12 @@ class TextureReadback final : public Readback {
  public:
   explicit TextureReadback(const Context& context) : context_(context) {}
 
-  void start(const Image& image);
+  // With `as_bytes`, each float is a number from 0 to 255, and arrives as one byte.
+  void start(const Image& image, bool as_bytes = false);
   bool poll() override;
-  std::span<const float> values() const override { return values_; }
+  Bytes bytes() const override {
+    return std::as_bytes(std::span(values_)).first(values_.size() * (as_bytes_ ? 1 : sizeof(float)));
+  }
 
  private:
   void collect();
@@ -25,6 +28,7 @@ class TextureReadback final : public Readback {
   int64_t proven_bytes_ = 0;
   GlFence fence_;  // set while a read is in flight
   uint32_t serial_ = 0;
+  bool as_bytes_ = false;
   Layout layout_;
   Matrix matrix_;
   std::vector<float> band_;

@@ -28,13 +28,15 @@ struct Storage {
   int first = 0;
   int last = 0;
   int variable = 0;
-  Floats values;  // of a constant
+  SharedBytes values;  // of a constant
 };
 
 // Reshapes may give several tensors one storage.
 struct Tensor {
   int storage = -1;
   Matrix matrix;
+  // For an output: each lane holds one byte of the result, and not a float.
+  bool is_read_as_bytes = false;
 };
 
 // An ivec4, or an array of them.
@@ -69,7 +71,7 @@ struct Schedule {
   std::vector<ShaderSpec> reserve_shaders;
 };
 
-// Whether the node's tensors fit in textures, and its shader within a fragment's limits.
+// Whether the node's tensors have types and sizes that textures can hold, and its shader within a fragment's limits.
 bool can_lower(const Graph& graph, const Node& node, const Limits& limits);
 
 Schedule lower(const Graph& graph, const Limits& limits, bool half_precision);

@@ -35,7 +35,6 @@ template <class T>
 void upload_as(GLenum type, const Image& image, std::span<const T> values) {
   const auto& [texture, layout, matrix] = image;
   expect(values.size() == static_cast<size_t>(matrix.rows) * matrix.channels, "a write fills the whole tensor");
-  expect(holds_bytes(texture->format()) == (type == GL_UNSIGNED_BYTE), "a write has the tensor's type");
   const FormatInfo& format = info(texture->format());
   std::vector<T>& band = texture->context().staging<T>();
   const int band_lines = std::max(kBandTexels / layout.width(), 1);
@@ -102,9 +101,13 @@ void Texture::poison() const {
   }
 }
 
-void upload(const Image& image, std::span<const float> values) { upload_as(GL_FLOAT, image, values); }
-
-void upload(const Image& image, std::span<const uint8_t> values) { upload_as(GL_UNSIGNED_BYTE, image, values); }
+void upload(const Image& image, Bytes values) {
+  if (holds_bytes(image.texture->format())) {
+    upload_as(GL_UNSIGNED_BYTE, image, view_as<uint8_t>(values));
+  } else {
+    upload_as(GL_FLOAT, image, view_as<float>(values));
+  }
+}
 
 GlFramebuffer make_framebuffer(const Context& context, std::span<const Attachment> attachments) {
   GlFramebuffer framebuffer(context, generate_one(glGenFramebuffers));

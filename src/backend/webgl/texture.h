@@ -5,6 +5,7 @@
 
 #include "backend/webgl/context.h"
 #include "backend/webgl/layout.h"
+#include "graph/element_type.h"
 
 namespace convlet::webgl {
 
@@ -51,8 +52,7 @@ struct Image {
 };
 
 // The values are row-major, and of the texture's own type: bytes or floats.
-void upload(const Image& image, std::span<const float> values);
-void upload(const Image& image, std::span<const uint8_t> values);
+void upload(const Image& image, Bytes values);
 
 struct Attachment {
   GLuint texture = 0;

@@ -92,12 +92,12 @@ int64_t TexturePool::working_bytes(std::span<const Storage> storages) const {
 
 Lease TexturePool::lease_constant(const Storage& storage) {
   std::erase_if(constants_, [](const auto& entry) { return entry.second.values.expired(); });
-  Uploaded& uploaded = constants_[{storage.values.get(), storage.matrix.channels}];
+  Uploaded& uploaded = constants_[{storage.values.owner().get(), storage.matrix.channels}];
   Lease lease{uploaded.texture.lock(), own_layout(storage.matrix, 1, limits_)};
   if (!lease.texture) {
-    lease.texture = std::make_shared<const Texture>(context_, Format::Float, lease.layout.extent(storage.matrix));
-    upload({lease.texture.get(), lease.layout, storage.matrix}, *storage.values);
-    uploaded = {storage.values, lease.texture};
+    lease.texture = std::make_shared<const Texture>(context_, storage.format, lease.layout.extent(storage.matrix));
+    upload({lease.texture.get(), lease.layout, storage.matrix}, storage.values.bytes());
+    uploaded = {storage.values.owner(), lease.texture};
   }
   return lease;
 }

@@ -30,7 +30,7 @@ class TexturePool {
 
  private:
   struct Uploaded {
-    std::weak_ptr<const std::vector<float>> values;  // once expired, other values may have this address
+    std::weak_ptr<const void> values;  // once expired, other values may have this address
     std::weak_ptr<const Texture> texture;
   };
 

@@ -6,7 +6,6 @@
 #include "backend/backend.h"
 #include "backend/webgl/readback.h"
 #include "backend/webgl/schedule.h"
-#include "graph/error.h"
 
 namespace convlet::webgl {
 
@@ -15,11 +14,10 @@ class Variable final : public Buffer {
   Variable(const Context& context, const Limits& limits, Matrix matrix)
       : context_(context), matrix_(matrix), layout_(own_layout(matrix, 1, limits)), current_(make_texture()) {}
 
-  void write(std::span<const float> values) override {
+  void write(Bytes values) override {
     context_.enter();
     upload(current(), values);
   }
-  void write_bytes(std::span<const uint8_t> /*values*/) override { expect(false, "variables hold floats"); }
   void read(Readback& into) override { static_cast<TextureReadback&>(into).start(current()); }
 
   Matrix matrix() const { return matrix_; }

@@ -1,7 +1,6 @@
-// A node is folded by its ordinary lowering, into a scratch graph that is then evaluated in double precision.
+// A node is folded by its ordinary lowering, into a scratch graph that the reference kernels then evaluate.
 #include "formats/onnx/fold.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "formats/onnx/node_context.h"
@@ -11,20 +10,10 @@ namespace convlet::onnx {
 namespace {
 
 constexpr double kMaxFoldedFlops = 1e7;
-constexpr int64_t kLargestExactInDouble = int64_t{1} << 53;
 
-bool exceeds(const Tensor& tensor, int64_t limit) {
-  if (is_floating(tensor.type)) return false;
-  const Integers values = tensor.integers();
-  return std::any_of(values.begin(), values.end(), [&](int64_t value) { return value > limit || value < -limit; });
-}
-
-enum class Part : uint8_t { Low, High };
-
-Tensor part_of(const Tensor& tensor, Part part) {
-  Integers values = tensor.integers();
-  for (int64_t& value : values) value = part == Part::High ? value / Operand::kHighUnit : value % Operand::kHighUnit;
-  return Tensor::from_integers({}, tensor.shape, values);
+Array to_array(const Tensor& tensor) {
+  if (is_floating(tensor.type)) return {.shape = tensor.shape, .values = tensor.doubles()};
+  return {.shape = tensor.shape, .type = tensor.type, .integers = tensor.integers()};
 }
 
 // The work that flop_count leaves out, and that the sizes of the tensors do not bound.
@@ -40,8 +29,8 @@ class Scratch {
   Graph graph;
 
   Value bind(const Tensor& tensor) {
-    const Value value = input(graph, tensor.shape);
-    arrays_.push_back({tensor.shape, tensor.doubles()});
+    const Value value = input(graph, tensor.shape, computed_type(tensor.type));
+    arrays_.push_back(to_array(tensor));
     return value;
   }
 
@@ -66,18 +55,9 @@ class Scratch {
   }
 
   Tensor read(const Operand& operand) const {
-    const Array& low = arrays_[operand.value.id];
-    if (!operand.high) return Tensor::from_doubles({}, low.shape, low.values, operand.type);
-    // An operator that is given mixed types can leave any number in either part.
-    const auto whole = [](const Array& part) {
-      return Tensor::from_doubles({}, part.shape, part.values, ElementType::Int64).integers();
-    };
-    Integers values = whole(low);
-    const Integers high = whole(arrays_[operand.high.id]);
-    for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<int64_t>(static_cast<uint64_t>(high[i]) * Operand::kHighUnit + values[i]);
-    }
-    return Tensor::from_integers({}, low.shape, values, operand.type);
+    const Array& array = arrays_[operand.value.id];
+    if (array.type == ElementType::Float) return Tensor::from_doubles({}, array.shape, array.values, operand.type);
+    return Tensor::from_integers({}, array.shape, array.integers, operand.type);
   }
 
  private:
@@ -97,11 +77,7 @@ std::optional<std::vector<Operand>> fold(const Operator& op, const Node& node, i
   }
   Scratch scratch;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!is_computed_with(i)) continue;
-    const Tensor& tensor = *inputs[i].known;
-    const bool wide = exceeds(tensor, kLargestExactInDouble);
-    inputs[i].value = wide ? scratch.bind(part_of(tensor, Part::Low)) : scratch.bind(tensor);
-    inputs[i].high = wide ? scratch.bind(part_of(tensor, Part::High)) : Value();
+    if (is_computed_with(i)) inputs[i].value = scratch.bind(*inputs[i].known);
   }
   std::vector<Operand> outputs = NodeContext(scratch.graph, node, opset, std::move(inputs)).lower(op);
   if (!scratch.is_small()) return std::nullopt;
@@ -115,15 +91,8 @@ std::optional<std::vector<Operand>> fold(const Operator& op, const Node& node, i
 void materialize(Graph& graph, Operand& operand) {
   if (operand.value) return;
   const Tensor& tensor = *operand.known;
-  if (!exceeds(tensor, kLargestExactInteger)) {
-    operand.value = constant(graph, tensor.shape, tensor.floats());
-    return;
-  }
-  if (exceeds(tensor, int64_t{kLargestExactInteger} * Operand::kHighUnit)) {
-    fail("UNSUPPORTED", "Integers past 2^36 can only be used in arithmetic on shapes and constants.");
-  }
-  operand.value = constant(graph, tensor.shape, part_of(tensor, Part::Low).floats());
-  operand.high = constant(graph, tensor.shape, part_of(tensor, Part::High).floats());
+  operand.value =
+      is_floating(tensor.type) ? constant(graph, tensor.shape, tensor.floats()) : constant(graph, to_array(tensor));
 }
 
 }  // namespace convlet::onnx

@@ -13,7 +13,7 @@ namespace convlet::onnx {
 std::optional<std::vector<Operand>> fold(const Operator& op, const Node& node, int opset, std::vector<Operand> inputs,
                                          Evaluator evaluate);
 
-// Gives a known operand its `value`, and its `high` if it needs one, as constants of the graph.
+// Gives a known operand its `value`, as a constant of the graph.
 void materialize(Graph& graph, Operand& operand);
 
 }  // namespace convlet::onnx

@@ -120,10 +120,7 @@ Lowered lower(Graph& graph, const Model& model, std::map<std::string, Operand> g
     if (produces_any(model.nodes[position], needed)) lowering.add_node(position);
   }
   graph.origin = origin;
-  for (const std::string& name : wanted) {
-    Operand& operand = lowering.operand(name);
-    if (is_floating(operand.type)) materialize(graph, operand);
-  }
+  for (const std::string& name : wanted) materialize(graph, lowering.operand(name));
   return result;
 }
 

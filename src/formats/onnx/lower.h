@@ -15,15 +15,12 @@
 
 namespace convlet::onnx {
 
-// An ONNX tensor during lowering: known now, or computed by the graph. The graph holds every type as float32.
+// An ONNX tensor during lowering: known now, or computed by the graph.
 struct Operand {
   ElementType type = ElementType::Float;
-  Value value;  // may be empty if `known` is set
+  Value value;  // of computed_type(type); it may be empty if `known` is set
   std::shared_ptr<const Tensor> known;
-  // Set for integers that may pass 2^24, where float32 has gaps: an element is then high * kHighUnit + value.
-  Value high;
 
-  static constexpr int kHighUnit = 4096;
   Shape shape() const { return known ? known->shape : value.shape(); }
 };
 
@@ -47,8 +44,8 @@ struct Lowered {
   std::map<int, Value> statistics;
 };
 
-// Lowers the nodes that lead from `given`, which may name inner tensors too, to `wanted`. A wanted floating-point
-// tensor always has its `value`. Each primitive's origin is the name of its ONNX node, and errors name that node.
+// Lowers the nodes that lead from `given`, which may name inner tensors too, to `wanted`. A wanted tensor
+// always has its `value`. Each primitive's origin is the name of its ONNX node, and errors name that node.
 Lowered lower(Graph& graph, const Model& model, std::map<std::string, Operand> given,
               const std::vector<std::string>& wanted, const LowerOptions& options);
 

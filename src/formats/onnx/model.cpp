@@ -1,32 +1,15 @@
-// Element types, and the conversion of tensors' bytes to and from numbers.
+// The conversion of tensors' bytes to and from numbers.
 #include "formats/onnx/model.h"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "graph/error.h"
 
 namespace convlet::onnx {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
-
-struct TypeInfo {
-  const char* name;
-  int size;
-};
-
-constexpr auto kTypes = std::to_array<TypeInfo>(
-    {{"undefined", 0},      {"float32", 4},  {"uint8", 1},        {"int8", 1},           {"uint16", 2},
-     {"int16", 2},          {"int32", 4},    {"int64", 8},        {"string", 0},         {"bool", 1},
-     {"float16", 2},        {"float64", 8},  {"uint32", 4},       {"uint64", 8},         {"complex64", 0},
-     {"complex128", 0},     {"bfloat16", 0}, {"float8e4m3fn", 0}, {"float8e4m3fnuz", 0}, {"float8e5m2", 0},
-     {"float8e5m2fnuz", 0}, {"uint4", 0},    {"int4", 0}});
 
 float from_half(uint16_t bits) {
   const uint32_t magnitude = bits & 0x7fffU;
@@ -47,11 +30,6 @@ uint16_t to_half(double value) {
   return sign | (((exponent + 14) << 10) + static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent))));
 }
 
-int64_t truncated(double value) {
-  if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
-  return std::isnan(value) ? 0 : static_cast<int64_t>(std::max(value, -0x1p63));
-}
-
 template <class T>
 T load(const Tensor& tensor, size_t index) {
   T value;
@@ -64,33 +42,6 @@ void store(Tensor& tensor, size_t index, T value) {
   std::memcpy(tensor.bytes.data() + index * sizeof value, &value, sizeof value);
 }
 
-double number_at(const Tensor& tensor, size_t index);
-void set_number(Tensor& tensor, size_t index, double value);
-
-int64_t integer_at(const Tensor& tensor, size_t index) {
-  switch (tensor.type) {
-    case ElementType::Bool:
-      return load<uint8_t>(tensor, index) != 0 ? 1 : 0;
-    case ElementType::Uint8:
-      return load<uint8_t>(tensor, index);
-    case ElementType::Int8:
-      return load<int8_t>(tensor, index);
-    case ElementType::Uint16:
-      return load<uint16_t>(tensor, index);
-    case ElementType::Int16:
-      return load<int16_t>(tensor, index);
-    case ElementType::Uint32:
-      return load<uint32_t>(tensor, index);
-    case ElementType::Int32:
-      return load<int32_t>(tensor, index);
-    case ElementType::Uint64:
-    case ElementType::Int64:
-      return load<int64_t>(tensor, index);
-    default:
-      return truncated(number_at(tensor, index));
-  }
-}
-
 double number_at(const Tensor& tensor, size_t index) {
   switch (tensor.type) {
     case ElementType::Float:
@@ -99,18 +50,14 @@ double number_at(const Tensor& tensor, size_t index) {
       return from_half(load<uint16_t>(tensor, index));
     case ElementType::Double:
       return load<double>(tensor, index);
-    case ElementType::Uint64:
-      return static_cast<double>(load<uint64_t>(tensor, index));
     default:
-      return static_cast<double>(integer_at(tensor, index));
+      return to_double(load_integer(tensor.bytes.data(), index, tensor.type), tensor.type);
   }
 }
 
-void set_integer(Tensor& tensor, size_t index, int64_t value) {
-  if (is_floating(tensor.type)) return set_number(tensor, index, static_cast<double>(value));
-  if (tensor.type == ElementType::Bool) value = value != 0 ? 1 : 0;
-  const size_t size = element_size(tensor.type);
-  std::memcpy(tensor.bytes.data() + index * size, &value, size);
+int64_t integer_at(const Tensor& tensor, size_t index) {
+  if (is_floating(tensor.type)) return to_integer(number_at(tensor, index), ElementType::Int64);
+  return load_integer(tensor.bytes.data(), index, tensor.type);
 }
 
 void set_number(Tensor& tensor, size_t index, double value) {
@@ -121,11 +68,14 @@ void set_number(Tensor& tensor, size_t index, double value) {
       return store(tensor, index, to_half(value));
     case ElementType::Double:
       return store(tensor, index, value);
-    case ElementType::Bool:
-      return store(tensor, index, value != 0);
     default:
-      return set_integer(tensor, index, truncated(value));
+      return store_integer(tensor.bytes.data(), index, to_integer(value, tensor.type), tensor.type);
   }
+}
+
+void set_integer(Tensor& tensor, size_t index, int64_t value) {
+  if (is_floating(tensor.type)) return set_number(tensor, index, static_cast<double>(value));
+  store_integer(tensor.bytes.data(), index, value, tensor.type);
 }
 
 size_t usable_size(ElementType type) {
@@ -144,20 +94,6 @@ Tensor blank(std::string name, Shape shape, size_t count, ElementType type) {
 }  // namespace
 
 ElementType element_type(int64_t number) { return static_cast<ElementType>(number > 0 && number < 256 ? number : 0); }
-
-std::string type_name(ElementType type) {
-  const auto number = static_cast<size_t>(type);
-  return number < kTypes.size() ? kTypes[number].name : text("type ", number);
-}
-
-bool is_floating(ElementType type) {
-  return type == ElementType::Float || type == ElementType::Float16 || type == ElementType::Double;
-}
-
-int element_size(ElementType type) {
-  const auto number = static_cast<size_t>(type);
-  return number < kTypes.size() ? kTypes[number].size : 0;
-}
 
 Tensor Tensor::from_floats(std::string name, Shape shape, std::span<const float> values, ElementType type) {
   Tensor tensor = blank(std::move(name), std::move(shape), values.size(), type);

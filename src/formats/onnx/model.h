@@ -12,35 +12,15 @@
 #include <variant>
 #include <vector>
 
+#include "graph/element_type.h"
 #include "graph/shape.h"
 
 namespace convlet::onnx {
 
-// The numbers are those of TensorProto.DataType.
-enum class ElementType : uint8_t {
-  Undefined = 0,
-  Float = 1,
-  Uint8 = 2,
-  Int8 = 3,
-  Uint16 = 4,
-  Int16 = 5,
-  Int32 = 6,
-  Int64 = 7,
-  String = 8,
-  Bool = 9,
-  Float16 = 10,
-  Double = 11,
-  Uint32 = 12,
-  Uint64 = 13,
-};
-
-// Undefined for a number that is no type.
+// From a number of TensorProto.DataType. Undefined for a number that is no type.
 ElementType element_type(int64_t number);
-// As in NumPy: "float32", "int64", "bool".
-std::string type_name(ElementType type);
-bool is_floating(ElementType type);
-// In bytes; 0 for the types that Convlet cannot compute with, such as strings and 8-bit floats.
-int element_size(ElementType type);
+// The type of the graph's value for a tensor of this type: every floating-point type is computed as Float.
+inline ElementType computed_type(ElementType type) { return is_floating(type) ? ElementType::Float : type; }
 
 using Integers = std::vector<int64_t>;
 

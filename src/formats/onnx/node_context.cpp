@@ -11,28 +11,13 @@ NodeContext::NodeContext(Graph& graph, const Node& node, int opset, std::vector<
     : graph(graph), opset(opset), node_(node), inputs_(std::move(inputs)) {}
 
 std::vector<Operand> NodeContext::lower(const Operator& op) {
-  // Wide integers are moved in two passes, low parts and then high parts.
-  std::vector<Value> highs(inputs_.size());
-  bool wide = false;
-  for (int i = 0; i < input_count(); ++i) {
-    if (op.use(i) == Use::Moved) highs[i] = std::exchange(inputs_[i].high, {});
-    wide = wide || highs[i];
-  }
   op.lower(*this);
-  std::vector<Operand> outputs = std::exchange(outputs_, {});
-  if (wide) {
-    for (int i = 0; i < input_count(); ++i) {
-      if (op.use(i) == Use::Moved && has_input(i)) inputs_[i].value = highs[i] ? highs[i] : filled(graph, shape(i), 0);
-    }
-    op.lower(*this);
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].high = outputs_[i].value;
-  }
   for (const auto& [name, attribute] : node_.attributes) {
     if (std::find(read_.begin(), read_.end(), &attribute) == read_.end()) {
       fail("UNSUPPORTED", "The attribute \"", name, "\" is not supported with these inputs at opset ", opset, ".");
     }
   }
-  return outputs;
+  return std::move(outputs_);
 }
 
 bool NodeContext::has_input(int index) const {
@@ -46,12 +31,8 @@ const Operand& NodeContext::operand(int index) const {
 
 Value NodeContext::input(int index) const {
   const Operand& given = operand(index);
-  if (given.high) {
-    fail("UNSUPPORTED", "\"", node_.inputs[index], "\" may hold integers past ", kLargestExactInteger,
-         ", which this operator cannot compute with exactly.");
-  }
   expect(static_cast<bool>(given.value), "an operator computes only with the inputs that its row declares");
-  return given.value;
+  return given.type == ElementType::Bool ? cast(given.value, ElementType::Float) : given.value;
 }
 
 const Tensor& NodeContext::known(int index) const {
@@ -117,8 +98,11 @@ int NodeContext::axis(int rank, int fallback) { return checked_axis(integer("axi
 
 void NodeContext::output(Value value) { output(value, type(0)); }
 
-void NodeContext::output(Value value, ElementType type, Value high) {
-  outputs_.push_back({.type = type, .value = value, .high = high});
+void NodeContext::output(Value value, ElementType type) {
+  if (type == ElementType::Bool) value = cast(value, type, true);
+  if (value.type() != computed_type(type))
+    fail("UNSUPPORTED", "This operator is not supported on ", type_name(type), ".");
+  outputs_.push_back({.type = type, .value = value});
 }
 
 void NodeContext::output(Tensor tensor) {

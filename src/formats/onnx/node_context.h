@@ -11,8 +11,6 @@
 
 namespace convlet::onnx {
 
-// Every integer up to this one is exact in float32.
-inline constexpr int kLargestExactInteger = 1 << 24;
 // Larger tensors are left to the graph even if all that they depend on is known.
 inline constexpr int kMaxFoldedElements = 1 << 20;
 
@@ -39,6 +37,7 @@ class NodeContext {
   int input_count() const { return static_cast<int>(inputs_.size()); }
   bool has_input(int index) const;
   const Operand& operand(int index) const;
+  // Booleans come as a mask of floats, so that operators on them fuse and run on any back end.
   Value input(int index) const;
   Shape shape(int index) const { return operand(index).shape(); }
   ElementType type(int index) const { return operand(index).type; }
@@ -66,9 +65,9 @@ class NodeContext {
 
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool has_output(int index) const { return index < output_count() && !node_.outputs[index].empty(); }
-  // Each call gives the next output, by default with the type of input 0.
+  // Each call gives the next output, by default with the type of input 0. For booleans, it takes a mask.
   void output(Value value);
-  void output(Value value, ElementType type, Value high = {});
+  void output(Value value, ElementType type);
   void output(Tensor tensor);
 
  private:

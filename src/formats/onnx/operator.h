@@ -20,7 +20,7 @@ inline constexpr int kNewestOpset = 26;
 // How an operator uses an input.
 enum class Use : char {
   Value = 'v',  // computes with its elements
-  Moved = 'm',  // only copies its elements, so integers of any size pass through
+  Moved = 'm',  // only copies its elements, so a weight stays a weight on its way through
   Known = 'k',  // needs its elements while lowering
   Shape = 's',  // needs only its shape and type
 };

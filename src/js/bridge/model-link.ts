@@ -1,6 +1,6 @@
 // A model's way to its half on the engine's thread. Whatever can still use the model holds its link: a call, a fit, a
 // task or a live view. So once the link is collected, the other half is closed.
-import type { InferenceRequest } from '../engine/module.js';
+import type { InferenceRequest, InputArray } from '../engine/module.js';
 import { yieldToEventLoop } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { disposedError } from '../errors.js';
@@ -98,12 +98,12 @@ export class ModelLink {
   }
 
   /** Asks for an inference on arrays from `spareArray`. They move to the engine's thread and back without a copy. */
-  inferTransferred(request: InferenceRequest, data: Float32Array[]): Promise<Tensor[]> {
+  inferTransferred(request: InferenceRequest, data: InputArray[]): Promise<Tensor[]> {
     return this.#queued(async () => {
       const buffers = data.map(({ buffer }) => buffer);
       const args = transfer([request, data], buffers);
       const results = (await this.connection.host.invoke(this.id, 'inferTransferred', args, true)) as unknown[];
-      this.#spareArrays = results.splice(results.length - data.length) as Float32Array[];
+      this.#spareArrays = results.splice(results.length - data.length).filter((array) => array instanceof Float32Array);
       return results as Tensor[];
     });
   }

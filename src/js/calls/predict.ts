@@ -12,12 +12,11 @@ import { started } from '../samples/given-data.js';
 import { requireSameScale, takesMasks } from '../samples/input-scale.js';
 import { extentOf } from '../samples/scan.js';
 import type { FloatTensor, ImageSource, Prediction, Tensor } from '../types.js';
-import { toFloats } from './run.js';
 
 const predictOptions = object({}, { batchSize, checkScale: boolean, signal });
 
 const asFloats = ({ data, shape }: Tensor): FloatTensor => ({
-  data: data instanceof Float32Array ? data : toFloats(data),
+  data: data instanceof Float32Array ? data : Float32Array.from(data as ArrayLike<number | bigint>, Number),
   shape,
 });
 

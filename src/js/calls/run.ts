@@ -1,27 +1,25 @@
 // Runs the graph as it is, with no preprocessing.
 import { describe, plainObject, suggest } from '../checks/check.js';
 import { checkTensor, copyData, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
-import type { Feed, Port } from '../engine/module.js';
+import { ElementType, type Feed, type InputArray, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
-import { isFloating } from '../model/feeds.js';
+import { isFloating, requireIntegersFit } from '../model/feeds.js';
 import type { Tensor } from '../types.js';
 
-const LARGEST_EXACT_INTEGER = 2 ** 24;
-
-export function toFloats(data: Tensor['data'], floats: Float32Array = new Float32Array(data.length)): Float32Array {
-  floats.set(
-    kindOf(data) === 'BigInt64Array' ? Array.from(data as BigInt64Array, Number) : (data as ArrayLike<number>),
-  );
-  return floats;
-}
+const DATA_TYPES: Record<string, number> = {
+  Uint8Array: ElementType.uint8,
+  Uint8ClampedArray: ElementType.uint8,
+  Int32Array: ElementType.int32,
+  BigInt64Array: ElementType.int64,
+};
 
 /** Copies the data at once, so that the caller may change its array while the call waits. */
 function rawFeed(
   { facts, link }: Core,
   { name, type, shape: declared }: Port,
   value: unknown,
-): { feed: Feed; data?: Float32Array } {
+): { feed: Feed; data?: InputArray } {
   const where = `run: the input ${describe(name)}`;
   const { data, shape } = checkTensor(value, where);
   if (declared && !fitsShape(shape, declared)) {
@@ -35,13 +33,15 @@ function rawFeed(
     const expected = isFloating(type) ? 'a Float32Array' : 'an array of integers';
     throw new ConvletError('INVALID_DATA', `${where} must be ${expected}, but is a ${kindOf(data)}.${mend}`);
   }
+  requireIntegersFit(data, type, where);
   const feed = { tensor: name, type, shape };
-  const floats = toFloats(data, link.spareArray(data.length));
-  // The graph holds integers as float32; those that it would round are compiled in, where they stay exact.
-  const isTooLarge = !isFloating(type) && floats.some((number) => Math.abs(number) >= LARGEST_EXACT_INTEGER);
-  return facts.constantInputs.includes(name) || isTooLarge
-    ? { feed: { ...feed, known: copyData(data) } }
-    : { feed, data: floats };
+  if (facts.constantInputs.includes(name)) return { feed: { ...feed, known: copyData(data) } };
+  if (!isFloating(type)) {
+    return { feed: { ...feed, dataType: DATA_TYPES[kindOf(data)] }, data: copyData(data) as InputArray };
+  }
+  const floats = link.spareArray(data.length);
+  floats.set(data as Float32Array);
+  return { feed, data: floats };
 }
 
 export async function run(core: Core, given: unknown): Promise<Record<string, Tensor>> {

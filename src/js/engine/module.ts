@@ -6,7 +6,21 @@ interface Handle {
 }
 
 /** ONNX's numbers for the element types that the package tells apart. */
-export const ElementType = { float: 1, uint8: 2, float16: 10, double: 11 } as const;
+export const ElementType = {
+  float: 1,
+  uint8: 2,
+  int8: 3,
+  uint16: 4,
+  int16: 5,
+  int32: 6,
+  int64: 7,
+  float16: 10,
+  double: 11,
+  uint32: 12,
+} as const;
+
+/** The contents of one feed. */
+export type InputArray = Float32Array | Uint8Array | Int32Array | BigInt64Array;
 
 export type Pair = readonly [number, number];
 
@@ -48,6 +62,8 @@ export interface Feed {
   planar?: boolean;
   pixels?: { scale: number; mean: number[]; std: number[]; reverseChannels: boolean; modelIsPlanar: boolean };
   known?: Tensor['data'];
+  /** The ElementType of the array that is fed, unless that holds pixels or floats. */
+  dataType?: number;
 }
 
 export interface Wanted {
@@ -188,7 +204,7 @@ export interface InferenceRequest {
 export interface Inference extends Handle {
   ready(): boolean;
   facts(): ExecutableFacts;
-  start(inputs: (Float32Array | Uint8Array)[]): void;
+  start(inputs: InputArray[]): void;
   poll(): boolean;
   results(): Tensor[];
 }

@@ -1,6 +1,14 @@
 // A model on the engine's thread. Its methods are what the caller's thread can ask for, and its queue orders them.
 import { CPU } from '../devices/table.js';
-import type { Cursor, Feed, InferenceRequest, ReceptiveField, Survey, TrainerSettings } from '../engine/module.js';
+import type {
+  Cursor,
+  Feed,
+  InferenceRequest,
+  InputArray,
+  ReceptiveField,
+  Survey,
+  TrainerSettings,
+} from '../engine/module.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
 import { adviseBatchSizes } from './chooser/batch-advice.js';
 import { Chooser, type Preference } from './chooser/chooser.js';
@@ -114,17 +122,17 @@ export class HostedModel {
     }
   }
 
-  infer(request: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<Tensor[]> {
+  infer(request: InferenceRequest, data: InputArray[]): Promise<Tensor[]> {
     return this.#jobs.infer(request, data);
   }
 
   /** Gives the transferred arrays back after the results, for the caller to fill again. */
-  async inferTransferred(request: InferenceRequest, data: Float32Array[]): Promise<(Tensor | Float32Array)[]> {
+  async inferTransferred(request: InferenceRequest, data: InputArray[]): Promise<(Tensor | InputArray)[]> {
     return [...(await this.#jobs.infer(request, data)), ...data];
   }
 
   /** For a live view. After the results comes the number of steps that had trained the weights which gave them. */
-  async peek(request: InferenceRequest, data: (Float32Array | Uint8Array)[]): Promise<[...Tensor[], number]> {
+  async peek(request: InferenceRequest, data: InputArray[]): Promise<[...Tensor[], number]> {
     return [...(await this.#jobs.infer(request, data)), this.status().cursor.step];
   }
 

@@ -1,6 +1,13 @@
 // Runs a model's jobs where the chooser says, within its memory budget, and again after a GPU has failed.
 import { CPU } from '../devices/table.js';
-import type { ExecutableFacts, Inference, InferenceRequest, SampleSource, TrainerSettings } from '../engine/module.js';
+import type {
+  ExecutableFacts,
+  Inference,
+  InferenceRequest,
+  InputArray,
+  SampleSource,
+  TrainerSettings,
+} from '../engine/module.js';
 import { sleep, until } from '../engine/pauses.js';
 import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
@@ -57,7 +64,7 @@ export class Jobs {
   }
 
   /** Under `auto`, the CPU answers while shaders compile, unless `waitsForShaders`. */
-  infer(fixed: InferenceRequest, data: (Float32Array | Uint8Array)[], waitsForShaders = false): Promise<Tensor[]> {
+  infer(fixed: InferenceRequest, data: InputArray[], waitsForShaders = false): Promise<Tensor[]> {
     const { engine, clock } = this.#sessions.environment;
     return this.withRecovery(async () => {
       const { training } = this;

@@ -1,14 +1,16 @@
 // A training step or a forward pass, described so that it can be repeated in a session of its own.
 import { elementCount } from '../checks/tensor.js';
-import type {
-  EngineModule,
-  EngineProfile,
-  ExecutableFacts,
-  Feed,
-  InferenceRequest,
-  SampleSource,
-  Session,
-  TrainerSettings,
+import {
+  ElementType,
+  type EngineModule,
+  type EngineProfile,
+  type ExecutableFacts,
+  type Feed,
+  type InferenceRequest,
+  type InputArray,
+  type SampleSource,
+  type Session,
+  type TrainerSettings,
 } from '../engine/module.js';
 
 export type Mode = 'training' | 'inference';
@@ -55,10 +57,14 @@ function blankSamples(count: number): SampleSource {
   };
 }
 
-export function blankInputs({ feeds }: InferenceRequest): (Float32Array | Uint8Array)[] {
-  return feeds
-    .filter(({ known }) => !known)
-    .map(({ shape, pixels }) => new (pixels ? Uint8Array : Float32Array)(elementCount(shape)));
+function arrayFor({ pixels, dataType }: Feed): new (length: number) => InputArray {
+  if (pixels || dataType === ElementType.uint8) return Uint8Array;
+  if (dataType === ElementType.int64) return BigInt64Array;
+  return dataType === ElementType.int32 ? Int32Array : Float32Array;
+}
+
+export function blankInputs({ feeds }: InferenceRequest): InputArray[] {
+  return feeds.filter(({ known }) => !known).map((feed) => new (arrayFor(feed))(elementCount(feed.shape)));
 }
 
 export function stepWorkload(settings: TrainerSettings, source = blankSamples(settings.batchSize)): Workload {
@@ -117,7 +123,7 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
     resized: (count) => inferenceWorkload({ ...request, feeds: feeds.map((feed) => withImages(feed, count)) }),
     open(module, session) {
       const inference = new module.Inference(session, request);
-      let data: (Float32Array | Uint8Array)[] | undefined;
+      let data: InputArray[] | undefined;
       let isRunning = false;
       return {
         facts: () => inference.facts(),

@@ -18,6 +18,31 @@ export interface FedInputs {
 export const isFloating = (type: number): boolean =>
   type === ElementType.float || type === ElementType.float16 || type === ElementType.double;
 
+/** For each integer type, its least value and the first that is too large. The others take any 64 bits. */
+const INTEGER_RANGES: Record<number, [number, number]> = {
+  [ElementType.uint8]: [0, 2 ** 8],
+  [ElementType.int8]: [-(2 ** 7), 2 ** 7],
+  [ElementType.uint16]: [0, 2 ** 16],
+  [ElementType.int16]: [-(2 ** 15), 2 ** 15],
+  [ElementType.uint32]: [0, 2 ** 32],
+  [ElementType.int32]: [-(2 ** 31), 2 ** 31],
+};
+
+/** Refuses numbers that would change on their way into an input of integers. */
+export function requireIntegersFit(data: Tensor['data'], type: number, where: string): void {
+  if (isFloating(type) || (isBytes(data) && type !== ElementType.int8)) return;
+  const [least, end] = INTEGER_RANGES[type] ?? [-(2 ** 63), 2 ** 63];
+  for (let at = 0; at < data.length; at++) {
+    const value = data[at];
+    if (value >= least && value < end && (typeof value === 'bigint' || Number.isInteger(value))) continue;
+    throw new ConvletError(
+      'INVALID_DATA',
+      `${where} has ${value} at position ${at}, but the model takes whole numbers from ${BigInt(least)} to ` +
+        `${BigInt(end) - 1n}.`,
+    );
+  }
+}
+
 export function soleInput({ facts }: Core): Port {
   if (facts.inputs.length !== 1) {
     throw new ConvletError(
@@ -103,6 +128,8 @@ export function feedTensor(core: Core, value: unknown, where: string, isFromImag
       'INVALID_DATA',
       `${where}: data must be a Uint8Array of pixels or a Float32Array, but is a ${kindOf(data)}.`,
     );
+  } else {
+    requireIntegersFit(data, input.type, where);
   }
   const isTransposed = feed.pixels?.modelIsPlanar && !feed.planar;
   if (

@@ -1,6 +1,5 @@
 // What every case must pass on the wasm back end. It runs in pages too.
-import { runGraph, TOLERANCE } from '../../support/graph.js';
-import { assertClose } from '../../support/numbers.js';
+import { assertSameValues, runGraph, TOLERANCE } from '../../support/graph.js';
 import { graphOf } from '../cases.js';
 
 const RUNS = 3;
@@ -42,7 +41,7 @@ export async function checkCases(engines, cases) {
       const alone = await runOn(1);
       expected.forEach((outputs, run) =>
         outputs.forEach(({ data }, i) =>
-          assertClose(alone[run][i].data, data, TOLERANCE, `${what}, run ${run}: output ${i}`),
+          assertSameValues(alone[run][i].data, data, TOLERANCE, `${what}, run ${run}: output ${i}`),
         ),
       );
       [...alone, ...(await runOn(2))].forEach((outputs, i) =>

@@ -54,9 +54,7 @@ test('scratch does not grow with the area of an image', async () => {
 
 test('a graph that is too large for memory gives OUT_OF_MEMORY, and the engine goes on', async () => {
   const huge = new TestGraph();
-  const parts = [1, 2, 3].map((n) =>
-    huge.node('random', [huge.input([2], { values: [0, n] })], { shape: [5e8], stream: n }),
-  );
+  const parts = [1, 2, 3].map((n) => huge.random(n, [5e8], n));
   huge.output(huge.node('sum', [huge.apply('select', ...parts)], { axes: [0] }));
   await assert.rejects(runGraph(engine, huge, { backend: 'wasm' }), /OUT_OF_MEMORY: .* smaller batch/);
   const small = new TestGraph();

@@ -419,9 +419,9 @@ export const sweeps = {
             [3, 1, 1],
           ].map(([start, step, count]) => g.node('slice', [x], { axis: 1, start, step, count })),
           g.node('concat', [x, g.input([outer, 1, inner]), x], { axis: 1 }),
-          g.node('gather', [x, g.input([5], { values: [5, -6, NaN, -1, 2] })], { axis: 1 }),
+          g.node('gather', [x, g.input([5], { values: [5, -6, 0, -1, 2], type: 'int64' })], { axis: 1 }),
           g.resample(x, 1, rows),
-          g.node('random', [g.input([2], { values: [7, inner] })], { shape: [outer, inner], stream: outer }),
+          g.random(0x70000 + inner, [outer, inner], outer),
           g.bytes([outer, inner]),
         ];
       },

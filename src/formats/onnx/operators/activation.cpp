@@ -22,6 +22,10 @@ Value softplus(Value x) {
 
 void lower_clip(NodeContext& node) {
   const Value x = node.input(0);
+  if (x.type() != ElementType::Float) {
+    const Value raised = node.has_input(1) ? maximum(x, node.scalar_input(1)) : x;
+    return node.output(node.has_input(2) ? minimum(raised, node.scalar_input(2)) : raised);
+  }
   constexpr float kLargest = std::numeric_limits<float>::max();
   const Term low = node.has_input(1) ? Term(node.scalar_input(1)) : Term(node.number("min", -kLargest));
   const Term high = node.has_input(2) ? Term(node.scalar_input(2)) : Term(node.number("max", kLargest));

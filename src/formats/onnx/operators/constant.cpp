@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
+#include "formats/onnx/fold.h"
 #include "formats/onnx/node_context.h"
 #include "graph/error.h"
 
@@ -28,16 +30,21 @@ void lower_constant_of_shape(NodeContext& node) {
   const Tensor element = node.has("value") ? node.tensor("value") : Tensor::from_floats({}, {}, std::array{0.0F});
   require(element_count(element.shape) == 1, "The value must have one element");
   if (element_count(shape) > kMaxFoldedElements) {
-    return node.output(filled(node.graph, shape, element.floats()[0]), element.type);
+    Operand fill{.known = std::make_shared<const Tensor>(element)};
+    materialize(node.graph, fill);
+    const Value value = element.type == ElementType::Bool ? cast(fill.value, ElementType::Float) : fill.value;
+    return node.output(broadcast(reshape(value, {}), shape), element.type);
   }
   Tensor tensor{{}, element.type, shape, std::vector<uint8_t>(element_count(shape) * element.bytes.size())};
   for (size_t i = 0; i < tensor.bytes.size(); ++i) tensor.bytes[i] = element.bytes[i % element.bytes.size()];
   node.output(std::move(tensor));
 }
 
+constexpr int kLongestRange = 1 << 24;
+
 int range_length(double length) {
-  if (!(length <= kLargestExactInteger)) {
-    fail("LIMIT_EXCEEDED", "The range has ", length, " elements; the limit is ", kLargestExactInteger, ".");
+  if (!(length <= kLongestRange)) {
+    fail("LIMIT_EXCEEDED", "The range has ", length, " elements; the limit is ", kLongestRange, ".");
   }
   return static_cast<int>(std::max(length, 0.0));
 }
@@ -58,7 +65,11 @@ void lower_range(NodeContext& node) {
   const auto bits = [&](int input) { return static_cast<uint64_t>(node.known(input).integers()[0]); };
   const uint64_t first = bits(0);
   const uint64_t stride = bits(2);
-  const int count = range_length(std::ceil(static_cast<double>(static_cast<int64_t>(bits(1) - first)) / step));
+  const bool rises = step > 0;
+  const auto [low, high] = rises ? std::pair(first, bits(1)) : std::pair(bits(1), first);
+  const bool is_empty = static_cast<int64_t>(high) <= static_cast<int64_t>(low);
+  const uint64_t length = is_empty ? 0 : (high - low - 1) / (rises ? stride : -stride) + 1;
+  const int count = range_length(static_cast<double>(length));
   Integers values(count);
   for (int i = 0; i < count; ++i) values[i] = static_cast<int64_t>(first + i * stride);
   node.output(Tensor::from_integers({}, {count}, values, node.type(0)));

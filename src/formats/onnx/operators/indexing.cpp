@@ -38,6 +38,7 @@ void lower_gather(NodeContext& node) {
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.begin(), indices.end());
   if (!node.operand(1).known) {
+    if (size == 0 && element_count(indices) > 0) fail("SHAPE_MISMATCH", "No index lies inside an empty axis.");
     const Value list = reshape(node.input(1), {element_count(indices)});
     return node.output(reshape(emit(node.graph, op::Gather{axis}, {x, list}), shape));
   }
@@ -104,7 +105,7 @@ Value pad_axis(Value x, int axis, int before, int after, const std::string& mode
   if (!value || mode != "constant") return padded;
   Shape along(x.rank() - axis, 1);
   along[0] = padded.size(axis);
-  return select(constant(*x.graph, along, std::move(inside)), padded, value);
+  return select(cast(constant(*x.graph, along, std::move(inside)), x.type()), padded, value);
 }
 
 void lower_pad(NodeContext& node) {
@@ -118,7 +119,7 @@ void lower_pad(NodeContext& node) {
   if (node.has_input(2) && element_count(node.shape(2)) > 0) {
     if (!node.operand(2).known || node.known_number(2) != 0) value = node.scalar_input(2);
   } else if (const float number = node.number("value", 0); number != 0) {
-    value = scalar(node.graph, number);
+    value = scalar(node.graph, number, x.type());
   }
   const auto amount = [&](size_t i) {
     require(pads[i] >= -kMaxElements, "A negative pad must not be larger than its axis");

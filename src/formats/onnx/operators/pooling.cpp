@@ -12,31 +12,31 @@ std::vector<PaddedAxis> read_pool(NodeContext& node) {
   return read_window(node, node.integers("kernel_shape"), node.flag("ceil_mode"));
 }
 
-// Turns the winning taps, [n, h, w, c], into positions in the flattened input.
+// Turns the winning taps, [n, h, w, c] in Int64, into positions in the flattened input.
 Value winner_positions(Value taps, const Window& window, bool column_major) {
   Graph& graph = *taps.graph;
   const auto position = [&](const WindowAxis& axis, Value tap, const Shape& along) {
-    return reshape(iota(graph, axis.output), along) * axis.stride + tap * axis.dilation - axis.pad;
+    return reshape(iota(graph, axis.output, taps.type()), along) * axis.stride + tap * axis.dilation - axis.pad;
   };
-  const Value tap_y = floor((taps + 0.5) / window.x.size);
+  const Value tap_y = taps / window.x.size;
   const Value y = position(window.y, tap_y, {window.y.output, 1, 1});
   const Value x = position(window.x, taps - tap_y * window.x.size, {window.x.output, 1});
-  const Value plane = reshape(iota(graph, taps.size(0) * taps.size(3)), {taps.size(0), 1, 1, taps.size(3)});
+  const Value plane =
+      reshape(iota(graph, taps.size(0) * taps.size(3), taps.type()), {taps.size(0), 1, 1, taps.size(3)});
   return plane * (window.y.input * window.x.input) + (column_major ? x * window.y.input + y : y * window.x.input + x);
 }
 
 void lower_max_pool(NodeContext& node) {
   const Window window = planar_window(read_pool(node));
   const bool column_major = node.flag("storage_order");
-  const Value x = node.input(0);
+  // ONNX pools integers of 8 bits, which floats hold exactly.
+  require(is_floating(node.type(0)) || element_size(node.type(0)) == 1, "The input must be floats or 8-bit integers");
+  const Value x = cast(node.input(0), ElementType::Float);
   const Value largest = emit(node.graph, op::MaxPool{window, node.has_output(1)}, {to_image(x)});
-  node.output(from_image(largest, x.rank()));
+  node.output(cast(from_image(largest, x.rank()), computed_type(node.type(0))));
   if (!node.has_output(1)) return;
-  const int count = element_count(x.shape());
-  if (count == 0 || element_count(largest.shape()) == 0 || count > kLargestExactInteger) {
-    fail("UNSUPPORTED", "The indices are supported for inputs of 1 to ", kLargestExactInteger, " elements.");
-  }
-  const Value taps = detach({&node.graph, largest.id + 1});
+  if (element_count(x.shape()) == 0) fail("UNSUPPORTED", "The indices of an empty input are not supported.");
+  const Value taps = cast({&node.graph, largest.id + 1}, ElementType::Int64, true);
   node.output(from_image(winner_positions(taps, window, column_major), x.rank()), ElementType::Int64);
 }
 

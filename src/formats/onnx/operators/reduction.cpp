@@ -12,7 +12,12 @@ namespace {
 using Axes = std::vector<int>;
 
 Value largest(Value x, const Axes& axes) { return reduce(op::Reduction::Max, x, axes); }
-Value smallest(Value x, const Axes& axes) { return -largest(-x, axes); }
+
+// Negation would not reverse the order of unsigned integers, nor move the most negative one. The complement does both.
+Value smallest(Value x, const Axes& axes) {
+  return x.type() == ElementType::Float ? -largest(-x, axes) : -1 - largest(-1 - x, axes);
+}
+
 Value sum_of_squares(Value x, const Axes& axes) { return sum(x * x, axes); }
 Value l1_norm(Value x, const Axes& axes) { return sum(abs(x), axes); }
 Value l2_norm(Value x, const Axes& axes) { return sqrt(sum(x * x, axes)); }
@@ -29,7 +34,7 @@ Value product(Value x, const Axes& axes) {
   for (const int axis : axes) {
     Shape shape = x.shape();
     shape[axis] = 1;
-    if (x.size(axis) == 0) x = filled(*x.graph, shape, 1);
+    if (x.size(axis) == 0) x = filled(*x.graph, shape, 1, x.type());
     while (x.size(axis) > 1) {
       const int half = x.size(axis) / 2;
       const Value pairs = slice(x, axis, 0, half) * slice(x, axis, half, half);
@@ -61,13 +66,13 @@ void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&), Kind kind
   const Value x = node.input(0);
   Axes axes = checked_axes(node.integers("axes", 1), x.rank());
   if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
-  const Value y = reshape(rule(x, axes), reduced_shape(node, axes));
-  if (node.type(0) == ElementType::Bool) return node.output(clamp(y, 0, 1));
-  const bool infinite = kind == Kind::Extreme && element_count(x.shape()) < element_count(y.shape());
-  if (!is_floating(node.type(0)) && (kind == Kind::Fractional || infinite)) {
+  const Shape shape = reduced_shape(node, axes);
+  const bool infinite = kind == Kind::Extreme && element_count(x.shape()) < element_count(shape);
+  if (x.type() != ElementType::Float && (kind == Kind::Fractional || infinite)) {
     fail("UNSUPPORTED", "This reduction is not supported on ", type_name(node.type(0)), " of shape ", x.shape(), ".");
   }
-  node.output(y);
+  const Value y = reshape(rule(x, axes), shape);
+  node.output(node.type(0) == ElementType::Bool ? clamp(y, 0, 1) : y);
 }
 
 // 0, 1, 2, ... along one axis of `like`.
@@ -83,8 +88,12 @@ Value find_hit(Value hits, int axis, bool last) {
   return last ? largest(select(hits, position, 0), {axis}) : smallest(select(hits, position, hits.size(axis)), {axis});
 }
 
-// Positions along a longer axis are found in two steps, so that they stay exact and need no long table.
+// The search is done in floats, which every back end is fast at. A longer axis than this is searched as a grid, first
+// for the row and then for the column, so that positions stay exact and need no long table.
 constexpr int kLongestDirectSearch = 1 << 16;
+constexpr int kGridWidth = 4096;
+
+Value to_index(Value position) { return cast(position, ElementType::Int64, true); }
 
 void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) {
   const Value x = detach(node.input(0));
@@ -94,19 +103,19 @@ void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) 
   const bool last = node.flag("select_last_index");
   const Shape shape = reduced_shape(node, {axis});
   // As in NumPy, a NaN wins.
-  const Value hits = select(equal(x, x), equal(x, extreme(x, {axis})), 1);
-  if (size <= kLongestDirectSearch) return node.output(reshape(find_hit(hits, axis, last), shape), ElementType::Int64);
+  const Value hits = cast(select(equal(x, x), equal(x, extreme(x, {axis})), 1), ElementType::Float, true);
+  if (size <= kLongestDirectSearch)
+    return node.output(reshape(to_index(find_hit(hits, axis, last)), shape), ElementType::Int64);
 
-  constexpr int kUnit = Operand::kHighUnit;
-  const int rows = divide_up(size, kUnit);
+  const int rows = divide_up(size, kGridWidth);
   Shape filler = x.shape();
-  filler[axis] = rows * kUnit - size;
-  const Value grid = reshape(concat({hits, filled(node.graph, filler, 0)}, axis),
-                             {element_count(filler, 0, axis), rows, kUnit, element_count(filler, axis + 1, x.rank())});
+  filler[axis] = rows * kGridWidth - size;
+  const Value grid =
+      reshape(concat({hits, filled(node.graph, filler, 0)}, axis),
+              {element_count(filler, 0, axis), rows, kGridWidth, element_count(filler, axis + 1, x.rank())});
   const Value row = find_hit(largest(grid, {2}), 1, last);
   const Value column = sum(find_hit(grid, 2, last) * equal(positions(grid, 1), row), {1});
-  if (size <= kLargestExactInteger) return node.output(reshape(row * kUnit + column, shape), ElementType::Int64);
-  node.output(reshape(column, shape), ElementType::Int64, reshape(row, shape));
+  node.output(reshape(to_index(row) * kGridWidth + to_index(column), shape), ElementType::Int64);
 }
 
 template <Value (*kRule)(Value, const Axes&), Kind kKind>

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kOnlyPlanar = "windows over more than two axes are not supported";
 // A pool keeps the number of its winning tap in a float.
-constexpr int kMaxWindowTaps = kLargestExactInteger;
+constexpr int kMaxWindowTaps = kLargestExactFloat;
 
 std::vector<int> read_list(NodeContext& node, const char* name, size_t length, int least) {
   Integers values = node.integers(name);
