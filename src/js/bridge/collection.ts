@@ -8,16 +8,16 @@ import type { RemoteHost } from './connection.js';
 const LEAST_BALLAST = 2 ** 24;
 const MOST_BALLAST = 2 ** 27;
 
-/** What it holds for an object must not refer to that object, or neither is ever collected. */
+/** The callback that is registered for an object must not refer to that object, or it is never collected. */
 export const finalizers = new FinalizationRegistry<() => unknown>((free) => free());
 
 /** By engine: the bytes in use that the collector has been told of. */
 const reportedBytes = new WeakMap<RemoteHost, number>();
 
 /**
- * A buffer as large as the engine's growth since the last such buffer, for a new model to hold. The collector counts
- * it, but since nothing touches it, the system gives it no memory. One that nothing held would go in a minor
- * collection, which finalizes no model.
+ * Allocates a buffer as large as the engine's memory has grown since the previous call, which prompts the collector.
+ * Nothing writes to it, so it takes no physical memory. A new model must hold it: otherwise a minor collection would
+ * free it, and those do not finalize models.
  */
 export async function makeBallast(
   host: RemoteHost,

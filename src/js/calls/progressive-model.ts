@@ -37,7 +37,7 @@ export class ProgressiveModel extends EventTarget implements Api.ProgressiveMode
   readonly #options: Api.ProgressiveOptions;
   readonly #clock: () => number;
   readonly #reports: Api.CandidateReport[];
-  #onTrial?: Api.Model;
+  #candidate?: Api.Model;
   #isDisposed = false;
 
   private constructor(makers: Maker[], options: Api.ProgressiveOptions, clock: () => number) {
@@ -84,14 +84,14 @@ export class ProgressiveModel extends EventTarget implements Api.ProgressiveMode
   /** A candidate that is still loading is disposed when it arrives. */
   async dispose(): Promise<void> {
     this.#isDisposed = true;
-    await Promise.all([this.model.dispose(), this.#onTrial?.dispose()]);
+    await Promise.all([this.model.dispose(), this.#candidate?.dispose()]);
   }
 
   /** Makes a candidate and tries it. If either fails, that is recorded and nothing is left behind. */
   async #attempt(index: number, test: (model: Api.Model) => Promise<unknown>): Promise<Api.Model | undefined> {
     let model;
     try {
-      this.#onTrial = model = await this.#makers[index]();
+      this.#candidate = model = await this.#makers[index]();
       if (!this.#isDisposed) await test(model);
       return model;
     } catch (error) {
@@ -125,7 +125,7 @@ export class ProgressiveModel extends EventTarget implements Api.ProgressiveMode
   async #tryHeavierOnes(): Promise<{ meetsBudget: boolean }> {
     const reports = this.#reports;
     const first = this.index;
-    // Its warm-up waits for a trial, and the first calls must not wait behind that; so the lightest is judged last.
+    // The lightest is measured last: its warm-up waits for a trial, which would delay the user's first calls.
     for (let index = first + 1; index < reports.length && !this.#isDisposed; index++) {
       const model = await this.#attempt(index, (made) => this.#measure(index, made));
       if (!model) continue;

@@ -80,7 +80,7 @@ export interface Port {
   shape: (number | null)[] | null;
 }
 
-/** What a file and an opened network both tell. */
+/** The inputs and outputs, of a file or of an opened network. */
 interface Signature {
   inputs: Port[];
   outputs: Port[];

@@ -1,10 +1,10 @@
-// Ways to return to the event loop. WebGL makes progress, and messages arrive, only in between.
+// Ways to return to the event loop. A GPU's results become visible, and messages arrive, only in between.
 import { isNode } from '../platform.js';
 
 let channel: MessageChannel | undefined;
 const sleepers: (() => void)[] = [];
 
-/** Lets waiting tasks run. It uses no timer, since those are slowed to 4 ms when nested and to 1 s in a hidden tab. */
+/** Lets messages and other events be handled. It uses no timer, since those are slowed to 4 ms when nested and to 1 s in a hidden tab. */
 export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => {
     if (isNode) {

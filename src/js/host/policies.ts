@@ -4,7 +4,7 @@ import type { Policy } from '../types.js';
 export interface PolicyRules {
   /** The threads to use, of those that the model may have. */
   threads(most: number): number;
-  /** Whether a GPU is given steps ahead of the one that it is on. */
+  /** Whether further steps are queued on a GPU while it works on one. */
   queuesAhead: boolean;
   /** The pause after a stretch of training, as a share of its length. */
   rest: number;

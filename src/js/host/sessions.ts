@@ -23,7 +23,7 @@ interface Entry {
   session: Session;
   /** Least recently used first. */
   inferences: Map<string, Inference>;
-  /** Of the network, when those were compiled. */
+  /** The version of the network's weights that the inferences were compiled with. */
   version: number;
   /** The most that a job has needed since working memory was last freed. Jobs share it. */
   workingBytes: number;

@@ -44,14 +44,16 @@ export class Stepper {
   #trainer?: Trainer;
   #data?: { source: SampleSource; first: number };
   #losses: number[] = [];
-  /** The steps that the trainer's next loss, and the next one to report, belong to. They differ during a replay. */
+  /** The step that the trainer's next loss belongs to. A replay turns it back. */
   #lossStep = 0;
+  /** The first step whose loss has not been gathered yet. */
   #unreportedStep = 0;
   /** Its cursor when it was last detached, which a replay must reach. */
   #reached?: Cursor;
   #standing?: Standing;
   #depth!: QueueDepth;
   #lastSubmitted = 0;
+  /** Whether the session has changes that the network's checkpoint lacks. */
   #isDirty = false;
   #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
@@ -127,7 +129,7 @@ export class Stepper {
     return Float32Array.from(this.#losses.splice(0));
   }
 
-  /** Ends a replay, if one is under way. */
+  /** Replays the steps that were lost with a device, if there are any. */
   catchUp(): Promise<void> {
     return this.#guarded(() => this.#catchUp());
   }

@@ -15,11 +15,11 @@ import {
 
 export type Mode = 'training' | 'inference';
 
-/** Work for which there are no data. */
+/** A training step or an inference on made-up data, for timing or compiling ahead. */
 export type NominalWork = { step: TrainerSettings } | { inference: InferenceRequest };
 
-/** One job, over and over: upload, run and read-back. */
-export interface Repeater {
+/** A compiled job that can be run again and again, with its upload and read-back. */
+export interface RepeatableJob {
   facts(): ExecutableFacts;
   ready(): boolean;
   /** Starts one more, if there is room. */
@@ -42,7 +42,7 @@ export interface Workload {
   copiesWeights: boolean;
   /** The same work on made-up data, with another batch size. */
   resized(images: number): Workload;
-  open(module: EngineModule, session: Session): Repeater;
+  open(module: EngineModule, session: Session): RepeatableJob;
 }
 
 const withImages = (feed: Feed, images: number): Feed =>

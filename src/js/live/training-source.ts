@@ -13,7 +13,7 @@ import type { LiveSource } from './local-view.js';
 import type { TrainingLog, TrainingMetric } from './training-log.js';
 import type { LayerView, TrainingFrame } from './types.js';
 
-// Stands in for a free height or width while there is no probe.
+// The size that a free height or width gets while there is no probe.
 const BLANK_SIZE = 224;
 
 export type Snapshot = Omit<TrainingFrame, 'losses' | 'epochs'>;
@@ -78,7 +78,7 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
     return this.#log.subscribe(onChange);
   }
 
-  /** No frame is made without this probe. */
+  /** The first frame waits until this probe has been read. */
   startWith(probe: TrainingInput['probe']): Promise<void> {
     const reading = this.apply({ probe, probeVersion: 0 });
     this.#start = reading.catch(() => undefined);

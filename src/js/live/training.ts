@@ -24,7 +24,7 @@ export function watchTraining(model: Model, options: TrainingViewOptions): Train
 
   const log = new TrainingLog(core);
   const source = new TrainingSource(core, log, layers);
-  // An input stands in for all those before it that were not read, so each holds the whole state.
+  // The channel drops an input when a newer one arrives, so each holds both the probe and the layers.
   let input: TrainingInput = { probe: (probe ?? null) as TrainingInput['probe'], probeVersion: 0, layers };
   const firstProbe = source.startWith(input.probe);
   const { view, sendInput, onError } = openLocalView(

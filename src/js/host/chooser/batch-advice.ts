@@ -32,7 +32,7 @@ export async function adviseBatchSizes(
       }
       if (!ms) break;
       results.push({ batchSize, imagesPerSecond: (1000 * batchSize) / ms });
-      // Two larger sizes have brought nothing.
+      // Stops once two larger sizes in a row were no faster.
       if (results.indexOf(pick(results)!) < results.length - 2) break;
     }
     return results;

@@ -200,7 +200,7 @@ export class Chooser {
     return this.#obstacle(backend, workload) ? CPU : backend;
   }
 
-  /** As things stand. */
+  /** The choice from what is known now. It starts no trial. */
   #choice(workload: Workload): BackendChoice {
     const decided = this.#decisions.get(workload.key)?.choice;
     if (decided && !this.#obstacle(decided.backend, workload)) return decided;
@@ -243,7 +243,7 @@ export class Chooser {
     const { workload } = request;
     const [gpus, obstacles]: [BackendName[], string[]] = [[], []];
     for (const gpu of this.#devices.gpus) {
-      trial.check();
+      trial.throwIfCancelled();
       if (!this.#obstacle(gpu, workload) && (await this.open(gpu))) gpus.push(gpu);
       else obstacles.push(this.#obstacle(gpu, workload)!);
     }

@@ -77,7 +77,7 @@ export async function compare(
       return { backend, ms: knownMs, isPredicted: known!.isPredicted, isRemembered: true };
     }
 
-    trial.check();
+    trial.throwIfCancelled();
     const ratio = await probedRatio(trial, backend, figures !== 'any');
     cpuMs ??= await timeCpu();
     const predicted = cpuMs / ratio;
@@ -92,13 +92,13 @@ export async function compare(
     return { backend, ms, isPredicted };
   }
 
-  /** Gives nothing, and notes the obstacle, if `work` on that GPU fails or gives nothing because it is `slowTo` end. */
-  async function attempt<T>(gpu: BackendName, slowTo: string, work: () => Promise<T>): Promise<T | undefined> {
+  /** Notes an obstacle if `work` on that GPU fails, or if it gives nothing, which means that it ran out of time. */
+  async function attempt<T>(gpu: BackendName, aim: string, work: () => Promise<T>): Promise<T | undefined> {
     const { title } = devices.get(gpu);
-    trial.check();
+    trial.throwIfCancelled();
     try {
       const result = await work();
-      if (!result) obstacles.push(`${title} was too slow to ${slowTo}.`);
+      if (!result) obstacles.push(`${title} was too slow to ${aim}.`);
       return result;
     } catch (thrown) {
       const error = sessions.engine.explain(thrown);

@@ -5,7 +5,7 @@ import { type IDBPDatabase, openDB } from 'idb';
 const DATABASE = 'convlet-timings';
 const STORE = 'timings';
 const MOST_ENTRIES = 500;
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 /** Gives undefined after any failure. */
 async function withDatabase(use: (database: IDBPDatabase) => Promise<unknown>): Promise<unknown> {
@@ -14,7 +14,7 @@ async function withDatabase(use: (database: IDBPDatabase) => Promise<unknown>): 
     const database = await openDB(DATABASE, 1, { upgrade: (empty) => void empty.createObjectStore(STORE) });
     return use(database).finally(() => database.close());
   }
-  const tooLate = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
+  const tooLate = new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS));
   return Promise.race([openAndUse(), tooLate]).catch(() => undefined);
 }
 

@@ -7,7 +7,7 @@ import type { BackendName } from '../../types.js';
 import { Refusal } from '../failures.js';
 import type { MemoryLedger } from '../memory.js';
 import type { Sessions } from '../sessions.js';
-import { inferenceWorkload, type Repeater, type Workload } from '../workloads.js';
+import { inferenceWorkload, type RepeatableJob, type Workload } from '../workloads.js';
 
 interface Lengths {
   warmUpMs: number;
@@ -52,7 +52,7 @@ export class Trial {
   readonly sessions: Sessions;
   readonly #memory: MemoryLedger;
   readonly #clock: () => number;
-  /** In the order in which they were made. */
+  /** The engine's objects that it must delete, oldest first. */
   readonly #handles: { delete(): void }[] = [];
   #isCancelled = false;
 
@@ -66,14 +66,14 @@ export class Trial {
     return this.#isCancelled;
   }
 
-  /** Frees everything at once. A call under way rejects. */
+  /** Frees its sessions at once. A method that is under way rejects. */
   cancel(): void {
     this.#isCancelled = true;
     this.#freeDownTo(0);
   }
 
   /** To be called after each wait, before the engine is touched again. */
-  check(): void {
+  throwIfCancelled(): void {
     if (this.#isCancelled) throw new Error('The trial was cancelled.');
   }
 
@@ -101,7 +101,7 @@ export class Trial {
 
   /** A GPU's speed over the CPU's on a small network of convolutions. It takes a moment even on the slowest driver. */
   async probe(gpu: BackendName): Promise<number> {
-    this.check();
+    this.throwIfCancelled();
     const depth = this.#handles.length;
     const network = this.#own(this.sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
     try {
@@ -142,9 +142,9 @@ export class Trial {
     backend: BackendName,
     workload: Workload,
     network: Network | undefined,
-    use: (job: Repeater) => Promise<T>,
+    use: (job: RepeatableJob) => Promise<T>,
   ): Promise<T> {
-    this.check();
+    this.throwIfCancelled();
     const depth = this.#handles.length;
     try {
       const session = this.#own(this.sessions.create(backend, network));
@@ -161,21 +161,21 @@ export class Trial {
   }
 
   /** Waits for the shaders, and runs the job once. Returns whether both ended in time. */
-  async #compileAndRun(job: Repeater, limitMs: number): Promise<boolean> {
+  async #compileAndRun(job: RepeatableJob, limitMs: number): Promise<boolean> {
     const deadline = this.#clock() + COMPILE_LIMIT_MS;
     while (!job.ready()) {
       if (this.#clock() > deadline) return false;
       await nap();
-      this.check();
+      this.throwIfCancelled();
     }
     return (await this.#repeat(job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
   }
 
   /** Repeats the job for `durationMs`, at least once and at most `depth` at a time. Null if it overruns by `limitMs`. */
-  async #repeat(job: Repeater, durationMs: number, depth = 1, limitMs = Infinity) {
+  async #repeat(job: RepeatableJob, durationMs: number, depth = 1, limitMs = Infinity) {
     const start = this.#clock();
     for (let count = 0; ;) {
-      this.check();
+      this.throwIfCancelled();
       const pending = job.pending();
       const elapsed = this.#clock() - start;
       // Outside isolated pages the clock is coarse, and may not have moved.

@@ -1,5 +1,5 @@
 // The producer's end of a frame channel, for one connection. It makes a frame only when the state has changed, maxFps
-// allows one and the window has room, so it holds no frames, and a viewer that confirms nothing causes no work.
+// allows one and the viewer's buffer has room, so it holds no frames, and a viewer that confirms nothing causes no work.
 import type { Pacing } from '../types.js';
 import { type Clock, realClock } from './clock.js';
 import type { SenderMessage, ViewerMessage } from './messages.js';
@@ -57,7 +57,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
   invalidate(): void {
     if (this.#changedAt !== undefined) return;
     this.#changedAt = this.#clock.now();
-    this.#schedule();
+    this.#planNextFrame();
   }
 
   receive(message: ViewerMessage<Input>): void {
@@ -67,14 +67,14 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
         this.#metricsSent = Math.min(message.metricsSeen, this.#options.source.metrics.length);
         this.#changedAt = this.#clock.now();
         this.#pacing = message.pacing;
-        return this.#schedule();
+        return this.#planNextFrame();
       case 'pacing':
         this.#pacing &&= message.pacing;
-        return this.#schedule();
+        return this.#planNextFrame();
       case 'shown':
         this.#confirmed = Math.min(Math.max(this.#confirmed, message.frame), this.#sent);
         this.#bytesPerSecond = message.bytesPerSecond ?? this.#bytesPerSecond;
-        return this.#schedule();
+        return this.#planNextFrame();
       case 'input':
         this.#waitingInput = message;
         return void this.#applyInputs();
@@ -105,7 +105,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
     return !this.#isClosed && this.#sent - this.#confirmed <= (this.#pacing?.maxBufferedFrames ?? -1);
   }
 
-  #schedule(): void {
+  #planNextFrame(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
     if (this.#changedAt === undefined || this.#isMaking || !this.#hasRoom) return;
@@ -113,7 +113,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
     const now = this.#clock.now();
     const due = Math.max(this.#tick + interval, this.#changedAt);
     if (now < due) {
-      this.#cancelTimer = this.#clock.after(due - now, () => this.#schedule());
+      this.#cancelTimer = this.#clock.after(due - now, () => this.#planNextFrame());
       return;
     }
     // Ticks count from when a frame was due, not from when it began or ended, so that neither a late timer nor the
@@ -140,7 +140,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
         const sentAt = this.#clock.now();
         send({ type: 'frame', id: ++this.#sent, payload, metrics, input, skipped, startedAt, madeAt, sentAt });
       } else {
-        // The window has shrunk or closed meanwhile.
+        // The viewer's buffer has shrunk, or the channel has closed, meanwhile.
         discard?.(payload);
         this.invalidate();
       }
@@ -148,7 +148,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
       if (!this.#isClosed) onError(error);
     } finally {
       this.#isMaking = false;
-      this.#schedule();
+      this.#planNextFrame();
     }
   }
 
