@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -22,6 +23,8 @@ class Readback {
   virtual bool poll() = 0;
   // Row-major, in the tensor's element type. Valid from a true poll() until this is used for another read.
   virtual Bytes bytes() const = 0;
+  // For a variable: hands over the floats that have arrived, without copying them if it can.
+  virtual Floats take() = 0;
 };
 
 // A tensor that lives on a back end.
@@ -32,6 +35,13 @@ class Buffer {
   virtual void write(Bytes bytes) = 0;
   // Starts to read the contents as they are now, into a Readback from the same back end.
   virtual void read(Readback& into) = 0;
+
+  // For a variable: like write(), but a back end in host memory shares the values until it updates them. Null is zeros.
+  virtual void assign(const Floats& values, int count) {
+    values ? write(std::as_bytes(std::span(*values))) : write(std::vector<std::byte>(count * sizeof(float)));
+  }
+  // For a variable: what updating it and reading it back have yet to allocate.
+  virtual int64_t missing_bytes() const { return 0; }
 };
 
 // A compiled plan. Once ready, write every input, run, and start reading outputs, with no other program of the same
@@ -48,6 +58,10 @@ class Program {
   virtual void run(std::span<NodeCost> costs) = 0;
   // The memory that a run needs, apart from constants and variables.
   virtual int64_t working_bytes() const = 0;
+  // A back end that shares its variables calls `gate` as soon as a run has computed the outputs of one float, such as
+  // losses, and tells it whether they are finite. It allocates for the updates that follow only then. If the gate
+  // returns false, the run ends there.
+  virtual void set_update_gate(const std::function<bool(bool)>& /*gate*/) {}
 };
 
 struct BackendOptions {
@@ -78,6 +92,8 @@ class Backend {
   virtual std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) = 0;
   // Frees the working memory that is kept between runs. Programs stay usable, and take it again at their next write.
   virtual void release_working_memory() = 0;
+  // How much of it there is now.
+  virtual int64_t held_working_bytes() const = 0;
 };
 
 }  // namespace convlet

@@ -57,6 +57,7 @@ val facts_to_js(const Executable& executable) {
   object.set("flops", executable.flops());
   object.set("fallbackShare", executable.fallback_share());
   object.set("workingBytes", static_cast<double>(executable.working_bytes()));
+  object.set("missingBytes", static_cast<double>(executable.missing_bytes()));
   return object;
 }
 

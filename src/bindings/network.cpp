@@ -6,12 +6,17 @@
 #include "formats/onnx/cut.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/structure.h"
+#include "formats/onnx/writer.h"
+#include "graph/error.h"
 #include "runtime/model_file.h"
 #include "runtime/survey.h"
 #include "train/assemble.h"
 
 namespace convlet::bindings {
 namespace {
+
+// As in js/sources/model-files.ts.
+constexpr uint64_t kLargestModelFile = 1 << 30;
 
 // Names come from files and users, so a Map holds them: in an object, "__proto__" would be no key.
 template <class T, class Convert>
@@ -26,12 +31,24 @@ val map_to_js(const std::map<std::string, T>& entries) {
   return map_to_js(entries, [](const T& value) { return val(value); });
 }
 
+// Gives the network a memory account, to which all that `make` allocates is charged.
+template <class Make>
+std::unique_ptr<Network> make_counted(const Make& make) {
+  const MemoryCharge account = MemoryCharge::on_new_account();
+  const MemoryScope scope(account.account());
+  return std::make_unique<Network>(make());
+}
+
 std::unique_ptr<Network> assemble_network(const val& input, const val& layers, uint32_t seed) {
-  return std::make_unique<Network>(assemble(vector_from_js<int>(input), layers_from_js(layers), seed));
+  return make_counted([&] { return assemble(vector_from_js<int>(input), layers_from_js(layers), seed); });
 }
 
 std::unique_ptr<Network> open_network(const val& file, const val& external, bool plain) {
-  return std::make_unique<Network>(open_model(vector_from_js<uint8_t>(file), files_from_js(external), plain));
+  return make_counted([&] {
+    // A statement of its own, so that the copy of the file is freed before the weights are converted.
+    onnx::Model model = onnx::read_model(vector_from_js<uint8_t>(file), files_from_js(external));
+    return open_model(std::move(model), plain);
+  });
 }
 
 val external_files(const val& file) { return array_to_js(onnx::external_files(vector_from_js<uint8_t>(file))); }
@@ -39,9 +56,12 @@ val external_files(const val& file) { return array_to_js(onnx::external_files(ve
 // `sample` feeds one sample, which tells the head its input's shape.
 std::unique_ptr<Network> with_head(const Network& network, const std::string& at, const val& sample, const val& layers,
                                    uint32_t seed) {
-  onnx::Model backbone = onnx::cut(network.snapshot(false), at);
-  const Shape shape = survey(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
-  return std::make_unique<Network>(assemble_head(std::move(backbone), shape, layers_from_js(layers), seed));
+  return make_counted([&] {
+    onnx::Model backbone = onnx::cut(network.snapshot(false), at);
+    onnx::resolve_deferred_bytes(backbone);
+    const Shape shape = survey(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
+    return assemble_head(std::move(backbone), shape, layers_from_js(layers), seed);
+  });
 }
 
 val describe(const Network& network) {
@@ -111,14 +131,43 @@ val weights(const Network& network, int parameter) {
 }
 
 void set_weights(Network& network, int parameter, const val& values) {
+  const MemoryScope scope(network.memory(), MemoryScope::Budget::Ignored);
   network.set_weights(parameter, vector_from_js<float>(values));
 }
 
 // `metadata` lists [key, value].
 val save(const Network& network, const val& metadata, bool with_training_state) {
+  const MemoryScope scope(network.memory(), MemoryScope::Budget::Ignored);
   std::map<std::string, std::string> entries;
   for (const val& entry : elements(metadata)) entries[entry[0].as<std::string>()] = entry[1].as<std::string>();
-  return typed_array<uint8_t>(save_model(network, std::move(entries), with_training_state));
+  const onnx::Model model = model_to_save(network, std::move(entries), with_training_state);
+  const onnx::Message message = onnx::write_model(model);
+  const uint64_t size = message.byte_count();
+  if (size > kLargestModelFile) {
+    fail("LIMIT_EXCEEDED", "The file would take ", (size >> 20) + 1, " MiB, and Convlet opens none over 1 GiB.",
+         with_training_state ? " Pass { trainingState: false } to save the weights alone." : "");
+  }
+  val file = val::global("Uint8Array").new_(static_cast<size_t>(size));
+  network.memory()->count_saved_file(static_cast<int64_t>(size));
+  size_t written = 0;
+  message.stream([&](std::span<const uint8_t> piece) {
+    file.call<void>("set", emscripten::typed_memory_view(piece.size(), piece.data()), written);
+    written += piece.size();
+  });
+  return file;
+}
+
+val memory_usage(const Network& network) {
+  val usage = val::object();
+  usage.set("usedBytes", static_cast<double>(network.memory()->used_bytes()));
+  usage.set("peakBytes", static_cast<double>(network.memory()->peak_bytes()));
+  usage.set("checkpointBytes", static_cast<double>(network.checkpoint_bytes()));
+  return usage;
+}
+
+// `bytes` may be Infinity.
+void set_memory_budget(Network& network, double bytes) {
+  network.memory()->set_budget(static_cast<int64_t>(std::min(bytes, 0x1p62)));
 }
 
 EMSCRIPTEN_BINDINGS(network) {
@@ -136,6 +185,9 @@ EMSCRIPTEN_BINDINGS(network) {
       .function("keepBestWeights", &Network::keep_best_weights)
       .function("restoreBestWeights", &Network::restore_best_weights)
       .function("forgetBestWeights", &Network::forget_best_weights)
+      .function("expectBestWeights", &Network::expect_best_weights)
+      .function("memoryUsage", &memory_usage)
+      .function("setMemoryBudget", &set_memory_budget)
       .function("save", &save);
   emscripten::function("assembleNetwork", &assemble_network);
   emscripten::function("openNetwork", &open_network);

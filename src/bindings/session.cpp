@@ -12,6 +12,7 @@ namespace convlet::bindings {
 namespace {
 
 std::unique_ptr<Session> open_session(Network& network, const std::string& backend, const val& js_options) {
+  const MemoryScope scope(network.memory(), MemoryScope::Budget::Ignored);
   const BackendOptions options = backend_options_from_js(js_options);
   std::unique_ptr<Backend> main = make_backend(backend, options);
   return std::make_unique<Session>(network, std::move(main),
@@ -26,7 +27,10 @@ val session_cursor(Session& session) { return cursor_to_js(session.cursor()); }
 
 double variable_bytes(const Session& session) { return static_cast<double>(session.variable_bytes()); }
 
+double held_working_bytes(const Session& session) { return static_cast<double>(session.held_working_bytes()); }
+
 std::unique_ptr<Inference> make_inference(Session& session, const val& request) {
+  const MemoryScope scope(session.network().memory());
   return std::make_unique<Inference>(session, request_from_js(request));
 }
 
@@ -36,6 +40,7 @@ val inference_facts(Inference& inference) { return facts_to_js(inference.executa
 
 // Each array has the type that its feed states.
 void start(Inference& inference, const val& inputs) {
+  const MemoryScope scope(inference.executable().memory());
   int index = 0;
   for (const val& data : elements(inputs)) {
     const std::span<std::byte> target = inference.input(index++);
@@ -67,8 +72,8 @@ EMSCRIPTEN_BINDINGS(session) {
       .function("reload", &Session::reload)
       .function("beginCommit", &Session::begin_commit)
       .function("pollCommit", &Session::poll_commit)
-      .function("undoCommit", &Session::undo_commit)
       .function("releaseWorkingMemory", &Session::release_working_memory)
+      .function("heldWorkingBytes", &held_working_bytes)
       .function("variableBytes", &variable_bytes);
   emscripten::class_<Inference>("Inference")
       .constructor(&make_inference)

@@ -37,6 +37,7 @@ class JsSampleSource final : public SampleSource {
 };
 
 std::unique_ptr<Trainer> make_trainer(Session& session, const val& settings) {
+  const MemoryScope scope(session.network().memory(), MemoryScope::Budget::Ignored);
   return std::make_unique<Trainer>(session, trainer_settings_from_js(settings));
 }
 

@@ -21,6 +21,7 @@ struct ValueType {
   ElementType element = ElementType::Float;
 
   int64_t byte_count() const { return int64_t{element_count(shape)} * element_size(element); }
+  bool is_one_float() const { return element == ElementType::Float && element_count(shape) == 1; }
 };
 
 // A window that slides along one axis: tap t of output o reads position o * stride + t * dilation - pad, and taps

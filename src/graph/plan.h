@@ -21,12 +21,13 @@ struct Placement {
   int64_t offset = kOutside;
 };
 
-// Nodes run in order, and none writes over its own inputs. Each update has a value of its own, which a node other than
-// a source or a Reshape computes, so that it can be written straight into the variable's spare copy. No tensor is
-// empty.
+// Nodes run in order, and none writes over its own inputs, except for an update in place. Each update has a value of
+// its own, which a node other than a source or a Reshape computes, so that it can be written straight into the variable
+// or into a spare copy of it. No tensor is empty.
 struct Plan {
   Graph graph;
   std::vector<Placement> placements;  // by value
+  std::vector<bool> in_place;         // by update: whether it may be written over the variable's old values
   int64_t arena_bytes = 0;
   int64_t peak_live_bytes = 0;  // of the largest set of live tensors: no arena can be smaller
 };

@@ -56,6 +56,9 @@ std::vector<Stage> partition(const Graph& graph, const std::function<bool(const 
 // Gives each value a place in one arena, shared with values whose lives it does not overlap.
 Plan plan_memory(const Graph& graph);
 
+// A part of plan_memory: gives Plan::in_place, once the values' lifetimes are known.
+std::vector<bool> find_updates_in_place(const Plan& plan);
+
 // The passes that come before differentiation.
 inline Graph simplify(const Graph& graph, Evaluator evaluate) {
   return split_joins(

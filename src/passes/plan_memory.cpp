@@ -79,6 +79,7 @@ Plan plan_memory(const Graph& graph) {
   Plan plan{graph};
   give_updates_their_own_values(plan.graph);
   plan.placements = find_lifetimes(plan.graph);
+  plan.in_place = find_updates_in_place(plan);
   std::vector<Block> blocks = find_blocks(plan.graph, plan.placements);
   plan.peak_live_bytes = peak_live_bytes(blocks, plan.graph.node_count());
 

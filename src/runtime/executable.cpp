@@ -1,6 +1,8 @@
 #include "runtime/executable.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "graph/error.h"
@@ -9,6 +11,11 @@
 namespace convlet {
 
 namespace {
+
+// Room for what is compiled while a job runs: its last, smaller batch, and its validation. Compiling a training step
+// peaks at about 4 KB for each of its fused nodes, and other graphs take less.
+constexpr int64_t kCompileBytesPerNode = 4096;
+constexpr int64_t kCompileBytesPerTrainingNode = 8192;
 
 double byte_count(const Graph& graph, const std::vector<ValueId>& values) {
   double bytes = 0;
@@ -28,8 +35,12 @@ std::vector<Executable::NodeProfile> describe_nodes(const Graph& graph) {
 }  // namespace
 
 Executable::Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables,
-                       Log log)
-    : inputs_(graph.inputs.size()), flops_(flop_count(graph)), log_(std::move(log)) {
+                       Log log, StepOwner* owner)
+    : owner_(owner),
+      updates_(graph.updates),
+      inputs_(graph.inputs.size()),
+      flops_(flop_count(graph)),
+      log_(std::move(log)) {
   if (log_ && graph.node_count() > 0) {
     log_(list_nodes(graph, main.name()));
     nan_finder_.emplace(graph);
@@ -52,6 +63,16 @@ void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, s
       traffic_.uploaded += byte_count(stage.graph, stage.graph.inputs);
       traffic_.downloaded += byte_count(stage.graph, stage.graph.outputs);
     }
+    const double ports = byte_count(stage.graph, stage.graph.inputs) + byte_count(stage.graph, stage.graph.outputs);
+    const int64_t bytes_per_node = owner_ != nullptr ? kCompileBytesPerTrainingNode : kCompileBytesPerNode;
+    first_run_bytes_ += static_cast<int64_t>(ports) + bytes_per_node * stage.graph.node_count();
+    if (owner_ != nullptr && stages_.empty() && !stage.graph.updates.empty()) {
+      // A step that has diverged changes no weights, unless it must run on to show where its NaNs began.
+      compiled.program->set_update_gate([this](bool are_finite) {
+        owner_->on_losses(are_finite);
+        return are_finite || nan_finder_.has_value();
+      });
+    }
     for (const ValueId input : stage.inputs) compiled.inputs.push_back(sources[input]);
     for (const ValueId output : stage.outputs) sources[output].slot = static_cast<int>(slots++);
     compiled.end_slot = slots;
@@ -72,10 +93,12 @@ void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, s
 }
 
 bool Executable::ready() {
+  const MemoryScope scope(account_);
   return std::all_of(stages_.begin(), stages_.end(), [](CompiledStage& stage) { return stage.program->ready(); });
 }
 
 Executable::Run Executable::make_run() const {
+  const MemoryScope scope(account_);
   Run run;
   for (const CompiledStage& stage : stages_) {
     while (run.readbacks_.size() < stage.end_slot) run.readbacks_.push_back(stage.backend->make_readback());
@@ -84,6 +107,8 @@ Executable::Run Executable::make_run() const {
 }
 
 void Executable::start(Run& run, std::span<const Bytes> inputs) {
+  const MemoryScope scope(account_);
+  first_run_bytes_ = 0;
   std::copy(inputs.begin(), inputs.end(), inputs_.begin());
   run.next_stage_ = 0;
   run.arrived_ = 0;
@@ -103,6 +128,7 @@ void Executable::submit(Run& run) {
 }
 
 bool Executable::poll(Run& run) {
+  const MemoryScope scope(account_);
   while (run.next_stage_ > 0) {
     for (; run.arrived_ < stages_[run.next_stage_ - 1].end_slot; ++run.arrived_) {
       if (!run.readbacks_[run.arrived_]->poll()) return false;
@@ -110,9 +136,17 @@ bool Executable::poll(Run& run) {
     if (run.next_stage_ == stages_.size()) break;
     submit(run);
   }
+  if (owner_ != nullptr) owner_->on_losses(has_finite_losses(run));
   if (nan_finder_) {
     nan_report_ = nan_finder_->find(output(run, static_cast<int>(outputs_.size()) - 1));
     if (!nan_report_.empty()) log_(text("In this run ", nan_report_, "."));
+  }
+  return true;
+}
+
+bool Executable::has_finite_losses(const Run& run) const {
+  for (int index = 0; index < std::ssize(outputs_); ++index) {
+    if (output_type(index).is_one_float() && !std::isfinite(output(run, index)[0])) return false;
   }
   return true;
 }
@@ -139,6 +173,16 @@ int64_t Executable::working_bytes() const {
   int64_t bytes = 0;
   for (const CompiledStage& stage : stages_) bytes = std::max(bytes, stage.program->working_bytes());
   return bytes;
+}
+
+int64_t Executable::missing_bytes() const {
+  // Stages on one back end share its working memory.
+  std::array<int64_t, 2> growth{};
+  for (const CompiledStage& stage : stages_) {
+    int64_t& most = growth[stage.backend == stages_[0].backend ? 0 : 1];
+    most = std::max(most, stage.program->working_bytes() - stage.backend->held_working_bytes());
+  }
+  return growth[0] + growth[1] + first_run_bytes_ + (owner_ != nullptr ? owner_->missing_state_bytes(updates_) : 0);
 }
 
 }  // namespace convlet

@@ -7,10 +7,22 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/memory_account.h"
 #include "runtime/debug_log.h"
 
 namespace convlet {
 
+// Holds the variables of a training step: a graph with updates, whose losses are outputs of one float.
+class StepOwner {
+ public:
+  virtual ~StepOwner() = default;
+  // Called at least once for each run. On a back end that shares its variables, the first call precedes the updates.
+  virtual void on_losses(bool are_finite) = 0;
+  // What updating these variables and taking snapshots of them have yet to allocate.
+  virtual int64_t missing_state_bytes(std::span<const Update> updates) const = 0;
+};
+
+// Its runs are charged to the MemoryAccount that was current when it was compiled.
 class Executable {
  public:
   // Where the outputs of one run land. Reusing one allocates nothing.
@@ -35,8 +47,9 @@ class Executable {
   };
 
   // `graph` is fused. The back ends and variables must outlive this; the variables live on `main`.
-  // With a `log`, every node's result is checked for NaN.
-  Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables, Log log = {});
+  // With a `log`, every node's result is checked for NaN. Only a training step has an `owner`.
+  Executable(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables, Log log = {},
+             StepOwner* owner = nullptr);
 
   // False while shaders compile.
   bool ready();
@@ -52,10 +65,13 @@ class Executable {
 
   bool is_split() const { return stages_.size() > 1; }
   const ValueType& output_type(int index) const { return outputs_[index].type; }
+  MemoryAccount* memory() const { return account_; }
   double flops() const { return flops_; }
   // The share of the FLOPs, or of the nodes if there are no FLOPs, that runs on the fallback.
   double fallback_share() const { return fallback_share_; }
   int64_t working_bytes() const;
+  // What running it has yet to allocate, so that a job can be refused before it starts.
+  int64_t missing_bytes() const;
 
   // Later runs time each node. The profile has the sums over them.
   void start_profile();
@@ -85,7 +101,12 @@ class Executable {
 
   void compile(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables);
   void submit(Run& run);
+  bool has_finite_losses(const Run& run) const;
 
+  MemoryAccount* account_ = MemoryAccount::current();
+  StepOwner* owner_;
+  std::vector<Update> updates_;
+  int64_t first_run_bytes_ = 0;  // beside the working memory; 0 once it has run
   std::vector<CompiledStage> stages_;
   std::vector<Source> outputs_;
   std::vector<Bytes> inputs_;

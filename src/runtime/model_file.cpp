@@ -5,8 +5,6 @@
 
 #include "formats/onnx/checksum.h"
 #include "formats/onnx/inspect.h"
-#include "formats/onnx/reader.h"
-#include "formats/onnx/writer.h"
 #include "graph/error.h"
 
 namespace convlet {
@@ -43,9 +41,7 @@ int format_version(const onnx::Model& model) {
   return 0;
 }
 
-Network open_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external,
-                   bool plain) {
-  onnx::Model model = onnx::read_model(file, external);
+Network open_model(onnx::Model model, bool plain) {
   const bool is_saved = std::any_of(model.metadata.begin(), model.metadata.end(), is_ours) ||
                         std::any_of(model.training_state.begin(), model.training_state.end(),
                                     [](const onnx::Tensor& tensor) { return tensor.name.starts_with("convlet."); });
@@ -59,13 +55,13 @@ Network open_model(std::span<const uint8_t> file, const std::map<std::string, st
   return Network(std::move(model));
 }
 
-std::vector<uint8_t> save_model(const Network& network, std::map<std::string, std::string> metadata,
-                                bool with_training_state) {
+onnx::Model model_to_save(const Network& network, std::map<std::string, std::string> metadata,
+                          bool with_training_state) {
   onnx::Model model = network.snapshot(with_training_state);
   model.metadata = std::move(metadata);
   model.metadata[kFormatKey] = text(kFormatVersion);
   onnx::seal(model);
-  return onnx::write_model(model);
+  return model;
 }
 
 }  // namespace convlet

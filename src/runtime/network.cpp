@@ -39,6 +39,15 @@ onnx::Tensor cursor_tensor(const Cursor& cursor) {
   return tensor;
 }
 
+// Its bytes are those of `values`, which it shares.
+onnx::Tensor state_tensor(std::string name, const Shape& shape, const Floats& values) {
+  onnx::Tensor tensor{std::move(name), ElementType::Float, shape};
+  tensor.deferred = [values](const onnx::ByteSink& sink) {
+    sink({reinterpret_cast<const uint8_t*>(values->data()), values->size() * sizeof(float)});
+  };
+  return tensor;
+}
+
 void require_state(bool fits, const onnx::Tensor& tensor) {
   if (!fits) fail("INVALID_MODEL", "The training state \"", tensor.name, "\" does not fit the model.");
 }
@@ -61,21 +70,21 @@ Cursor read_cursor(const onnx::Tensor& tensor) {
 
 Network::Network(onnx::Model model) : model_(std::move(model)), parameters_(onnx::find_parameters(model_)) {
   for (const onnx::Parameter& parameter : parameters_) {
-    checkpoint_.parameters.push_back({{share(onnx::read_parameter(model_, parameter))}});
+    checkpoint_.parameters.push_back({{share(onnx::take_parameter(model_, parameter))}});
   }
   take_training_state();
 }
 
 void Network::take_training_state() {
-  std::map<std::string, const onnx::Tensor*> stored;
-  for (const onnx::Tensor& tensor : model_.training_state) stored[tensor.name] = &tensor;
+  std::map<std::string, onnx::Tensor*> stored;
+  for (onnx::Tensor& tensor : model_.training_state) stored[tensor.name] = &tensor;
   if (const onnx::Tensor* cursor = stored[kCursorName]) checkpoint_.cursor = read_cursor(*cursor);
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const auto take = [&](const std::string& name) -> Floats {
-      const onnx::Tensor* tensor = stored[name];
+      onnx::Tensor* tensor = stored[name];
       if (tensor == nullptr) return nullptr;
       require_state(tensor->shape == parameters_[i].shape, *tensor);
-      return share(tensor->floats());
+      return share(std::exchange(*tensor, {}).floats());
     };
     ParameterState& state = checkpoint_.parameters[i];
     for (int slot = 0; slot < ParameterState::kTensors; ++slot) {
@@ -91,6 +100,14 @@ void Network::take_training_state() {
     }
   }
   model_.training_state.clear();
+}
+
+int64_t Network::checkpoint_bytes() const {
+  int64_t count = 0;
+  for (const ParameterState& state : checkpoint_.parameters) {
+    for (const Floats& values : state.tensors) count += values ? std::ssize(*values) : 0;
+  }
+  return count * static_cast<int64_t>(sizeof(float));
 }
 
 void Network::set_checkpoint(Checkpoint checkpoint) {
@@ -116,17 +133,24 @@ void Network::restore_best_weights() {
   if (!best_weights_.empty()) ++version_;
 }
 
+int Network::missing_copies(int parameter, int tensor) const {
+  const Floats& values = checkpoint_.parameters[parameter].tensors[tensor];
+  if (tensor > 0) return values ? 0 : 1;
+  const bool has_own_best = parameter < std::ssize(best_weights_) && best_weights_[parameter] != values;
+  return expects_best_weights_ && !has_own_best ? 1 : 0;
+}
+
 onnx::Model Network::snapshot(bool with_training_state) const {
   onnx::Model model = model_;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const onnx::Parameter& parameter = parameters_[i];
     const auto& [tensors, age] = checkpoint_.parameters[i];
-    onnx::write_parameter(model, parameter, *tensors[0]);
+    onnx::put_parameter(model, parameter, tensors[0]);
     if (!with_training_state) continue;
     const auto store = [&](std::string name, const Floats& values) {
-      if (values) model.training_state.push_back(onnx::Tensor::from_floats(std::move(name), parameter.shape, *values));
+      if (values) model.training_state.push_back(state_tensor(std::move(name), parameter.shape, values));
     };
-    const bool is_exact = onnx::read_parameter(model, parameter) == *tensors[0];
+    const bool is_exact = onnx::stores_exactly(model, parameter, *tensors[0]);
     for (int slot = is_exact ? 1 : 0; slot < ParameterState::kTensors; ++slot) {
       store(state_name(parameter, slot), tensors[slot]);
     }

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "backend/memory_account.h"
 #include "formats/onnx/model.h"
 #include "formats/onnx/parameters.h"
 #include "runtime/checkpoint.h"
@@ -11,14 +12,19 @@ namespace convlet {
 
 class Network {
  public:
-  // Takes the checkpoint from the model's weights and training state.
+  // Moves the model's weights and training state into the checkpoint. The current MemoryAccount becomes the network's.
   explicit Network(onnx::Model model);
 
-  // Its weights are those that it was made with; the checkpoint has the present ones.
+  // What this network and all that runs it have allocated. Null if it was made outside any MemoryScope.
+  MemoryAccount* memory() const { return account_.account(); }
+
+  // Its parameters have shapes but no bytes: their values are in the checkpoint.
   const onnx::Model& model() const { return model_; }
   const std::vector<onnx::Parameter>& parameters() const { return parameters_; }
 
   const Checkpoint& checkpoint() const { return checkpoint_; }
+  // Of the weights and the optimiser's moments.
+  int64_t checkpoint_bytes() const;
   void set_checkpoint(Checkpoint checkpoint);
   void set_weights(int parameter, std::vector<float> values);
   // Grows with each change of the checkpoint.
@@ -29,17 +35,24 @@ class Network {
   // Does nothing if none are kept.
   void restore_best_weights();
   void forget_best_weights() { best_weights_.clear(); }
+  // Says whether the coming fit will keep any, so that its memory can be foreseen.
+  void expect_best_weights(bool expects) { expects_best_weights_ = expects; }
 
-  // The model with the present weights.
+  // How many copies of one of a parameter's tensors the network will hold during training, beyond those that it has.
+  int missing_copies(int parameter, int tensor) const;
+
+  // The model with the present weights. It shares them, as tensors with deferred bytes.
   onnx::Model snapshot(bool with_training_state) const;
 
  private:
   void take_training_state();
 
+  MemoryCharge account_{0};
   onnx::Model model_;
   std::vector<onnx::Parameter> parameters_;
   Checkpoint checkpoint_;
   std::vector<Floats> best_weights_;  // by parameter, or empty
+  bool expects_best_weights_ = false;
   int version_ = 0;
 };
 

@@ -13,12 +13,15 @@ Session::Session(Network& network, std::unique_ptr<Backend> main, std::unique_pt
       main_(std::move(main)),
       fallback_(std::move(fallback)),
       state_(network.checkpoint()),
-      replaced_(state_),
       version_(network.version()),
       variables_(state_.parameters.size() * ParameterState::kTensors) {}
 
 const Shape& Session::shape_of(int variable) const {
   return network_.parameters()[variable / ParameterState::kTensors].shape;
+}
+
+int64_t Session::bytes_of(int variable) const {
+  return element_count(shape_of(variable)) * static_cast<int64_t>(sizeof(float));
 }
 
 Floats& Session::host_copy(int variable) {
@@ -35,12 +38,7 @@ Value Session::constant(Graph& graph, int parameter) const {
 
 void Session::upload(int variable) {
   Buffer* buffer = variables_[variable].buffer.get();
-  if (buffer == nullptr) return;
-  if (const Floats& values = host_copy(variable)) {
-    buffer->write(std::as_bytes(std::span(*values)));
-  } else {
-    buffer->write(std::vector<std::byte>(element_count(shape_of(variable)) * sizeof(float)));
-  }
+  if (buffer != nullptr) buffer->assign(host_copy(variable), element_count(shape_of(variable)));
 }
 
 std::unique_ptr<Executable> Session::compile(const Graph& graph) {
@@ -54,12 +52,13 @@ std::unique_ptr<Executable> Session::compile(const Graph& graph) {
   }
   for (const Update& update : graph.updates) {
     require(update.variable);
-    if (!variables_[update.variable].readback) variables_[update.variable].readback = main_->make_readback();
+    variables_[update.variable].is_updated = true;
   }
   std::vector<Buffer*> buffers;
   buffers.reserve(variables_.size());
   for (const Variable& variable : variables_) buffers.push_back(variable.buffer.get());
-  return std::make_unique<Executable>(graph, *main_, fallback_ ? *fallback_ : *main_, buffers, log_);
+  StepOwner* owner = graph.updates.empty() ? nullptr : this;
+  return std::make_unique<Executable>(graph, *main_, fallback_ ? *fallback_ : *main_, buffers, log_, owner);
 }
 
 void Session::reset_optimizer() {
@@ -74,18 +73,23 @@ void Session::reset_optimizer() {
 
 void Session::reload() {
   state_ = network_.checkpoint();
-  replaced_ = state_;
+  replaced_.reset();
+  has_stepped_ = false;
   version_ = network_.version();
   for (int variable = 0; variable < std::ssize(variables_); ++variable) upload(variable);
 }
 
 void Session::begin_commit() {
+  const MemoryScope scope(network_.memory());
   for (Variable& variable : variables_) {
-    if (variable.readback) variable.buffer->read(*variable.readback);
+    if (!variable.is_updated || !has_stepped_) continue;
+    variable.readback = main_->make_readback();
+    variable.buffer->read(*variable.readback);
   }
 }
 
 bool Session::poll_commit() {
+  const MemoryScope scope(network_.memory());
   const auto has_arrived = [](Variable& variable) { return !variable.readback || variable.readback->poll(); };
   if (!std::all_of(variables_.begin(), variables_.end(), has_arrived)) return false;
 
@@ -93,23 +97,35 @@ bool Session::poll_commit() {
   for (int variable = 0; variable < std::ssize(variables_); ++variable) {
     if (!variables_[variable].readback) continue;
     const int parameter = variable / ParameterState::kTensors;
-    const std::span<const float> values = view_as<float>(variables_[variable].readback->bytes());
-    if (!std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); })) {
+    Floats values = std::exchange(variables_[variable].readback, nullptr)->take();
+    if (!std::all_of(values->begin(), values->end(), [](float value) { return std::isfinite(value); })) {
       fail("DIVERGED", "the weights of layer \"", network_.parameters()[parameter].layer, "\" are no longer finite");
     }
-    next.parameters[parameter].tensors[variable % ParameterState::kTensors] =
-        std::make_shared<const std::vector<float>>(values.begin(), values.end());
+    next.parameters[parameter].tensors[variable % ParameterState::kTensors] = std::move(values);
   }
+  // A commit that follows no step has the same weights as the one before, so what that one replaced stays.
+  if (std::exchange(has_stepped_, false)) replaced_ = network_.checkpoint();
   state_ = std::move(next);
-  replaced_ = network_.checkpoint();
   network_.set_checkpoint(state_);
   version_ = network_.version();
   return true;
 }
 
-void Session::undo_commit() {
-  network_.set_checkpoint(replaced_);
-  reload();
+void Session::on_losses(bool are_finite) {
+  has_stepped_ = true;
+  if (replaced_ && !are_finite) network_.set_checkpoint(std::move(*replaced_));
+  replaced_.reset();
+}
+
+int64_t Session::missing_state_bytes(std::span<const Update> updates) const {
+  int64_t bytes = 0;
+  for (const auto& [variable, value] : updates) {
+    const int copies =
+        network_.missing_copies(variable / ParameterState::kTensors, variable % ParameterState::kTensors);
+    bytes += copies * bytes_of(variable);
+    bytes += variables_[variable].buffer->missing_bytes();
+  }
+  return bytes;
 }
 
 void Session::release_working_memory() {
@@ -118,13 +134,16 @@ void Session::release_working_memory() {
   if (fallback_) fallback_->release_working_memory();
 }
 
+int64_t Session::held_working_bytes() const {
+  return main_->held_working_bytes() + (fallback_ ? fallback_->held_working_bytes() : 0);
+}
+
 int64_t Session::variable_bytes() const {
-  int64_t count = 0;
+  int64_t bytes = 0;
   for (int variable = 0; variable < std::ssize(variables_); ++variable) {
-    if (variables_[variable].buffer) count += element_count(shape_of(variable));
+    if (variables_[variable].buffer) bytes += 2 * bytes_of(variable);
   }
-  // An updated variable has a spare copy.
-  return 2 * count * static_cast<int64_t>(sizeof(float));
+  return bytes;
 }
 
 }  // namespace convlet

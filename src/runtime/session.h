@@ -1,9 +1,13 @@
 // A network's working state on one back end. It starts from the network's checkpoint, and changes nothing outside
 // itself until it commits. So a timing trial is a session that never commits, a change of back end is a commit and a
 // new session, and after a lost GPU or a NaN the checkpoint is still whole.
+//
+// Weights can be finite and still give no finite loss. So the checkpoint that a commit replaces is kept until the next
+// step's loss is known, and is restored if that is not finite.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/backend.h"
@@ -13,7 +17,7 @@
 
 namespace convlet {
 
-class Session {
+class Session final : private StepOwner {
  public:
   // What a job has compiled here, and leaves for the next one.
   struct Leftover {
@@ -39,7 +43,7 @@ class Session {
   Value constant(Graph& graph, int parameter) const;
   static int variable_index(int parameter, int tensor = 0) { return parameter * ParameterState::kTensors + tensor; }
 
-  // `graph` is fused.
+  // `graph` is fused. If it has updates, it is a training step: see StepOwner.
   std::unique_ptr<Executable> compile(const Graph& graph);
 
   Cursor& cursor() { return state_.cursor; }
@@ -55,23 +59,30 @@ class Session {
   // with DIVERGED, and commits nothing, if a value is not finite.
   void begin_commit();
   bool poll_commit();
-  // Makes the checkpoint that the latest commit replaced the network's again, and reloads.
-  void undo_commit();
+  // For the end of a job: frees the checkpoint that the latest commit replaced, so that no later job's loss undoes this
+  // job's work.
+  void confirm_commit() { replaced_.reset(); }
 
   // There is one at most, and it goes with the working memory.
   std::unique_ptr<Leftover>& leftover() { return leftover_; }
 
   void release_working_memory();
-  // Of the variables that are on the back end.
+  int64_t held_working_bytes() const;
+  // Of the variables that are on the back end, and of a snapshot of them.
   int64_t variable_bytes() const;
 
  private:
   struct Variable {
     std::unique_ptr<Buffer> buffer;      // once a graph names it
-    std::unique_ptr<Readback> readback;  // once a graph updates it
+    std::unique_ptr<Readback> readback;  // during a commit
+    bool is_updated = false;
   };
 
+  void on_losses(bool are_finite) override;
+  int64_t missing_state_bytes(std::span<const Update> updates) const override;
+
   const Shape& shape_of(int variable) const;
+  int64_t bytes_of(int variable) const;
   Floats& host_copy(int variable);
   void upload(int variable);
 
@@ -79,7 +90,8 @@ class Session {
   std::unique_ptr<Backend> main_;
   std::unique_ptr<Backend> fallback_;
   Checkpoint state_;
-  Checkpoint replaced_;
+  std::optional<Checkpoint> replaced_;
+  bool has_stepped_ = false;  // since the latest commit or reload
   int version_;
   Log log_;
   std::vector<Variable> variables_;

@@ -22,6 +22,7 @@ Trainer::Trainer(Session& session, TrainerSettings settings)
 
 Trainer::~Trainer() {
   if (!trains()) return;
+  session_.confirm_commit();
   // Read-backs hold buffers on the device, and cost little to make.
   for (auto& [batch_size, step] : steps_->by_batch_size) step.runs.clear();
   session_.leftover() = steps_->hold_weights ? nullptr : std::move(steps_);
@@ -61,6 +62,7 @@ Trainer::Compiled Trainer::inherited(int batch_size) {
 }
 
 Trainer::Compiled& Trainer::compiled(int batch_size) {
+  const MemoryScope scope(session_.network().memory());
   Compiled& entry = steps_->by_batch_size[batch_size];
   if (!entry.executable) entry = inherited(batch_size);
   if (!entry.executable) {
@@ -75,6 +77,7 @@ Trainer::Compiled& Trainer::compiled(int batch_size) {
 bool Trainer::ready() { return executable().ready(); }
 
 bool Trainer::submit() {
+  const MemoryScope scope(session_.network().memory());
   if (remaining() == 0 || !ready()) return false;
   const int count = next_batch_size();
   Compiled& step = compiled(count);

@@ -354,6 +354,22 @@ add('variables are read before they are updated', (g) => {
   const window = slidingWindow([4, 4], { kernel: 3 });
   return [g.apply('sub', a, b), g.node('conv', [g.input([1, 4, 4, 2]), c], { window, groups: 1 })];
 });
+// No output reads these variables, so nothing but the order of their uses keeps an update from being made in place.
+add('an update leaves the old values to all that still need them', (g) => {
+  const [a, b, c, d] = Array.from({ length: 4 }, () => g.variable([8, 64]));
+  const before = [a, b, c, d].map((variable) => g.apply('neg', variable));
+  const totals = before.map((value) => g.node('sum', [value], { axes: [0] }));
+  // One fused node computes the new `a`, and then reads the old one again.
+  const newA = g.apply('add', g.apply('mul', a, 0.5), 1);
+  g.update(a, newA);
+  g.update(b, g.apply('add', g.apply('mul', g.apply('tanh', newA), a), b));
+  // A later node reads the old `c`, in another shape.
+  g.update(c, g.apply('sub', c, 1));
+  const late = g.node('sum', [g.node('reshape', [c], { shape: [64, 8] })], { axes: [1] });
+  // A product writes its result before its epilogue reads the old `d`.
+  g.update(d, g.apply('sub', d, g.node('matMul', [g.input([8, 3]), g.input([3, 64])])));
+  return [...totals, late];
+});
 add('an update with three results', (g) => {
   const [weight, first, second] = [g.variable([5, 7]), g.variable([5, 7]), g.variable([5, 7], positive)];
   const gradient = g.input([5, 7]);

@@ -12,7 +12,8 @@ foreach(name feed forward model_file network receptive_field survey)
   list(APPEND sources ${root}/src/runtime/${name}.cpp)
 endforeach()
 
-add_executable(onnx-fuzzer ${sources} ${root}/src/backend/integers.cpp ${root}/src/backend/reference/kernels.cpp)
+add_executable(onnx-fuzzer ${sources} ${root}/src/backend/integers.cpp ${root}/src/backend/memory_account.cpp
+  ${root}/src/backend/reference/kernels.cpp)
 target_include_directories(onnx-fuzzer PRIVATE ${root}/src)
 target_include_directories(onnx-fuzzer SYSTEM PRIVATE ${root}/node_modules/protozero/include)
 # The standard headers are half of the compile time.

@@ -156,7 +156,7 @@ std::vector<uint8_t> changed_model(std::span<const uint8_t> file, uint32_t seed)
     Mutator mutator(model, seed);
     for (uint32_t changes = 1 + seed % 2; changes > 0; --changes) mutator.change();
     if (model.metadata.contains(kChecksumKey)) seal(model);
-    return write_model(model);
+    return write_model(model).bytes();
   } catch (const Error&) {
     return {};
   }

@@ -9,6 +9,7 @@
 
 #include "formats/onnx/cut.h"
 #include "formats/onnx/reader.h"
+#include "formats/onnx/writer.h"
 #include "graph/error.h"
 #include "runtime/model_file.h"
 #include "runtime/survey.h"
@@ -73,9 +74,9 @@ void allowing_refusal(const Step& step) {
 }
 
 void require_saved_whole(const Network& network) {
-  const std::vector<uint8_t> saved = save_model(network, {}, true);
+  const std::vector<uint8_t> saved = onnx::write_model(model_to_save(network, {}, true)).bytes();
   try {
-    open_model(saved, {}, false);
+    open_model(onnx::read_model(saved), false);
   } catch (const Error& error) {
     report(text("a saved model does not open: ", error.what()).c_str());
   }
@@ -98,7 +99,7 @@ void use(const Network& network) {
 void try_file(std::span<const uint8_t> file) {
   std::optional<Network> network;
   try {
-    allowing_refusal([&] { network = open_model(file, external_data_for(file), false); });
+    allowing_refusal([&] { network = open_model(onnx::read_model(file, external_data_for(file)), false); });
   } catch (const std::bad_alloc&) {
     report("reading a small file takes much memory");
   }

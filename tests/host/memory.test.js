@@ -26,11 +26,15 @@ describe('memory', () => {
   it('is reported as live or pooled, with its peak, and the pool can be limited', async () => {
     const model = await wide();
     const fresh = await model.memory();
-    assert.deepEqual([fresh.liveBytes, fresh.pooledBytes], [4 * (9 * 16 + 16 + 16 * 2 + 2), 0]);
+    assert.ok(fresh.liveBytes >= 4 * (9 * 16 + 16 + 16 * 2 + 2) && fresh.liveBytes < MB / 50, `${fresh.liveBytes}`);
+    assert.equal(fresh.pooledBytes, 0);
 
     await model.run({ input: images(64) });
     const used = await model.memory();
     assert.ok(used.pooledBytes >= 4 * MB && used.heapBytes - fresh.heapBytes >= used.pooledBytes);
+    // The allocator's own count is independent of the model's, and differs only by malloc's headers.
+    const counted = used.liveBytes + used.pooledBytes - fresh.liveBytes;
+    assert.ok(Math.abs(used.heapBytes - fresh.heapBytes - counted) < counted / 100);
 
     await model.setMemoryLimits({ poolLimit: MB });
     await model.run({ input: images(64) });
@@ -54,7 +58,8 @@ describe('memory', () => {
       model.addEventListener('memorywarning', ({ detail }) => warnings.push(detail.message));
       const error = await job(model, 200).catch((thrown) => thrown);
       assert.equal(error.code, 'OUT_OF_MEMORY');
-      assert.ok((await model.memory()).peakBytes < MB / 10);
+      // Compiling takes some memory, but a single activation of this batch would take 13 MB.
+      assert.ok((await model.memory()).peakBytes < MB / 2);
 
       const fitting = Number(/batch size of (\d+) would fit/.exec(error.message)[1]);
       await assert.rejects(job(model, fitting + 1), { code: 'OUT_OF_MEMORY' });
@@ -65,6 +70,25 @@ describe('memory', () => {
       await model.dispose();
     });
   }
+
+  it('makes room for a job by dropping what earlier ones have compiled', async () => {
+    // Each compiled inference has a packed copy of these 4 MB, and the budget has room for one.
+    const budget = 10 * MB;
+    const description = { input: [1024], layers: [{ type: 'dense', units: 1024 }] };
+    const model = await sequential(description, { threads: 1, memory: { budget } });
+    for (const count of [1, 2, 3]) await model.run({ input: { ...images(count), shape: [count, 1024] } });
+    assert.ok((await model.memory()).peakBytes <= budget);
+    await model.dispose();
+  });
+
+  it('stops a fit whose budget is lowered, and still saves the model', async () => {
+    const model = await wide();
+    const onProgress = ({ result }) => result && model.setMemoryLimits({ budget: MB / 2 });
+    await assert.rejects(model.fit(samples(32), { epochs: 3, onProgress }), { code: 'OUT_OF_MEMORY' });
+    const again = await load(await model.save(), { threads: 1 });
+    assert.deepEqual(await again.getWeights(), await model.getWeights());
+    await Promise.all([model.dispose(), again.dispose()]);
+  });
 
   it('refuses weights over the budget, and limits that are no sizes', async () => {
     await assert.rejects(wide({ memory: { budget: 100 } }), { code: 'OUT_OF_MEMORY', message: /weights take/ });

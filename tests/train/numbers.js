@@ -112,9 +112,11 @@ export const numberCases = {
       ],
     });
     const data = { inputs: floats([1, 2, 3, 4, 5, 6, 7, 8], [4, 2]), targets: [1, 2, 3, 4] };
-    for (const batchSize of [1, 4]) {
+    const weights = await model.getWeights();
+    for (const options of [{ batchSize: 1 }, { batchSize: 4 }, { batchSize: 4, validationData: data }]) {
+      await model.setWeights(weights);
       const error = await model
-        .fit(data, { ...sgd(1e3), loss: 'mse', epochs: 50, batchSize })
+        .fit(data, { ...sgd(1e3), loss: 'mse', epochs: 50, ...options })
         .catch((thrown) => thrown);
       if (error.code !== 'DIVERGED' || !/learning rate of 1000/.test(error.message))
         throw new Error(`Not a divergence: ${error}`);

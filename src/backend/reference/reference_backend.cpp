@@ -72,6 +72,7 @@ class ReferenceBackend final : public Backend {
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<HostReadback>(); }
   void release_working_memory() override {}
+  int64_t held_working_bytes() const override { return 0; }
 
   std::unique_ptr<Buffer> allocate(const Shape& shape) override {
     auto buffer = std::make_unique<ArrayBuffer>();

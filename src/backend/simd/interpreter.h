@@ -25,7 +25,7 @@ class Interpreter {
   class Cursor {
    public:
     Cursor(const Interpreter& interpreter, float* local);
-    // Writes [begin, end) of each result. With a single result, the output may also be an input.
+    // Writes [begin, end) of each result. An output may also be an input, if its result depends on every use of that.
     void store(int begin, int end, const Address* outputs);
     // The first result for at most block() elements, valid until the next call.
     const float* evaluate(int begin, int count);

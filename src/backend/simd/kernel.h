@@ -15,7 +15,7 @@ namespace convlet::simd {
 
 using probe::Choice;
 
-// Where a program keeps a tensor's address, which changes between runs as the arena moves and variables swap copies.
+// Where a program keeps a tensor's address, which changes between runs as the arena moves and variables are copied.
 // Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "backend/memory_account.h"
+
 namespace convlet::simd {
 
 class Memory {
@@ -21,6 +23,7 @@ class Memory {
     void operator()(float* data) const { std::free(data); }
   };
 
+  MemoryCharge charge_;
   std::unique_ptr<float, Free> data_;
   int64_t size_ = 0;
 };

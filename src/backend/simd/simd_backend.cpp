@@ -1,6 +1,8 @@
 // Buffers, programs and their memory. A program is a list of kernels and a table of its tensors' addresses.
 #include "backend/simd/simd_backend.h"
 
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "backend/host_readback.h"
@@ -8,6 +10,7 @@
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
+#include "backend/simd/variable_storage.h"
 #include "graph/error.h"
 
 namespace convlet::simd {
@@ -36,21 +39,16 @@ class HostBuffer : public Buffer {
   size_t byte_count_;
 };
 
-// A run reads one copy and writes the other, and then they swap. Only a variable that is updated has the second.
 class VariableBuffer final : public HostBuffer {
  public:
-  explicit VariableBuffer(int size) : HostBuffer(size * kFloatBytes), current_(size) {}
+  explicit VariableBuffer(int size) : HostBuffer(size * kFloatBytes), storage(size) {}
 
-  float* data() override { return current_.data(); }
-  float* spare() const { return spare_.data(); }
-  void swap() { std::swap(current_, spare_); }
-  void add_spare() {
-    if (spare_.size() == 0) spare_ = Memory(size());
-  }
+  float* data() override { return storage.overwrite(); }
+  void read(Readback& into) override { static_cast<HostReadback&>(into).share(storage.share()); }
+  void assign(const Floats& values, int /*count*/) override { storage.assign(values); }
+  int64_t missing_bytes() const override { return storage.missing_bytes(); }
 
- private:
-  Memory current_;
-  Memory spare_;
+  VariableStorage storage;
 };
 
 void poison(float* data, int64_t size) { std::fill_n(data, size, kNaN); }
@@ -104,14 +102,20 @@ class SimdProgram final : public Program {
       }
       add_kernel(graph, node, compact);
     }
-    for (const Update& update : graph.updates) {
-      updates_.push_back({update.value, static_cast<VariableBuffer*>(variables[update.variable])});
-      updates_.back().variable->add_spare();
+    for (size_t i = 0; i < graph.updates.size(); ++i) {
+      const auto [variable, value] = graph.updates[i];
+      updates_.push_back(
+          {value, static_cast<VariableBuffer*>(variables[variable]), graph.producer_index(value), plan.in_place[i]});
+      updates_.back().variable->storage.expect_updates(plan.in_place[i]);
     }
+    node_count_ = graph.node_count();
     for (const ValueId value : graph.inputs) inputs_.emplace_back(*this, graph, value);
     for (const ValueId value : graph.outputs) {
       outputs_.emplace_back(*this, graph, value);
       hold_if_constant(graph, value);
+      if (!graph.type(value).is_one_float()) continue;
+      gate_operands_.push_back(address(value));
+      gate_position_ = std::max(gate_position_, graph.producer_index(value) + 1);
     }
   }
 
@@ -120,20 +124,17 @@ class SimdProgram final : public Program {
   Buffer& output(int index) override { return outputs_[index]; }
   int64_t working_bytes() const override { return working_size() * static_cast<int64_t>(sizeof(float)); }
 
+  void set_update_gate(const std::function<bool(bool)>& gate) override { gate_ = gate; }
+
   void run(std::span<NodeCost> costs) override {
     take_workspace();
-    for (const Binding& read : reads_) addresses_[read.value] = read.variable->data();
-    for (const Binding& update : updates_) addresses_[update.value] = update.variable->spare();
-    float* scratch = arena_ + arena_size_;
-    const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
+    for (const Binding& read : reads_) addresses_[read.value] = const_cast<float*>(read.variable->storage.values());
     if (probe::is_linked() && poisons_) poison_tensors();
-    Stopwatch stopwatch;
-    for (const auto& [kernel, fence, node] : kernels_) {
-      if (probe::is_linked() && poisons_) poison(scratch, working_size() - arena_size_);
-      fence.run(*kernel, crew, workspace_);
-      if (!costs.empty()) costs[node].milliseconds += stopwatch.lap();
-    }
-    for (const Binding& update : updates_) update.variable->swap();
+    run_nodes(0, gate_position_, costs);
+    const auto is_finite = [](Address operand) { return std::isfinite(**operand); };
+    if (gate_ && !gate_(std::ranges::all_of(gate_operands_, is_finite))) return;
+    run_nodes(gate_position_, node_count_, costs);
+    for (const Binding& update : updates_) update.variable->storage.finish_update(update.in_place);
   }
 
  private:
@@ -161,7 +162,29 @@ class SimdProgram final : public Program {
   struct Binding {
     ValueId value;
     VariableBuffer* variable;
+    // Of an update:
+    int node = 0;
+    bool in_place = false;
   };
+
+  // Runs the nodes at the positions in [first, end).
+  void run_nodes(int first, int end, std::span<NodeCost> costs) {
+    for (const auto& [value, variable, node, in_place] : updates_) {
+      if (node < first || node >= end) continue;
+      addresses_[value] = variable->storage.begin_update(in_place);
+      if (probe::is_linked() && poisons_ && !in_place) poison(addresses_[value], variable->size());
+    }
+    float* scratch = arena_ + arena_size_;
+    const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
+    std::optional<Stopwatch> stopwatch;
+    if (!costs.empty()) stopwatch.emplace();
+    for (const auto& [kernel, fence, node] : kernels_) {
+      if (node < first || node >= end) continue;
+      if (probe::is_linked() && poisons_) poison(scratch, working_size() - arena_size_);
+      fence.run(*kernel, crew, workspace_);
+      if (stopwatch) costs[node].milliseconds += stopwatch->lap();
+    }
+  }
 
   static int64_t whole_lines(int64_t floats) { return round_up(floats, 16); }
   int64_t working_size() const { return arena_size_ + shared_size_ + threads_ * local_size_; }
@@ -211,7 +234,6 @@ class SimdProgram final : public Program {
   }
 
   void poison_tensors() {
-    for (const Binding& update : updates_) poison(update.variable->spare(), update.variable->size());
     // Each gap runs up to the nearest input that lies ahead.
     for (float* gap = arena_; gap < arena_ + arena_size_;) {
       float* end = arena_ + arena_size_;
@@ -241,6 +263,10 @@ class SimdProgram final : public Program {
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<Step> kernels_;
+  int node_count_ = 0;
+  std::vector<Address> gate_operands_;  // the outputs of one float
+  int gate_position_ = 0;               // just past the last node that computes one of those
+  std::function<bool(bool)> gate_;
 };
 
 class SimdBackend final : public Backend {
@@ -251,6 +277,7 @@ class SimdBackend final : public Backend {
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<HostReadback>(); }
   void release_working_memory() override { workspace_ = {}; }
+  int64_t held_working_bytes() const override { return workspace_.size() * static_cast<int64_t>(sizeof(float)); }
 
   std::unique_ptr<Buffer> allocate(const Shape& shape) override {
     return std::make_unique<VariableBuffer>(element_count(shape));

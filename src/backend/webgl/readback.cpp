@@ -28,6 +28,8 @@ void TextureReadback::start(const Image& image, bool as_bytes) {
   if (bytes > std::numeric_limits<GLsizeiptr>::max()) {
     fail("OUT_OF_MEMORY", "A result of ", bytes >> 20, " MB is too large to read from the GPU. Use a smaller batch.");
   }
+  buffer_charge_ = {};
+  buffer_charge_ = MemoryCharge(bytes);
   if (!buffer_.get()) {
     buffer_ = GlBuffer(context_, generate_one(glGenBuffers));
     framebuffer_ = GlFramebuffer(context_, generate_one(glGenFramebuffers));

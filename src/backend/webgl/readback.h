@@ -18,6 +18,7 @@ class TextureReadback final : public Readback {
   Bytes bytes() const override {
     return std::as_bytes(std::span(values_)).first(values_.size() * (as_bytes_ ? 1 : sizeof(float)));
   }
+  Floats take() override { return std::make_shared<const std::vector<float>>(std::move(values_)); }
 
  private:
   void collect();
@@ -25,6 +26,7 @@ class TextureReadback final : public Readback {
   const Context& context_;
   GlFramebuffer framebuffer_;
   GlBuffer buffer_;  // the layers one after another, then a texel that starts with the serial number
+  MemoryCharge buffer_charge_;
   int64_t proven_bytes_ = 0;
   GlFence fence_;  // set while a read is in flight
   uint32_t serial_ = 0;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "backend/memory_account.h"
 #include "backend/webgl/context.h"
 #include "backend/webgl/layout.h"
 #include "graph/element_type.h"
@@ -42,6 +43,7 @@ class Texture {
   GlTexture object_;
   Format format_;
   Extent extent_;
+  MemoryCharge charge_{bytes()};
 };
 
 // A tensor's place on the device.

@@ -90,6 +90,14 @@ int64_t TexturePool::working_bytes(std::span<const Storage> storages) const {
   return bytes;
 }
 
+int64_t TexturePool::held_bytes() const {
+  int64_t bytes = 0;
+  for (const auto& known : working_) {
+    if (const auto texture = known.lock()) bytes += texture->bytes();
+  }
+  return bytes;
+}
+
 Lease TexturePool::lease_constant(const Storage& storage) {
   std::erase_if(constants_, [](const auto& entry) { return entry.second.values.expired(); });
   Uploaded& uploaded = constants_[{storage.values.owner().get(), storage.matrix.channels}];

@@ -24,6 +24,8 @@ class TexturePool {
   std::vector<Lease> lease_working(std::span<const Storage> storages);
   // What those would take from an empty pool.
   int64_t working_bytes(std::span<const Storage> storages) const;
+  // The bytes of the working textures that exist.
+  int64_t held_bytes() const;
 
   // Uploads a constant, unless another program has.
   Lease lease_constant(const Storage& storage);

@@ -19,6 +19,8 @@ class Variable final : public Buffer {
     upload(current(), values);
   }
   void read(Readback& into) override { static_cast<TextureReadback&>(into).start(current()); }
+  // A read-back takes a buffer on the device, and as much again on the host.
+  int64_t missing_bytes() const override { return 2 * current_->bytes(); }
 
   Matrix matrix() const { return matrix_; }
   Image current() const { return {current_.get(), layout_, matrix_}; }

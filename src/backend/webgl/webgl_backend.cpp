@@ -74,6 +74,8 @@ class WebglBackend final : public Backend {
     glFlush();
   }
 
+  int64_t held_working_bytes() const override { return workspace_.pool.held_bytes(); }
+
  private:
   std::shared_ptr<Device> device_;
   Limits limits_;

@@ -70,12 +70,10 @@ class CanonicalForm {
   void add(int integer) { add(int64_t{integer}); }
   void add(float number) { crc_.add(&number, sizeof number); }
 
-  void add_bytes(const void* data, size_t size) {
-    add(static_cast<int64_t>(size));
-    crc_.add(data, size);
+  void add(const std::string& string) {
+    add(static_cast<int64_t>(string.size()));
+    crc_.add(string.data(), string.size());
   }
-
-  void add(const std::string& string) { add_bytes(string.data(), string.size()); }
 
   template <class T>
   void add(const std::vector<T>& list) {
@@ -87,7 +85,8 @@ class CanonicalForm {
     add(tensor.name);
     add(static_cast<int>(tensor.type));
     add(tensor.shape);
-    add_bytes(tensor.bytes.data(), tensor.bytes.size());
+    add(static_cast<int64_t>(tensor.byte_count()));
+    tensor.stream([&](std::span<const uint8_t> piece) { crc_.add(piece.data(), piece.size()); });
   }
 
   void add(const Dimension& dimension) {

@@ -95,6 +95,8 @@ Tensor blank(std::string name, Shape shape, size_t count, ElementType type) {
 
 ElementType element_type(int64_t number) { return static_cast<ElementType>(number > 0 && number < 256 ? number : 0); }
 
+size_t Tensor::byte_count() const { return deferred ? element_count(shape) * usable_size(type) : bytes.size(); }
+
 Tensor Tensor::from_floats(std::string name, Shape shape, std::span<const float> values, ElementType type) {
   Tensor tensor = blank(std::move(name), std::move(shape), values.size(), type);
   if (type == ElementType::Float && !values.empty()) {

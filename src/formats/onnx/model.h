@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -28,12 +29,21 @@ using Integers = std::vector<int64_t>;
 // writes them back unread.
 using Annotations = std::string;
 
+// Takes bytes piece by piece.
+using ByteSink = std::function<void(std::span<const uint8_t>)>;
+
 struct Tensor {
   std::string name;
   ElementType type = ElementType::Float;
   Shape shape;
   std::vector<uint8_t> bytes;  // little-endian, as in raw_data
   Annotations annotations;
+  // In a model that is being saved, this can stand in for `bytes`: it makes them when they are needed.
+  std::function<void(const ByteSink&)> deferred;
+
+  // These two also work where the bytes are deferred.
+  size_t byte_count() const;
+  void stream(const ByteSink& sink) const { deferred ? deferred(sink) : sink(bytes); }
 
   // These convert between `type` and the numbers given or asked for.
   static Tensor from_floats(std::string name, Shape shape, std::span<const float> values,

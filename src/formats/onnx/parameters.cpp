@@ -1,5 +1,6 @@
 #include "formats/onnx/parameters.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -26,22 +27,42 @@ constexpr auto kWeightedOperators = std::to_array<WeightedOperator>({
     {"PRelu", {"", "alpha"}},
 });
 
-std::vector<float> transposed(std::span<const float> values, const Shape& shape, const std::vector<int>& permutation) {
+// Values are converted this many at a time, so that a large tensor needs no second copy.
+constexpr size_t kPieceSize = 1 << 14;
+
+// Gives the transposed tensor to `take`, in pieces.
+void transpose_in_pieces(std::span<const float> values, const Shape& shape, const std::vector<int>& permutation,
+                         const std::function<void(std::span<const float>)>& take) {
   const Shape target = permuted(shape, permutation);
   const std::vector<int> strides = permuted(broadcast_strides(shape, shape), permutation);
-  std::vector<float> result(values.size());
+  const bool keeps_order = std::ranges::is_sorted(permutation);
+  std::vector<float> piece;
   std::vector<int> position(shape.size());
   int offset = 0;
-  for (float& value : result) {
-    value = values[offset];
-    for (int axis = rank(target) - 1; axis >= 0; --axis) {
-      offset += strides[axis];
-      if (++position[axis] < target[axis]) break;
-      offset -= strides[axis] * std::exchange(position[axis], 0);
+  for (size_t done = 0; done < values.size(); done += kPieceSize) {
+    const size_t count = std::min(kPieceSize, values.size() - done);
+    if (keeps_order) {
+      take(values.subspan(done, count));
+      continue;
     }
+    piece.resize(count);
+    for (float& value : piece) {
+      value = values[offset];
+      for (int axis = rank(target) - 1; axis >= 0; --axis) {
+        offset += strides[axis];
+        if (++position[axis] < target[axis]) break;
+        offset -= strides[axis] * std::exchange(position[axis], 0);
+      }
+    }
+    take(piece);
   }
-  return result;
 }
+
+Tensor converted(std::span<const float> values, ElementType type) {
+  return Tensor::from_floats({}, {static_cast<int>(values.size())}, values, type);
+}
+
+Tensor& stored_tensor(Model& model, size_t place) { return const_cast<Tensor&>(stored_at(model, place)); }
 
 }  // namespace
 
@@ -66,16 +87,46 @@ std::vector<StoredConstant> find_constants(const Model& model, std::span<const P
   return constants;
 }
 
-std::vector<float> read_parameter(const Model& model, const Parameter& parameter) {
-  const Tensor& tensor = stored_at(model, parameter.place);
-  return transposed(tensor.floats(), tensor.shape, parameter.permutation);
+std::vector<float> take_parameter(Model& model, const Parameter& parameter) {
+  Tensor& tensor = stored_tensor(model, parameter.place);
+  std::vector<float> stored = tensor.floats();
+  tensor.bytes = std::vector<uint8_t>();
+  if (std::ranges::is_sorted(parameter.permutation)) return stored;
+  std::vector<float> values;
+  values.reserve(stored.size());
+  transpose_in_pieces(stored, tensor.shape, parameter.permutation,
+                      [&](std::span<const float> piece) { values.insert(values.end(), piece.begin(), piece.end()); });
+  return values;
 }
 
-void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values) {
-  expect(values.size() == static_cast<size_t>(element_count(parameter.shape)), "new values fill their parameter");
-  auto& tensor = const_cast<Tensor&>(stored_at(model, parameter.place));
-  const std::vector<float> stored = transposed(values, parameter.shape, inverse_permutation(parameter.permutation));
-  tensor.bytes = Tensor::from_floats({}, tensor.shape, stored, tensor.type).bytes;
+void put_parameter(Model& model, const Parameter& parameter, const Floats& values) {
+  expect(std::ssize(*values) == element_count(parameter.shape), "new values fill their parameter");
+  Tensor& tensor = stored_tensor(model, parameter.place);
+  tensor.deferred = [values, shape = parameter.shape, order = inverse_permutation(parameter.permutation),
+                     type = tensor.type](const ByteSink& sink) {
+    transpose_in_pieces(*values, shape, order,
+                        [&](std::span<const float> piece) { sink(converted(piece, type).bytes); });
+  };
+}
+
+bool stores_exactly(const Model& model, const Parameter& parameter, std::span<const float> values) {
+  const ElementType type = stored_at(model, parameter.place).type;
+  for (size_t done = 0; type != ElementType::Float && done < values.size(); done += kPieceSize) {
+    const std::span<const float> piece = values.subspan(done, std::min(kPieceSize, values.size() - done));
+    if (!std::ranges::equal(converted(piece, type).floats(), piece)) return false;
+  }
+  return true;
+}
+
+void resolve_deferred_bytes(Model& model) {
+  for (const auto& [name, place] : find_stored_places(model)) {
+    Tensor& tensor = stored_tensor(model, place);
+    if (!tensor.deferred) continue;
+    std::vector<uint8_t>& bytes = tensor.bytes;
+    bytes.reserve(tensor.byte_count());
+    tensor.stream([&](std::span<const uint8_t> piece) { bytes.insert(bytes.end(), piece.begin(), piece.end()); });
+    tensor.deferred = nullptr;
+  }
 }
 
 }  // namespace convlet::onnx

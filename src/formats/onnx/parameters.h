@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "formats/onnx/model.h"
+#include "graph/ops.h"
 
 namespace convlet::onnx {
 
@@ -40,8 +41,15 @@ struct StoredConstant {
 
 std::vector<StoredConstant> find_constants(const Model& model, std::span<const Parameter> parameters);
 
-// `model` is the one in which the parameter was found, or a copy of it.
-std::vector<float> read_parameter(const Model& model, const Parameter& parameter);
-void write_parameter(Model& model, const Parameter& parameter, std::span<const float> values);
+// For these, `model` is the one in which the parameter was found, or a copy of it.
+
+// Gives the values in the engine's layout, and leaves the model's tensor without bytes.
+std::vector<float> take_parameter(Model& model, const Parameter& parameter);
+// Gives that tensor deferred bytes, which are made from `values`.
+void put_parameter(Model& model, const Parameter& parameter, const Floats& values);
+// Whether the tensor's element type holds these values without rounding.
+bool stores_exactly(const Model& model, const Parameter& parameter, std::span<const float> values);
+// Makes the deferred bytes of the model's stored tensors.
+void resolve_deferred_bytes(Model& model);
 
 }  // namespace convlet::onnx

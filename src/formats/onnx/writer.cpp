@@ -36,8 +36,9 @@ std::string shape_message(const std::vector<Dimension>& shape) {
   return message;
 }
 
-void write_value_info(pbf_writer& graph, int field, const ValueInfo& info) {
-  pbf_writer out(graph, field);
+void write_value_info(Message& graph, int field, const ValueInfo& info) {
+  pbf_writer parent = graph.fields();
+  pbf_writer out(parent, field);
   out.add_string(schema::value_info::kName, info.name);
   write_annotations(out, info.annotations);
   pbf_writer type(out, schema::value_info::kType);
@@ -47,19 +48,27 @@ void write_value_info(pbf_writer& graph, int field, const ValueInfo& info) {
   if (info.shape) tensor.add_message(schema::tensor_type::kShape, shape_message(*info.shape));
 }
 
-void write_tensor(pbf_writer& parent, int field, const Tensor& tensor) {
+void write_annotations(Message& message, const Annotations& annotations) {
+  pbf_writer out = message.fields();
+  write_annotations(out, annotations);
+}
+
+void write_tensor(Message& parent, int field, const Tensor& tensor) {
   using namespace schema::tensor;
-  pbf_writer out(parent, field);
+  Message message;
+  pbf_writer out = message.fields();
   for (const int size : tensor.shape) out.add_int64(kDims, size);
   out.add_int64(kDataType, static_cast<int>(tensor.type));
   out.add_string(kName, tensor.name);
   write_annotations(out, tensor.annotations);
-  out.add_bytes(kRawData, reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size());
+  message.add_bytes(kRawData, tensor);
+  parent.add_message(field, message);
 }
 
 // Returns the field that holds the value.
-int write_value(pbf_writer& out, const Attribute& attribute) {
+int write_value(Message& message, const Attribute& attribute) {
   using namespace schema::attribute;
+  pbf_writer out = message.fields();
   if (const auto* integer = std::get_if<int64_t>(&attribute)) {
     out.add_int64(kInt, *integer);
     return kInt;
@@ -73,7 +82,7 @@ int write_value(pbf_writer& out, const Attribute& attribute) {
     return kString;
   }
   if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
-    write_tensor(out, kTensor, *tensor);
+    write_tensor(message, kTensor, *tensor);
     return kTensor;
   }
   if (const auto* integers = std::get_if<std::vector<int64_t>>(&attribute)) {
@@ -86,61 +95,67 @@ int write_value(pbf_writer& out, const Attribute& attribute) {
   return kFloats;
 }
 
-void write_node(pbf_writer& graph, const Node& node) {
+void write_node(Message& graph, const Node& node) {
   using namespace schema::node;
-  pbf_writer out(graph, schema::graph::kNode);
+  Message message;
+  pbf_writer out = message.fields();
   for (const std::string& name : node.inputs) out.add_string(kInput, name);
   for (const std::string& name : node.outputs) out.add_string(kOutput, name);
   out.add_string(kName, node.name);
   out.add_string(kOpType, node.op_type);
   for (const auto& [name, value] : node.attributes) {
-    pbf_writer attribute(out, kAttribute);
-    attribute.add_string(schema::attribute::kName, name);
+    Message attribute;
+    attribute.fields().add_string(schema::attribute::kName, name);
     const int field = write_value(attribute, value);
-    attribute.add_int64(schema::attribute::kType, schema::attribute::type_of(field));
+    attribute.fields().add_int64(schema::attribute::kType, schema::attribute::type_of(field));
+    message.add_message(kAttribute, attribute);
   }
-  if (!node.domain.empty()) out.add_string(kDomain, node.domain);
-  write_annotations(out, node.annotations);
+  if (!node.domain.empty()) message.fields().add_string(kDomain, node.domain);
+  write_annotations(message, node.annotations);
+  graph.add_message(schema::graph::kNode, message);
 }
 
-void write_graph(pbf_writer& file, const Model& model) {
+void write_graph(Message& file, const Model& model) {
   using namespace schema::graph;
-  pbf_writer graph(file, schema::model::kGraph);
+  Message graph;
   for (const Node& node : model.nodes) write_node(graph, node);
-  graph.add_string(kName, model.graph_name);
+  graph.fields().add_string(kName, model.graph_name);
   write_annotations(graph, model.graph_annotations);
   for (const Tensor& tensor : model.initializers) write_tensor(graph, kInitializer, tensor);
   for (const ValueInfo& input : model.inputs) write_value_info(graph, kInput, input);
   for (const ValueInfo& output : model.outputs) write_value_info(graph, kOutput, output);
+  file.add_message(schema::model::kGraph, graph);
 }
 
-void write_training_state(pbf_writer& file, const Model& model) {
-  pbf_writer info(file, schema::model::kTrainingInfo);
-  pbf_writer graph(info, schema::training::kAlgorithm);
-  graph.add_string(schema::graph::kName, schema::kTrainingStateGraph.data(), schema::kTrainingStateGraph.size());
+void write_training_state(Message& file, const Model& model) {
+  Message graph;
+  graph.fields().add_string(schema::graph::kName, schema::kTrainingStateGraph.data(),
+                            schema::kTrainingStateGraph.size());
   for (const Tensor& tensor : model.training_state) write_tensor(graph, schema::graph::kInitializer, tensor);
+  Message info;
+  info.add_message(schema::training::kAlgorithm, graph);
+  file.add_message(schema::model::kTrainingInfo, info);
 }
 
 }  // namespace
 
-std::vector<uint8_t> write_model(const Model& model) {
-  std::string bytes;
-  pbf_writer file(bytes);
-  file.add_int64(schema::model::kIrVersion, std::max(model.ir_version, kOldestWrittenIrVersion));
-  file.add_string(schema::model::kProducerName, "convlet");
-  if (model.model_version != 0) file.add_int64(schema::model::kModelVersion, model.model_version);
-  write_annotations(file, model.annotations);
-  pbf_writer(file, schema::model::kOpsetImport).add_int64(schema::opset::kVersion, model.opset);
+Message write_model(const Model& model) {
+  Message file;
+  pbf_writer out = file.fields();
+  out.add_int64(schema::model::kIrVersion, std::max(model.ir_version, kOldestWrittenIrVersion));
+  out.add_string(schema::model::kProducerName, "convlet");
+  if (model.model_version != 0) out.add_int64(schema::model::kModelVersion, model.model_version);
+  write_annotations(out, model.annotations);
+  pbf_writer(out, schema::model::kOpsetImport).add_int64(schema::opset::kVersion, model.opset);
   for (const auto& [key, value] : model.metadata) {
-    pbf_writer entry(file, schema::model::kMetadata);
+    pbf_writer entry(out, schema::model::kMetadata);
     entry.add_string(schema::entry::kKey, key);
     entry.add_string(schema::entry::kValue, value);
   }
   if (!model.training_state.empty()) write_training_state(file, model);
   // The graph comes last, so that a file which is cut short anywhere cannot pass for a whole one without metadata.
   write_graph(file, model);
-  const auto* first = reinterpret_cast<const uint8_t*>(bytes.data());
-  return {first, first + bytes.size()};
+  return file;
 }
 
 }  // namespace convlet::onnx

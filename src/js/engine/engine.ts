@@ -37,6 +37,9 @@ async function instantiate(create: EngineFactory, binary: WebAssembly.Module): P
   });
 }
 
+/** The engine refused an allocation because it would have passed a model's memory budget. */
+export class OverBudget extends ConvletError {}
+
 export class Engine {
   readonly module: EngineModule;
   readonly flavour: Flavour;
@@ -63,7 +66,7 @@ export class Engine {
     const [type, text = ''] = this.module.getExceptionMessage(error);
     this.module.decrementExceptionRefcount(error);
     const parts = /^([A-Z_]+): (.*)$/s.exec(text);
-    if (parts) return new ConvletError(parts[1] as ErrorCode, parts[2]);
+    if (parts) return new (type.includes('OverBudget') ? OverBudget : ConvletError)(parts[1] as ErrorCode, parts[2]);
     if (/bad_alloc|bad_array_new_length|length_error/.test(type)) {
       return new ConvletError('OUT_OF_MEMORY', 'The engine ran out of memory. Use a smaller batch, image or model.');
     }

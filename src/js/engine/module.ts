@@ -156,6 +156,10 @@ export interface Network extends Handle {
   keepBestWeights(): void;
   restoreBestWeights(): void;
   forgetBestWeights(): void;
+  expectBestWeights(expects: boolean): void;
+  /** What the model has allocated now, the most so far, and the part that is weights and optimiser state. */
+  memoryUsage(): { usedBytes: number; peakBytes: number; checkpointBytes: number };
+  setMemoryBudget(bytes: number): void;
   save(metadata: [string, string][], withTrainingState: boolean): Uint8Array;
 }
 
@@ -173,8 +177,8 @@ export interface Session extends Handle {
   reload(): void;
   beginCommit(): void;
   pollCommit(): boolean;
-  undoCommit(): void;
   releaseWorkingMemory(): void;
+  heldWorkingBytes(): number;
   variableBytes(): number;
 }
 
@@ -182,6 +186,8 @@ export interface ExecutableFacts {
   flops: number;
   fallbackShare: number;
   workingBytes: number;
+  /** What running it has yet to allocate. */
+  missingBytes: number;
 }
 
 export interface EngineProfile extends ExecutableFacts {

@@ -113,6 +113,7 @@ export async function* fit(context: LoopContext, plan: FitPlan): Loop<FitOutcome
   const { sessions, jobs, arrays } = context;
   const stopper = new EarlyStopper(sessions.network, (state) => context.publish({ type: 'stopping', state }));
   if (plan.stopping) stopper.begin(plan.stopping);
+  sessions.network.expectBestWeights(plan.stopping?.restoreBestWeights ?? false);
   let { epochs: epochsLeft, scheduleEnd } = plan;
 
   if (epochsLeft > 0 && !stopper.shouldStop) {

@@ -1,13 +1,6 @@
 // Runs a model's jobs where the chooser says, within its memory budget, and again after a GPU has failed.
 import { CPU } from '../devices/table.js';
-import type {
-  ExecutableFacts,
-  Inference,
-  InferenceRequest,
-  InputArray,
-  SampleSource,
-  TrainerSettings,
-} from '../engine/module.js';
+import type { ExecutableFacts, InferenceRequest, InputArray, SampleSource, TrainerSettings } from '../engine/module.js';
 import { sleep, until } from '../engine/pauses.js';
 import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
@@ -76,7 +69,8 @@ export class Jobs {
         const mayUseCpu = backend !== CPU && !training && !waitsForShaders && this.#chooser.isAutomatic;
         if (mayUseCpu && !this.#sessions.inference(backend, request).ready()) backend = CPU;
 
-        const inference = this.#admitted(backend, request, workload);
+        this.#admit(backend, workload, () => this.#sessions.inference(backend, request).facts());
+        const inference = this.#sessions.inference(backend, request);
         const facts = inference.facts();
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
         await until(() => inference.ready());
@@ -236,34 +230,27 @@ export class Jobs {
     const { workload } = stepper;
     const backend = await this.#backendFor(workload);
     try {
-      stepper.attach(backend);
-      if (firstData) stepper.setData(firstData, stepper.cursor().position);
-      const facts = stepper.facts();
-      if (workload.mode === 'training') this.#memory.noteTrained(backend);
-      if (!this.#makesRoom(backend, facts, stepper)) {
-        stepper.detach();
-        this.#refuse(backend, workload, stepper);
-      }
-      this.#ranOn(backend, facts);
+      if (workload.mode === 'training') this.#sessions.forgetInferencesWithWeights();
+      const compile = (): ExecutableFacts => {
+        stepper.attach(backend);
+        if (firstData) stepper.setData(firstData, stepper.cursor().position);
+        return stepper.facts();
+      };
+      this.#admit(backend, workload, compile, stepper);
+      this.#ranOn(backend, stepper.facts());
     } catch (thrown) {
       throw this.#sessions.explain(thrown, backend, workload);
     }
   }
 
-  #admitted(backend: BackendName, request: InferenceRequest, workload: Workload): Inference {
-    const inference = this.#sessions.inference(backend, request);
-    return this.#makesRoom(backend, inference.facts()) ? inference : this.#refuse(backend, workload);
-  }
-
-  #makesRoom(backend: BackendName, facts: ExecutableFacts, stepper?: Stepper): boolean {
-    if (this.#memory.admits(backend, facts)) return true;
-    if (this.#steppers.some((other) => other !== stepper)) return false;
-    this.#sessions.keepOnlyLatest(backend, stepper ? 0 : 1);
-    return this.#memory.admits(backend, facts);
-  }
-
-  #refuse(backend: BackendName, workload: Workload, stepper?: Stepper): never {
-    if (this.#steppers.every((other) => other === stepper)) this.#sessions.drop(backend);
+  /** Compiles a job, or refuses it if it does not fit in memory even without all that earlier jobs have left. */
+  #admit(backend: BackendName, workload: Workload, compile: () => ExecutableFacts, stepper?: Stepper): void {
+    const isAlone = this.#steppers.every((other) => other === stepper);
+    for (let tries = isAlone ? 2 : 1; tries > 0; tries--) {
+      if (this.#memory.admits(backend, compile)) return;
+      stepper?.detach();
+      if (isAlone) this.#sessions.dropAll();
+    }
     throw this.#memory.refusal(backend, workload);
   }
 

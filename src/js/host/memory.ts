@@ -1,6 +1,7 @@
-// Accounts for a model's memory from its compiled plans, so that a job can be refused before it allocates.
-import { elementCount } from '../checks/tensor.js';
+// Holds a model to its memory limits. The engine counts what is allocated, and lets nothing pass the budget. A job is
+// also judged before it starts, so that it is refused at once, and told which batch size would fit.
 import { CPU } from '../devices/table.js';
+import { OverBudget } from '../engine/engine.js';
 import type { ExecutableFacts } from '../engine/module.js';
 import type { BackendName, MemoryLimits, MemoryReport } from '../types.js';
 import { Refusal } from './failures.js';
@@ -16,28 +17,25 @@ const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(bytes 
 export class MemoryLedger {
   readonly #sessions: Sessions;
   readonly #warn: (message: string) => void;
-  readonly #weightBytes: number;
   #limits: Required<MemoryLimits> = { budget: Infinity, poolLimit: Infinity };
-  /** The weights and optimiser state outside any session. */
-  #checkpointBytes: number;
-  #peakBytes = 0;
   #hasWarned = false;
 
   constructor(sessions: Sessions, warn: (message: string) => void) {
     this.#sessions = sessions;
     this.#warn = warn;
-    const sizes = sessions.network.describe().parameters.map(({ shape }) => 4 * elementCount(shape));
-    this.#checkpointBytes = this.#weightBytes = sizes.reduce((sum, size) => sum + size, 0);
   }
 
   setLimits({ budget = this.#limits.budget, poolLimit = this.#limits.poolLimit }: MemoryLimits): void {
-    if (budget < this.#checkpointBytes) {
+    const { network } = this.#sessions;
+    const { checkpointBytes } = network.memoryUsage();
+    if (budget < checkpointBytes) {
       throw new Refusal(
         'OUT_OF_MEMORY',
-        `The model's weights take ${megabytes(this.#checkpointBytes)}, more than the memory budget of ` +
+        `The model's weights take ${megabytes(checkpointBytes)}, more than the memory budget of ` +
           `${megabytes(budget)}. Raise the budget, or use a smaller model.`,
       );
     }
+    network.setMemoryBudget(budget);
     this.#limits = { budget, poolLimit };
     this.#hasWarned = false;
   }
@@ -46,11 +44,10 @@ export class MemoryLedger {
   report(busy?: BackendName): MemoryReport {
     const { module } = this.#sessions.engine;
     const { textures, textureBytes } = this.#sessions.environment.devices.usage();
-    const total = this.#total();
-    const pooledBytes = this.#pooled(busy);
-    const peakBytes = Math.max(this.#peakBytes, total);
+    const { usedBytes, peakBytes } = this.#sessions.network.memoryUsage();
+    const pooledBytes = this.#sessions.heldWorkingBytes(busy);
     return {
-      liveBytes: total - pooledBytes,
+      liveBytes: usedBytes - pooledBytes,
       pooledBytes,
       peakBytes,
       heapBytes: module.heapBytes(),
@@ -59,14 +56,18 @@ export class MemoryLedger {
     };
   }
 
-  /** Whether a job that has been compiled on the model's own session may run. If so, it is booked. */
-  admits(backend: BackendName, { workingBytes }: ExecutableFacts): boolean {
+  /** Whether the job that `compile` puts on the model's own session may run. */
+  admits(backend: BackendName, compile: () => ExecutableFacts): boolean {
     const { budget } = this.#limits;
-    const held = this.#sessions.holdings().find((holding) => holding.backend === backend)!.workingBytes;
-    const total = this.#total() + Math.max(workingBytes - held, 0);
+    let total;
+    try {
+      total = this.#totalWith(compile());
+    } catch (thrown) {
+      const error = this.#sessions.engine.explain(thrown);
+      if (error instanceof OverBudget) return false;
+      throw error;
+    }
     if (total > this.#ceiling(backend)) return false;
-    this.#sessions.noteWorkingBytes(backend, workingBytes);
-    this.#peakBytes = Math.max(this.#peakBytes, total);
 
     const isNear = total >= WARNING_SHARE * budget;
     if (isNear && !this.#hasWarned) {
@@ -77,8 +78,8 @@ export class MemoryLedger {
   }
 
   /** Whether a trial in a session of its own fits beside what the model holds. */
-  hasRoomFor(backend: BackendName, workload: Workload, facts: ExecutableFacts, variableBytes: number): boolean {
-    return this.#total() + this.#cost(workload, facts, variableBytes) <= this.#ceiling(backend);
+  hasRoomFor(backend: BackendName, facts: ExecutableFacts): boolean {
+    return this.#totalWith(facts) <= this.#ceiling(backend);
   }
 
   /** Says what the work would need, and finds the largest batch that fits. It compiles, but runs nothing. */
@@ -94,7 +95,7 @@ export class MemoryLedger {
     const limit = ceiling === this.#limits.budget ? 'the memory budget is' : 'WebAssembly can have';
     return new Refusal(
       'OUT_OF_MEMORY',
-      `A batch of ${workload.images} needs ${Number.isFinite(need) ? megabytes(need) : 'more than can be planned'}, ` +
+      `A batch of ${workload.images} needs ${Number.isFinite(need) ? megabytes(need) : 'too much memory even to compile'}, ` +
         `but ${limit} ${megabytes(ceiling)}. ` +
         (fits > 0 ? `A batch size of ${fits} would fit.` : 'No smaller batch fits: use a smaller image or model.'),
     );
@@ -104,47 +105,27 @@ export class MemoryLedger {
   trimPool(): void {
     const { budget, poolLimit } = this.#limits;
     if (budget === Infinity && poolLimit === Infinity) return;
-    if (this.#pooled() > poolLimit || this.#total() > budget) this.#sessions.releaseMemory();
-  }
-
-  noteTrained(backend: BackendName): void {
-    // A session has two copies of each variable, the checkpoint one.
-    this.#checkpointBytes = Math.max(this.#checkpointBytes, this.#sessions.get(backend).variableBytes() / 2);
+    const { usedBytes } = this.#sessions.network.memoryUsage();
+    if (this.#sessions.heldWorkingBytes() > poolLimit || usedBytes > budget) this.#sessions.releaseMemory();
   }
 
   #ceiling(backend: BackendName): number {
     return Math.min(this.#limits.budget, backend === CPU ? WASM_CEILING : Infinity);
   }
 
-  #total(): number {
-    return this.#sessions
-      .holdings()
-      .reduce(
-        (sum, { variableBytes, weightCopies, workingBytes }) =>
-          sum + variableBytes + weightCopies * this.#weightBytes + workingBytes,
-        this.#checkpointBytes,
-      );
+  /** What the model will hold once a job that has been compiled runs. */
+  #totalWith({ missingBytes }: ExecutableFacts): number {
+    return this.#sessions.network.memoryUsage().usedBytes + missingBytes;
   }
 
-  #pooled(busy?: BackendName): number {
-    return this.#sessions.holdings().reduce((sum, held) => sum + (held.backend === busy ? 0 : held.workingBytes), 0);
-  }
-
-  #cost({ copiesWeights }: Workload, { workingBytes }: ExecutableFacts, variableBytes: number): number {
-    return workingBytes + variableBytes + (copiesWeights ? this.#weightBytes : 0);
-  }
-
-  /** Infinite if it cannot be compiled, as for a model with a fixed batch size. */
+  /** Infinite if it cannot be compiled, as for a model with a fixed batch size, or within the budget. */
   #need(backend: BackendName, workload: Workload): number {
     const { engine } = this.#sessions;
     let session, job;
     try {
       session = this.#sessions.create(backend);
       job = workload.open(engine.module, session);
-      const cost = this.#cost(workload, job.facts(), session.variableBytes());
-      // Training will also leave its optimiser state in the checkpoint.
-      const state = workload.mode === 'training' ? session.variableBytes() / 2 - this.#checkpointBytes : 0;
-      return this.#total() + cost + Math.max(state, 0);
+      return this.#totalWith(job.facts());
     } catch (thrown) {
       engine.explain(thrown);
       return Infinity;

@@ -25,16 +25,6 @@ interface Entry {
   inferences: Map<string, Inference>;
   /** The version of the network's weights that the inferences were compiled with. */
   version: number;
-  /** The most that a job has needed since working memory was last freed. Jobs share it. */
-  workingBytes: number;
-}
-
-/** What a session holds. */
-export interface Holding {
-  backend: BackendName;
-  variableBytes: number;
-  weightCopies: number;
-  workingBytes: number;
 }
 
 export class Sessions {
@@ -136,33 +126,31 @@ export class Sessions {
     return inference;
   }
 
-  holdings(): Holding[] {
-    return Array.from(this.#entries, ([backend, { session, inferences, workingBytes }]) => ({
-      backend,
-      variableBytes: session.variableBytes(),
-      weightCopies: [...inferences.keys()].filter((key) => !key.includes('"live":true')).length,
-      workingBytes,
-    }));
-  }
-
-  /** A job that needs this much working memory is about to run. */
-  noteWorkingBytes(backend: BackendName, bytes: number): void {
-    const entry = this.#entries.get(backend)!;
-    entry.workingBytes = Math.max(entry.workingBytes, bytes);
+  /** The working memory that is kept between jobs, on every device but `except`. */
+  heldWorkingBytes(except?: BackendName): number {
+    let bytes = 0;
+    for (const [backend, { session }] of this.#entries) if (backend !== except) bytes += session.heldWorkingBytes();
+    return bytes;
   }
 
   releaseMemory(): void {
-    for (const entry of this.#entries.values()) {
-      entry.session.releaseWorkingMemory();
-      entry.workingBytes = 0;
+    for (const { session } of this.#entries.values()) session.releaseWorkingMemory();
+  }
+
+  /** Before a fit, which would leave these holding copies of outdated weights. */
+  forgetInferencesWithWeights(): void {
+    for (const { inferences } of this.#entries.values()) {
+      for (const [key, inference] of inferences) {
+        if (key.includes('"live":true')) continue;
+        inferences.delete(key);
+        inference.delete();
+      }
     }
   }
 
-  /** Frees all that the next job on `backend` does not need. No stepper may be attached. */
-  keepOnlyLatest(backend: BackendName, inferences: number): void {
-    for (const other of this.#entries.keys()) if (other !== backend) this.drop(other);
-    forgetInferences(this.#entries.get(backend)!, inferences);
-    this.releaseMemory();
+  /** No stepper may be attached. */
+  dropAll(): void {
+    for (const backend of this.#entries.keys()) this.drop(backend);
   }
 
   /** Whatever else was made from the session must be deleted first. */
@@ -189,7 +177,7 @@ export class Sessions {
     let entry = this.#entries.get(backend);
     if (!entry) {
       const version = this.network.version();
-      entry = { session: this.create(backend), inferences: new Map(), version, workingBytes: 0 };
+      entry = { session: this.create(backend), inferences: new Map(), version };
       if (this.#logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
       this.#entries.set(backend, entry);
     }

@@ -57,8 +57,6 @@ export class Stepper {
   #isDirty = false;
   #isResetUncommitted = false;
   #commitDue = performance.now() + LEAST_COMMIT_SPACING_MS;
-  /** Whether the latest commit was this stepper's, and no finite loss has yet shown that its weights are good. */
-  #isCommitUnproven = false;
 
   /** It starts detached. `onFailure` is told of an error that no other device can mend, and must delete it. */
   constructor(sessions: Sessions, settings: TrainerSettings, workload: Workload, onFailure: (error: Error) => void) {
@@ -171,7 +169,6 @@ export class Stepper {
     if (!this.#settings.optimizer) this.#standing = trainer.standing();
     trainer.delete();
     this.#trainer = undefined;
-    this.#isCommitUnproven = false;
   }
 
   attach(backend: BackendName): void {
@@ -224,7 +221,6 @@ export class Stepper {
         this.#losses.push(loss);
         this.#unreportedStep = this.#lossStep;
       }
-      this.#isCommitUnproven = false;
     }
   }
 
@@ -250,7 +246,6 @@ export class Stepper {
     const end = performance.now();
     this.#commitDue = end + Math.max(LEAST_COMMIT_SPACING_MS, COMMIT_SPACING_FACTOR * (end - start));
     this.#isDirty = this.#isResetUncommitted = false;
-    this.#isCommitUnproven = true;
   }
 
   /** Any failure but a GPU's ends the stepper, and leaves the model at a checkpoint. */
@@ -263,7 +258,6 @@ export class Stepper {
       if (error instanceof ConvletError && error.code === 'DIVERGED') {
         this.#gatherLosses();
         this.delete();
-        if (this.#isCommitUnproven) this.#session.undoCommit();
         error = this.#divergence(error.message);
       }
       this.#onFailure(error);

@@ -38,8 +38,6 @@ export interface Workload {
   mode: Mode;
   images: number;
   feeds: Feed[];
-  /** Whether compiling it makes a copy of the weights. */
-  copiesWeights: boolean;
   /** The same work on made-up data, with another batch size. */
   resized(images: number): Workload;
   open(module: EngineModule, session: Session): RepeatableJob;
@@ -82,7 +80,6 @@ export function stepWorkload(settings: TrainerSettings, source = blankSamples(se
     mode: optimizer ? 'training' : 'inference',
     images: batch.count,
     feeds: inputs.map(({ feed }) => withImages(feed, 1)),
-    copiesWeights: !optimizer && !settings.live,
     resized: (batchSize) => stepWorkload({ ...settings, batchSize }),
     open(module, session) {
       // A rate of zero does the same arithmetic, and cannot diverge.
@@ -119,7 +116,6 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
     mode: 'inference',
     images,
     feeds,
-    copiesWeights: !request.live,
     resized: (count) => inferenceWorkload({ ...request, feeds: feeds.map((feed) => withImages(feed, count)) }),
     open(module, session) {
       const inference = new module.Inference(session, request);

@@ -95,11 +95,11 @@ export interface MemoryLimits {
 }
 
 export interface MemoryReport {
-  /** This model's weights and optimiser state, and the working memory of a job under way. */
+  /** This model's weights, optimiser state and compiled graphs, and the working memory of a job under way. */
   liveBytes: number;
   /** What it keeps between jobs for reuse. */
   pooledBytes: number;
-  /** The most that the two have come to. */
+  /** The most that the two have come to, plus the file once the model has been saved. */
   peakBytes: number;
   /** Of all models together: what is allocated in wasm's memory, and on the GPU. */
   heapBytes: number;

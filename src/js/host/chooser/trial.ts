@@ -149,7 +149,7 @@ export class Trial {
     try {
       const session = this.#own(this.sessions.create(backend, network));
       const job = this.#own(workload.open(this.sessions.engine.module, session));
-      if (!network && !this.#memory.hasRoomFor(backend, workload, job.facts(), session.variableBytes())) {
+      if (!network && !this.#memory.hasRoomFor(backend, job.facts())) {
         throw new Refusal('OUT_OF_MEMORY', 'A timing run does not fit in memory beside what the model holds.');
       }
       return await use(job);
