@@ -49,13 +49,18 @@ async function fetchFile(url: string | URL, signal?: AbortSignal, onBytes?: OnBy
   return blob;
 }
 
+/** Under Node. */
+export async function readLocalFile(path: string | URL, onBytes?: OnBytes): Promise<Uint8Array> {
+  const { readFile } = await fileSystem();
+  const bytes = await readFile(path).catch((cause: unknown) => {
+    throw fileError(path, cause);
+  });
+  onBytes?.(bytes.length, bytes.length);
+  return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
 export async function readBlob(location: string | URL, signal?: AbortSignal, onBytes?: OnBytes): Promise<Blob> {
   const path = localPath(location);
   if (path === undefined) return fetchFile(location, signal, onBytes);
-  const { readFile } = await fileSystem();
-  const bytes = await readFile(path).catch((cause: unknown) => {
-    throw fileError(location, cause);
-  });
-  onBytes?.(bytes.length, bytes.length);
-  return new Blob([bytes as BlobPart]);
+  return new Blob([(await readLocalFile(path, onBytes)) as BlobPart]);
 }

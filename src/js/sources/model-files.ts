@@ -1,5 +1,5 @@
 // Finds a model's main file in any source, and reads the files beside it.
-import { describeStrayText, fileError, localPath, nameOfLocation, readBlob } from '../blobs.js';
+import { describeStrayText, fileError, localPath, nameOfLocation, readBlob, readLocalFile } from '../blobs.js';
 import { describe, refuse } from '../checks/check.js';
 import type { ExternalData } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
@@ -87,11 +87,14 @@ async function fromFiles(files: File[]): Promise<ModelFiles> {
 export async function readLocation(location: string | URL, { signal, onProgress }: SourceOptions): Promise<Uint8Array> {
   signal?.throwIfAborted();
   const file = nameOfLocation(location);
-  const blob = await readBlob(location, signal, (loaded, total) => {
+  const onBytes = (loaded: number, total: number | null): void => {
     requireSize(total ?? loaded, file);
     onProgress?.({ file, loaded, total });
-  });
-  return bytesOf(blob, file);
+  };
+  const path = localPath(location);
+  // Going through a Blob would copy a local file twice.
+  if (path !== undefined) return refuseStrayText(await readLocalFile(path, onBytes), file);
+  return bytesOf(await readBlob(location, signal, onBytes), file);
 }
 
 async function fromPath(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
