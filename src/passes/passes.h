@@ -21,7 +21,7 @@ Graph fold_scales(const Graph& graph);
 Graph fold_constants(const Graph& graph, Evaluator evaluate);
 
 // Has pools and narrow pointwise convolutions read the parts of a concatenation, so that it is never made.
-Graph split_joins(Graph graph);
+Graph split_concats(Graph graph);
 
 // Before differentiation: max pools record their winners, and move ahead of biases and ReLUs.
 Graph prepare_pools(const Graph& graph);
@@ -61,7 +61,7 @@ std::vector<bool> find_updates_in_place(const Plan& plan);
 
 // The passes that come before differentiation.
 inline Graph simplify(const Graph& graph, Evaluator evaluate) {
-  return split_joins(
+  return split_concats(
       fold_constants(fold_scales(fold_constants(assign_layouts(remove_unused(graph)), evaluate)), evaluate));
 }
 

@@ -1,4 +1,4 @@
-// The frame of a pass: visit the source's nodes in order, and copy or replace each one.
+// What every pass does: visit the source's nodes in order, and copy or replace each one.
 #pragma once
 
 #include "graph/builder.h"

@@ -39,7 +39,7 @@ class Forward {
   std::map<int, Value> statistics();
 
  private:
-  // These work before widening.
+  // These give tensors for the file's own batch, not yet widened.
   void lower(const std::vector<std::string>& names);
   onnx::Operand lowered(const std::string& name);
 

@@ -20,8 +20,8 @@ struct InferenceRequest {
   std::vector<Feed> feeds;
   // If empty, the one result is the first output as class probabilities.
   std::vector<Wanted> wanted;
-  // Follow the session's variables as they train. Otherwise the present weights are compiled in, which lets passes
-  // fold them and kernels pack them once.
+  // Whether to follow the session's variables as they train. Otherwise the present weights are compiled in, which lets
+  // passes fold them and kernels pack them once.
   bool live = false;
   bool with_probabilities = false;  // they come first, before what is wanted
   bool as_tags = false;             // each output has a probability of its own, also without a closing sigmoid
@@ -33,7 +33,7 @@ class Inference {
 
   Executable& executable() { return *executable_; }
 
-  // Fill these, one for each feed that is not known, and then start.
+  // Where the caller puts the data of a feed before start(). Feeds with `known` values are not counted.
   std::span<std::byte> input(int index);
   void start();
   bool poll() { return executable_->poll(run_); }

@@ -76,6 +76,30 @@ test('fractions are refused on their way into an input of integers', async () =>
   );
 });
 
+test('predict gives integers as floats, unless that would round one', async () => {
+  const model = await load(oneNode('Mul', INT64, { shape: ['n', 1], operands: [[4099, INT64]] }));
+  const predict = (value) => model.predict({ data: Float32Array.of(value), shape: [1, 1] });
+  assert.deepEqual((await predict(3)).data, Float32Array.of(12297));
+  await assert.rejects(predict(4099), failure('UNSUPPORTED', /integer 16801801, .* Use run/));
+});
+
+test('a model of integers with a fixed batch of 1 takes several samples', async () => {
+  const file = writeModel({
+    inputs: [declare('x', [1, 3])],
+    initializers: [tensor('table', [3], [7, 2n ** 40n + 8n, 9], INT64), tensor('ten', [], [10], INT64)],
+    nodes: [
+      node('ArgMax', ['x'], ['index'], { axis: 1 }),
+      node('Gather', ['table', 'index'], ['entry']),
+      node('Mod', ['entry', 'ten'], ['y']),
+    ],
+    outputs: [declare('y', [1, 1], INT64)],
+  });
+  const { data } = await (
+    await load(file)
+  ).predict({ data: Float32Array.of(0, 0, 1, 0, 1, 0, 1, 0, 0), shape: [3, 3] });
+  assert.deepEqual([...data], [9, (2 ** 40 + 8) % 10, 7]);
+});
+
 for (const [what, file, code, message] of [
   ['operands of two types', oneNode('Add', INT64, { operands: [[1, FLOAT]] }), 'INVALID_MODEL', /int64 and float32/],
   ['an operator that needs floats', oneNode('Sqrt', INT64), 'UNSUPPORTED', /not supported on int64/],

@@ -10,7 +10,7 @@ namespace convlet::onnx {
 
 enum class Hint : uint8_t { None, Learnt, Fixed };
 
-// From the last telling word of a name's last part: "mask_token" is learnt, and "decoder.anchor_grid" is fixed.
+// Judges by the last known word after the name's last dot: "mask_token" is learnt, and "decoder.anchor_grid" is fixed.
 Hint name_hint(std::string_view name);
 
 // Whether PyTorch's exporter marked the tensor as written in the model's code, which a parameter never is.

@@ -91,8 +91,14 @@ std::optional<std::vector<Operand>> fold(const Operator& op, const Node& node, i
 void materialize(Graph& graph, Operand& operand) {
   if (operand.value) return;
   const Tensor& tensor = *operand.known;
-  operand.value =
-      is_floating(tensor.type) ? constant(graph, tensor.shape, tensor.floats()) : constant(graph, to_array(tensor));
+  if (is_floating(tensor.type)) {
+    operand.value = constant(graph, tensor.shape, tensor.floats());
+  } else if (tensor.type == ElementType::Bool) {
+    operand.value = constant(graph, to_array(tensor));  // a file may write true as any byte but 0
+  } else {
+    const std::shared_ptr<const std::vector<uint8_t>> bytes(operand.known, &tensor.bytes);
+    operand.value = emit(graph, op::Constant{tensor.shape, bytes, tensor.type}, {});
+  }
 }
 
 }  // namespace convlet::onnx

@@ -24,7 +24,7 @@ struct Inspection {
   int64_t stored_bytes = 0;
 };
 
-// What depends on shapes shows only in lowering.
+// Obstacles that depend on shapes or on computed types are found later, when the model is lowered.
 Inspection inspect(const Model& model);
 
 // Fails with UNSUPPORTED and a message that lists every obstacle.

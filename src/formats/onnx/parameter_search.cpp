@@ -223,7 +223,7 @@ class ParameterSearch {
   std::set<std::string> excluded_;
   std::set<std::string> filled_roles_;
   std::map<std::string, size_t> places_;  // of the stored tensors
-  std::set<std::string> varying_;         // with the input's values
+  std::set<std::string> varying_;         // the tensors that depend on the input's values
   std::vector<std::string> kernel_results_;
   std::set<std::string> inner_nodes_;  // between two kernels
   bool has_imported_kernel_ = false;
@@ -233,7 +233,7 @@ class ParameterSearch {
 }  // namespace
 
 std::vector<Parameter> find_parameters(const Model& model) {
-  // A model that was frozen before its export has nothing but literals, so there they tell nothing.
+  // A model that was frozen before its export has nothing but literals, so there a literal may be a weight.
   for (bool takes_literals = false;; takes_literals = true) {
     ParameterSearch search(model, takes_literals);
     if (!search.find_layer_weights() && !takes_literals) continue;

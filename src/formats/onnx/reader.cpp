@@ -14,7 +14,8 @@
 namespace convlet::onnx {
 namespace {
 
-// Nodes, tensors, attributes, names and sizes, together. A few bytes of file would otherwise claim a hundred of memory.
+// The limit on nodes, tensors, attributes, names and sizes together. Each takes a few bytes in the file, but about a
+// hundred in memory.
 constexpr size_t kMaxItems = 2'000'000;
 constexpr size_t kMaxNodes = 100'000;
 
@@ -245,7 +246,7 @@ class ModelReader {
 Model read_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external) {
   TensorReader tensors(&external);
   Model model = ModelReader(tensors).read(file);
-  settle_wiring(model);
+  normalize_wiring(model);
   untie_merged_weights(model);
   return model;
 }

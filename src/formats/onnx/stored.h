@@ -8,7 +8,8 @@
 
 namespace convlet::onnx {
 
-// By the name that nodes read. A place counts through the initializers, followed by the nodes.
+// The place of each, by the name that nodes read: the index of an initializer, or the number of initializers plus the
+// index of a Constant node.
 std::map<std::string, size_t> find_stored_places(const Model& model);
 
 const Tensor& stored_at(const Model& model, size_t place);

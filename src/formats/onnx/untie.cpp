@@ -14,7 +14,7 @@ constexpr size_t kMaxCopiedBytes = 1 << 28;
 }  // namespace
 
 void untie_merged_weights(Model& model) {
-  std::map<std::string, int> uses;  // has every name
+  std::map<std::string, int> uses;  // with an entry for every name in the model
   std::map<std::string, int> positions;
   for (int i = 0; i < static_cast<int>(model.initializers.size()); ++i) {
     const Tensor& tensor = model.initializers[i];

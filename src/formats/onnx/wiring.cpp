@@ -75,7 +75,7 @@ void sort_nodes(std::vector<Node>& nodes, const std::map<std::string, int>& sour
 
 }  // namespace
 
-void settle_wiring(Model& model) {
+void normalize_wiring(Model& model) {
   name_nodes(model.nodes);
   const std::map<std::string, int> sources = find_sources(model);
   sort_nodes(model.nodes, sources);

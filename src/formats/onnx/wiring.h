@@ -6,7 +6,7 @@
 namespace convlet::onnx {
 
 // Drops inputs that have an initializer, names the nodes and sorts them, producers first. Refuses a graph in which a
-// tensor has no source or two, or which has a cycle. A graph that is already settled stays exactly as it is.
-void settle_wiring(Model& model);
+// tensor has no source or two, or which has a cycle. A second call changes nothing.
+void normalize_wiring(Model& model);
 
 }  // namespace convlet::onnx

@@ -15,10 +15,18 @@ import type { FloatTensor, ImageSource, Prediction, Tensor } from '../types.js';
 
 const predictOptions = object({}, { batchSize, checkScale: boolean, signal });
 
-const asFloats = ({ data, shape }: Tensor): FloatTensor => ({
-  data: data instanceof Float32Array ? data : Float32Array.from(data as ArrayLike<number | bigint>, Number),
-  shape,
-});
+function asFloats({ data, shape }: Tensor): FloatTensor {
+  if (data instanceof Float32Array) return { data, shape };
+  const floats = Float32Array.from(data as ArrayLike<number | bigint>, Number);
+  const at = floats.findIndex((value, i) => value < data[i] || value > data[i]);
+  if (at >= 0) {
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `The result holds the integer ${data[at]}, which a Float32Array would round. Use run, which gives it exactly.`,
+    );
+  }
+  return { data: floats, shape };
+}
 
 /** Starts at once, so that a canvas or video is read as it is now and not when the call's turn comes. */
 export function feedSample(

@@ -31,6 +31,7 @@ const INTEGER_RANGES: Record<number, [number, number]> = {
 /** Refuses numbers that would change on their way into an input of integers. */
 export function requireIntegersFit(data: Tensor['data'], type: number, where: string): void {
   if (isFloating(type) || (isBytes(data) && type !== ElementType.int8)) return;
+  if (!(type in INTEGER_RANGES) && kindOf(data) !== 'Float32Array') return;
   const [least, end] = INTEGER_RANGES[type] ?? [-(2 ** 63), 2 ** 63];
   for (let at = 0; at < data.length; at++) {
     const value = data[at];

@@ -16,7 +16,7 @@ export interface BackendCapabilities {
   /** Whether it starts and gives the known answers. If not, `reason` says why. */
   available: boolean;
   reason: string | null;
-  /** The ONNX operators that run there. Under WebGL, the others run on wasm within the same job. */
+  /** The ONNX operators that run there. Under WebGL, the others run on wasm within the same job, as do integers. */
   operators: string[];
   opsets: { oldest: number; newest: number };
   /** The types that tensors can be stored in. WebGL's are tested by rendering and reading back. */

@@ -65,6 +65,7 @@ void lower_range(NodeContext& node) {
   const auto bits = [&](int input) { return static_cast<uint64_t>(node.known(input).integers()[0]); };
   const uint64_t first = bits(0);
   const uint64_t stride = bits(2);
+  require(stride != 0, "The step of a range of integers must be whole");
   const bool rises = step > 0;
   const auto [low, high] = rises ? std::pair(first, bits(1)) : std::pair(bits(1), first);
   const bool is_empty = static_cast<int64_t>(high) <= static_cast<int64_t>(low);

@@ -56,19 +56,20 @@ Shape reduced_shape(NodeContext& node, const Axes& axes) {
   return shape;
 }
 
-enum class Kind : uint8_t {
+// What a reduction makes of integers.
+enum class IntegerResult : uint8_t {
   Whole,       // integers give integers
   Extreme,     // the same, but no elements give an infinity
   Fractional,  // integers would need rounding
 };
 
-void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&), Kind kind) {
+void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&), IntegerResult on_integers) {
   const Value x = node.input(0);
   Axes axes = checked_axes(node.integers("axes", 1), x.rank());
   if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
   const Shape shape = reduced_shape(node, axes);
-  const bool infinite = kind == Kind::Extreme && element_count(x.shape()) < element_count(shape);
-  if (x.type() != ElementType::Float && (kind == Kind::Fractional || infinite)) {
+  const bool infinite = on_integers == IntegerResult::Extreme && element_count(x.shape()) < element_count(shape);
+  if (x.type() != ElementType::Float && (on_integers == IntegerResult::Fractional || infinite)) {
     fail("UNSUPPORTED", "This reduction is not supported on ", type_name(node.type(0)), " of shape ", x.shape(), ".");
   }
   const Value y = reshape(rule(x, axes), shape);
@@ -118,24 +119,24 @@ void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) 
   node.output(reshape(to_index(row) * kGridWidth + to_index(column), shape), ElementType::Int64);
 }
 
-template <Value (*kRule)(Value, const Axes&), Kind kKind>
+template <Value (*kRule)(Value, const Axes&), IntegerResult kResult>
 constexpr Operator reduction(std::string_view name) {
-  return {name, [](NodeContext& n) { reduce_with(n, kRule, kKind); }, "vk", "axes keepdims noop_with_empty_axes"};
+  return {name, [](NodeContext& n) { reduce_with(n, kRule, kResult); }, "vk", "axes keepdims noop_with_empty_axes"};
 }
 
 constexpr auto kReductionOperators = std::to_array<Operator>({
     {"ArgMax", [](NodeContext& n) { lower_arg_extreme(n, largest); }, "v", "axis keepdims select_last_index"},
     {"ArgMin", [](NodeContext& n) { lower_arg_extreme(n, smallest); }, "v", "axis keepdims select_last_index"},
-    reduction<l1_norm, Kind::Whole>("ReduceL1"),
-    reduction<l2_norm, Kind::Fractional>("ReduceL2"),
-    reduction<log_sum, Kind::Fractional>("ReduceLogSum"),
-    reduction<log_sum_exp, Kind::Fractional>("ReduceLogSumExp"),
-    reduction<largest, Kind::Extreme>("ReduceMax"),
-    reduction<mean, Kind::Fractional>("ReduceMean"),
-    reduction<smallest, Kind::Extreme>("ReduceMin"),
-    reduction<product, Kind::Whole>("ReduceProd"),
-    reduction<sum, Kind::Whole>("ReduceSum"),
-    reduction<sum_of_squares, Kind::Whole>("ReduceSumSquare"),
+    reduction<l1_norm, IntegerResult::Whole>("ReduceL1"),
+    reduction<l2_norm, IntegerResult::Fractional>("ReduceL2"),
+    reduction<log_sum, IntegerResult::Fractional>("ReduceLogSum"),
+    reduction<log_sum_exp, IntegerResult::Fractional>("ReduceLogSumExp"),
+    reduction<largest, IntegerResult::Extreme>("ReduceMax"),
+    reduction<mean, IntegerResult::Fractional>("ReduceMean"),
+    reduction<smallest, IntegerResult::Extreme>("ReduceMin"),
+    reduction<product, IntegerResult::Whole>("ReduceProd"),
+    reduction<sum, IntegerResult::Whole>("ReduceSum"),
+    reduction<sum_of_squares, IntegerResult::Whole>("ReduceSumSquare"),
 });
 
 }  // namespace

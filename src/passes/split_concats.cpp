@@ -65,7 +65,7 @@ Value sum_of_products(const op::Conv& conv, const std::vector<Value>& parts, Val
 
 }  // namespace
 
-Graph split_joins(Graph graph) {
+Graph split_concats(Graph graph) {
   const std::vector<bool> splits = find_splits(graph);
   if (std::find(splits.begin(), splits.end(), true) == splits.end()) return graph;
   Rewriter rewriter(graph);
