@@ -27,7 +27,7 @@ function mayFallBack({ name, model }) {
   const { inputs, outputs } = readModel(model);
   if (name.startsWith('Bytes as the input')) return false;
   return (
-    [...inputs.slice(0, 1), ...outputs].some(isInteger) || /^test_gather_|^test_pow_types_float32_u?int/.test(name)
+    [...inputs.slice(0, 1), ...outputs].some(isInteger) || /^test_gather_|^test_pow_types_(float32_u?)?int/.test(name)
   );
 }
 
