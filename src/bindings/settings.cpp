@@ -13,9 +13,7 @@ template <class T>
 void read(const val& object, const char* key, T& field) {
   const val value = object[key];
   if (value.isUndefined()) return;
-  if constexpr (std::is_same_v<T, Pair>) {
-    copy_from_js<int>(value, field);
-  } else if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, std::vector<float>>) {
+  if constexpr (std::is_same_v<T, Shape> || std::is_same_v<T, std::vector<float>>) {
     field = vector_from_js<typename T::value_type>(value);
   } else if constexpr (std::is_same_v<T, std::set<std::string>>) {
     for (std::string& name : strings_from_js(value)) field.insert(std::move(name));
@@ -34,32 +32,18 @@ Kind kind_of(const val& object, std::initializer_list<std::string_view> names) {
 
 LayerSpec layer_from_js(const val& object) {
   LayerSpec layer;
-  layer.inputs = strings_from_js(object["inputs"]);
   read(object, "type", layer.type);
   read(object, "name", layer.name);
-  read(object, "units", layer.units);
-  read(object, "groups", layer.groups);
-  read(object, "useBias", layer.use_bias);
-  read(object, "size", layer.size);
-  read(object, "strides", layer.strides);
-  read(object, "dilation", layer.dilation);
-  read(object, "samePadding", layer.same_padding);
-  read(object, "padBefore", layer.pad_before);
-  read(object, "padAfter", layer.pad_after);
-  read(object, "outputPadding", layer.output_padding);
-  read(object, "activation", layer.activation);
-  read(object, "negativeSlope", layer.negative_slope);
-  read(object, "rate", layer.rate);
-  read(object, "epsilon", layer.epsilon);
-  read(object, "keepDims", layer.keep_dims);
-  read(object, "bilinear", layer.bilinear);
-  read(object, "targetShape", layer.target_shape);
-  read(object, "axis", layer.axis);
-  read(object, "axes", layer.axes);
-  read(object, "useScale", layer.use_scale);
-  read(object, "halfPixel", layer.half_pixel);
-  read(object, "scale", layer.scale);
-  read(object, "offset", layer.offset);
+  layer.inputs = strings_from_js(object["inputs"]);
+  for (const val& entry : elements(val::global("Object").call<val>("entries", object["attributes"]))) {
+    LayerSpec::Attribute& attribute = layer.attributes[entry[0].as<std::string>()];
+    const val value = entry[1];
+    if (value.isString()) {
+      attribute = value.as<std::string>();
+    } else {
+      attribute = vector_from_js<double>(val::array().call<val>("concat", value));
+    }
+  }
   return layer;
 }
 

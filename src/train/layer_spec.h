@@ -1,47 +1,53 @@
-// A layer as the package hands it over: each setting checked on its own, and every default filled in.
+// A layer as the package hands it over. Its attributes have the names of the user's options, each checked on its own.
 #pragma once
 
 #include <array>
+#include <map>
+#include <set>
 #include <string>
+#include <variant>
 #include <vector>
-
-#include "graph/shape.h"
 
 namespace convlet {
 
 using Pair = std::array<int, 2>;  // height, width
 
-// Each type reads the fields that concern it.
-struct LayerSpec {
+// Pixels around an image.
+struct Margins {
+  Pair before{};
+  Pair after{};
+};
+
+class LayerSpec {
+ public:
+  // A word, or numbers. A single number is a list of one, and a flag is the number 0 or 1.
+  using Attribute = std::variant<std::string, std::vector<double>>;
+
   std::string type;
   std::string name;
   std::vector<std::string> inputs;  // names of earlier layers, or "input"
+  std::map<std::string, Attribute> attributes;
 
-  int units = 0;  // or filters, or the depth multiplier
-  int groups = 1;
-  bool use_bias = true;  // or a normalisation's beta
-  bool use_scale = true;
+  // Each gives `otherwise` if the layer has no such attribute.
+  std::string word(const std::string& key, const std::string& otherwise) const;
+  bool flag(const std::string& key, bool otherwise) const;
+  int integer(const std::string& key, int otherwise) const;
+  float number(const std::string& key, float otherwise) const;
+  Pair pair(const std::string& key, Pair otherwise) const;
+  // These are empty, or all zeros, if it has none.
+  std::vector<int> integers(const std::string& key) const;
+  std::vector<float> numbers(const std::string& key) const;
+  Margins margins(const std::string& key) const;  // from [top, bottom, left, right]
 
-  Pair size{1, 1};  // of the kernel, the pool or the upsampling
-  Pair strides{1, 1};
-  Pair dilation{1, 1};
-  bool same_padding = false;
-  Pair pad_before{};  // or what is cropped
-  Pair pad_after{};
-  Pair output_padding{};
+  // Fails if none of the calls above has asked for one of the attributes, which would thus be ignored.
+  void require_all_read() const;
 
-  std::string activation = "linear";
-  float negative_slope = 0;
-  float rate = 0;  // of dropout, or of batch norm's updates
-  float epsilon = 0;
-  bool keep_dims = false;
-  bool bilinear = false;
-  bool half_pixel = true;
-  Shape target_shape;
-  int axis = -1;
-  std::vector<int> axes;  // counted from 1: those that share a slope, or a permutation
-  std::vector<float> scale;
-  std::vector<float> offset;
+ private:
+  // Null if it is missing or of the other kind.
+  template <class T>
+  const T* find(const std::string& key) const;
+
+  mutable std::set<std::string> read_;
 };
 
 }  // namespace convlet

@@ -23,6 +23,7 @@ Flow write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<Flo
   expect(type != nullptr, "the package names only known layers");
   Flow flow = type->write(out, layer, inputs);
   flow.tensor = layers::activate(out, layer, flow);
+  layer.require_all_read();
   check_free_shape(flow.shape);
   return out.finish(flow);
 }

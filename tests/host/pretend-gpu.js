@@ -16,10 +16,10 @@ export const BATCH = 4;
 export const SAMPLES = 40;
 
 const LAYERS = [
-  { type: 'conv2d', name: 'conv', inputs: ['input'], units: 3, size: [3, 3], activation: 'relu' },
-  { type: 'flatten', name: 'flat', inputs: ['conv'] },
-  { type: 'dropout', name: 'drop', inputs: ['flat'], rate: 0.25 },
-  { type: 'dense', name: 'dense', inputs: ['drop'], units: 3 },
+  { type: 'conv2d', name: 'conv', inputs: ['input'], attributes: { filters: 3, kernelSize: [3, 3], activation: 'relu' } },
+  { type: 'flatten', name: 'flat', inputs: ['conv'], attributes: {} },
+  { type: 'dropout', name: 'drop', inputs: ['flat'], attributes: { rate: 0.25 } },
+  { type: 'dense', name: 'dense', inputs: ['drop'], attributes: { units: 3 } },
 ];
 const feed = (count) => ({ tensor: 'input', type: 1, shape: [count, 5, 5, 1] });
 const INPUTS = Float32Array.from({ length: SAMPLES * 25 }, (_, i) => Math.sin(i * i));

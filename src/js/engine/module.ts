@@ -22,36 +22,12 @@ export const ElementType = {
 /** The contents of one feed. */
 export type InputArray = Float32Array | Uint8Array | Int32Array | BigInt64Array;
 
-export type Pair = readonly [number, number];
-
 /** See src/train/layer_spec.h. */
 export interface LayerSpec {
   type: string;
   name: string;
   inputs: readonly string[];
-  units?: number;
-  groups?: number;
-  useBias?: boolean;
-  size?: Pair;
-  strides?: Pair;
-  dilation?: Pair;
-  samePadding?: boolean;
-  padBefore?: Pair;
-  padAfter?: Pair;
-  outputPadding?: Pair;
-  activation?: string;
-  negativeSlope?: number;
-  rate?: number;
-  epsilon?: number;
-  keepDims?: boolean;
-  bilinear?: boolean;
-  targetShape?: readonly number[];
-  axis?: number;
-  axes?: readonly number[];
-  useScale?: boolean;
-  halfPixel?: boolean;
-  scale?: readonly number[];
-  offset?: readonly number[];
+  attributes: Record<string, string | boolean | number | readonly number[]>;
 }
 
 /** See src/runtime/feed.h. */

@@ -27,11 +27,12 @@ std::string softmax(LayerWriter& out, const Flow& flow) {
 
 std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow) {
   const std::string& x = flow.tensor;
-  const std::string& name = layer.activation;
+  const std::string name = layer.word("activation", "linear");
+  const float negative_slope = layer.number("negativeSlope", 0.01F);
   if (name == "relu") return out.node("Relu", {x});
   if (name == "relu6" && out.opset() < 11) return out.node("Clip", {x}, {{"min", 0.0F}, {"max", 6.0F}});
   if (name == "relu6") return out.node("Clip", {x, out.floats("min", {}, {0}), out.floats("max", {}, {6})});
-  if (name == "leakyRelu") return out.node("LeakyRelu", {x}, {{"alpha", layer.negative_slope}});
+  if (name == "leakyRelu") return out.node("LeakyRelu", {x}, {{"alpha", negative_slope}});
   if (name == "sigmoid") return out.node("Sigmoid", {x});
   if (name == "tanh") return out.node("Tanh", {x});
   if (name == "silu") return out.node("Mul", {x, out.node("Sigmoid", {x})});

@@ -7,15 +7,19 @@
 namespace convlet::layers {
 namespace {
 
+constexpr float kNormEpsilon = 1e-5F;
+
 Flow dense(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   Shape shape = in[0].shape;
-  const int features = std::exchange(shape.back(), layer.units);
-  const std::string kernel = out.glorot("kernel", {features, layer.units}, static_cast<double>(features) + layer.units);
-  if (rank(shape) == 1 && layer.use_bias) {
-    return {out.main_node("Gemm", {in[0].tensor, kernel, out.weights("bias", layer.units, 0)}), shape};
+  const int units = layer.integer("units", 0);
+  const bool use_bias = layer.flag("useBias", true);
+  const int features = std::exchange(shape.back(), units);
+  const std::string kernel = out.glorot("kernel", {features, units}, static_cast<double>(features) + units);
+  if (rank(shape) == 1 && use_bias) {
+    return {out.main_node("Gemm", {in[0].tensor, kernel, out.weights("bias", units, 0)}), shape};
   }
   std::string product = out.main_node("MatMul", {out.to_user_order(in[0]), kernel});
-  if (layer.use_bias) product = out.node("Add", {product, out.weights("bias", layer.units, 0)});
+  if (use_bias) product = out.node("Add", {product, out.weights("bias", units, 0)});
   return out.from_user_order(product, shape);
 }
 
@@ -26,7 +30,7 @@ std::array<std::string, 2> affine_weights(LayerWriter& out, const LayerSpec& lay
     return out.node("ConstantOfShape", {out.integers(role, {channels})},
                     {{"value", onnx::Tensor::from_floats("", {1}, std::array{value})}});
   };
-  return {vector("gamma", layer.use_scale, 1), vector("beta", layer.use_bias, 0)};
+  return {vector("gamma", layer.flag("scale", true), 1), vector("beta", layer.flag("center", true), 0)};
 }
 
 Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
@@ -39,7 +43,7 @@ Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   tensor = out.main_node(
       "BatchNormalization",
       {tensor, gamma, beta, out.weights("movingMean", channels, 0), out.weights("movingVariance", channels, 1)},
-      {{"epsilon", layer.epsilon}, {"momentum", 1 - layer.rate}});
+      {{"epsilon", layer.number("epsilon", kNormEpsilon)}, {"momentum", 1 - layer.number("updateRate", 0.1F)}});
   return {rank(shape) == 2 ? out.node("Transpose", {tensor}, swap) : tensor, shape};
 }
 
@@ -47,13 +51,13 @@ Flow layer_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   out.require_opset(17, "Layer normalisation");
   const auto [gamma, beta] = affine_weights(out, layer, in[0].shape.back());
   return out.from_user_order(
-      out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta}, {{"epsilon", layer.epsilon}}),
+      out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta}, {{"epsilon", layer.number("epsilon", kNormEpsilon)}}),
       in[0].shape);
 }
 
 Flow prelu(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   Shape shape = in[0].shape;
-  for (const int axis : layer.axes) {
+  for (const int axis : layer.integers("sharedAxes")) {
     if (axis > rank(shape)) fail("INVALID_OPTION", "Its sharedAxes must be from 1 to ", rank(shape), ".");
     shape[axis - 1] = 1;
   }
@@ -66,7 +70,9 @@ Flow prelu(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 Flow rescaling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
-  const auto per_channel = [&](const char* role, const std::vector<float>& values) {
+  const auto per_channel = [&](const char* role) {
+    std::vector<float> values = layer.numbers(role);
+    if (values.empty()) values = {0};
     const int count = static_cast<int>(values.size());
     if (count != 1 && count != in[0].shape.back()) {
       fail("SHAPE_MISMATCH", "Its ", role, " has ", count, " numbers, but its input has ", in[0].shape.back(),
@@ -74,13 +80,14 @@ Flow rescaling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
     }
     return out.floats(role, in[0].is_image() ? Shape{count, 1, 1} : Shape{count}, values);
   };
-  const std::string scaled = out.main_node("Mul", {in[0].tensor, per_channel("scale", layer.scale)});
-  return {out.node("Add", {scaled, per_channel("offset", layer.offset)}), in[0].shape};
+  const std::string scaled = out.main_node("Mul", {in[0].tensor, per_channel("scale")});
+  return {out.node("Add", {scaled, per_channel("offset")}), in[0].shape};
 }
 
 Flow dropout(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
-  if (out.opset() < 12) return {out.main_node("Dropout", {in[0].tensor}, {{"ratio", layer.rate}}), in[0].shape};
-  return {out.main_node("Dropout", {in[0].tensor, out.floats("rate", {}, {layer.rate})}), in[0].shape};
+  const float rate = layer.number("rate", 0);
+  if (out.opset() < 12) return {out.main_node("Dropout", {in[0].tensor}, {{"ratio", rate}}), in[0].shape};
+  return {out.main_node("Dropout", {in[0].tensor, out.floats("rate", {}, {rate})}), in[0].shape};
 }
 
 Flow pass_through(LayerWriter& /*out*/, const LayerSpec& /*layer*/, const Inputs& in) { return in[0]; }

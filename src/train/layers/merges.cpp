@@ -47,9 +47,10 @@ Flow average(LayerWriter& out, const LayerSpec& /*layer*/, const Inputs& in) {
 
 Flow concatenate(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   const int axes = rank(in[0].shape);
-  const int axis = layer.axis < 0 ? layer.axis + axes : layer.axis - 1;
+  const int stated = layer.integer("axis", -1);
+  const int axis = stated < 0 ? stated + axes : stated - 1;
   if (axis < 0 || axis >= axes) {
-    fail("INVALID_OPTION", "Its axis is ", layer.axis, ", but must be from 1 to ", axes, ", or from ", -axes,
+    fail("INVALID_OPTION", "Its axis is ", stated, ", but must be from 1 to ", axes, ", or from ", -axes,
          " to -1.");
   }
   std::vector<std::string> tensors;

@@ -25,7 +25,8 @@ Flow flatten(LayerWriter& out, const LayerSpec& /*layer*/, const Inputs& in) {
 
 Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   const int count = fixed_element_count(in[0]);
-  Shape shape = layer.target_shape;
+  const Shape stated = layer.integers("targetShape");
+  Shape shape = stated;
   if (const auto open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
     *open = 1;
     check_shape(shape);
@@ -34,7 +35,7 @@ Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   check_shape(shape);
   if (element_count(shape) != count) {
     fail("SHAPE_MISMATCH", "Its input of shape ", in[0].shape, " has ", count,
-         " values, which do not fill the targetShape ", layer.target_shape, ".");
+         " values, which do not fill the targetShape ", stated, ".");
   }
   Integers target{0};
   target.insert(target.end(), shape.begin(), shape.end());
@@ -43,12 +44,13 @@ Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 Flow permute(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
-  if (rank(layer.axes) != rank(in[0].shape)) {
-    fail("SHAPE_MISMATCH", "Its dims ", layer.axes, " do not name each axis of its input of shape ", in[0].shape, ".");
+  const std::vector<int> dims = layer.integers("dims");
+  if (rank(dims) != rank(in[0].shape)) {
+    fail("SHAPE_MISMATCH", "Its dims ", dims, " do not name each axis of its input of shape ", in[0].shape, ".");
   }
   Integers order{0};
   Shape shape;
-  for (const int axis : layer.axes) {
+  for (const int axis : dims) {
     order.push_back(axis);
     shape.push_back(in[0].shape[axis - 1]);
   }
@@ -61,13 +63,16 @@ Flow permute(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 
 Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   auto [tensor, shape] = image_input(in);
+  const Pair size = layer.pair("size", {2, 2});
+  const bool bilinear = layer.word("interpolation", "nearest") == "bilinear";
+  const bool half_pixel = layer.flag("halfPixelCenters", true);
   std::vector<float> scales{1, 1};
   for (int axis = 0; axis < 2; ++axis) {
-    scales.push_back(static_cast<float>(layer.size[axis]));
-    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * layer.size[axis]);
+    scales.push_back(static_cast<float>(size[axis]));
+    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * size[axis]);
   }
-  Attributes attributes{{"mode", std::string(layer.bilinear ? "linear" : "nearest")}};
-  if (layer.bilinear && layer.half_pixel) out.require_opset(11, "Bilinear upsampling");
+  Attributes attributes{{"mode", std::string(bilinear ? "linear" : "nearest")}};
+  if (bilinear && half_pixel) out.require_opset(11, "Bilinear upsampling");
   if (out.opset() < 9) {
     attributes["scales"] = scales;
     return {out.main_node("Upsample", {tensor}, std::move(attributes)), shape};
@@ -76,15 +81,15 @@ Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   if (out.opset() < 11)
     return {out.main_node(out.opset() == 9 ? "Upsample" : "Resize", {tensor, factors}, std::move(attributes)), shape};
   const std::string region = out.opset() < 13 ? out.floats("roi", {0}, {}) : "";
-  if (!layer.bilinear) attributes["nearest_mode"] = std::string("floor");
-  if (!layer.bilinear || !layer.half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
+  if (!bilinear) attributes["nearest_mode"] = std::string("floor");
+  if (!bilinear || !half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
   return {out.main_node("Resize", {tensor, region, factors}, std::move(attributes)), shape};
 }
 
 // The channels of a block are ordered as in TensorFlow: row, column, then channel.
 Flow depth_to_space(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   auto [tensor, shape] = image_input(in);
-  const int block = layer.size[0];
+  const int block = layer.integer("blockSize", 1);
   if (shape[2] % (block * block) != 0) {
     fail("SHAPE_MISMATCH", "Its input's ", shape[2], " channels are no multiple of ", block * block,
          ", the square of its blockSize.");
@@ -98,10 +103,11 @@ Flow depth_to_space(LayerWriter& out, const LayerSpec& layer, const Inputs& in) 
 
 Flow zero_padding(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   auto [tensor, shape] = image_input(in);
+  const auto [before, after] = layer.margins("padding");
   Integers pads(8);
   for (int axis = 0; axis < 2; ++axis) {
-    pads[axis + 2] = layer.pad_before[axis];
-    pads[axis + 6] = layer.pad_after[axis];
+    pads[axis + 2] = before[axis];
+    pads[axis + 6] = after[axis];
     if (shape[axis] != Flow::kFree) shape[axis] = checked_size(shape[axis] + pads[axis + 2] + pads[axis + 6]);
   }
   if (out.opset() < 11) return {out.main_node("Pad", {tensor}, {{"pads", pads}}), shape};
@@ -111,16 +117,17 @@ Flow zero_padding(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   auto [tensor, shape] = image_input(in);
   out.require_opset(10, "Cropping");
+  const auto [before, after] = layer.margins("cropping");
   Integers ends;
   for (int axis = 0; axis < 2; ++axis) {
-    ends.push_back(layer.pad_after[axis] > 0 ? -layer.pad_after[axis] : std::numeric_limits<int>::max());
+    ends.push_back(after[axis] > 0 ? -after[axis] : std::numeric_limits<int>::max());
     if (shape[axis] == Flow::kFree) continue;
-    const int left = shape[axis] - layer.pad_before[axis] - layer.pad_after[axis];
+    const int left = shape[axis] - before[axis] - after[axis];
     if (left < 1)
       fail("SHAPE_MISMATCH", "It leaves nothing of its input's ", kAxisNames[axis], " of ", shape[axis], ".");
     shape[axis] = left;
   }
-  return {out.main_node("Slice", {tensor, out.integers("starts", {layer.pad_before[0], layer.pad_before[1]}),
+  return {out.main_node("Slice", {tensor, out.integers("starts", {before[0], before[1]}),
                                   out.integers("ends", ends), out.integers("axes", {2, 3})}),
           shape};
 }

@@ -29,12 +29,9 @@ const PROBE_LAYERS: LayerSpec[] = [
     type: 'conv2d',
     name: 'abcde'[index],
     inputs: [input],
-    units: 32,
-    size: [3, 3],
-    samePadding: true,
-    activation: 'relu',
+    attributes: { filters: 32, kernelSize: [3, 3], padding: 'same', activation: 'relu' },
   })),
-  { type: 'globalAveragePool2d', name: 'mean', inputs: ['e'] },
+  { type: 'globalAveragePool2d', name: 'mean', inputs: ['e'], attributes: {} },
 ];
 const PROBE_CPU_IMAGES = 8;
 const PROBE_MOST_IMAGES = 256;
