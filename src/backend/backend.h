@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "backend/node_cost.h"
+#include "graph/fusion.h"
 #include "graph/plan.h"
 
 namespace convlet {
@@ -84,6 +85,11 @@ class Backend {
   // Nodes that are not supported, for their primitive, sizes or element types, run on wasm. For a source node: whether
   // a tensor of its shape and type can be held.
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
+  virtual FusionLimits fusion_limits() const = 0;
+  // Whether `gradient`, a convolution's, is to be given the `pool` behind that convolution: see op::ConvInputGradient.
+  virtual PooledGradient pooled_gradient(const Graph& /*graph*/, const Node& /*gradient*/, const Window& /*pool*/) const {
+    return PooledGradient::Never;
+  }
   // Storage for a variable of floats; its contents are undefined until written.
   virtual std::unique_ptr<Buffer> allocate(const Shape& shape) = 0;
   virtual std::unique_ptr<Readback> make_readback() = 0;

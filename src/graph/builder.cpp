@@ -226,7 +226,7 @@ Value concat(const std::vector<Value>& parts, int axis) {
   std::vector<Value> joined;
   for (const Value part : parts) {
     if (part.size(axis) == 0) continue;
-    if (joined.size() == kMaxExpressionInputs) joined = {emit(graph, op::Concat{axis}, joined)};
+    if (joined.size() == op::Concat::kMaxInputs) joined = {emit(graph, op::Concat{axis}, joined)};
     joined.push_back(part);
   }
   return joined.size() == 1 ? joined[0] : emit(graph, op::Concat{axis}, joined);

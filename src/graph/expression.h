@@ -63,9 +63,4 @@ struct Expression {
   static Expression identity() { return {{{.op = Scalar::Input}}, {0}}; }
 };
 
-// Fusion stays within these, so that one shader can hold any node: WebGL2 guarantees 16 samplers and 4 draw buffers.
-inline constexpr int kMaxExpressionInputs = 8;
-inline constexpr int kMaxExpressionResults = 4;
-inline constexpr int kMaxExpressionLength = 64;
-
 }  // namespace convlet

@@ -43,14 +43,14 @@ std::vector<int> Graph::use_counts() const {
 
 double flop_count(const Graph& graph, const Node& node) {
   const Shape& output = graph.shape(node.outputs[0]);
-  const auto convolution = [](const Shape& result, const Shape& filter) {
-    return 2.0 * element_count(result, 0, 3) * element_count(filter);
+  const auto convolution = [&](const Window& window, const Shape& filter) {
+    return 2.0 * graph.shape(node.inputs[0])[0] * window.y.output * window.x.output * element_count(filter);
   };
-  if (std::holds_alternative<op::Conv>(node.op)) return convolution(output, graph.shape(node.inputs[1]));
-  if (std::holds_alternative<op::ConvInputGradient>(node.op)) {
-    return convolution(graph.shape(node.inputs[0]), graph.shape(node.inputs[1]));
+  if (const auto* op = std::get_if<op::Conv>(&node.op)) return convolution(op->window, graph.shape(node.inputs[1]));
+  if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op)) {
+    return convolution(op->window, graph.shape(node.inputs[1]));
   }
-  if (std::holds_alternative<op::ConvFilterGradient>(node.op)) return convolution(graph.shape(node.inputs[1]), output);
+  if (const auto* op = std::get_if<op::ConvFilterGradient>(&node.op)) return convolution(op->window, output);
   if (std::holds_alternative<op::MatMul>(node.op)) {
     return 2.0 * element_count(graph.shape(node.inputs[0])) * output.back();
   }

@@ -33,6 +33,15 @@ struct ShapeRule {
             shape, "the filter of this convolution");
   }
 
+  // The inputs of a convolution's gradient as they would be without its pool.
+  std::vector<Shape> unpooled(const Window& pool, size_t dy) const {
+    std::vector<Shape> dense(in.begin(), in.end() - 1);
+    require_image(in[dy], pool.y.output, pool.x.output);
+    require(in.back() == in[dy], in.back(), "this pool's winners");
+    dense[dy] = {in[dy][0], pool.y.input, pool.x.input, in[dy][3]};
+    return dense;
+  }
+
   void require_axis(int axis) const { require(axis >= 0 && axis < rank(in[0]), in[0], "a tensor with this axis"); }
 
   Shape broadcasting(size_t first_input, const Shape& domain) const {
@@ -73,6 +82,7 @@ struct ShapeRule {
   }
 
   Shape operator()(const op::ConvInputGradient& op) const {
+    if (op.pool) return ShapeRule{unpooled(*op.pool, 0)}(op::ConvInputGradient{op.window, op.groups});
     require_image(in[0], op.window.y.output, op.window.x.output);
     require_filter(in[1], op.window, op.groups);
     if (in[0][3] != in[1][3]) {
@@ -82,6 +92,7 @@ struct ShapeRule {
   }
 
   Shape operator()(const op::ConvFilterGradient& op) const {
+    if (op.pool) return ShapeRule{unpooled(*op.pool, 1)}(op::ConvFilterGradient{op.window, op.groups});
     require_image(in[0], op.window.y.input, op.window.x.input);
     require_image(in[1], op.window.y.output, op.window.x.output);
     require(in[0][0] == in[1][0] && in[0][3] % op.groups == 0, in[1], "this convolution's gradient");

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -112,17 +113,22 @@ struct Conv {
   Expression epilogue;
 };
 
+// Either gradient of a Conv may have a `pool`, but only for a back end that asks for it. Its dy is then that of the
+// MaxPool with this window behind the Conv, and that pool's winners are a further, last input.
+
 // (dy, filter) -> dx of the Conv with this window. It is also the transposed convolution.
 struct ConvInputGradient {
   Window window;
   int groups = 1;
   Expression epilogue;
+  std::optional<Window> pool;
 };
 
 // (x, dy) -> dfilter of the Conv with this window.
 struct ConvFilterGradient {
   Window window;
   int groups = 1;
+  std::optional<Window> pool;
 };
 
 // ([m, k], [k, n]) -> [m, n], or the same behind one batch axis that both share. A flag swaps an operand's last axes.
@@ -170,8 +176,10 @@ struct Slice {
   int count = 0;
 };
 
-// Joins two to kMaxExpressionInputs inputs.
+// Joins two to kMaxInputs inputs.
 struct Concat {
+  static constexpr int kMaxInputs = 8;
+
   int axis = 0;
 };
 

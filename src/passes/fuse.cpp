@@ -79,8 +79,9 @@ Merged merge(const Graph& graph, const Group& group, ValueId leading = -1) {
 
 class Fusion {
  public:
-  Fusion(const Graph& graph, bool keep_origins_apart)
+  Fusion(const Graph& graph, const FusionLimits& limits, bool keep_origins_apart)
       : graph_(graph),
+        limits_(limits),
         keep_origins_apart_(keep_origins_apart),
         readers_(graph.value_count()),
         groups_(graph.node_count()),
@@ -129,8 +130,8 @@ class Fusion {
     if (readers_[value].size() > 1) grown.results.insert(value);
     const bool reduces = std::holds_alternative<op::Reduce>(graph_.nodes()[host].op);
     const Merged merged = merge(graph_, grown);
-    if (std::ssize(grown.results) > (reduces ? 1 : kMaxExpressionResults) ||
-        merged.inputs.size() > kMaxExpressionInputs || merged.expression.code.size() > kMaxExpressionLength) {
+    if (std::ssize(grown.results) > (reduces ? 1 : limits_.results) ||
+        std::ssize(merged.inputs) > limits_.inputs || std::ssize(merged.expression.code) > limits_.instructions) {
       return false;
     }
     groups_[host] = std::move(grown);
@@ -177,6 +178,7 @@ class Fusion {
   }
 
   const Graph& graph_;
+  FusionLimits limits_;
   bool keep_origins_apart_;
   std::vector<std::set<int>> readers_;  // by value: the positions at which it is read; the node count for a root
   std::vector<Group> groups_;           // by the position of their last member
@@ -185,9 +187,9 @@ class Fusion {
 
 }  // namespace
 
-Graph fuse(const Graph& graph, bool keep_origins_apart) {
+Graph fuse(const Graph& graph, const FusionLimits& limits, bool keep_origins_apart) {
   const Graph direct = bypass_copies(graph);
-  return Fusion(direct, keep_origins_apart).run();
+  return Fusion(direct, limits, keep_origins_apart).run();
 }
 
 }  // namespace convlet

@@ -6,6 +6,7 @@
 
 #include "graph/array.h"
 #include "graph/builder.h"
+#include "graph/fusion.h"
 #include "graph/plan.h"
 #include "passes/rewriter.h"
 
@@ -35,7 +36,7 @@ Graph bypass_copies(const Graph& graph);
 
 // Merges chains of element-wise nodes, and moves them into the convolution before or the reduction after them.
 // For debugging, nodes of different origins can be kept apart.
-Graph fuse(const Graph& graph, bool keep_origins_apart = false);
+Graph fuse(const Graph& graph, const FusionLimits& limits, bool keep_origins_apart = false);
 
 // For debugging. Adds a last output with one number for each node of `graph`, which is not 0 if the node gave a NaN.
 Graph watch_for_nan(const Graph& graph);
@@ -52,6 +53,10 @@ struct Stage {
 // Splits a graph into as few stages as its dependencies allow. Variables and updates stay with the main back end.
 // Outputs that are constant or empty belong to no stage.
 std::vector<Stage> partition(const Graph& graph, const std::function<bool(const Node&)>& is_supported);
+
+// Lets the gradients of a convolution read the winners of the max pool behind it, where the back end's rule says so.
+using PooledGradientRule = std::function<PooledGradient(const Node& gradient, const Window& pool)>;
+Graph fuse_pooled_gradients(const Graph& graph, const PooledGradientRule& rule);
 
 // Gives each value a place in one arena, shared with values whose lives it does not overlap.
 Plan plan_memory(const Graph& graph);

@@ -114,7 +114,7 @@ class GraphProbe {
     const bool optimises = !options["passes"].isFalse();
     if (optimises) graph_ = simplify(graph_, reference::evaluate);
     graph_ = with_gradients(graph_, vector_from_js<int>(description["gradients"]));
-    if (optimises) graph_ = fuse(graph_);
+    if (optimises) graph_ = fuse(graph_, stricter(main_->fusion_limits(), fallback_->fusion_limits()));
     executable_ = std::make_unique<Executable>(graph_, *main_, *fallback_, buffers);
     run_ = executable_->make_run();
   }

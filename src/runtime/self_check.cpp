@@ -46,7 +46,7 @@ SelfCheck::SelfCheck(std::unique_ptr<Backend> backend) : backend_(std::move(back
   ask("a maximum over channels", reduce(op::Reduction::Max, depths, {3}), 0);
   ask("a maximum over pixels", reduce(op::Reduction::Max, depths, {0, 1, 2}), 0);
 
-  graph = fuse(graph);
+  graph = fuse(graph, backend_->fusion_limits());
   for (const std::vector<float>& values : inputs_) input_data_.push_back(std::as_bytes(std::span(values)));
   const auto oracle = reference::make_backend();
   Executable expected(graph, *oracle, *oracle, {});

@@ -43,6 +43,10 @@ class Session final : private StepOwner {
   Value constant(Graph& graph, int parameter) const;
   static int variable_index(int parameter, int tensor = 0) { return parameter * ParameterState::kTensors + tensor; }
 
+  // Any node may end up on the fallback, so these suit both back ends.
+  FusionLimits fusion_limits() const {
+    return stricter(main_->fusion_limits(), (fallback_ ? fallback_ : main_)->fusion_limits());
+  }
   // `graph` is fused. If it has updates, it is a training step: see StepOwner.
   std::unique_ptr<Executable> compile(const Graph& graph);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/reference/reference_backend.h"
 #include "formats/onnx/dataflow.h"
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
@@ -43,7 +44,7 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds) {
   }
   graph = remove_unused(graph);
   for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
-  result.graph = fuse(assign_layouts(graph));
+  result.graph = fuse(assign_layouts(graph), reference::kFusionLimits);
   result.working_bytes = plan_memory(result.graph).arena_bytes;
   return result;
 }

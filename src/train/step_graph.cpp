@@ -156,7 +156,7 @@ StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size)
     add_update(step, session, recipe, *recipe.optimizer);
     step.graph = fold_constants(remove_unused(step.graph), reference::evaluate);
   }
-  step.graph = fuse(step.graph, session.is_debugging());
+  step.graph = fuse(step.graph, session.fusion_limits(), session.is_debugging());
   return step;
 }
 

@@ -70,6 +70,7 @@ class ReferenceBackend final : public Backend {
  public:
   std::string_view name() const override { return "reference"; }
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
+  FusionLimits fusion_limits() const override { return kFusionLimits; }
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<HostReadback>(); }
   void release_working_memory() override {}
   int64_t held_working_bytes() const override { return 0; }

@@ -5,6 +5,9 @@
 
 namespace convlet::reference {
 
+// Plain loops need no limits. These are like the other back ends', so that a graph fused for this one resembles theirs.
+inline constexpr FusionLimits kFusionLimits{.inputs = 8, .results = 4, .instructions = 64};
+
 std::unique_ptr<Backend> make_backend();
 
 }  // namespace convlet::reference

@@ -5,6 +5,7 @@
 
 #include "backend/simd/correlation.h"
 #include "backend/simd/filter_gradient.h"
+#include "backend/simd/pooled_gradient.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/winograd_tiles.h"
 
@@ -109,6 +110,7 @@ KernelPtr make_kernel(const op::Conv& op, const Operands& operands) {
 }
 
 KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands) {
+  if (op.pool) return make_pooled_input_gradient(op, *op.pool, operands);
   const Shape& filter = operands.in[1].shape;
   const int tap_size = filter[2] * filter[3];
   const int inputs = filter[3] / op.groups;
@@ -136,6 +138,7 @@ KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands)
 }
 
 KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
+  if (op.pool) return make_pooled_filter_gradient(op.window, *op.pool, operands);
   const Shape& filter = operands.out[0].shape;
   if (filter[3] <= 3 && suits_window_sums(op, filter[2])) return make_narrow_filter_gradient(op.window, operands);
   return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3])

@@ -64,10 +64,10 @@ void Interpreter::Source::gather(float* to, int begin, int count) const {
 Interpreter::Interpreter(const Expression& expression, const Shape& domain, std::span<const Operand> inputs, int period)
     : period_(block_unit(period) != 0 ? period : 1) {
   const std::vector<Instruction>& code = expression.code;
-  expect(code.size() <= kMaxExpressionLength, "fusion keeps expressions short");
+  expect(code.size() <= kMaxInstructions, "fusion keeps expressions short");
   const std::vector<bool> live = expression.live();
 
-  std::array<int, kMaxExpressionLength> step_of{};
+  std::array<int, kMaxInstructions> step_of{};
   for (size_t at = 0; at < code.size(); ++at) {
     if (!live[at]) continue;
     Step step{code[at]};
@@ -109,7 +109,7 @@ int Interpreter::loop_count() const {
 }
 
 void Interpreter::pair_steps() {
-  std::array<int, kMaxExpressionLength> uses{};
+  std::array<int, kMaxInstructions> uses{};
   for (const Step& step : steps_) {
     for (int i = 0; i < step.operand_count; ++i) ++uses[step.operands[i]];
   }
@@ -140,12 +140,12 @@ void Interpreter::pair_steps() {
 // A Varying value's register is free again after its last use. All others must outlast the block.
 void Interpreter::assign_registers() {
   const int count = static_cast<int>(steps_.size());
-  std::array<int, kMaxExpressionLength> last_use{};
+  std::array<int, kMaxInstructions> last_use{};
   for (int at = 0; at < count; ++at) {
     for (int i = 0; i < steps_[at].operand_count; ++i) last_use[steps_[at].operands[i]] = at;
   }
   for (const int result : results_) last_use[result] = count;
-  std::array<int, kMaxExpressionLength> busy_until{};
+  std::array<int, kMaxInstructions> busy_until{};
   for (int at = 0; at < count; ++at) {
     if (steps_[at].pace == Pace::Merged) continue;
     const bool varies = steps_[at].pace == Pace::Varying;

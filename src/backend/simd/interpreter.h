@@ -11,6 +11,9 @@
 
 namespace convlet::simd {
 
+// The interpreter keeps its tables on the stack, with an entry for each instruction.
+inline constexpr int kMaxInstructions = 64;
+
 class Interpreter {
  public:
   // Where it can, the block's length is made a multiple of `period`.
@@ -38,7 +41,7 @@ class Interpreter {
     float* registers_;
     int phase_ = -1;  // of the Periodic values in the registers
     int phase_count_ = 0;
-    std::array<const float*, kMaxExpressionLength> values_;
+    std::array<const float*, kMaxInstructions> values_;
   };
 
  private:

@@ -1,9 +1,10 @@
-// The filter gradient from a compact dy, chosen by find_compact_gradients(). One output channel's filter is the sum of
+// The filter gradient from the winners of the max pool behind it. One output channel's filter is the sum of
 // the input's windows at that channel's winners, each times its gradient. The convolution and the pool together make
 // one larger window, whose patches hold all that the winners can touch.
 //
 // It also serves a dense dy with up to three channels, where a panel would be mostly padding, as if behind a 1x1 pool.
 #include <array>
+#include <optional>
 
 #include "backend/simd/filter_gradient.h"
 #include "backend/simd/patches.h"
@@ -23,9 +24,8 @@ WindowAxis compose(const WindowAxis& axis, const WindowAxis& pool) {
 
 class PooledFilterGradientKernel final : public Kernel {
  public:
-  PooledFilterGradientKernel(const Window& window, const Window& pool, bool compact, const Operands& operands)
-      : compact_(compact),
-        x_(operands.in[0].address),
+  PooledFilterGradientKernel(const Window& window, const Window& pool, bool is_pooled, const Operands& operands)
+      : x_(operands.in[0].address),
         dy_(operands.in[1].address),
         result_(operands.out[0].address),
         outputs_(operands.out[0].shape[3]),
@@ -33,7 +33,6 @@ class PooledFilterGradientKernel final : public Kernel {
         run_length_(window.x.size * operands.out[0].shape[2]),
         units_(rows_ * divide_up(run_length_, kUnit)),
         grid_(PixelGrid::dense(pool.y.output, pool.x.output, outputs_)),
-        count_(operands.in[0].shape[0] * grid_.image_step),
         patches_({compose(window.y, pool.y), compose(window.x, pool.x)}, operands.in[0].shape[0],
                  operands.in[0].shape[3],
                  std::clamp(kPatchBudget / (pool.y.size * pool.x.size * operands.in[0].shape[3]), 64, 256), true),
@@ -52,13 +51,15 @@ class PooledFilterGradientKernel final : public Kernel {
       const int count = std::min(at_once, units - unit);
       passes_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
     }
-    probe::note(compact ? Choice::Pooled : Choice::Narrow);
-    shared_size = shards_.count() * sum_size();
+    probe::note(is_pooled ? Choice::Pooled : Choice::Narrow);
+    if (is_pooled) winners_.emplace(operands.in[1], operands.in[2]);
+    shared_size = shards_.count() * sum_size() + (winners_ ? winners_->size() : 0);
     local_size = 4 * patches_.table_size() + patches_.size();
   }
 
   void run(const Crew& crew) override {
     const int size = static_cast<int>(sum_size());
+    if (winners_) taps_ = winners_->pack(crew.shared + shards_.count() * size, crew);
     const int parts = divide_up(outputs_, task_outputs_);
     crew.each(shards_.count() * parts, [&](int task, float* local) {
       const int shard = task / parts;
@@ -106,17 +107,19 @@ class PooledFilterGradientKernel final : public Kernel {
   // Without a branch: whether a gradient is zero cannot be predicted.
   [[gnu::noinline]] SparseTerm* list_terms(SparseTerm* term, int channel, const int* corners, const int* pixels,
                                            int count) const {
-    const CompactGradient dy(*dy_, count_);
+    const float* dy = *dy_;
+    const uint8_t* taps = taps_;
     for (int i = 0; i < count; ++i) {
       const int at = pixels[i] + channel;
-      const uint8_t tap = compact_ ? dy.taps[at] : 0;
-      *term = {(corners[i] + winner_offsets_[tap]) * static_cast<int>(sizeof(float)), dy.values[at]};
-      term += tap != CompactGradient::kNoWinner ? 1 : 0;
+      const uint8_t tap = taps != nullptr ? taps[at] : 0;
+      *term = {(corners[i] + winner_offsets_[tap]) * static_cast<int>(sizeof(float)), dy[at]};
+      term += tap != WinnerBytes::kNoWinner ? 1 : 0;
     }
     return term;
   }
 
-  bool compact_;
+  std::optional<WinnerBytes> winners_;
+  const uint8_t* taps_ = nullptr;  // the packed winners of this run
   Address x_;
   Address dy_;
   Address result_;
@@ -125,7 +128,6 @@ class PooledFilterGradientKernel final : public Kernel {
   int run_length_;
   std::vector<int> units_;  // their offsets in a window
   PixelGrid grid_;          // of the pool's dy
-  int count_;
   Patches patches_;
   Shards shards_;
   int task_outputs_;

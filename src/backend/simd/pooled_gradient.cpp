@@ -1,4 +1,4 @@
-// When a pool's gradient stays compact, how it is written, and the micro-kernel that its readers share.
+// When the pooled gradients are worth it, and what the two share: the packing of winners, and the micro-kernel.
 #include "backend/simd/pooled_gradient.h"
 
 #include <array>
@@ -14,65 +14,6 @@ bool separates(const WindowAxis& axis) {
   return axis.dilation == 1 && axis.pad == 0 && axis.size == axis.stride && axis.size <= 15 &&
          (axis.output - 1) * axis.stride < axis.input;
 }
-
-bool can_be_compact(const Graph& graph, const Node& node, const Window& pool) {
-  const auto* source = graph.made_by<op::MaxPool>(node.inputs[1]);
-  if (source == nullptr || node.inputs[1] == graph.producer(node.inputs[1]).outputs[0] || source->window != pool) {
-    return false;
-  }
-  const int count = element_count(graph.shape(node.inputs[0]));
-  return separates(pool.y) && separates(pool.x) && count >= 4 &&
-         count <= element_count(graph.shape(node.outputs[0])) / 3;
-}
-
-// The compact gradient that this node would read faster than a dense one, or -1. With less work for each winner than is
-// asked here, listing the winners costs more than it saves.
-ValueId sparse_operand(const Graph& graph, const Node& node) {
-  if (const auto* op = std::get_if<op::ConvFilterGradient>(&node.op)) {
-    if (suits_window_sums(*op, graph.shape(node.inputs[0])[3])) return node.inputs[1];
-  } else if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op)) {
-    const auto& [y, x] = op->window;
-    const Shape& filter = graph.shape(node.inputs[1]);
-    if (op->groups == 1 && y.dilation == 1 && x.dilation == 1 && y.stride == 1 && x.stride == 1 &&
-        x.size * filter[2] >= 3 * kUnit && y.size * filter[3] >= 32) {
-      return node.inputs[0];
-    }
-  }
-  return -1;
-}
-
-class CompactPoolGradientKernel final : public Kernel {
- public:
-  explicit CompactPoolGradientKernel(const Operands& operands)
-      : dy_(operands.in[0].address),
-        winners_(operands.in[1].address),
-        output_(operands.out[0].address),
-        count_(element_count(operands.in[0].shape)) {
-    probe::note(Choice::Pooled);
-  }
-
-  void run(const Crew& crew) override {
-    crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
-      const float* dy = *dy_;
-      const float* winners = *winners_;
-      float* taps = *output_ + count_;
-      copy_floats(*output_ + begin, dy + begin, end - begin);
-      for (int i = begin; i < end; i += 4) {
-        const Vec tap = choose(load_some(dy + i, end - i) == Vec{}, constant<CompactGradient::kNoWinner>(),
-                               load_some(winners + i, end - i));
-        // Adding 2^23 leaves a small whole number in a float's lowest byte.
-        const v128_t words = bits(tap + constant<0x1p23F>());
-        wasm_v128_store32_lane(taps + i / 4, wasm_i8x16_swizzle(words, wasm_i32x4_const_splat(0x0c080400)), 0);
-      }
-    });
-  }
-
- private:
-  Address dy_;
-  Address winners_;
-  Address output_;
-  int count_;
-};
 
 template <int kUnits, bool kAdjacent>
 void add_terms(const SparseTerm* term, const SparseTerm* end, const float* base, const int* units, float* sums) {
@@ -101,22 +42,32 @@ constexpr auto sum_table(std::integer_sequence<int, kIndex...> /*units*/) {
 
 }  // namespace
 
-std::vector<bool> find_compact_gradients(const Graph& graph) {
-  std::vector<int> dense_uses = graph.use_counts();
-  for (const Node& node : graph.nodes()) {
-    if (const ValueId value = sparse_operand(graph, node); value >= 0) --dense_uses[value];
+// With less work for each winner than is asked here, listing the winners costs more than it saves.
+bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
+  if (!separates(pool.y) || !separates(pool.x)) return false;
+  if (const auto* op = std::get_if<op::ConvFilterGradient>(&gradient.op)) {
+    return suits_window_sums(*op, graph.shape(gradient.inputs[0])[3]);
   }
-  std::vector<bool> compact(graph.value_count());
-  for (const Node& node : graph.nodes()) {
-    if (const auto* op = std::get_if<op::MaxPoolGradient>(&node.op)) {
-      compact[node.outputs[0]] = dense_uses[node.outputs[0]] == 0 && can_be_compact(graph, node, op->window);
-    }
-  }
-  return compact;
+  const auto& op = std::get<op::ConvInputGradient>(gradient.op);
+  const auto& [y, x] = op.window;
+  const Shape& filter = graph.shape(gradient.inputs[1]);
+  return op.groups == 1 && y.dilation == 1 && x.dilation == 1 && y.stride == 1 && x.stride == 1 &&
+         x.size * filter[2] >= 3 * kUnit && y.size * filter[3] >= 32;
 }
 
-KernelPtr make_compact_pool_gradient(const Operands& operands) {
-  return std::make_unique<CompactPoolGradientKernel>(operands);
+const uint8_t* WinnerBytes::pack(float* into, const Crew& crew) const {
+  crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
+    const float* dy = *dy_;
+    const float* winners = *winners_;
+    float* bytes = into;
+    for (int i = begin; i < end; i += 4) {
+      const Vec tap = choose(load_some(dy + i, end - i) == Vec{}, constant<kNoWinner>(), load_some(winners + i, end - i));
+      // Adding 2^23 leaves a small whole number in a float's lowest byte.
+      const v128_t words = bits(tap + constant<0x1p23F>());
+      wasm_v128_store32_lane(bytes + i / 4, wasm_i8x16_swizzle(words, wasm_i32x4_const_splat(0x0c080400)), 0);
+    }
+  });
+  return reinterpret_cast<const uint8_t*>(into);
 }
 
 SparseSum sparse_sum(int unit_count, bool adjacent) {

@@ -1,6 +1,5 @@
 // The gradients of a convolution whose output is max-pooled. Behind a 2x2 pool at least three quarters of dy is zero,
-// and behind a ReLU more, so these kernels visit only the winners. The MaxPoolGradient between them writes a compact
-// form into the memory planned for its dense output, and every reader of that output must be one of these kernels.
+// and behind a ReLU more, so these kernels visit only the winners.
 #pragma once
 
 #include "backend/simd/kernel.h"
@@ -8,22 +7,29 @@
 
 namespace convlet::simd {
 
-// By value: whether it is the output of a MaxPoolGradient that should stay compact.
-std::vector<bool> find_compact_gradients(const Graph& graph);
+// Whether the kernels below can compute this gradient, and do so faster than from a dense dy.
+bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool);
 
-KernelPtr make_compact_pool_gradient(const Operands& operands);
 KernelPtr make_pooled_filter_gradient(const Window& window, const Window& pool, const Operands& operands);
 KernelPtr make_pooled_input_gradient(const op::ConvInputGradient& op, const Window& pool, const Operands& operands);
 
-// The compact form: the pool's dy, then a byte for each of its elements, then 16 bytes that may be read.
-struct CompactGradient {
-  // The byte is the winning tap, or this where dy is zero.
+// A pool's winners as bytes, which the kernels scan far faster than floats. They are packed into shared scratch.
+class WinnerBytes {
+ public:
+  // A byte is the winning tap, or this where dy is zero.
   static constexpr uint8_t kNoWinner = 255;
 
-  const float* values;
-  const uint8_t* taps;
+  WinnerBytes(const Operand& dy, const Operand& winners)
+      : dy_(dy.address), winners_(winners.address), count_(element_count(dy.shape)) {}
 
-  CompactGradient(const float* data, int count) : values(data), taps(reinterpret_cast<const uint8_t*>(data + count)) {}
+  // In floats. It includes 16 bytes past the end, which may be read.
+  int size() const { return divide_up(count_, 4) + 4; }
+  const uint8_t* pack(float* into, const Crew& crew) const;
+
+ private:
+  Address dy_;
+  Address winners_;
+  int count_;
 };
 
 // One product of a sparse sum: `value` times the floats that start `offset` bytes from some base.

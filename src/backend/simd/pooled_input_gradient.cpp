@@ -1,4 +1,4 @@
-// The input gradient from a compact dy, chosen by find_compact_gradients(). Each winner adds its channel's filter,
+// The input gradient from the winners of the max pool behind it. Each winner adds its channel's filter,
 // times its gradient, to the window that it came from. Winners are listed column by column, from the top down, so all
 // that a column adds to one row of dx is a single stretch of the list, and is summed in registers.
 #include "backend/simd/epilogue.h"
@@ -10,13 +10,19 @@ namespace {
 // Floats of dx that a task builds up.
 constexpr int kBandBudget = 8 << 10;
 
+Operands without_winners(Operands operands) {
+  operands.in.pop_back();
+  return operands;
+}
+
 class PooledInputGradientKernel final : public Kernel {
  public:
   PooledInputGradientKernel(const op::ConvInputGradient& op, const Window& pool, const Operands& operands)
       : dy_(operands.in[0].address),
         filter_(operands.in[1].address),
         dx_(operands.out[0].address),
-        epilogue_(op.epilogue, operands, false),
+        winners_(operands.in[0], operands.in.back()),
+        epilogue_(op.epilogue, without_winners(operands), false),
         y_(op.window.y),
         x_(op.window.x),
         pool_(pool),
@@ -29,7 +35,7 @@ class PooledInputGradientKernel final : public Kernel {
         band_(even_part(y_.input, std::max(kBandBudget / pitch_, 4))) {
     probe::note(Choice::Pooled);
     epilogue_.note_parts();
-    shared_size = int64_t{passes_} * slab_size();
+    shared_size = int64_t{passes_} * slab_size() + winners_.size();
     const int64_t most_terms = int64_t{(source_rows() - 1) / pool.y.size + 2} * pool.x.output * outputs_;
     local_size = std::max<int64_t>(epilogue_.local_size(), int64_t{band_} * pitch_ + table_size() + 2 * most_terms);
   }
@@ -38,6 +44,7 @@ class PooledInputGradientKernel final : public Kernel {
     crew.ranges(passes_ * y_.size, kTaskFloats / (width_ * outputs_), [&](int begin, int end, float* /*local*/) {
       for (int i = begin; i < end; ++i) pack(crew.shared, i / y_.size, i % y_.size);
     });
+    taps_ = winners_.pack(crew.shared + passes_ * slab_size(), crew);
     const int bands = divide_up(y_.input, band_);
     crew.each(batch_ * bands,
               [&](int task, float* local) { compute(task / bands, task % bands * band_, crew.shared, local); });
@@ -67,7 +74,8 @@ class PooledInputGradientKernel final : public Kernel {
     const int channels = outputs_;
     const int row_bytes = width_ * static_cast<int>(sizeof(float));
     const int channel_bytes = y_.size * row_bytes;
-    const CompactGradient dy(*dy_, batch_ * pool_.y.output * pool_.x.output * channels);
+    const float* dy = *dy_;
+    const uint8_t* taps = taps_;
     const int end = x / pool_.x.size < pool_.x.output ? std::min(y_.output, pool_.y.output * pool_.y.size) : 0;
     for (int row = 0; row < rows; ++row) {
       starts[row] = count;
@@ -77,14 +85,14 @@ class PooledInputGradientKernel final : public Kernel {
       const v128_t tap = wasm_u8x16_splat(y % pool_.y.size * pool_.x.size + x % pool_.x.size);
       for (int first = 0; first < channels; first += 32) {
         const auto matches = [&](int at) {
-          return wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(dy.taps + pixel + at), tap));
+          return wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(taps + pixel + at), tap));
         };
         const int left = channels - first;
         uint32_t won = matches(first) | (left > 16 ? matches(first + 16) << 16 : 0);
         if (left < 32) won &= (1U << left) - 1;
         for (; won != 0; won &= won - 1) {
           const int channel = first + __builtin_ctz(won);
-          terms[count++] = {channel * channel_bytes - row * row_bytes, dy.values[pixel + channel]};
+          terms[count++] = {channel * channel_bytes - row * row_bytes, dy[pixel + channel]};
         }
       }
     }
@@ -128,6 +136,8 @@ class PooledInputGradientKernel final : public Kernel {
   Address dy_;
   Address filter_;
   Address dx_;
+  WinnerBytes winners_;
+  const uint8_t* taps_ = nullptr;  // the packed winners of this run
   Epilogue epilogue_;
   WindowAxis y_;
   WindowAxis x_;

@@ -7,6 +7,7 @@
 
 #include "backend/host_readback.h"
 #include "backend/simd/fence.h"
+#include "backend/simd/interpreter.h"
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
@@ -59,16 +60,7 @@ bool is_any(const Op& op) {
 }
 
 // Null for a node that computes nothing.
-KernelPtr choose_kernel(const Graph& graph, const Node& node, const Operands& operands,
-                        const std::vector<bool>& compact) {
-  const auto pool_behind = [&](int input) { return graph.made_by<op::MaxPoolGradient>(node.inputs[input])->window; };
-  if (compact[node.outputs[0]]) return make_compact_pool_gradient(operands);
-  if (const auto* op = std::get_if<op::ConvFilterGradient>(&node.op); op && compact[node.inputs[1]]) {
-    return make_pooled_filter_gradient(op->window, pool_behind(1), operands);
-  }
-  if (const auto* op = std::get_if<op::ConvInputGradient>(&node.op); op && compact[node.inputs[0]]) {
-    return make_pooled_input_gradient(*op, pool_behind(0), operands);
-  }
+KernelPtr choose_kernel(const Node& node, const Operands& operands) {
   if (operands.out[0].type != ElementType::Float) {
     if (is_any<op::Map, op::Reduce, op::Slice, op::Transpose>(node.op)) return make_integer_kernel(node.op, operands);
     if (is_any<op::Resample, op::Concat>(node.op)) return make_picking_kernel(node.op, operands);
@@ -95,12 +87,11 @@ class SimdProgram final : public Program {
         placements_(plan.placements),
         addresses_(placements_.size()) {
     const Graph& graph = plan.graph;
-    const std::vector<bool> compact = find_compact_gradients(graph);
     for (const Node& node : graph.nodes()) {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
         reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
       }
-      add_kernel(graph, node, compact);
+      add_kernel(graph, node);
     }
     for (size_t i = 0; i < graph.updates.size(); ++i) {
       const auto [variable, value] = graph.updates[i];
@@ -204,11 +195,11 @@ class SimdProgram final : public Program {
     }
   }
 
-  void add_kernel(const Graph& graph, const Node& node, const std::vector<bool>& compact) {
+  void add_kernel(const Graph& graph, const Node& node) {
     Operands operands;
     for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
     for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
-    KernelPtr kernel = choose_kernel(graph, node, operands, compact);
+    KernelPtr kernel = choose_kernel(node, operands);
     if (!kernel) return;
     probe::note_planned("wasm", node.op);
     for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -275,6 +266,11 @@ class SimdBackend final : public Backend {
 
   std::string_view name() const override { return "wasm"; }
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
+  // More inputs and results would work too, but each is one more stream through the cache.
+  FusionLimits fusion_limits() const override { return {.inputs = 8, .results = 4, .instructions = kMaxInstructions}; }
+  PooledGradient pooled_gradient(const Graph& graph, const Node& gradient, const Window& pool) const override {
+    return gains_from_winners(graph, gradient, pool) ? PooledGradient::IfDenseIsSpared : PooledGradient::Never;
+  }
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<HostReadback>(); }
   void release_working_memory() override { workspace_ = {}; }
   int64_t held_working_bytes() const override { return workspace_.size() * static_cast<int64_t>(sizeof(float)); }

@@ -75,7 +75,7 @@ std::string call(const Instruction& instruction) {
 void attach_expression(Lowering& lowering, Pass& pass, const Expression& expression, const Shape& domain,
                        std::span<const ValueId> inputs, int product) {
   std::vector<Shape> operands;
-  std::vector<std::string> input_code(kMaxExpressionInputs);
+  std::vector<std::string> input_code(inputs.size());
   const auto read_input = [&](int input) {
     if (input == product) return std::string("product");
     std::string& code = input_code.at(input);

@@ -98,32 +98,17 @@ void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, 
   lowering.add(std::move(pass));
 }
 
-// The pool's gradient behind a filter gradient that should visit only the winners, or null. A single input channel is
-// better served by sliding.
-const Node* sparse_source(const Graph& graph, const Node& node) {
-  const auto* conv = std::get_if<op::ConvFilterGradient>(&node.op);
-  if (conv == nullptr || conv->groups != 1 || graph.shape(node.inputs[0])[3] == 1) return nullptr;
-  const auto* gradient = graph.made_by<op::MaxPoolGradient>(node.inputs[1]);
-  if (gradient == nullptr) return nullptr;
-  const Node& source = graph.producer(node.inputs[1]);
-  const auto& [y, x] = gradient->window;
-  const bool is_sparse = int64_t{3} * y.output * x.output <= int64_t{y.input} * x.input;
-  const bool is_plain = y.dilation == 1 && x.dilation == 1 && !gradient->window.is_padded();
-  return is_sparse && is_plain && graph.made_by<op::MaxPool>(source.inputs[1]) != nullptr ? &source : nullptr;
-}
-
-void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, const Node& source) {
-  const Window& pool = std::get<op::MaxPoolGradient>(source.op).window;
+void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, const Window& pool) {
   const Shape& filter = lowering.shape(node.outputs[0]);
   const int slices = divide_up(filter[2], kLanes);
   const Matrix chunk{filter[0] * filter[1] * slices * kLanes, filter[3]};
-  const int pixels = matrix_of(lowering.shape(source.inputs[0])).rows;
+  const int pixels = matrix_of(lowering.shape(node.inputs[1])).rows;
   const int chunks = chunk_count(pixels, chunk.positions(kLanes));
   window.y.output = pool.y.output;
   window.x.output = pool.x.output;
 
   Pass pass{{"conv_pooled_gradient.glsl"},
-            {lowering.read(node.inputs[0]), lowering.read(source.inputs[0]), lowering.read(source.inputs[1])}};
+            {lowering.read(node.inputs[0]), lowering.read(node.inputs[1]), lowering.read(node.inputs[2])}};
   set_window(pass, window, false);
   pass.set("chunking", {divide_up(pixels, chunks), pixels, slices});
   pass.set("pool", {pool.x.size, pool.y.size, pool.x.stride, pool.y.stride});
@@ -135,6 +120,13 @@ void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, co
 }
 
 }  // namespace
+
+// A filter gradient with a single input channel is better served by sliding.
+bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
+  const auto* conv = std::get_if<op::ConvFilterGradient>(&gradient.op);
+  return conv != nullptr && conv->groups == 1 && graph.shape(gradient.inputs[0])[3] > 1 && pool.y.dilation == 1 &&
+         pool.x.dilation == 1 && !pool.is_padded();
+}
 
 int64_t window_iterations(const Graph& graph, const Node& node) {
   // Each loop may count once more than it runs.
@@ -170,8 +162,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvInputGradient&
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient& op) {
-  if (const Node* source = sparse_source(lowering.graph(), node)) {
-    add_pooled_gradient(lowering, node, op.window, *source);
+  if (op.pool) {
+    add_pooled_gradient(lowering, node, op.window, *op.pool);
     return;
   }
   const Matrix filter = matrix_of(lowering.shape(node.outputs[0]));
@@ -225,9 +217,6 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::MaxPoolGradient& op) {
-  const Graph& graph = lowering.graph();
-  const auto reads_winners = [&](const Node& reader) { return sparse_source(graph, reader) == &node; };
-  if (std::ranges::count_if(graph.nodes(), reads_winners) == lowering.uses(node.outputs[0])) return;
   Pass pass{{"max_pool_gradient.glsl"},
             {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])},
             {lowering.write(node.outputs[0])}};

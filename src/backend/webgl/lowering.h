@@ -29,8 +29,6 @@ class Lowering {
   Lowering(const Graph& graph, const Limits& limits, bool half_precision);
   Schedule run() &&;
 
-  const Graph& graph() const { return graph_; }
-  int uses(ValueId value) const { return uses_[value]; }
   // As it is stored: a Uint32 is its four bytes.
   const Shape& shape(ValueId value) const;
   int targets() const { return std::min(limits_.targets, kLanes); }

@@ -8,6 +8,7 @@
 #include "backend/webgl/layout.h"
 #include "backend/webgl/shader_text.h"
 #include "backend/webgl/texture.h"
+#include "graph/fusion.h"
 #include "graph/plan.h"
 
 namespace convlet::webgl {
@@ -70,6 +71,12 @@ struct Schedule {
   // Shaders that the same graph may need at another batch size, to be compiled along with the others.
   std::vector<ShaderSpec> reserve_shaders;
 };
+
+// So that one shader can hold any node: WebGL2 guarantees 16 samplers and 4 draw buffers.
+inline constexpr FusionLimits kFusionLimits{.inputs = 8, .results = 4, .instructions = 64};
+
+// Whether a shader computes this gradient of a convolution faster from the winners of the max pool behind it.
+bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool);
 
 // Whether the node's tensors have types and sizes that textures can hold, and its shader within a fragment's limits.
 bool can_lower(const Graph& graph, const Node& node, const Limits& limits);

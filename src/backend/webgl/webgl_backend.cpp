@@ -52,6 +52,12 @@ class WebglBackend final : public Backend {
 
   bool supports(const Graph& graph, const Node& node) const override { return can_lower(graph, node, limits_); }
 
+  FusionLimits fusion_limits() const override { return kFusionLimits; }
+
+  PooledGradient pooled_gradient(const Graph& graph, const Node& gradient, const Window& pool) const override {
+    return gains_from_winners(graph, gradient, pool) ? PooledGradient::Always : PooledGradient::Never;
+  }
+
   std::unique_ptr<Buffer> allocate(const Shape& shape) override {
     return std::make_unique<Variable>(device_->context, limits_, matrix_of(shape));
   }

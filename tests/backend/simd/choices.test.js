@@ -83,7 +83,6 @@ test('gradients behind a pool visit only its winners, unless its windows overlap
   const gradients = async (options) =>
     (await choicesOf(pooledBlock({ withImage: true, ...options }))).filter((choice) => choice.includes('Gradient'));
   assert.deepEqual(await gradients(), [
-    'maxPoolGradient pooled',
     'convFilterGradient pooled',
     'convInputGradient pooled',
   ]);
@@ -104,7 +103,7 @@ test('the sweeps, which check the numbers, reach every one of these kernels', as
   for (const { build } of Object.values(sweeps).flat()) {
     for (const kernel of (await choicesOf(build)).flatMap(kernelsIn)) reached.add(kernel);
   }
-  const pooled = ['maxPoolGradient', 'convFilterGradient', 'convInputGradient'].map((op) => `${op} pooled`);
+  const pooled = ['convFilterGradient', 'convInputGradient'].map((op) => `${op} pooled`);
   const wanted = [...ROWS.flatMap(([, , choice]) => kernelsIn(choice)), ...pooled];
   assert.deepEqual(
     wanted.filter((kernel) => !reached.has(kernel)),

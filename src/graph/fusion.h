@@ -1,0 +1,28 @@
+// What a back end tells the passes that merge nodes.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace convlet {
+
+// The largest expression that one node may carry.
+struct FusionLimits {
+  int inputs = 0;
+  int results = 0;
+  int instructions = 0;
+};
+
+// The limits within which a node can run on either of two back ends.
+inline FusionLimits stricter(const FusionLimits& a, const FusionLimits& b) {
+  return {std::min(a.inputs, b.inputs), std::min(a.results, b.results), std::min(a.instructions, b.instructions)};
+}
+
+// When a convolution's gradient should read a max pool's winners, in place of the pool's dense gradient.
+enum class PooledGradient : uint8_t {
+  Never,
+  IfDenseIsSpared,  // only if no other node needs the dense gradient
+  Always,
+};
+
+}  // namespace convlet
