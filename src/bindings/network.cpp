@@ -11,6 +11,7 @@
 #include "runtime/model_file.h"
 #include "runtime/survey.h"
 #include "train/assemble.h"
+#include "train/layer_list.h"
 
 namespace convlet::bindings {
 namespace {
@@ -64,6 +65,42 @@ std::unique_ptr<Network> with_head(const Network& network, const std::string& at
   });
 }
 
+val activation_to_js(ClosingActivation activation) {
+  if (activation == ClosingActivation::None) return val::null();
+  return val(activation == ClosingActivation::Sigmoid ? "sigmoid" : "softmax");
+}
+
+// Completes the inputs and outputs of model_facts().
+void add_layouts(const val& facts, const Network& network) {
+  const onnx::Model& model = network.model();
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const std::optional<bool> is_planar = onnx::takes_channels_first(model, model.inputs[i]);
+    if (is_planar) facts["inputs"][i].set("isPlanar", *is_planar);
+  }
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    val output = facts["outputs"][i];
+    output.set("isPlanar", onnx::is_channels_first(model, model.outputs[i].name));
+    output.set("closingActivation", activation_to_js(closing_activation(network, model.outputs[i].name)));
+  }
+}
+
+// `built` lists { name, type }.
+val network_layers(const Network& network, const val& built, bool is_imported) {
+  std::map<std::string, std::string> types;
+  for (const val& layer : elements(built)) types[layer["name"].as<std::string>()] = layer["type"].as<std::string>();
+  val list = val::array();
+  for (const ListedLayer& layer : list_layers(network.model(), types, is_imported)) {
+    val item = val::object();
+    item.set("name", layer.name);
+    item.set("type", layer.type);
+    item.set("isBuilt", layer.is_built);
+    item.set("nodes", array_to_js(layer.nodes));
+    item.set("tensor", layer.tensor);
+    list.call<void>("push", item);
+  }
+  return list;
+}
+
 val describe(const Network& network) {
   const onnx::Model& model = network.model();
   val parameters = val::array();
@@ -85,15 +122,11 @@ val describe(const Network& network) {
     constants.call<void>("push", item);
   }
   val facts = model_facts(model);
-  facts.set("outputIsPlanar", !model.outputs.empty() && onnx::is_channels_first(model, model.outputs[0].name));
+  add_layouts(facts, network);
   facts.set("parameters", parameters);
   facts.set("constants", constants);
   facts.set("metadata", map_to_js(model.metadata));
   facts.set("formatVersion", format_version(model));
-  facts.set("closingActivation", val::null());
-  if (const ClosingActivation closing = closing_activation(network); closing != ClosingActivation::None) {
-    facts.set("closingActivation", val(closing == ClosingActivation::Sigmoid ? "sigmoid" : "softmax"));
-  }
   return facts;
 }
 
@@ -173,6 +206,7 @@ void set_memory_budget(Network& network, double bytes) {
 EMSCRIPTEN_BINDINGS(network) {
   emscripten::class_<Network>("Network")
       .function("describe", &describe)
+      .function("layers", &network_layers)
       .function("survey", &survey_network)
       .function("logitsShape", &logits_shape_of)
       .function("receptiveField", &receptive_field_of)

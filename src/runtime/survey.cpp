@@ -55,9 +55,9 @@ ReceptiveField receptive_field(const Network& network, const Feed& feed, int axi
   return output ? receptive_field(graph, output.id, axis) : ReceptiveField{};
 }
 
-ClosingActivation closing_activation(const Network& network) {
+ClosingActivation closing_activation(const Network& network, const std::string& output) {
   constexpr int kUsualSide = 224;
-  const onnx::Node* closing = onnx::closing_node(network.model());
+  const onnx::Node* closing = onnx::closing_node(network.model(), output);
   if (closing == nullptr) return ClosingActivation::None;
   if (closing->op_type == "Sigmoid") return ClosingActivation::Sigmoid;
   const bool is_softmax = onnx::is_one_of(*closing, {"Softmax", "LogSoftmax"});
@@ -76,7 +76,7 @@ ClosingActivation closing_activation(const Network& network) {
   }
   try {
     Graph graph;
-    return make_forward(graph, network, feeds).logits(network.model().outputs[0].name).activation;
+    return make_forward(graph, network, feeds).logits(output).activation;
   } catch (const Error&) {
     return by_name;
   }

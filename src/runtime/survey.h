@@ -24,8 +24,8 @@ Survey survey(const Network& network, const std::vector<Feed>& feeds);
 // The shape of Forward::logits for the first output.
 Shape logits_shape(const Network& network, const Feed& feed);
 
-// What the first output ends in, for the model's own input shapes. Where those are not known, any Softmax counts.
-ClosingActivation closing_activation(const Network& network);
+// What an output ends in, for the model's own input shapes. Where those are not known, any Softmax counts.
+ClosingActivation closing_activation(const Network& network, const std::string& output);
 
 // Of the first output, along an axis that it shares with the input.
 ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis);

@@ -66,7 +66,7 @@ class IntegerKernel final : public Kernel {
     for (int axis = axes - 1, rest = begin * run_length_; axis >= 0; rest /= domain_[axis--]) {
       index[axis] = rest % domain_[axis];
     }
-    std::array<int64_t, kMaxExpressionLength> slots{};
+    std::array<int64_t, kMaxInstructions> slots{};
     int64_t total = 0;
     for (int output = begin, step = 0; output < end;) {
       int64_t* slot = slots.data();

@@ -9,11 +9,15 @@
 
 namespace convlet::onnx {
 
-// The node whose result, perhaps rearranged, is the first output; or null.
-const Node* closing_node(const Model& model);
+// The node whose result, perhaps rearranged, is this output; or null.
+const Node* closing_node(const Model& model, const std::string& output);
 
 // For a tensor of rank 4: whether the convolution or pool that it stems from left it NCHW.
 bool is_channels_first(const Model& model, const std::string& tensor);
+
+// For an input of rank 4: whether it is NCHW. The first convolution or pool that it reaches tells. Failing that, the
+// channels are the one of its second and last axes that has a size of up to 4. Empty if neither tells.
+std::optional<bool> takes_channels_first(const Model& model, const ValueInfo& input);
 
 // The one tensor through which the input reaches the `changing` nodes and the first output, if it is not the input
 // itself. All before it can be computed once for each sample.

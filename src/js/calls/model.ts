@@ -10,7 +10,7 @@ import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';
 import type { OpenedModel } from '../host/host.js';
-import { type Core, cores, findTensor, listLayers, requireLayers } from '../model/core.js';
+import { type Core, cores, findTensor, requireLayers } from '../model/core.js';
 import { nominalFeed, statedPreprocessing } from '../model/feeds.js';
 import { requireTraitsFit } from '../model/stated-traits.js';
 import { taskOf } from '../model/task.js';
@@ -164,7 +164,7 @@ class ConvletModel extends EventTarget implements Api.Model {
     this.#requireIdle('setTrainable');
     boolean(trainable, 'setTrainable: trainable');
     const names =
-      optional(list(string))(layers, 'setTrainable: layers') ?? listLayers(this.#core).map(({ name }) => name);
+      optional(list(string))(layers, 'setTrainable: layers') ?? this.#core.layers.map(({ name }) => name);
     requireLayers(this.#core, names);
     for (const name of names) this.#core.traits.frozen[trainable ? 'delete' : 'add'](name);
     return Promise.resolve();
@@ -183,7 +183,7 @@ class ConvletModel extends EventTarget implements Api.Model {
     const core = this.#core;
     const { at, layers: given, freeze = true, ...chosen } = headDescription(head, 'withHead');
     // An imported graph has too many names to list, so the engine answers an unknown one with the nearest.
-    const isLayer = listLayers(core).some(({ name }) => name === at);
+    const isLayer = core.layers.some(({ name }) => name === at);
     const tensor = isLayer || !core.traits.isImported ? findTensor(core, at).tensor : at;
     const { layers, specs } = checkLayers(
       given,
@@ -192,31 +192,29 @@ class ConvletModel extends EventTarget implements Api.Model {
     const sample = nominalFeed(core, 1, NOMINAL_IMAGE_SIZE);
     const own = { seed: chosen.seed ?? randomSeed(), labels: chosen.labels ?? null, task: chosen.task };
 
-    const traitsOf = (facts: NetworkFacts): Traits => {
-      const added = new Set(layers.map(({ name }) => name));
-      const kept = core.traits.layers.filter(
-        ({ name }) => !added.has(name) && facts.nodes.some((node) => node.name.split(':')[0] === name),
-      );
-      const { preprocessing, assumesPreprocessing, inputs, isImported, frozen } = core.traits;
-      const notes = Object.fromEntries(Object.entries(core.traits.notes).filter(([key]) => CREDIT_KEY.test(key)));
-      const inherited = { preprocessing, assumesPreprocessing, inputs, isImported, notes };
-      const traits = { ...defaultTraits(), ...own, ...inherited, layers: [...kept, ...layers] };
-      const backbone = listLayers({ ...core, facts, traits })
-        .map(({ name }) => name)
-        .filter((name) => !added.has(name));
-      return {
-        ...traits,
-        frozen: new Set([...backbone.filter((name) => freeze || frozen.has(name)), ...frozenNames(layers)]),
-      };
+    const added = new Set(layers.map(({ name }) => name));
+    const { preprocessing, assumesPreprocessing, inputs, isImported, frozen } = core.traits;
+    const notes = Object.fromEntries(Object.entries(core.traits.notes).filter(([key]) => CREDIT_KEY.test(key)));
+    const traits: Traits = {
+      ...defaultTraits(),
+      ...own,
+      ...{ preprocessing, assumesPreprocessing, inputs, isImported, notes },
+      layers: [...core.traits.layers.filter(({ name }) => !added.has(name)), ...layers],
     };
-    return core.link.turn(async () => {
+    const model = await core.link.turn(async () => {
       await core.link.call('commit');
       return openModel(
         (host) => host.headModel(core.link.id, tensor, sample, specs, own.seed, this.#options),
-        traitsOf,
+        () => traits,
         this.#options,
       );
     });
+    // Only the engine knows which of the old layers came before the cut.
+    const present = cores.get(model)!.layers.map(({ name }) => name);
+    traits.layers = traits.layers.filter(({ name }) => present.includes(name));
+    const backbone = present.filter((name) => !added.has(name));
+    traits.frozen = new Set([...backbone.filter((name) => freeze || frozen.has(name)), ...frozenNames(layers)]);
+    return model;
   }
 
   async benchmark(options: Api.BenchmarkOptions = {}): Promise<Api.BackendChoice> {
@@ -307,7 +305,8 @@ export async function openModel(
     await link.takeBallast();
     const traits = traitsOf(opened.facts);
     requireTraitsFit(opened.facts, traits);
-    return new ConvletModel({ link, facts: opened.facts, traits }, { ...options });
+    const layers = await link.call('layers', traits.layers, traits.isImported);
+    return new ConvletModel({ link, facts: opened.facts, layers, traits }, { ...options });
   } catch (error) {
     await (link?.close() ?? connection.release());
     throw error;

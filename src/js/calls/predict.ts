@@ -3,7 +3,7 @@ import { boolean, list, object, optional, signal, string } from '../checks/check
 import { copyData, findNonFinite, looksLikeTensor, shapeText } from '../checks/tensor.js';
 import { batchSize } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
-import { type Core, findTensor, listLayers } from '../model/core.js';
+import { type Core, findTensor } from '../model/core.js';
 import { asBatch, asMask, type FedInputs, feedImages, feedTensor, imageInputShape, withCount } from '../model/feeds.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
 import { rankScores, scoresRequest } from '../model/scores.js';
@@ -139,10 +139,10 @@ export function activations(
   input: ImageSource | Tensor,
   given: unknown,
 ): Promise<Record<string, FloatTensor>> {
-  const layers = listLayers(core);
+  const layers = core.layers;
   const chosen = optional(list(string, 1))(given, 'activations: names');
   const names = chosen ?? layers.map(({ name }) => name);
-  const found = chosen?.map((name) => findTensor(core, name, layers)) ?? layers;
+  const found = chosen?.map((name) => findTensor(core, name)) ?? layers;
   const wanted = found.map(({ tensor, isBuilt }) => ({ tensor, toChannelsLast: isBuilt }));
   const pending = feedSample(core, input, 'activations');
   return core.link.turn(async () => {

@@ -1,7 +1,7 @@
 // Gathers the engine's figures for each node into layers.
 import { object, oneOf } from '../checks/check.js';
 import { DEVICE_NAMES } from '../devices/table.js';
-import { type Core, listLayers } from '../model/core.js';
+import { type Core } from '../model/core.js';
 import type { LayerProfile, PhaseProfile, Profile } from '../types.js';
 import { jobFields, nominalWork } from './nominal-work.js';
 
@@ -30,7 +30,7 @@ export function profile(core: Core, given: unknown): Promise<Profile> {
     const { backend = link.status.backend } = options;
     const { nodes, runs, workingBytes, uploadedBytes, downloadedBytes } = await link.call('profile', backend, work);
 
-    const entries = listLayers(core);
+    const entries = core.layers;
     const layers = new Map(entries.map(({ name, type }) => [name, idleLayer(name, type)]));
     const owners = new Map(entries.flatMap(({ name, nodes }) => nodes.map((node) => [node, name])));
     const total = nothing();

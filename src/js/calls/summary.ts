@@ -3,7 +3,7 @@ import { object } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import type { Feed, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import { type Core, listLayers } from '../model/core.js';
+import { type Core } from '../model/core.js';
 import type { LayerSummary, Summary, TensorSummary } from '../types.js';
 import { jobFields, nominalStep, sampleFeeds } from './nominal-work.js';
 import { weightKeys } from './weights.js';
@@ -24,7 +24,7 @@ async function trainingBytes(core: Core, feeds: Feed[], batchSize?: number): Pro
 
 function listTensors(core: Core): TensorSummary[] {
   const keys = weightKeys(core);
-  const owners = new Map(listLayers(core).flatMap(({ name, nodes }) => nodes.map((node) => [node, name])));
+  const owners = new Map(core.layers.flatMap(({ name, nodes }) => nodes.map((node) => [node, name])));
   const place = ({ tensor, layer, shape }: NetworkFacts['constants'][number]) => ({
     name: tensor,
     layer: owners.get(layer) ?? layer,
@@ -49,7 +49,7 @@ export function summarize(core: Core, given: unknown): Promise<Summary> {
     const count = (belongs: (parameter: Core['facts']['parameters'][number]) => boolean): number =>
       total(core.facts.parameters.filter(belongs).map(({ shape }) => elementCount(shape)));
 
-    const layers = listLayers(core).flatMap(({ name, type, isBuilt, nodes, tensor }): LayerSummary[] => {
+    const layers = core.layers.flatMap(({ name, type, isBuilt, nodes, tensor }): LayerSummary[] => {
       const shape = shapes.get(tensor);
       if (!shape) return [];
       const sample = shape.length === 4 ? [shape[2], shape[3], shape[1]] : shape.slice(1);

@@ -18,7 +18,7 @@ function scalingOf({ outputPixels, preprocessing }: Model, values: Float32Array)
 
 function shaderOf(model: Model, channels: number, output: Float32Array): Shader | undefined {
   const core = cores.get(model)!;
-  const { closingActivation } = core.facts;
+  const [{ closingActivation }] = core.facts.outputs;
   const loss = ownLoss(core)?.type;
   const isPicture = [1, 3, 4].includes(channels);
   const isEntropy = loss === 'crossEntropy' || (!loss && (closingActivation === 'softmax' || model.labels !== null));
@@ -40,7 +40,7 @@ function shaderOf(model: Model, channels: number, output: Float32Array): Shader 
 
 /** A picture, a mask's probabilities as greys, or each pixel's class number as its grey. Undefined for other values. */
 export function pictureOf(model: Model, { data, shape }: FloatTensor): Pixels | undefined {
-  const isPlanar = cores.get(model)!.facts.outputIsPlanar;
+  const isPlanar = cores.get(model)!.facts.outputs[0].isPlanar;
   const [height, width, channels] = isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(1);
   const shade = shaderOf(model, channels, data);
   if (!shade) return undefined;

@@ -2,17 +2,14 @@
 import type { DataPart, LabelledData } from '../data/index.js';
 import type { Model } from '../index.js';
 import { cores } from '../model/core.js';
+import { takesPlanar } from '../model/feeds.js';
 import { outputSample } from '../model/task.js';
 import { type DataFlags, readWithFlags } from './flags/data.js';
 import { requirePreprocessing } from './flags/model.js';
 
 /** The readers give channels last. An imported model mostly has them first. */
-function hasChannelsFirst({ inputs: [{ shape }], preprocessing }: Model): boolean {
-  if (shape.length !== 4) return false;
-  if (preprocessing?.layout) return preprocessing.layout === 'nchw';
-  const isChannels = (size: number | null) => size !== null && size <= 4;
-  return isChannels(shape[1]) && !isChannels(shape[3]);
-}
+const hasChannelsFirst = (model: Model): boolean =>
+  model.inputs[0].shape.length === 4 && takesPlanar(cores.get(model)!) === true;
 
 /** Undefined if the model leaves a size free. */
 function sampleShapeOf(model: Model): number[] | undefined {

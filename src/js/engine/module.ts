@@ -63,8 +63,31 @@ interface Signature {
   constantInputs: string[];
 }
 
+export interface InputPort extends Port {
+  /** Whether it takes images as NCHW; missing if neither the graph nor the shape tells. */
+  isPlanar?: boolean;
+}
+
+export interface OutputPort extends Port {
+  /** Whether it is NCHW, if it has four axes. */
+  isPlanar: boolean;
+  /** What it ends in. A softmax counts only over the classes, and a log-softmax counts as one. */
+  closingActivation: 'softmax' | 'sigmoid' | null;
+}
+
+/** A layer that was built here, or an imported node. See src/train/layer_list.h. */
+export interface LayerEntry {
+  name: string;
+  type: string;
+  isBuilt: boolean;
+  nodes: string[];
+  /** The tensor that leaves it. A built layer's images are NCHW there. */
+  tensor: string;
+}
+
 export interface NetworkFacts extends Signature {
-  outputIsPlanar: boolean;
+  inputs: InputPort[];
+  outputs: OutputPort[];
   nodes: { name: string; opType: string; outputs: string[] }[];
   parameters: { tensor: string; layer: string; role: string; shape: number[]; isStatistic: boolean }[];
   /** The stored floating-point tensors that are no parameters. */
@@ -72,8 +95,6 @@ export interface NetworkFacts extends Signature {
   metadata: Map<string, string>;
   /** Of the file that was opened; 0 if Convlet did not save it, and for a model that was put together here. */
   formatVersion: number;
-  /** What the first output ends in. A softmax counts only over the classes, and a LogSoftmax counts as one. */
-  closingActivation: 'softmax' | 'sigmoid' | null;
 }
 
 /** See src/formats/onnx/inspect.h. */
@@ -120,6 +141,7 @@ export interface Cursor {
 
 export interface Network extends Handle {
   describe(): NetworkFacts;
+  layers(built: readonly { name: string; type: string }[], isImported: boolean): LayerEntry[];
   survey(feeds: Feed[]): Survey;
   logitsShape(feed: Feed): number[];
   receptiveField(feed: Feed, axis: number): ReceptiveField;

@@ -5,6 +5,7 @@ import type {
   Feed,
   InferenceRequest,
   InputArray,
+  LayerEntry,
   ReceptiveField,
   Survey,
   TrainerSettings,
@@ -91,6 +92,10 @@ export class HostedModel {
     if (text !== this.#publishedStatus) this.#send({ type: 'status', status });
     this.#publishedStatus = text;
     if (event) this.#send(event);
+  }
+
+  layers(built: readonly { name: string; type: string }[], isImported: boolean): LayerEntry[] {
+    return this.sessions.network.layers(built, isImported);
   }
 
   survey(feeds: Feed[]): Survey {

@@ -3,8 +3,9 @@
 import { feedSample } from '../calls/predict.js';
 import { elementCount } from '../checks/tensor.js';
 import type { InferenceRequest, Wanted } from '../engine/module.js';
+import type { LayerEntry } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import { type Core, type LayerEntry, listLayers, requireLayers } from '../model/core.js';
+import { type Core, requireLayers } from '../model/core.js';
 import { type FedInputs, nominalFeed } from '../model/feeds.js';
 import { rankScores, scoresRequest } from '../model/scores.js';
 import { givesValues } from '../model/task.js';
@@ -31,7 +32,7 @@ interface ShownLayer extends LayerEntry {
 }
 
 function chooseLayers(core: Core, names?: readonly string[]): ShownLayer[] {
-  const layers = listLayers(core).map((layer) => ({
+  const layers = core.layers.map((layer) => ({
     ...layer,
     kernel: core.facts.parameters.findIndex(
       ({ layer: owner, role, shape }) =>

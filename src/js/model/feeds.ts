@@ -2,7 +2,7 @@
 import { imagesToTensor } from '../bridge/image-tensors.js';
 import { RECIPE_CHOICES } from '../checks/preprocessing.js';
 import { checkTensor, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
-import { ElementType, type Feed, type Port } from '../engine/module.js';
+import { ElementType, type Feed, type InputPort } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
@@ -44,7 +44,7 @@ export function requireIntegersFit(data: Tensor['data'], type: number, where: st
   }
 }
 
-export function soleInput({ facts }: Core): Port {
+export function soleInput({ facts }: Core): InputPort {
   if (facts.inputs.length !== 1) {
     throw new ConvletError(
       'UNSUPPORTED',
@@ -54,14 +54,10 @@ export function soleInput({ facts }: Core): Port {
   return facts.inputs[0];
 }
 
-/** Whether the model takes images as NCHW; undefined if its input does not tell. */
-function takesPlanar(core: Core): boolean | undefined {
+/** Whether the model takes images as NCHW; undefined if neither its preprocessing nor the engine tells. */
+export function takesPlanar(core: Core): boolean | undefined {
   const layout = core.traits.preprocessing?.layout;
-  if (layout) return layout === 'nchw';
-  if (!core.traits.isImported) return false;
-  const [, second, , last] = soleInput(core).shape ?? [];
-  const [isFirst, isLast] = [second, last].map((size) => typeof size === 'number' && size <= 4);
-  return isFirst === isLast ? undefined : isFirst;
+  return layout ? layout === 'nchw' : soleInput(core).isPlanar;
 }
 
 /** With the layout spelled out, for other programs that read the saved file. */

@@ -9,14 +9,14 @@ export const classifies = ({ type }: LossSettings): boolean => type === 'crossEn
 const LOSS_OF_TASK = { class: 'crossEntropy', tags: 'binaryCrossEntropy', values: 'mse', map: undefined } as const;
 
 /** One sample's first output as `[height, width, channels]` if it has four axes, with null for a free size. */
-export function outputSample({ outputs, outputIsPlanar }: NetworkFacts): (number | null)[] | undefined {
-  const sample = outputs[0]?.shape?.slice(1);
-  return outputIsPlanar && sample?.length === 3 ? [sample[1], sample[2], sample[0]] : sample;
+export function outputSample({ outputs }: NetworkFacts): (number | null)[] | undefined {
+  const sample = outputs[0].shape?.slice(1);
+  return outputs[0].isPlanar && sample?.length === 3 ? [sample[1], sample[2], sample[0]] : sample;
 }
 
 /** `sample` is one sample's output, channels last. */
 export function taskUnder(
-  { closingActivation }: NetworkFacts,
+  { outputs: [{ closingActivation }] }: NetworkFacts,
   loss: LossSettings | undefined,
   sample: readonly (number | null)[] = [],
 ): ModelTask | null {
@@ -57,7 +57,7 @@ export interface TargetEvidence {
   every(holds: (target: number) => boolean): boolean;
 }
 
-export function lossFromEvidence({ closingActivation }: NetworkFacts, targets: TargetEvidence): LossSettings['type'] {
+export function lossFromEvidence({ outputs: [{ closingActivation }] }: NetworkFacts, targets: TargetEvidence): LossSettings['type'] {
   const { kind, units, fillsOutput } = targets;
   const endsInSigmoid = closingActivation === 'sigmoid';
   if (targets.arePixels) {

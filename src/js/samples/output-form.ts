@@ -18,13 +18,13 @@ export interface OutputForm {
   loneNorm?: string;
 }
 
-export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNodes: string[]): Promise<OutputForm> {
+export async function surveyOutput({ link, facts, layers }: Core, feed: Feed, trainingNodes: string[]): Promise<OutputForm> {
   const { shapes } = await link.call('survey', [withCount(feed, 1)]);
   const tensor = facts.outputs[0].name;
   const output = shapes.get(tensor)!;
   // A file made for one sample at a time may have dropped the batch's axis.
   const shape = output.slice(output[0] === 1 ? 1 : 0);
-  const isPlanar = facts.outputIsPlanar && shape.length === 3;
+  const isPlanar = facts.outputs[0].isPlanar && shape.length === 3;
   const last = isPlanar ? [shape[1], shape[2], shape[0]] : shape;
   const isOnePixel = last.length === 3 && last[0] * last[1] === 1;
   const loneNorm = facts.nodes.find(
@@ -39,7 +39,7 @@ export async function surveyOutput({ link, facts }: Core, feed: Feed, trainingNo
     shape,
     isPlanar,
     scores: last.length === 0 ? [1] : last.slice(isOnePixel ? 2 : 0),
-    loneNorm: loneNorm?.name.split(':')[0],
+    loneNorm: loneNorm && layers.find(({ nodes }) => nodes.includes(loneNorm.name))!.name,
   };
 }
 

@@ -13,7 +13,7 @@ const channelsOf = ({ scores }: OutputForm): number => (scores.length === 3 ? sc
 export function outputScaling({ facts, traits }: Core, form: OutputForm): Preprocessing | null {
   if (traits.outputPixels) return traits.outputPixels;
   const unit = { scale: 1 / 255 };
-  if (facts.closingActivation === 'sigmoid') return unit;
+  if (facts.outputs[0].closingActivation === 'sigmoid') return unit;
   if (!traits.preprocessing) return null;
   const { scale, mean = 0, std = 1, channelOrder = 'rgb' } = traits.preprocessing;
   const fitsChannels = [mean, std].every((each) => [1, channelsOf(form)].includes([each].flat().length));

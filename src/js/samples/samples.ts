@@ -96,7 +96,7 @@ export async function checkSamples(context: SampleContext, given: GivenData, fir
 
   const at = await findFailing(targets, format.accepts, signal);
   if (at >= 0) throw badValue(targets, at, count, firstSample, 'target', format.expected);
-  const isSoftmax = format.loss.type === 'crossEntropy' || core.facts.closingActivation === 'softmax';
+  const isSoftmax = format.loss.type === 'crossEntropy' || core.facts.outputs[0].closingActivation === 'softmax';
   if (isSoftmax && format.loss.softTargets && !format.areIndices) requireRowsSumToOne(targets, format, firstSample);
   shared.labels ??= given.labels;
   return { ...fed, count, targets, format, form, labels: core.traits.labels ?? shared.labels };

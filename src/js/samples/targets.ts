@@ -70,7 +70,7 @@ const isShare = (value: number): boolean => value >= 0 && value <= 1;
 
 /** `loss` is complete. */
 export function fitTargets(
-  { closingActivation }: NetworkFacts,
+  { outputs: [{ closingActivation }] }: NetworkFacts,
   form: OutputForm,
   loss: LossSettings,
   values: TargetValues,

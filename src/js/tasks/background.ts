@@ -72,7 +72,8 @@ function brighten(core: Core, { data, shape }: ByteTensor): FloatTensor {
 
 /** What the graph, or the loss that it was trained with, shows. */
 function evidentFormat(core: Core): MaskFormat | undefined {
-  const { closingActivation, outputs } = core.facts;
+  const { outputs } = core.facts;
+  const [{ closingActivation }] = outputs;
   if (closingActivation === 'sigmoid') return outputs.length === U2NET_OUTPUTS ? 'u2net' : 'probabilities';
   return learntLogits(core) ? 'logits' : undefined;
 }

@@ -26,7 +26,7 @@ export async function infer(core: Core, image: Tensor, count = 1): Promise<Float
 
 /** Whether the first output is of logits, as far as the model's training shows. */
 export const learntLogits = ({ facts, traits }: Core): boolean =>
-  traits.loss?.type === 'binaryCrossEntropy' && facts.closingActivation !== 'sigmoid';
+  traits.loss?.type === 'binaryCrossEntropy' && facts.outputs[0].closingActivation !== 'sigmoid';
 
 export const sigmoid = (logits: FloatTensor['data']): FloatTensor['data'] =>
   logits.map((value) => 1 / (1 + Math.exp(-value)));
