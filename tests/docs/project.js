@@ -49,6 +49,7 @@ const FILES = {
   'models/squeezenet.onnx': model('squeezenet1_1'),
   'models/digits/model.json': (path) => copyOf(fixturePath('models/tfjs_mnist_cnn'))(dirname(path)),
   'espcn.onnx': model('super_resolution_10'),
+  'two-outputs.onnx': copyOf(join(root, 'tests/train/two-outputs/free-batch.onnx')),
   'small.onnx': savedModel,
   'large.onnx': savedModel,
 };

@@ -86,7 +86,7 @@ export class Machine {
     const sessions = new Sessions(environment, network, { threads: 4 });
     const model = new HostedModel(sessions, (event) => events.push(event));
     model.events = events;
-    model.data = { inputs: arrays.hold(INPUTS), targets: arrays.hold(TARGETS), count: SAMPLES };
+    model.data = { inputs: [arrays.hold(INPUTS)], targets: [arrays.hold(TARGETS)], count: SAMPLES };
     await model.setBackend(preference);
     return model;
   }

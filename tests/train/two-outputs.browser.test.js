@@ -21,4 +21,13 @@ for (const name of FILES) {
     );
     assert.equal(fallbackShare, 0);
   });
+
+  test(`${name}: fit and evaluate follow PyTorch, wholly on WebGL`, () =>
+    inPage(
+      async ([bytes, reference]) => {
+        const { replayFit } = await import('/tests/train/two-outputs/replay.js');
+        await replayFit(await import('/dist/index.js'), Uint8Array.from(bytes), reference, 'webgl');
+      },
+      [[...read(`${name}.onnx`)], reference],
+    ));
 }

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { loadEngine } from '../support/engine.js';
-import { FILES, replay, settingsOf } from './two-outputs/replay.js';
+import { importPackage } from '../support/package.js';
+import { FILES, replay, replayFit, settingsOf } from './two-outputs/replay.js';
 
 const read = (name) => readFileSync(new URL(`two-outputs/${name}`, import.meta.url));
 const reference = JSON.parse(read('pytorch.json'));
@@ -13,6 +14,8 @@ for (const name of FILES) {
   test(`${name}: the engine follows PyTorch, with sample weights and a rate for one layer`, async () => {
     assert.equal(await replay(engine, read(`${name}.onnx`), reference, 'wasm'), 0);
   });
+
+  test(`${name}: fit and evaluate follow PyTorch`, async () => replayFit(await importPackage(), read(`${name}.onnx`), reference, 'wasm'));
 }
 
 test('a target of another size than its loss needs is refused', (t) => {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "backend/integers.h"
+#include "backend/simd/interpreter.h"
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {

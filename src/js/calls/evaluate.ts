@@ -1,10 +1,11 @@
 // Measures a model on data.
 import { evaluateOptions } from '../checks/training.js';
+import type { EpochFigures } from '../host/stepper.js';
 import type { Core } from '../model/core.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
 import { ChunkReader, type Chunks, chunksOfPieces, isInPieces, oneChunk } from '../samples/chunks.js';
 import { takeData } from '../samples/given-data.js';
-import { checkSamples, sampleContext, type Samples } from '../samples/samples.js';
+import { checkSamples, lossesOf, type LossTargets, sampleContext, type Samples } from '../samples/samples.js';
 import { Uploads } from '../samples/uploads.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 
@@ -28,7 +29,7 @@ function square(counts: Float64Array): number[][] {
 }
 
 /** For tags, `counts` has a table of no and yes for each. */
-function figuresOf(counts: Float64Array, { labels, format: { loss } }: Samples): Omit<Evaluation, 'loss' | 'accuracy'> {
+function figuresOf(counts: Float64Array, { labels, format: { loss } }: LossTargets): Omit<Evaluation, 'loss' | 'accuracy'> {
   const label = (index: number): string => labels?.[index] ?? String(index);
   if (loss.type === 'binaryCrossEntropy' && loss.classes! > 1) {
     const ofTag = (tag: number) => classFigures(square(counts.subarray(4 * tag, 4 * tag + 4)), 1, label(tag));
@@ -38,8 +39,20 @@ function figuresOf(counts: Float64Array, { labels, format: { loss } }: Samples):
   return { confusion, classes: confusion.map((_, index) => classFigures(confusion, index, label(index))) };
 }
 
+/** `isSum` if the loss was given as a list. */
+function evaluationOf({ cursor, confusions }: EpochFigures, samples: Samples, isSum: boolean): Evaluation {
+  const losses = lossesOf(samples).map((part, index) => ({
+    output: part.form.tensor,
+    loss: cursor.losses[index].loss / part.weight,
+    accuracy: cursor.losses[index].accuracy,
+    ...figuresOf(confusions[index], part),
+  }));
+  const { confusion, classes } = losses.find(({ accuracy }) => !Number.isNaN(accuracy)) ?? losses[0];
+  return { loss: cursor.loss, accuracy: cursor.accuracy, confusion, classes, ...(isSum && { losses }) };
+}
+
 /** Within a turn, so that the weights stand still. The loop itself is in ../host/epochs.ts. */
-async function evaluateChunks({ link }: Core, chunks: Chunks, batchSize: number, signal?: AbortSignal) {
+async function evaluateChunks({ link, traits }: Core, chunks: Chunks, batchSize: number, signal?: AbortSignal) {
   const reader = new ChunkReader(() => chunks, batchSize);
   const interrupt = (): void => void link.call('interrupt', 'evaluate').catch(() => undefined);
   signal?.addEventListener('abort', interrupt);
@@ -51,8 +64,7 @@ async function evaluateChunks({ link }: Core, chunks: Chunks, batchSize: number,
       signal?.throwIfAborted();
       state = (await link.call('resume', 'evaluate', chunk)) as typeof state;
     }
-    const { cursor, confusion } = state.value;
-    return { loss: cursor.loss, accuracy: cursor.accuracy, ...figuresOf(confusion, samples) };
+    return evaluationOf(state.value, samples, traits.losses !== undefined);
   } finally {
     signal?.removeEventListener('abort', interrupt);
     await Promise.all([link.call('endLoop', 'evaluate'), reader.close()]);
@@ -68,11 +80,11 @@ export function evaluate(core: Core, data: unknown, given: unknown): Promise<Eva
   return core.link.turn(async () => {
     signal?.throwIfAborted();
     const context = sampleContext(core, options);
-    if (isInPieces(taken)) return evaluateChunks(core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
+    if (isInPieces(taken)) return evaluateChunks(context.core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
     const uploads = new Uploads(core.link.connection, signal);
     try {
       const samples = await checkSamples(context, taken);
-      const result = await evaluateChunks(core, oneChunk(samples, await uploads.add(samples)), batchSize, signal);
+      const result = await evaluateChunks(context.core, oneChunk(samples, await uploads.add(samples)), batchSize, signal);
       taken.requireUnchanged();
       return result;
     } finally {

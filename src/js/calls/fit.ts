@@ -143,7 +143,10 @@ export class Fit {
     if (completeAugmentation(this.#options) && !sampleSettings(samples).inputs.some(({ image }) => image)) {
       throw new ConvletError('INVALID_OPTION', 'fit: augment works on images, and the model takes none.');
     }
-    if (/accuracy/i.test(this.#stopping?.monitor ?? '') && !classifies(samples.format.loss)) {
+    if (this.#options.scaleTargets && this.#data.draft.losses) {
+      throw new ConvletError('INVALID_OPTION', 'fit: scaleTargets does not work with a list of losses.');
+    }
+    if (/accuracy/i.test(this.#stopping?.monitor ?? '') && !sampleSettings(samples).losses.some(classifies)) {
       this.#refuseMonitor('which a regression does not have');
     }
   }
@@ -191,7 +194,8 @@ export class Fit {
   #stoppingPlan(): StoppingPlan | undefined {
     if (!this.#stopping) return undefined;
     const { monitor, restoreBestWeights } = this.#stopping;
-    const watched = [monitor, this.#data.draft.loss!.type, restoreBestWeights, this.#data.validationHash].join(' ');
+    const { loss, losses } = this.#data.draft;
+    const watched = [monitor, losses ? JSON.stringify(losses) : loss!.type, restoreBestWeights, this.#data.validationHash].join(' ');
     return { ...this.#stopping, watched, earlier: this.#core.traits.stopping };
   }
 
@@ -202,7 +206,7 @@ export class Fit {
     const { step, position } = link.status.cursor;
     const skipped = traits.training.epochSamples === count ? position : 0;
     const training = this.#trainingTraits(samples, skipped);
-    if (this.#epochs > 0) {
+    if (this.#epochs > 0 && !this.#data.draft.losses) {
       const scaled = await scaleLastLayer(this.#core, samples, this.#options, training.optimizer!);
       training.scaledLayer = scaled ?? training.scaledLayer;
       traits.training = { ...traits.training, scaledLayer: training.scaledLayer };

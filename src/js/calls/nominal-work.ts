@@ -43,7 +43,7 @@ export async function nominalStep(
   batchSize = DEFAULT_BATCH_SIZE,
   optimizer?: Optimizer,
 ): Promise<TrainerSettings> {
-  const form = await surveyOutput(core, feed, []);
+  const form = await surveyOutput(core, [feed], []);
   const loss = completeLoss(ownLoss(core) ?? { type: 'crossEntropy' }, form);
   return {
     inputs: [{ feed }],

@@ -17,7 +17,11 @@ import {
   positive,
   share,
   signal,
+  string,
 } from './check.js';
+
+/** One part of a weighted sum of losses. By default it reads the first output, and has the weight 1. */
+export type WeightedLoss = LossSettings & { output?: string; weight?: number };
 
 const typed = { type: anything };
 export const batchSize = integer(1, 2 ** 24);
@@ -32,12 +36,21 @@ export const optimizer = byType<unknown>({
   rmsprop: object(typed, { ...anyOptimizer, rho: fraction, momentum: fraction, epsilon: positive }),
 }) as Check<Optimizer>;
 
-const entropy = object(typed, { labelSmoothing: share, classWeights: list(nonNegative, 2) });
 const plain = object(typed, {});
-const lossObject = byType<unknown>({ crossEntropy: entropy, binaryCrossEntropy: entropy, mse: plain, l1: plain });
+
+function lossWith(fields: Record<string, Check<unknown>>): Check<unknown> {
+  const entropy = object(typed, { ...fields, labelSmoothing: share, classWeights: list(nonNegative, 2) });
+  const error = object(typed, fields);
+  return byType<unknown>({ crossEntropy: entropy, binaryCrossEntropy: entropy, mse: error, l1: error });
+}
 
 export const loss: Check<LossSettings> = (value, where) =>
-  lossObject(typeof value === 'string' ? { type: value } : value, where) as LossSettings;
+  lossWith({})(typeof value === 'string' ? { type: value } : value, where) as LossSettings;
+
+export const weightedLosses = list(lossWith({ output: string, weight: positive }), 1) as Check<WeightedLoss[]>;
+
+const lossOption: Check<LossSettings | WeightedLoss[]> = (value, where) =>
+  Array.isArray(value) ? weightedLosses(value, where) : loss(value, where);
 
 const length = { epochs: positive, steps: integer(1, 2 ** 48) };
 
@@ -77,7 +90,7 @@ export const fitOptions = object(
     batchSize,
     shuffle: boolean,
     optimizer,
-    loss,
+    loss: lossOption,
     schedule,
     scaleTargets: boolean,
     checkScale: boolean,
@@ -93,4 +106,4 @@ export const fitOptions = object(
 
 export type CheckedFitOptions = ReturnType<typeof fitOptions>;
 
-export const evaluateOptions = object({}, { batchSize, loss, checkScale: boolean, signal });
+export const evaluateOptions = object({}, { batchSize, loss: lossOption, checkScale: boolean, signal });

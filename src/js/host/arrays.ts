@@ -5,8 +5,9 @@ export type HeldArray = Float32Array | Uint8Array | Int32Array;
 
 /** Samples in held arrays. */
 export interface SampleRef {
-  inputs: number;
-  targets: number;
+  /** The ids of the arrays. */
+  inputs: number[];
+  targets: number[];
   count: number;
   /** If only some of the `count` samples take part: their positions. */
   subset?: Int32Array;
@@ -38,26 +39,23 @@ export class Arrays {
   }
 
   source({ inputs, targets, count, subset }: SampleRef): SampleSource {
-    const { buffer, byteOffset, byteLength } = this.#held.get(inputs)!;
-    const bytes = new Uint8Array(buffer, byteOffset, byteLength);
-    const values = this.#held.get(targets)!;
-    const inputSize = byteLength / count;
-    const targetSize = values.length / count;
+    const inputBytes = inputs.map((id) => {
+      const { buffer, byteOffset, byteLength } = this.#held.get(id)!;
+      return new Uint8Array(buffer, byteOffset, byteLength);
+    });
+    const targetValues = targets.map((id) => this.#held.get(id)!);
+    const gather = (from: HeldArray, samples: Int32Array, into: HeldArray): void => {
+      const size = from.length / count;
+      for (let i = 0; i < samples.length; i++) {
+        const at = subset ? subset[samples[i]] : samples[i];
+        if (size === 1) into[i] = from[at];
+        else into.set(from.subarray(at * size, (at + 1) * size), i * size);
+      }
+    };
     return {
       count: subset?.length ?? count,
-      readInput(_, samples, into) {
-        for (let i = 0; i < samples.length; i++) {
-          const at = subset ? subset[samples[i]] : samples[i];
-          into.set(bytes.subarray(at * inputSize, (at + 1) * inputSize), i * inputSize);
-        }
-      },
-      readTarget(_, samples, into) {
-        for (let i = 0; i < samples.length; i++) {
-          const at = subset ? subset[samples[i]] : samples[i];
-          if (targetSize === 1) into[i] = values[at];
-          else into.set(values.subarray(at * targetSize, (at + 1) * targetSize), i * targetSize);
-        }
-      },
+      readInput: (index, samples, into) => gather(inputBytes[index], samples, into),
+      readTarget: (index, samples, into) => gather(targetValues[index], samples, into),
     };
   }
 }

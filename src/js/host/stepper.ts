@@ -28,7 +28,8 @@ const COMMIT_SPACING_FACTOR = 100;
 export interface EpochFigures {
   cursor: Cursor;
   learningRate: number;
-  confusion: Float64Array;
+  /** By loss. */
+  confusions: Float64Array[];
 }
 
 export class Stepper {
@@ -146,11 +147,7 @@ export class Stepper {
       await this.#catchUp();
       await this.#drain();
       const trainer = this.#active;
-      const result = {
-        cursor: trainer.cursor(),
-        learningRate: trainer.learningRate(),
-        confusion: trainer.confusion(0),
-      };
+      const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusions: this.#settings.losses.map((_, loss) => trainer.confusion(loss)) };
       trainer.endEpoch();
       this.#isDirty = true;
       if (this.#settings.optimizer) await this.#commit();

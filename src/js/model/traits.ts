@@ -16,7 +16,7 @@ import { parseJson } from '../checks/json.js';
 import type { NamedLayer } from '../checks/layers.js';
 import { labels, randomSeed, seed, task } from '../checks/model.js';
 import { preprocessingSteps as preprocessing } from '../checks/preprocessing.js';
-import { loss, optimizer } from '../checks/training.js';
+import { loss, optimizer, type WeightedLoss, weightedLosses } from '../checks/training.js';
 import type { LossSettings, OptimizerSettings, ScheduleSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { StoppingState } from '../host/early-stopping.js';
@@ -76,7 +76,10 @@ export interface Traits {
   layers: NamedLayer[];
   isImported: boolean;
   frozen: Set<string>;
+  /** That of the first output. */
   loss?: LossSettings;
+  /** Set if the latest `fit` was given a list of losses. */
+  losses?: WeightedLoss[];
   training: TrainingTraits;
   stopping?: StoppingState;
   /** The application's own metadata. */
@@ -92,13 +95,14 @@ export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels'
     ...stated,
     assumesPreprocessing: traits.assumesPreprocessing && !stated.preprocessing,
     loss: isOtherTask ? undefined : traits.loss,
+    losses: isOtherTask ? undefined : traits.losses,
   };
 }
 
 /** Takes over what a `fit`'s data have settled in a draft of the traits. */
 export function keepSettled(traits: Traits, draft: Traits): void {
-  const { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss } = draft;
-  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss });
+  const { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss, losses } = draft;
+  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss, losses });
 }
 
 export const PREFIX = 'convlet.';
@@ -145,6 +149,7 @@ export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [s
       imported: traits.isImported,
       frozen: [...traits.frozen],
       loss: traits.loss,
+      losses: traits.losses,
       assumesPreprocessing: traits.assumesPreprocessing || undefined,
     },
     training: withTrainingState ? traits.training : null,
@@ -165,7 +170,7 @@ const storedLayer: Check<NamedLayer> = (value, where) => {
 
 const storedDescription = object(
   { layers: list(storedLayer), imported: boolean, frozen: list(string) },
-  { loss, assumesPreprocessing: boolean },
+  { loss, losses: weightedLosses, assumesPreprocessing: boolean },
 );
 
 const storedSchedule = object(
@@ -230,6 +235,7 @@ export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?:
     outputPixels: read('outputPixels', preprocessing),
     task: read('task', task),
     loss: description?.loss,
+    losses: description?.losses,
     training: read('training', storedTraining) ?? {},
     stopping: read('stopping', storedStopping),
     notes: Object.fromEntries([...metadata].filter(([key]) => !key.startsWith(PREFIX))),

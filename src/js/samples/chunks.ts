@@ -4,10 +4,9 @@ import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray, SampleRef } from '../host/arrays.js';
 import type { HeldChunk } from '../host/epochs.js';
-import { withCount } from '../model/feeds.js';
 import type { Dataset } from '../types.js';
 import { takeData } from './given-data.js';
-import { checkSamples, type SampleContext, type Samples, sampleSettings } from './samples.js';
+import { arraysOf, checkSamples, inputsOf, lossesOf, type SampleContext, type Samples, sampleSettings, withArrays } from './samples.js';
 import { orderCheck } from './stream-order.js';
 import { Uploads } from './uploads.js';
 
@@ -38,8 +37,11 @@ export function oneChunk(samples: Samples, ref: SampleRef): Chunks {
   return { count: ref.subset?.length ?? ref.count, epoch: () => [{ samples, ref, first: 0 }] };
 }
 
-const formatText = ({ feed, format }: Samples): string =>
-  `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))} with ${format.size} target values`;
+function formatText(samples: Samples): string {
+  const inputs = inputsOf(samples).map(({ feed }) => `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))}`);
+  const sizes = lossesOf(samples).map(({ format }) => format.size);
+  return `${inputs.join(' and ')} with ${sizes.join(' and ')} target values`;
+}
 
 /**
  * Gathers samples, each copied as it comes, since a producer may reuse its arrays. It reads half a chunk ahead, so
@@ -49,18 +51,19 @@ class ChunkBuffer {
   readonly #like: Samples;
   readonly #chunkSize: number;
   readonly #capacity: number;
-  readonly #data: Float32Array | Uint8Array;
-  readonly #targets: HeldArray;
+  readonly #arrays: HeldArray[];
   #count = 0;
 
   constructor(like: Samples, batchSize: number) {
-    const size = like.data.length / like.count;
-    const fitting = CHUNK_BYTES / (size * like.data.BYTES_PER_ELEMENT + 4 * like.format.size);
+    const fields = [
+      ...inputsOf(like).map(({ feed, data }) => ({ Kind: feed.pixels ? Uint8Array : Float32Array, size: data.length / like.count })),
+      ...lossesOf(like).map(({ format }) => ({ Kind: Float32Array, size: format.size })),
+    ];
+    const fitting = CHUNK_BYTES / fields.reduce((bytes, { Kind, size }) => bytes + size * Kind.BYTES_PER_ELEMENT, 0);
     this.#like = like;
     this.#chunkSize = batchSize * Math.max(Math.floor(Math.min(fitting, MOST_CHUNK_SAMPLES) / batchSize), 1);
     this.#capacity = this.#chunkSize + Math.max(this.#chunkSize >> 1, 2);
-    this.#data = new (like.feed.pixels ? Uint8Array : Float32Array)(this.#capacity * size);
-    this.#targets = new Float32Array(this.#capacity * like.format.size);
+    this.#arrays = fields.map(({ Kind, size }) => new Kind(this.#capacity * size));
   }
 
   /** Gives the chunks that the piece completes. Each is valid until the next is asked for. */
@@ -73,18 +76,15 @@ class ChunkBuffer {
     }
     for (let start = 0; start < piece.count;) {
       const taken = Math.min(piece.count - start, this.#capacity - this.#count);
-      for (const [from, to] of [
-        [piece.data, this.#data],
-        [piece.targets, this.#targets],
-      ]) {
+      for (const [at, from] of arraysOf(piece).entries()) {
         const size = from.length / piece.count;
-        to.set(from.subarray(start * size, (start + taken) * size), this.#count * size);
+        this.#arrays[at].set(from.subarray(start * size, (start + taken) * size), this.#count * size);
       }
       this.#count += taken;
       start += taken;
       if (this.#count < this.#capacity) continue;
       yield this.#first(this.#chunkSize);
-      for (const array of [this.#data, this.#targets]) {
+      for (const array of this.#arrays) {
         array.copyWithin(0, (array.length / this.#capacity) * this.#chunkSize);
       }
       this.#count -= this.#chunkSize;
@@ -96,9 +96,8 @@ class ChunkBuffer {
   }
 
   #first(count: number): Samples {
-    const part = <T extends HeldArray>(array: T): T => array.subarray(0, (array.length / this.#capacity) * count) as T;
-    const feed = withCount(this.#like.feed, count);
-    return { ...this.#like, count, feed, data: part(this.#data), targets: part(this.#targets) };
+    const parts = this.#arrays.map((array) => array.subarray(0, (array.length / this.#capacity) * count));
+    return withArrays(this.#like, parts, count);
   }
 }
 

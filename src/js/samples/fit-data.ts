@@ -7,7 +7,7 @@ import type { Traits } from '../model/traits.js';
 import { isInPieces, oneChunk, type Pieces, type Chunks, chunksOfPieces } from './chunks.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
 import { type GivenData, takeData } from './given-data.js';
-import { checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
+import { arraysOf, checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
 import { sampledHash } from './scan.js';
 import { Uploads } from './uploads.js';
 
@@ -75,7 +75,9 @@ export class FitData {
 
   async prepareTraining(): Promise<void> {
     const [context, options, given] = [this.#context, this.#options, this.#given];
-    this.#border = await findFrozenBorder(context.core, context.trainingNodes!);
+    // The border is sought between the first input and the first output.
+    const isPlain = context.core.facts.inputs.length === 1 && !this.draft.losses;
+    if (isPlain) this.#border = await findFrozenBorder(context.core, context.trainingNodes!);
     if (isInPieces(given)) {
       this.training = chunksOfPieces(context, given, this.#batchSize, options.shuffle ?? true);
       return;
@@ -87,7 +89,7 @@ export class FitData {
     this.training = oneChunk(samples, { ...ref, subset: split?.kept });
     if (!split) return;
     this.validation = oneChunk(samples, { ...ref, subset: split.held });
-    this.validationHash = String(sampledHash(checked.data, checked.targets, split.held));
+    this.validationHash = String(sampledHash(...arraysOf(checked), split.held));
   }
 
   /** Once the first training data have settled the labels, the loss and the scale. */
@@ -101,7 +103,7 @@ export class FitData {
       const checked = await checkSamples(context, given).catch(blameValidation);
       const samples = await this.#pastFrozenLayers(checked);
       this.validation = oneChunk(samples, await this.#uploads.add(samples));
-      this.validationHash = String(sampledHash(checked.data, checked.targets));
+      this.validationHash = String(sampledHash(...arraysOf(checked)));
     }
   }
 

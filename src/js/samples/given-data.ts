@@ -9,6 +9,7 @@ import { type FedInputs, feedImages, feedTensor } from '../model/feeds.js';
 import { outputSample } from '../model/task.js';
 import { numberLabelsOf } from '../number-labels.js';
 import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
+import { byName, withInput, withOutput } from './named-data.js';
 import { sampledHash } from './scan.js';
 
 /** To copy more would freeze a page and double a large set's memory. Larger arrays are watched instead. */
@@ -16,15 +17,26 @@ const MOST_COPIED_BYTES = 2 ** 25;
 
 const KEYS = ['inputs', 'targets', 'labels', 'targetKind'];
 
-export interface GivenData {
-  /** Images are being read. `core` has the traits to feed them by. */
-  inputs(core: Core): FedInputs | Promise<FedInputs>;
+export interface GivenInput {
+  /** Images are being read. `core` has this input alone, and the traits to feed it by. */
+  feed(core: Core): FedInputs | Promise<FedInputs>;
   areImages: boolean;
-  targets: Promise<unknown>;
-  labels: string[] | null;
+}
+
+interface GivenOutput {
+  values: Promise<unknown>;
+  kind?: TargetKind;
   /** If `readData` made the targets of labels that are numbers. */
   numberLabels?: readonly string[];
-  kind?: TargetKind;
+}
+
+export interface GivenData {
+  /** In the order of the model's. */
+  inputs: GivenInput[];
+  /** By output. */
+  targets: Map<string, GivenOutput>;
+  /** Those of the first output. */
+  labels: string[] | null;
   /** Throws if an array that was too large to copy has changed since the call. */
   requireUnchanged(): void;
 }
@@ -73,7 +85,6 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
   const { inputs, targets, labels, targetKind: statedKind } = checkKeys(value);
   const kind = optional(targetKind)(statedKind, "The data's targetKind");
   const names = labels == null || labels.length === 0 ? null : checkLabels(labels, "The data's labels");
-  if (Array.isArray(inputs) && inputs.length === 0) throw new ConvletError('INVALID_DATA', 'The data hold no samples.');
 
   const watched: Tensor['data'][] = [];
   function keep<T>(given: T, where: string): T {
@@ -90,18 +101,38 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
     return given;
   }
 
-  const images = Array.isArray(inputs) ? started(feedImages(core, inputs, signal)) : undefined;
-  const tensor = images ? undefined : keep(inputs, 'inputs');
-  const hasImageTargets = areImages(targets, kind);
-  const taken = hasImageTargets ? readTargetImages(core, targets, signal) : Promise.resolve(keep(targets, 'targets'));
+  const { facts } = core;
+  const givenInputs = byName(inputs, facts.inputs, 'input');
+  const takenInputs = facts.inputs.map(({ name }, index): GivenInput => {
+    if (!givenInputs.has(name)) {
+      const example = facts.inputs.map((input) => describe(input.name)).join(', ');
+      throw new ConvletError('INVALID_DATA', `The data lack the input ${describe(name)}. Give \`inputs\` as an object with the keys ${example}.`);
+    }
+    const given = givenInputs.get(name);
+    if (!Array.isArray(given)) {
+      const tensor = keep(given, 'inputs');
+      return { feed: (current) => feedTensor(current, tensor, 'inputs'), areImages: false };
+    }
+    if (given.length === 0) throw new ConvletError('INVALID_DATA', 'The data hold no samples.');
+    const images = started(feedImages(withInput(core, index), given as ImageSource[], signal));
+    return { feed: () => images, areImages: true };
+  });
+
+  const takenTargets: GivenData['targets'] = new Map();
+  for (const [name, given] of byName(targets, facts.outputs, 'output')) {
+    const ownKind = name === facts.outputs[0].name ? kind : undefined;
+    if (areImages(given, ownKind)) {
+      const values = started(readTargetImages(withOutput(core, name), given, signal));
+      takenTargets.set(name, { values, kind: ownKind ?? 'pixels' });
+    } else {
+      takenTargets.set(name, { values: Promise.resolve(keep(given, 'targets')), kind: ownKind, numberLabels: numberLabelsOf(given) });
+    }
+  }
   const atCall = sampledHash(...watched);
   return {
-    inputs: (current) => images ?? feedTensor(current, tensor, 'inputs'),
-    areImages: images !== undefined,
-    targets: started(taken),
+    inputs: takenInputs,
+    targets: takenTargets,
     labels: names,
-    numberLabels: numberLabelsOf(targets),
-    kind: kind ?? (hasImageTargets ? 'pixels' : undefined),
     requireUnchanged() {
       if (sampledHash(...watched) === atCall) return;
       throw new ConvletError(

@@ -92,7 +92,7 @@ function holdPixels({ core, learntTargets }: Objective, kind: TargetKind | undef
   if (core.traits.outputPixels) return true;
   if (max === 0) return false;
   if (learntTargets) return max > GROSS_FACTOR * magnitudeOf(learntTargets);
-  if (max >= LEAST_BRIGHT && (learntTargets === undefined || core.facts.closingActivation)) return true;
+  if (max >= LEAST_BRIGHT && (learntTargets === undefined || core.facts.outputs[0].closingActivation)) return true;
   throw pixelsInDoubt(`The targets are bytes of at most ${max}`);
 }
 

@@ -1,13 +1,16 @@
 // Checks a data set against a model. The first data of a call settle what the model has left open.
+import { describe } from '../checks/check.js';
 import { findNonFinite } from '../checks/tensor.js';
+import type { WeightedLoss } from '../checks/training.js';
 import type { LossSettings, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
 import type { Core } from '../model/core.js';
-import { asMask, type FedInputs } from '../model/feeds.js';
+import { asMask, type FedInputs, withCount } from '../model/feeds.js';
 import { givesValues } from '../model/task.js';
-import type { GivenData } from './given-data.js';
+import type { GivenData, GivenInput } from './given-data.js';
 import { learnScale, requireSameScale, takesMasks } from './input-scale.js';
+import { naming, withInput, withOutput } from './named-data.js';
 import { type Objective, settleTargets } from './objective.js';
 import { type OutputForm, surveyOutput } from './output-form.js';
 import { extentInParts, extentOf, findFailing } from './scan.js';
@@ -15,14 +18,25 @@ import { imageLayout, readTargets, requireRowsSumToOne, type TargetFormat } from
 
 const TELLING_VALUES = 2 ** 14;
 
-export interface Samples extends FedInputs {
-  count: number;
+/** What one loss reads. */
+export interface LossTargets {
   targets: HeldArray;
   format: TargetFormat;
   form: OutputForm;
-  /** The names of the classes: the model's, or else the data's. */
+  weight: number;
+  /** The names of the classes: the model's, or else the data's. Only the first output has any. */
   labels: readonly string[] | null;
 }
+
+/** Most models have one input and one loss, so the first of each is spread out here. */
+export interface Samples extends FedInputs, LossTargets {
+  count: number;
+  otherInputs: FedInputs[];
+  otherLosses: LossTargets[];
+}
+
+export const inputsOf = (samples: Samples): FedInputs[] => [samples, ...samples.otherInputs];
+export const lossesOf = (samples: Samples): LossTargets[] => [samples, ...samples.otherLosses];
 
 export interface SampleContext extends Objective {
   /** The layers that behave as in training. Set only for the data that the model learns from. */
@@ -34,11 +48,13 @@ export interface SampleContext extends Objective {
 /** The context's `core` has a draft of the model's traits, which `fit` keeps and `evaluate` does not. */
 export function sampleContext(
   core: Core,
-  { loss, checkScale = true, signal }: { loss?: LossSettings; checkScale?: boolean; signal?: AbortSignal },
+  { loss, checkScale = true, signal }: { loss?: LossSettings | WeightedLoss[]; checkScale?: boolean; signal?: AbortSignal },
 ): SampleContext {
+  const isSum = Array.isArray(loss);
+  const losses = loss ? (isSum ? loss : undefined) : core.traits.losses;
   return {
-    core: { ...core, traits: { ...core.traits } },
-    statedLoss: loss,
+    core: { ...core, traits: { ...core.traits, losses } },
+    statedLoss: isSum ? undefined : loss,
     learntTargets: core.traits.loss && givesValues(core) ? (core.traits.targets ?? null) : undefined,
     checksScale: checkScale,
     shared: { labels: null, forms: new Map() },
@@ -46,9 +62,10 @@ export function sampleContext(
   };
 }
 
-function formOf({ core, trainingNodes = [], shared: { forms } }: SampleContext, { feed }: FedInputs) {
-  const key = JSON.stringify([feed.shape.slice(1), feed.planar]);
-  if (!forms.has(key)) forms.set(key, surveyOutput(core, feed, trainingNodes));
+function formOf({ core, trainingNodes = [], shared: { forms } }: SampleContext, inputs: FedInputs[]) {
+  const feeds = inputs.map(({ feed }) => feed);
+  const key = JSON.stringify([core.facts.outputs[0].name, feeds.map(({ shape, planar }) => [shape.slice(1), planar])]);
+  if (!forms.has(key)) forms.set(key, surveyOutput(core, feeds, trainingNodes));
   return forms.get(key)!;
 }
 
@@ -62,10 +79,10 @@ function badValue(data: HeldArray, at: number, count: number, firstSample: numbe
   );
 }
 
-async function checkInputs(context: SampleContext, given: GivenData, firstSample: number): Promise<FedInputs> {
+async function checkInput(context: SampleContext, given: GivenInput, firstSample: number): Promise<FedInputs> {
   const { core, checksScale, trainingNodes, signal } = context;
   const { traits, link } = core;
-  let fed = await given.inputs(core);
+  let fed = await given.feed(core);
   const count = fed.feed.shape[0];
   if (count === 0) throw new ConvletError('INVALID_DATA', 'The data hold no samples.');
 
@@ -85,33 +102,104 @@ async function checkInputs(context: SampleContext, given: GivenData, firstSample
   return fed;
 }
 
-/** `firstSample` numbers the first of these samples in messages. */
-export async function checkSamples(context: SampleContext, given: GivenData, firstSample = 0): Promise<Samples> {
+/** The model remembers one scale of inputs, so it learns none from several. */
+async function checkInputs(context: SampleContext, given: GivenData, firstSample: number): Promise<FedInputs[]> {
+  if (given.inputs.length === 1) return [await checkInput(context, given.inputs[0], firstSample)];
+  const inputs: FedInputs[] = [];
+  for (const [index, input] of given.inputs.entries()) {
+    const core = withInput({ ...context.core, traits: { ...context.core.traits } }, index);
+    const subject = `The input ${describe(core.facts.inputs[0].name)}`;
+    inputs.push(await naming(subject, () => checkInput({ ...context, core }, input, firstSample)));
+    const [first, own] = [inputs[0], inputs[index]].map(({ feed }) => feed.shape[0]);
+    if (own !== first) {
+      throw new ConvletError('SHAPE_MISMATCH', `${subject} has ${own} samples, but the first has ${first}.`);
+    }
+  }
+  return inputs;
+}
+
+/** For the first output of the context's model. */
+async function checkTargets(context: SampleContext, inputs: FedInputs[], given: GivenData, firstSample: number) {
   const { core, shared, signal } = context;
-  const fed = await checkInputs(context, given, firstSample);
-  const count = fed.feed.shape[0];
-  const form = await formOf(context, fed);
-  const values = readTargets(await given.targets, given.labels ?? core.traits.labels ?? shared.labels, firstSample);
-  const { targets, format } = await settleTargets(context, fed, form, { ...given, values, firstSample });
+  const [{ name, closingActivation }] = core.facts.outputs;
+  const count = inputs[0].feed.shape[0];
+  const form = await formOf(context, inputs);
+  const { values: pending, ...stated } = given.targets.get(name)!;
+  const values = readTargets(await pending, given.labels ?? core.traits.labels ?? shared.labels, firstSample);
+  const { targets, format } = await settleTargets(context, inputs[0], form, { ...stated, labels: given.labels, values, firstSample });
 
   const at = await findFailing(targets, format.accepts, signal);
   if (at >= 0) throw badValue(targets, at, count, firstSample, 'target', format.expected);
-  const isSoftmax = format.loss.type === 'crossEntropy' || core.facts.outputs[0].closingActivation === 'softmax';
+  const isSoftmax = format.loss.type === 'crossEntropy' || closingActivation === 'softmax';
   if (isSoftmax && format.loss.softTargets && !format.areIndices) requireRowsSumToOne(targets, format, firstSample);
   shared.labels ??= given.labels;
-  return { ...fed, count, targets, format, form, labels: core.traits.labels ?? shared.labels };
+  return { targets, format, form, labels: core.traits.labels ?? shared.labels };
+}
+
+function requireTargetsFor(outputs: string[], { targets }: GivenData): void {
+  const lacking = outputs.find((name) => !targets.has(name));
+  const unused = [...targets.keys()].find((name) => !outputs.includes(name));
+  if (unused === undefined && lacking === undefined) return;
+  throw new ConvletError(
+    'INVALID_DATA',
+    unused === undefined
+      ? `The loss reads the output ${describe(lacking)}, but the data have no targets of that name.`
+      : `The data have targets for the output ${describe(unused)}, but no loss reads it. Give the targets by name, ` +
+          'and set the `loss` option to a list of { output, type }, with an entry for each.',
+  );
+}
+
+/** Only the first loss on the first output settles the model's task and labels. */
+async function checkLosses(context: SampleContext, inputs: FedInputs[], given: GivenData, firstSample: number) {
+  const { facts, traits } = context.core;
+  const first = facts.outputs[0].name;
+  const models = traits.losses?.map(({ output = first }) => withOutput(context.core, output));
+  const outputs = models?.map((model) => model.facts.outputs[0].name) ?? [first];
+  requireTargetsFor(outputs, given);
+  if (!traits.losses) return [{ ...(await checkTargets(context, inputs, given, firstSample)), weight: 1 }];
+
+  const losses: LossTargets[] = [];
+  for (const [index, { output = first, weight = 1, ...statedLoss }] of traits.losses.entries()) {
+    const own = { ...context, core: models![index], statedLoss };
+    if (index !== outputs.indexOf(first)) own.core.traits = { ...traits };
+    if (output !== first) {
+      Object.assign(own.core.traits, { labels: null, task: undefined, loss: undefined, targets: undefined, outputPixels: undefined });
+      Object.assign(own, { learntTargets: undefined, shared: { ...context.shared, labels: null } });
+    }
+    const data = output === first ? given : { ...given, labels: null };
+    const checked = await naming(`The output ${describe(output)}`, () => checkTargets(own, inputs, data, firstSample));
+    losses.push({ ...checked, weight });
+  }
+  return losses;
+}
+
+/** `firstSample` numbers the first of these samples in messages. */
+export async function checkSamples(context: SampleContext, given: GivenData, firstSample = 0): Promise<Samples> {
+  const inputs = await checkInputs(context, given, firstSample);
+  const [loss, ...otherLosses] = await checkLosses(context, inputs, given, firstSample);
+  return { ...inputs[0], ...loss, count: inputs[0].feed.shape[0], otherInputs: inputs.slice(1), otherLosses };
 }
 
 /** The part of a trainer's settings that the samples decide. */
-export function sampleSettings({
-  feed,
-  format,
-  form,
-}: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
+export function sampleSettings(samples: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
+  const losses = lossesOf(samples);
   return {
     // The engine sizes the batch itself, and the whole data set may pass its limit for one tensor.
-    inputs: [{ feed: { ...feed, shape: feed.shape.with(0, 1) }, image: imageLayout(feed.shape.slice(1), feed.planar) }],
-    targets: [{ size: format.size, image: format.image }],
-    losses: [{ ...format.loss, outputs: [form.tensor], targets: [0] }],
+    inputs: inputsOf(samples).map(({ feed }) => ({ feed: withCount(feed, 1), image: imageLayout(feed.shape.slice(1), feed.planar) })),
+    targets: losses.map(({ format }) => ({ size: format.size, image: format.image })),
+    losses: losses.map(({ format, form, weight }, index) => ({ ...format.loss, outputs: [form.tensor], targets: [index], weight })),
   };
+}
+
+/** Those of the inputs, and then those of the targets. */
+export const arraysOf = (samples: Samples): HeldArray[] => [
+  ...inputsOf(samples).map(({ data }) => data),
+  ...lossesOf(samples).map(({ targets }) => targets),
+];
+
+/** Other samples of the same format. `arrays` are in the order of `arraysOf`. */
+export function withArrays(like: Samples, arrays: HeldArray[], count: number): Samples {
+  const inputs = inputsOf(like).map(({ feed }, at) => ({ feed: withCount(feed, count), data: arrays[at] as FedInputs['data'] }));
+  const losses = lossesOf(like).map((loss, at) => ({ ...loss, targets: arrays[inputs.length + at] }));
+  return { ...losses[0], ...inputs[0], count, otherInputs: inputs.slice(1), otherLosses: losses.slice(1) };
 }

@@ -3,7 +3,7 @@ import type { Connection } from '../bridge/connection.js';
 import { copyData, kindOf } from '../checks/tensor.js';
 import { transfer } from '../engine/wire.js';
 import type { HeldArray, HeldKind, SampleRef } from '../host/arrays.js';
-import type { Samples } from './samples.js';
+import { inputsOf, lossesOf, type Samples } from './samples.js';
 import { PART } from './scan.js';
 
 /** Arrays on the engine's thread that last until `release`. */
@@ -17,8 +17,11 @@ export class Uploads {
     this.#signal = signal;
   }
 
-  async add({ data, targets, count }: Samples): Promise<SampleRef> {
-    return { inputs: await this.#upload(data), targets: await this.#upload(targets), count };
+  async add(samples: Samples): Promise<SampleRef> {
+    const ref: SampleRef = { inputs: [], targets: [], count: samples.count };
+    for (const { data } of inputsOf(samples)) ref.inputs.push(await this.#upload(data));
+    for (const { targets } of lossesOf(samples)) ref.targets.push(await this.#upload(targets));
+    return ref;
   }
 
   async release(): Promise<void> {

@@ -46,11 +46,19 @@ export interface Dataset {
   targetKind?: TargetKind;
 }
 
+/** A data set for a model with several inputs or outputs. `labels` and `targetKind` describe the first output. */
+export interface NamedDataset extends Omit<Dataset, 'inputs' | 'targets'> {
+  /** By the names of the model's inputs. */
+  inputs: Dataset['inputs'] | Record<string, Dataset['inputs']>;
+  /** By the names of the outputs that the losses read. */
+  targets: Targets | Record<string, Targets>;
+}
+
 /**
  * Data in memory, or in pieces of any size for data that does not fit. The pieces are read once an epoch, so give a
  * function that starts them anew unless the iterable can be read again.
  */
-export type DataSource = Dataset | AsyncIterable<Dataset> | (() => AsyncIterable<Dataset>);
+export type DataSource = NamedDataset | AsyncIterable<NamedDataset> | (() => AsyncIterable<NamedDataset>);
 
 /** How RGB or grey bytes become the model's input: `(pixel * scale - mean) / std`, in `channelOrder`. */
 export interface Preprocessing {

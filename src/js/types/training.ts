@@ -45,6 +45,14 @@ export interface CrossEntropyLoss {
 
 export type Loss = 'crossEntropy' | 'binaryCrossEntropy' | 'mse' | 'l1' | CrossEntropyLoss | { type: 'mse' | 'l1' };
 
+/** One part of a weighted sum of losses. */
+export type OutputLoss = (CrossEntropyLoss | { type: 'mse' | 'l1' }) & {
+  /** The name of the output that it reads, and of its targets. Default: the first output. */
+  output?: string;
+  /** Default 1. */
+  weight?: number;
+};
+
 /** A length in epochs or in steps. Data in pieces has no known epoch length, so it needs `steps`. */
 export interface ScheduleLength {
   epochs?: number;
@@ -139,7 +147,7 @@ export interface FitOptions {
   /** Default: the previous one, at first Adam. Another type resets its state; other settings do not. */
   optimizer?: Optimizer;
   /** Default: the previous one; at first, the one that the model's task, its last layer and the targets call for. */
-  loss?: Loss;
+  loss?: Loss | readonly OutputLoss[];
   /** Default: an unfinished one goes on. Otherwise the rate is constant. */
   schedule?: Schedule;
   /**
@@ -179,7 +187,7 @@ export interface History {
 export interface EvaluateOptions {
   batchSize?: number;
   /** Default: the loss of the latest `fit`. */
-  loss?: Loss;
+  loss?: Loss | readonly OutputLoss[];
   /** `false` takes float images even if their scale is far from that of the training data. */
   checkScale?: boolean;
   signal?: AbortSignal;
@@ -203,4 +211,13 @@ export interface Evaluation {
   confusion: number[][];
   /** One for each class or tag; none for a regression. */
   classes: ClassFigures[];
+  /**
+   * If the loss is a list: each entry's own figures, without its weight. `loss` above is then their weighted sum, and
+   * the other figures are those of the first entry that classifies.
+   */
+  losses?: OutputEvaluation[];
+}
+
+export interface OutputEvaluation extends Omit<Evaluation, 'losses'> {
+  output: string;
 }

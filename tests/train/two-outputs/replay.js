@@ -1,6 +1,7 @@
-// Trains the model of tools/reference/two_outputs.py with the engine alone, and compares the outcome with PyTorch's.
-// It runs in pages too.
+// Trains the model of tools/reference/two_outputs.py and compares the outcome with PyTorch's: with the engine alone,
+// and through the public API. It runs in pages too.
 import { assertClose, elementCount } from '../../support/numbers.js';
+import { assertRanOn } from '../../support/placement.js';
 
 const TOLERANCE = 1e-4;
 const INPUTS = ['photo', 'facts'];
@@ -81,5 +82,50 @@ export async function replay(engine, file, reference, backend) {
     return Math.max(trainer.facts().fallbackShare, evaluator.facts().fallbackShare);
   } finally {
     for (const handle of [evaluator, trainer, session, network]) handle.delete();
+  }
+}
+
+/** The data set and the options of `fit`. */
+export function jobOf({ data, fit: { learningRate, weightDecay, batchSize }, classWeights, lossWeights }) {
+  const tensor = (name) => ({ data: Float32Array.from(data[name].data), shape: data[name].shape });
+  return {
+    data: {
+      inputs: { facts: tensor('facts'), photo: tensor('photo') },
+      targets: { amount: tensor('amount'), kind: data.kind.data },
+    },
+    options: {
+      batchSize,
+      shuffle: false,
+      optimizer: { type: 'adamw', learningRate, weightDecay },
+      loss: [
+        { output: 'kind', type: 'crossEntropy', classWeights, weight: lossWeights[0] },
+        { output: 'amount', type: 'mse', weight: lossWeights[1] },
+      ],
+    },
+  };
+}
+
+/** After its first epoch the model is saved and opened again, and must remember its losses. */
+export async function replayFit({ load }, file, reference, backend) {
+  const { data, options } = jobOf(reference);
+  const { plain: expected, fit, lossWeights } = reference;
+  const earlier = await load(file, { backend });
+  const first = await earlier.fit(data, options);
+  assertRanOn(backend, earlier);
+  const model = await load(await earlier.save(), { backend });
+  await earlier.dispose();
+  try {
+    const rest = await model.fit(data, { epochs: fit.epochs - 1, batchSize: fit.batchSize, shuffle: false });
+    assertRanOn(backend, model);
+    assertClose([...first.stepLosses, ...rest.stepLosses], expected.stepLosses, TOLERANCE, 'losses');
+
+    const { loss, losses, confusion } = await model.evaluate(data, { batchSize: 4 });
+    assertRanOn(backend, model);
+    const [kind, amount] = expected.finalLosses;
+    const unweighted = [kind / lossWeights[0], amount / lossWeights[1]];
+    assertClose([...losses.map((entry) => entry.loss), loss], [...unweighted, kind + amount], TOLERANCE, 'final losses');
+    assertClose(confusion.flat(), expected.confusion.flat(), 0, 'confusion');
+  } finally {
+    await model.dispose();
   }
 }
