@@ -87,7 +87,8 @@ class Backend {
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
   virtual FusionLimits fusion_limits() const = 0;
   // Whether `gradient`, a convolution's, is to be given the `pool` behind that convolution: see op::ConvInputGradient.
-  virtual PooledGradient pooled_gradient(const Graph& /*graph*/, const Node& /*gradient*/, const Window& /*pool*/) const {
+  virtual PooledGradient pooled_gradient(const Graph& /*graph*/, const Node& /*gradient*/,
+                                         const Window& /*pool*/) const {
     return PooledGradient::Never;
   }
   // Storage for a variable of floats; its contents are undefined until written.

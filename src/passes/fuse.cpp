@@ -130,8 +130,8 @@ class Fusion {
     if (readers_[value].size() > 1) grown.results.insert(value);
     const bool reduces = std::holds_alternative<op::Reduce>(graph_.nodes()[host].op);
     const Merged merged = merge(graph_, grown);
-    if (std::ssize(grown.results) > (reduces ? 1 : limits_.results) ||
-        std::ssize(merged.inputs) > limits_.inputs || std::ssize(merged.expression.code) > limits_.instructions) {
+    if (std::ssize(grown.results) > (reduces ? 1 : limits_.results) || std::ssize(merged.inputs) > limits_.inputs ||
+        std::ssize(merged.expression.code) > limits_.instructions) {
       return false;
     }
     groups_[host] = std::move(grown);

@@ -21,7 +21,7 @@ struct Tally {
 struct Cursor {
   int64_t step = 0;
   int64_t epoch = 0;
-  int64_t position = 0;  // samples of this epoch that have been trained on
+  int64_t position = 0;        // samples of this epoch that have been trained on
   std::vector<Tally> tallies;  // by loss; may be empty before the epoch's first step
 };
 

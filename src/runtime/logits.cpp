@@ -51,8 +51,9 @@ bool are_equal(Value a, Value b, int depth = kComparedDepth) {
   const auto* map = graph.made_by<op::Map>(a.id);
   const auto* reduce = graph.made_by<op::Reduce>(a.id);
   const auto* other = graph.made_by<op::Reduce>(b.id);
-  const bool is_same_op = map != nullptr ? is(b, scalar_op(*map))
-                                         : reduce != nullptr && other != nullptr && reduce->reduction == other->reduction;
+  const bool is_same_op = map != nullptr
+                              ? is(b, scalar_op(*map))
+                              : reduce != nullptr && other != nullptr && reduce->reduction == other->reduction;
   if (!is_same_op) return false;
   for (size_t i = 0; i < graph.producer(a.id).inputs.size(); ++i) {
     if (!are_equal(operand(a, i), operand(b, i), depth - 1)) return false;
@@ -184,7 +185,8 @@ Logits find_logits(Value scores) {
     const Node node = graph.producer(step->id);  // a copy, since the graph grows
     scores.graph->origin = node.origin;
     const auto* order = std::get_if<op::Transpose>(&node.op);
-    logits.value = order != nullptr ? transpose(logits.value, order->permutation) : reshape(logits.value, step->shape());
+    logits.value =
+        order != nullptr ? transpose(logits.value, order->permutation) : reshape(logits.value, step->shape());
   }
   return logits;
 }

@@ -16,7 +16,12 @@ export const BATCH = 4;
 export const SAMPLES = 40;
 
 const LAYERS = [
-  { type: 'conv2d', name: 'conv', inputs: ['input'], attributes: { filters: 3, kernelSize: [3, 3], activation: 'relu' } },
+  {
+    type: 'conv2d',
+    name: 'conv',
+    inputs: ['input'],
+    attributes: { filters: 3, kernelSize: [3, 3], activation: 'relu' },
+  },
   { type: 'flatten', name: 'flat', inputs: ['conv'], attributes: {} },
   { type: 'dropout', name: 'drop', inputs: ['flat'], attributes: { rate: 0.25 } },
   { type: 'dense', name: 'dense', inputs: ['drop'], attributes: { units: 3 } },

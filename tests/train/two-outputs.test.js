@@ -15,7 +15,8 @@ for (const name of FILES) {
     assert.equal(await replay(engine, read(`${name}.onnx`), reference, 'wasm'), 0);
   });
 
-  test(`${name}: fit and evaluate follow PyTorch`, async () => replayFit(await importPackage(), read(`${name}.onnx`), reference, 'wasm'));
+  test(`${name}: fit and evaluate follow PyTorch`, async () =>
+    replayFit(await importPackage(), read(`${name}.onnx`), reference, 'wasm'));
 }
 
 test('a target of another size than its loss needs is refused', (t) => {

@@ -5,8 +5,8 @@
 
 #include "backend/simd/correlation.h"
 #include "backend/simd/filter_gradient.h"
-#include "backend/simd/pooled_gradient.h"
 #include "backend/simd/memory.h"
+#include "backend/simd/pooled_gradient.h"
 #include "backend/simd/winograd_tiles.h"
 
 namespace convlet::simd {

@@ -61,7 +61,8 @@ const uint8_t* WinnerBytes::pack(float* into, const Crew& crew) const {
     const float* winners = *winners_;
     float* bytes = into;
     for (int i = begin; i < end; i += 4) {
-      const Vec tap = choose(load_some(dy + i, end - i) == Vec{}, constant<kNoWinner>(), load_some(winners + i, end - i));
+      const Vec tap =
+          choose(load_some(dy + i, end - i) == Vec{}, constant<kNoWinner>(), load_some(winners + i, end - i));
       // Adding 2^23 leaves a small whole number in a float's lowest byte.
       const v128_t words = bits(tap + constant<0x1p23F>());
       wasm_v128_store32_lane(bytes + i / 4, wasm_i8x16_swizzle(words, wasm_i32x4_const_splat(0x0c080400)), 0);

@@ -29,7 +29,10 @@ function square(counts: Float64Array): number[][] {
 }
 
 /** For tags, `counts` has a table of no and yes for each. */
-function figuresOf(counts: Float64Array, { labels, format: { loss } }: LossTargets): Omit<Evaluation, 'loss' | 'accuracy'> {
+function figuresOf(
+  counts: Float64Array,
+  { labels, format: { loss } }: LossTargets,
+): Omit<Evaluation, 'loss' | 'accuracy'> {
   const label = (index: number): string => labels?.[index] ?? String(index);
   if (loss.type === 'binaryCrossEntropy' && loss.classes! > 1) {
     const ofTag = (tag: number) => classFigures(square(counts.subarray(4 * tag, 4 * tag + 4)), 1, label(tag));
@@ -80,11 +83,17 @@ export function evaluate(core: Core, data: unknown, given: unknown): Promise<Eva
   return core.link.turn(async () => {
     signal?.throwIfAborted();
     const context = sampleContext(core, options);
-    if (isInPieces(taken)) return evaluateChunks(context.core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
+    if (isInPieces(taken))
+      return evaluateChunks(context.core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
     const uploads = new Uploads(core.link.connection, signal);
     try {
       const samples = await checkSamples(context, taken);
-      const result = await evaluateChunks(context.core, oneChunk(samples, await uploads.add(samples)), batchSize, signal);
+      const result = await evaluateChunks(
+        context.core,
+        oneChunk(samples, await uploads.add(samples)),
+        batchSize,
+        signal,
+      );
       taken.requireUnchanged();
       return result;
     } finally {

@@ -195,7 +195,12 @@ export class Fit {
     if (!this.#stopping) return undefined;
     const { monitor, restoreBestWeights } = this.#stopping;
     const { loss, losses } = this.#data.draft;
-    const watched = [monitor, losses ? JSON.stringify(losses) : loss!.type, restoreBestWeights, this.#data.validationHash].join(' ');
+    const watched = [
+      monitor,
+      losses ? JSON.stringify(losses) : loss!.type,
+      restoreBestWeights,
+      this.#data.validationHash,
+    ].join(' ');
     return { ...this.#stopping, watched, earlier: this.#core.traits.stopping };
   }
 

@@ -163,8 +163,7 @@ class ConvletModel extends EventTarget implements Api.Model {
   async setTrainable(trainable: boolean, layers?: readonly string[]): Promise<void> {
     this.#requireIdle('setTrainable');
     boolean(trainable, 'setTrainable: trainable');
-    const names =
-      optional(list(string))(layers, 'setTrainable: layers') ?? this.#core.layers.map(({ name }) => name);
+    const names = optional(list(string))(layers, 'setTrainable: layers') ?? this.#core.layers.map(({ name }) => name);
     requireLayers(this.#core, names);
     for (const name of names) this.#core.traits.frozen[trainable ? 'delete' : 'add'](name);
     return Promise.resolve();

@@ -28,12 +28,15 @@ const MAX_WINDOW = 2 ** 14;
 
 function pair(least: number): Check<number[]> {
   const size = integer(least, MAX_WINDOW);
-  return (value, where) => (Array.isArray(value) ? list(size, 2, 2)(value, where) : [size(value, where), size(value, where)]);
+  return (value, where) =>
+    Array.isArray(value) ? list(size, 2, 2)(value, where) : [size(value, where), size(value, where)];
 }
 
 /** Gives [top, bottom, left, right]. */
 function sides(value: unknown, where: string): number[] {
-  const both = Array.isArray(value) ? list(pair(0), 2, 2)(value, where) : [pair(0)(value, where), pair(0)(value, where)];
+  const both = Array.isArray(value)
+    ? list(pair(0), 2, 2)(value, where)
+    : [pair(0)(value, where), pair(0)(value, where)];
   return both.flat();
 }
 
@@ -160,7 +163,9 @@ export function checkLayers(value: unknown, taken: ReadonlySet<string> = new Set
   given.forEach((item, index) => {
     const type = (item as Layer | null)?.type;
     const where = `Layer ${index}${typeof type === 'string' ? ` (${type}${item.name === undefined ? '' : ` ${describe(item.name)}`})` : ''}`;
-    const attributes = Object.fromEntries(Object.entries(layerFields(item, where)).filter(isAttribute)) as LayerSpec['attributes'];
+    const attributes = Object.fromEntries(
+      Object.entries(layerFields(item, where)).filter(isAttribute),
+    ) as LayerSpec['attributes'];
     let name = item.name;
     for (let number = index; name === undefined; number++) {
       const candidate = `${item.type}_${number}`;

@@ -147,7 +147,11 @@ export class Stepper {
       await this.#catchUp();
       await this.#drain();
       const trainer = this.#active;
-      const result = { cursor: trainer.cursor(), learningRate: trainer.learningRate(), confusions: this.#settings.losses.map((_, loss) => trainer.confusion(loss)) };
+      const result = {
+        cursor: trainer.cursor(),
+        learningRate: trainer.learningRate(),
+        confusions: this.#settings.losses.map((_, loss) => trainer.confusion(loss)),
+      };
       trainer.endEpoch();
       this.#isDirty = true;
       if (this.#settings.optimizer) await this.#commit();

@@ -39,9 +39,7 @@ export function findTensor({ facts, layers }: Core, name: string): { tensor: str
 
 /** The batch norm and dropout nodes that behave as in training. */
 export function trainingNodes(core: Core, trainingMode?: boolean): string[] {
-  const active = core.layers.filter(
-    ({ name, isBuilt }) => (trainingMode ?? isBuilt) && !core.traits.frozen.has(name),
-  );
+  const active = core.layers.filter(({ name, isBuilt }) => (trainingMode ?? isBuilt) && !core.traits.frozen.has(name));
   const names = new Set(active.flatMap(({ nodes }) => nodes));
   return core.facts.nodes
     .filter(({ name, opType }) => names.has(name) && (opType === 'BatchNormalization' || opType === 'Dropout'))

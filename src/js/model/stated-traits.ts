@@ -21,5 +21,6 @@ export function requireTraitsFit(facts: NetworkFacts, { labels, task }: Traits):
   if (task && task !== 'map' && taskUnder(facts, undefined, sample) === 'map')
     refuse("gives an image, which is a 'map'");
   if (task === 'map' && sample && sample.length > 0 && sample.length !== 3) refuse('gives no image');
-  if (task === 'tags' && facts.outputs[0].closingActivation === 'softmax') refuse('ends in a softmax, which picks one class');
+  if (task === 'tags' && facts.outputs[0].closingActivation === 'softmax')
+    refuse('ends in a softmax, which picks one class');
 }

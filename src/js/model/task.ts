@@ -57,7 +57,10 @@ export interface TargetEvidence {
   every(holds: (target: number) => boolean): boolean;
 }
 
-export function lossFromEvidence({ outputs: [{ closingActivation }] }: NetworkFacts, targets: TargetEvidence): LossSettings['type'] {
+export function lossFromEvidence(
+  { outputs: [{ closingActivation }] }: NetworkFacts,
+  targets: TargetEvidence,
+): LossSettings['type'] {
   const { kind, units, fillsOutput } = targets;
   const endsInSigmoid = closingActivation === 'sigmoid';
   if (targets.arePixels) {

@@ -102,7 +102,17 @@ export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels'
 /** Takes over what a `fit`'s data have settled in a draft of the traits. */
 export function keepSettled(traits: Traits, draft: Traits): void {
   const { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss, losses } = draft;
-  Object.assign(traits, { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss, losses });
+  Object.assign(traits, {
+    labels,
+    preprocessing,
+    assumesPreprocessing,
+    inputs,
+    targets,
+    outputPixels,
+    task,
+    loss,
+    losses,
+  });
 }
 
 export const PREFIX = 'convlet.';

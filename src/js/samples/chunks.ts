@@ -6,7 +6,16 @@ import type { HeldArray, SampleRef } from '../host/arrays.js';
 import type { HeldChunk } from '../host/epochs.js';
 import type { Dataset } from '../types.js';
 import { takeData } from './given-data.js';
-import { arraysOf, checkSamples, inputsOf, lossesOf, type SampleContext, type Samples, sampleSettings, withArrays } from './samples.js';
+import {
+  arraysOf,
+  checkSamples,
+  inputsOf,
+  lossesOf,
+  type SampleContext,
+  type Samples,
+  sampleSettings,
+  withArrays,
+} from './samples.js';
 import { orderCheck } from './stream-order.js';
 import { Uploads } from './uploads.js';
 
@@ -38,7 +47,9 @@ export function oneChunk(samples: Samples, ref: SampleRef): Chunks {
 }
 
 function formatText(samples: Samples): string {
-  const inputs = inputsOf(samples).map(({ feed }) => `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))}`);
+  const inputs = inputsOf(samples).map(
+    ({ feed }) => `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))}`,
+  );
   const sizes = lossesOf(samples).map(({ format }) => format.size);
   return `${inputs.join(' and ')} with ${sizes.join(' and ')} target values`;
 }
@@ -56,7 +67,10 @@ class ChunkBuffer {
 
   constructor(like: Samples, batchSize: number) {
     const fields = [
-      ...inputsOf(like).map(({ feed, data }) => ({ Kind: feed.pixels ? Uint8Array : Float32Array, size: data.length / like.count })),
+      ...inputsOf(like).map(({ feed, data }) => ({
+        Kind: feed.pixels ? Uint8Array : Float32Array,
+        size: data.length / like.count,
+      })),
       ...lossesOf(like).map(({ format }) => ({ Kind: Float32Array, size: format.size })),
     ];
     const fitting = CHUNK_BYTES / fields.reduce((bytes, { Kind, size }) => bytes + size * Kind.BYTES_PER_ELEMENT, 0);

@@ -106,7 +106,10 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
   const takenInputs = facts.inputs.map(({ name }, index): GivenInput => {
     if (!givenInputs.has(name)) {
       const example = facts.inputs.map((input) => describe(input.name)).join(', ');
-      throw new ConvletError('INVALID_DATA', `The data lack the input ${describe(name)}. Give \`inputs\` as an object with the keys ${example}.`);
+      throw new ConvletError(
+        'INVALID_DATA',
+        `The data lack the input ${describe(name)}. Give \`inputs\` as an object with the keys ${example}.`,
+      );
     }
     const given = givenInputs.get(name);
     if (!Array.isArray(given)) {
@@ -125,7 +128,11 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
       const values = started(readTargetImages(withOutput(core, name), given, signal));
       takenTargets.set(name, { values, kind: ownKind ?? 'pixels' });
     } else {
-      takenTargets.set(name, { values: Promise.resolve(keep(given, 'targets')), kind: ownKind, numberLabels: numberLabelsOf(given) });
+      takenTargets.set(name, {
+        values: Promise.resolve(keep(given, 'targets')),
+        kind: ownKind,
+        numberLabels: numberLabelsOf(given),
+      });
     }
   }
   const atCall = sampledHash(...watched);

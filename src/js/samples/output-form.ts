@@ -18,8 +18,15 @@ export interface OutputForm {
   loneNorm?: string;
 }
 
-export async function surveyOutput({ link, facts, layers }: Core, feeds: Feed[], trainingNodes: string[]): Promise<OutputForm> {
-  const { shapes } = await link.call('survey', feeds.map((feed) => withCount(feed, 1)));
+export async function surveyOutput(
+  { link, facts, layers }: Core,
+  feeds: Feed[],
+  trainingNodes: string[],
+): Promise<OutputForm> {
+  const { shapes } = await link.call(
+    'survey',
+    feeds.map((feed) => withCount(feed, 1)),
+  );
   const tensor = facts.outputs[0].name;
   const output = shapes.get(tensor)!;
   // A file made for one sample at a time may have dropped the batch's axis.

@@ -48,7 +48,11 @@ export interface SampleContext extends Objective {
 /** The context's `core` has a draft of the model's traits, which `fit` keeps and `evaluate` does not. */
 export function sampleContext(
   core: Core,
-  { loss, checkScale = true, signal }: { loss?: LossSettings | WeightedLoss[]; checkScale?: boolean; signal?: AbortSignal },
+  {
+    loss,
+    checkScale = true,
+    signal,
+  }: { loss?: LossSettings | WeightedLoss[]; checkScale?: boolean; signal?: AbortSignal },
 ): SampleContext {
   const isSum = Array.isArray(loss);
   const losses = loss ? (isSum ? loss : undefined) : core.traits.losses;
@@ -126,7 +130,12 @@ async function checkTargets(context: SampleContext, inputs: FedInputs[], given: 
   const form = await formOf(context, inputs);
   const { values: pending, ...stated } = given.targets.get(name)!;
   const values = readTargets(await pending, given.labels ?? core.traits.labels ?? shared.labels, firstSample);
-  const { targets, format } = await settleTargets(context, inputs[0], form, { ...stated, labels: given.labels, values, firstSample });
+  const { targets, format } = await settleTargets(context, inputs[0], form, {
+    ...stated,
+    labels: given.labels,
+    values,
+    firstSample,
+  });
 
   const at = await findFailing(targets, format.accepts, signal);
   if (at >= 0) throw badValue(targets, at, count, firstSample, 'target', format.expected);
@@ -163,7 +172,13 @@ async function checkLosses(context: SampleContext, inputs: FedInputs[], given: G
     const own = { ...context, core: models![index], statedLoss };
     if (index !== outputs.indexOf(first)) own.core.traits = { ...traits };
     if (output !== first) {
-      Object.assign(own.core.traits, { labels: null, task: undefined, loss: undefined, targets: undefined, outputPixels: undefined });
+      Object.assign(own.core.traits, {
+        labels: null,
+        task: undefined,
+        loss: undefined,
+        targets: undefined,
+        outputPixels: undefined,
+      });
       Object.assign(own, { learntTargets: undefined, shared: { ...context.shared, labels: null } });
     }
     const data = output === first ? given : { ...given, labels: null };
@@ -185,9 +200,17 @@ export function sampleSettings(samples: Samples): Pick<TrainerSettings, 'inputs'
   const losses = lossesOf(samples);
   return {
     // The engine sizes the batch itself, and the whole data set may pass its limit for one tensor.
-    inputs: inputsOf(samples).map(({ feed }) => ({ feed: withCount(feed, 1), image: imageLayout(feed.shape.slice(1), feed.planar) })),
+    inputs: inputsOf(samples).map(({ feed }) => ({
+      feed: withCount(feed, 1),
+      image: imageLayout(feed.shape.slice(1), feed.planar),
+    })),
     targets: losses.map(({ format }) => ({ size: format.size, image: format.image })),
-    losses: losses.map(({ format, form, weight }, index) => ({ ...format.loss, outputs: [form.tensor], targets: [index], weight })),
+    losses: losses.map(({ format, form, weight }, index) => ({
+      ...format.loss,
+      outputs: [form.tensor],
+      targets: [index],
+      weight,
+    })),
   };
 }
 
@@ -199,7 +222,10 @@ export const arraysOf = (samples: Samples): HeldArray[] => [
 
 /** Other samples of the same format. `arrays` are in the order of `arraysOf`. */
 export function withArrays(like: Samples, arrays: HeldArray[], count: number): Samples {
-  const inputs = inputsOf(like).map(({ feed }, at) => ({ feed: withCount(feed, count), data: arrays[at] as FedInputs['data'] }));
+  const inputs = inputsOf(like).map(({ feed }, at) => ({
+    feed: withCount(feed, count),
+    data: arrays[at] as FedInputs['data'],
+  }));
   const losses = lossesOf(like).map((loss, at) => ({ ...loss, targets: arrays[inputs.length + at] }));
   return { ...losses[0], ...inputs[0], count, otherInputs: inputs.slice(1), otherLosses: losses.slice(1) };
 }

@@ -77,7 +77,8 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
     // ImageNet's models were trained on crops; `fit` stretches whole images.
     settings.resize ??= isImageNet ? 'crop' : isSavedFile(core) ? 'stretch' : undefined;
     const size = inputSize(core, isImageNet || isSavedFile(core) ? [IMAGENET_SIDE, IMAGENET_SIDE] : undefined);
-    const isNormalised = !core.facts.outputs[0].closingActivation && !model.task && (await givesProbabilities(core, size));
+    const isNormalised =
+      !core.facts.outputs[0].closingActivation && !model.task && (await givesProbabilities(core, size));
 
     return makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {

@@ -50,9 +50,9 @@ Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 Flow layer_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   out.require_opset(17, "Layer normalisation");
   const auto [gamma, beta] = affine_weights(out, layer, in[0].shape.back());
-  return out.from_user_order(
-      out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta}, {{"epsilon", layer.number("epsilon", kNormEpsilon)}}),
-      in[0].shape);
+  return out.from_user_order(out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta},
+                                           {{"epsilon", layer.number("epsilon", kNormEpsilon)}}),
+                             in[0].shape);
 }
 
 Flow prelu(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {

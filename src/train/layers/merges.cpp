@@ -50,8 +50,7 @@ Flow concatenate(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   const int stated = layer.integer("axis", -1);
   const int axis = stated < 0 ? stated + axes : stated - 1;
   if (axis < 0 || axis >= axes) {
-    fail("INVALID_OPTION", "Its axis is ", stated, ", but must be from 1 to ", axes, ", or from ", -axes,
-         " to -1.");
+    fail("INVALID_OPTION", "Its axis is ", stated, ", but must be from 1 to ", axes, ", or from ", -axes, " to -1.");
   }
   std::vector<std::string> tensors;
   for (const Flow& flow : in) tensors.push_back(flow.tensor);

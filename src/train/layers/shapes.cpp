@@ -127,8 +127,8 @@ Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
       fail("SHAPE_MISMATCH", "It leaves nothing of its input's ", kAxisNames[axis], " of ", shape[axis], ".");
     shape[axis] = left;
   }
-  return {out.main_node("Slice", {tensor, out.integers("starts", {before[0], before[1]}),
-                                  out.integers("ends", ends), out.integers("axes", {2, 3})}),
+  return {out.main_node("Slice", {tensor, out.integers("starts", {before[0], before[1]}), out.integers("ends", ends),
+                                  out.integers("axes", {2, 3})}),
           shape};
 }
 

@@ -87,12 +87,13 @@ Flow convolution(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   const int channels = shape[2];
   const bool depthwise = layer.type == "depthwiseConv2d";
   const int groups = depthwise ? channels : layer.integer("groups", 1);
-  shape[2] = depthwise ? checked_size(int64_t{channels} * layer.integer("depthMultiplier", 1)) : layer.integer("filters", 0);
+  shape[2] =
+      depthwise ? checked_size(int64_t{channels} * layer.integer("depthMultiplier", 1)) : layer.integer("filters", 0);
   require_groups(channels, shape[2], groups);
   Attributes attributes = slide(kernel_window(layer), shape);
-  return {
-      write_convolution(out, "Conv", layer, tensor, {shape[2], channels / groups}, shape[2], groups, std::move(attributes)),
-      shape};
+  return {write_convolution(out, "Conv", layer, tensor, {shape[2], channels / groups}, shape[2], groups,
+                            std::move(attributes)),
+          shape};
 }
 
 // With 'same' padding the result is the input's size times the stride, as in Keras.
@@ -113,17 +114,17 @@ Flow transposed_convolution(LayerWriter& out, const LayerSpec& layer, const Inpu
       extra[axis] = std::max<int64_t>(-excess, 0);
     }
     if (shape[axis] == Flow::kFree) continue;
-    const int64_t size =
-        int64_t{shape[axis] - 1} * window.strides[axis] + window.reach(axis) + extra[axis] - pads[axis] - pads[axis + 2];
+    const int64_t size = int64_t{shape[axis] - 1} * window.strides[axis] + window.reach(axis) + extra[axis] -
+                         pads[axis] - pads[axis + 2];
     if (size < 1) fail("SHAPE_MISMATCH", "Its padding leaves nothing of the result's ", kAxisNames[axis], ".");
     shape[axis] = checked_size(size);
   }
   Attributes attributes{{"kernel_shape", integers(window.size)},
-                    {"strides", integers(window.strides)},
-                    {"pads", pads},
-                    {"output_padding", extra}};
-  return {write_convolution(out, "ConvTranspose", layer, tensor, {channels, filters / groups}, filters,
-                            groups, std::move(attributes)),
+                        {"strides", integers(window.strides)},
+                        {"pads", pads},
+                        {"output_padding", extra}};
+  return {write_convolution(out, "ConvTranspose", layer, tensor, {channels, filters / groups}, filters, groups,
+                            std::move(attributes)),
           shape};
 }
 

@@ -82,10 +82,7 @@ for (const [name, build, expected] of ROWS) {
 test('gradients behind a pool visit only its winners, unless its windows overlap', async () => {
   const gradients = async (options) =>
     (await choicesOf(pooledBlock({ withImage: true, ...options }))).filter((choice) => choice.includes('Gradient'));
-  assert.deepEqual(await gradients(), [
-    'convFilterGradient pooled',
-    'convInputGradient pooled',
-  ]);
+  assert.deepEqual(await gradients(), ['convFilterGradient pooled', 'convInputGradient pooled']);
   assert.deepEqual(await gradients({ pool: { kernel: 3, stride: 2 } }), [
     'maxPoolGradient general',
     'convFilterGradient winograd',

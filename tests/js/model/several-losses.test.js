@@ -40,7 +40,10 @@ test("an epoch that is saved halfway ends with the unbroken one's loss", async (
   assert.equal(model.trained.steps, 4);
   const resumed = await (await open(await model.save())).fit(stream(false), large);
   const unbroken = await (await open()).fit(stream(false), large);
-  assert.deepEqual([resumed.stepLosses, resumed.epochs[0].loss], [unbroken.stepLosses.slice(4), unbroken.epochs[0].loss]);
+  assert.deepEqual(
+    [resumed.stepLosses, resumed.epochs[0].loss],
+    [unbroken.stepLosses.slice(4), unbroken.epochs[0].loss],
+  );
 });
 
 test('two losses may read one output, and a single loss replaces the list', async () => {
@@ -53,7 +56,13 @@ test('two losses may read one output, and a single loss replaces the list', asyn
   assert.deepEqual((await model.fit(points, { loss: sum, optimizer: still })).stepLosses, [10 + 10 * 3]);
   assert.equal(model.task, 'values');
   const { losses } = await model.evaluate(points);
-  assert.deepEqual(losses.map(({ output, loss }) => [output, loss]), [['output', 10], ['output', 3]]);
+  assert.deepEqual(
+    losses.map(({ output, loss }) => [output, loss]),
+    [
+      ['output', 10],
+      ['output', 3],
+    ],
+  );
   await model.fit(points, { loss: 'l1' });
   const single = await model.evaluate(points);
   assert.deepEqual([single.loss, single.losses], [3, undefined]);

@@ -123,7 +123,12 @@ export async function replayFit({ load }, file, reference, backend) {
     assertRanOn(backend, model);
     const [kind, amount] = expected.finalLosses;
     const unweighted = [kind / lossWeights[0], amount / lossWeights[1]];
-    assertClose([...losses.map((entry) => entry.loss), loss], [...unweighted, kind + amount], TOLERANCE, 'final losses');
+    assertClose(
+      [...losses.map((entry) => entry.loss), loss],
+      [...unweighted, kind + amount],
+      TOLERANCE,
+      'final losses',
+    );
     assertClose(confusion.flat(), expected.confusion.flat(), 0, 'confusion');
   } finally {
     await model.dispose();
