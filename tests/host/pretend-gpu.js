@@ -4,7 +4,6 @@ import { DeviceRegistry } from '../../build/js/devices/registry.js';
 import { DEVICES } from '../../build/js/devices/table.js';
 import { Engine } from '../../build/js/engine/engine.js';
 import { ConvletError } from '../../build/js/errors.js';
-import { Arrays } from '../../build/js/host/arrays.js';
 import { TimingCache } from '../../build/js/host/chooser/timing-cache.js';
 import { HostedModel } from '../../build/js/host/hosted-model.js';
 import { Sessions } from '../../build/js/host/sessions.js';
@@ -43,6 +42,8 @@ export const TRAINING = {
   seed: 7,
   trainingNodes: ['drop'],
 };
+
+const DATA = { chunk: { inputs: [INPUTS], targets: [TARGETS], count: SAMPLES, first: 0, settings: EVALUATION } };
 
 export class Machine {
   now = 0;
@@ -85,13 +86,12 @@ export class Machine {
 
   async open(preference = 'auto', layers = LAYERS) {
     const network = this.engine.module.assembleNetwork([5, 5, 1], layers, 1);
-    const [{ engine, timings }, arrays, events] = [this, new Arrays(), []];
+    const [{ engine, timings }, events] = [this, []];
     const devices = await (this.#devices ??= DeviceRegistry.load(engine, this.table));
-    const environment = { engine, devices, arrays, timings, clock: () => this.now };
+    const environment = { engine, devices, timings, clock: () => this.now };
     const sessions = new Sessions(environment, network, { threads: 4 });
     const model = new HostedModel(sessions, (event) => events.push(event));
     model.events = events;
-    model.data = { inputs: [arrays.hold(INPUTS)], targets: [arrays.hold(TARGETS)], count: SAMPLES };
     await model.setBackend(preference);
     return model;
   }
@@ -175,17 +175,13 @@ export class Machine {
 export const heapBytes = () => real.heapBytes();
 
 /** Runs a loop step by step. `onPause` sees each pause before the loop is resumed. */
-async function runLoop(model, name, start, onPause) {
-  const hasData = { needsTrainingData: false, needsEvaluationData: false };
+async function runLoop(model, name, start, onPause = () => {}) {
   try {
     let state = await model.queue.run(start);
     while (!state.done) {
-      const { reason } = state.value;
       await onPause(state.value);
-      const needsChunk = reason in hasData && (hasData[reason] = !hasData[reason]);
-      const chunk = needsChunk ? { ref: model.data, first: 0, settings: EVALUATION } : undefined;
       model.interrupt(name);
-      state = await model.queue.run(() => model.resume(name, chunk));
+      state = await model.queue.run(() => model.resume(name));
     }
     return state.value;
   } finally {
@@ -196,14 +192,13 @@ async function runLoop(model, name, start, onPause) {
 /** Calls `between` with the count of losses whenever that has grown, and `whileValidating` after each step of that. */
 export async function train(model, { between = () => {}, whileValidating, ...plan } = {}) {
   const outcome = { losses: [], epochs: [], backends: [] };
-  const defaults = { settings: TRAINING, firstSamples: model.data, epochs: 1, validates: Boolean(whileValidating) };
-  let [seen, isValidating] = [model.events.length, false];
+  const defaults = { settings: TRAINING, training: DATA, validation: whileValidating && DATA, epochs: 1 };
+  let seen = model.events.length;
   async function onPause({ reason, result }) {
     const losses = model.events.slice(seen).flatMap((event) => [...(event.losses ?? [])]);
     seen = model.events.length;
     if (result) outcome.epochs.push({ ...result, seconds: 0 });
-    if (reason !== 'interrupted') isValidating = reason === 'needsEvaluationData';
-    else if (isValidating) await whileValidating();
+    if (reason === 'interrupted' && model.status().cursor.position === SAMPLES) await whileValidating?.();
     if (losses.length === 0) return;
     outcome.losses.push(...losses);
     const { backend } = model.status();
@@ -214,13 +209,7 @@ export async function train(model, { between = () => {}, whileValidating, ...pla
   return outcome;
 }
 
-export const evaluate = (model) =>
-  runLoop(
-    model,
-    'evaluate',
-    () => model.evaluate(),
-    () => {},
-  );
+export const evaluate = (model) => runLoop(model, 'evaluate', () => model.evaluate(DATA));
 
 export function infer(model, count = 1) {
   return model.infer({ feeds: [feed(count)], wanted: [] }, [INPUTS.slice(0, 25 * count)]);

@@ -23,6 +23,14 @@ export interface Watcher {
   onEpoch(result: EpochResult): void;
 }
 
+const handedOver = new WeakMap<object, Transferable[]>();
+
+/** Marks an argument, so that these arrays in it move to a worker without a copy. They are then empty on this thread. */
+export function handOver<T extends object>(argument: T, arrays: ArrayBufferView[]): T {
+  handedOver.set(argument, [...new Set(arrays.map(({ buffer }) => buffer))]);
+  return argument;
+}
+
 /** Outside the class, so that the function that it returns does not hold a link. */
 function closerOf(connection: Connection, id: number): (unanswered?: Set<Promise<unknown>>) => Promise<void> {
   return async (unanswered) => {
@@ -69,7 +77,7 @@ export class ModelLink {
 
   /** Makes one call, which waits for its turn in the model's queue. */
   ask<K extends ModelMethod>(method: K, ...args: Parameters<HostedModel[K]>): Promise<Result<K>> {
-    return this.#queued(() => this.connection.host.invoke(this.id, method, args, true) as Promise<Result<K>>);
+    return this.#queued(() => this.#invoke(method, args, true));
   }
 
   /** Takes a place in the model's queue now, and holds the turn while `work` runs. That may use `call`, but not `ask`. */
@@ -88,7 +96,7 @@ export class ModelLink {
 
   /** Makes a call at once. It is for the holder of the turn, and for methods that only read the graph. */
   call<K extends ModelMethod>(method: K, ...args: Parameters<HostedModel[K]>): Promise<Result<K>> {
-    return this.connection.host.invoke(this.id, method, args, false) as Promise<Result<K>>;
+    return this.#invoke(method, args, false);
   }
 
   /** An array for `inferTransferred`, with any contents. Touching new memory can cost as much as a small network's run. */
@@ -99,10 +107,8 @@ export class ModelLink {
 
   /** Asks for an inference on arrays from `spareArray`. They move to the engine's thread and back without a copy. */
   inferTransferred(request: InferenceRequest, data: InputArray[]): Promise<Tensor[]> {
-    return this.#queued(async () => {
-      const buffers = data.map(({ buffer }) => buffer);
-      const args = transfer([request, data], buffers);
-      const results = (await this.connection.host.invoke(this.id, 'inferTransferred', args, true)) as unknown[];
+    const answer = this.ask('inferTransferred', request, handOver(data, data));
+    return answer.then((results) => {
       this.#spareArrays = results.splice(results.length - data.length).filter((array) => array instanceof Float32Array);
       return results as Tensor[];
     });
@@ -122,6 +128,11 @@ export class ModelLink {
     const [before, after] = [this.status, (this.status = event.status)];
     if (after.backend !== before.backend) this.onEvent(new Event('backendchange'));
     if (JSON.stringify(after.choice) !== JSON.stringify(before.choice)) this.onEvent(new Event('choicechange'));
+  }
+
+  #invoke<K extends ModelMethod>(method: K, args: unknown[], isQueued: boolean): Promise<Result<K>> {
+    const buffers = args.flatMap((arg) => handedOver.get(arg as object) ?? []);
+    return this.connection.host.invoke(this.id, method, transfer(args, buffers), isQueued) as Promise<Result<K>>;
   }
 
   async #queued<T>(send: () => Promise<T>): Promise<T> {
@@ -156,6 +167,6 @@ export class ModelLink {
     this.#spareArrays = [];
     this.#ballast = undefined;
     if (this.#unanswered.size > 0) return;
-    this.connection.host.invoke(this.id, 'releaseMemory', [true], true).catch(() => undefined);
+    this.#invoke('releaseMemory', [true], true).catch(() => undefined);
   }
 }

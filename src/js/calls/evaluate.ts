@@ -1,12 +1,20 @@
 // Measures a model on data.
+import { handOver } from '../bridge/model-link.js';
 import { evaluateOptions } from '../checks/training.js';
+import type { LoopData } from '../host/epochs.js';
 import type { EpochFigures } from '../host/stepper.js';
 import type { Core } from '../model/core.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
-import { ChunkReader, type Chunks, chunksOfPieces, isInPieces, oneChunk } from '../samples/chunks.js';
+import { type Chunk, heldArrays, isInPieces, makeChunk, nextHeld, type Stream, streamOf } from '../samples/chunks.js';
 import { takeData } from '../samples/given-data.js';
-import { checkSamples, lossesOf, type LossTargets, sampleContext, type Samples } from '../samples/samples.js';
-import { Uploads } from '../samples/uploads.js';
+import {
+  checkSamples,
+  lossesOf,
+  type LossTargets,
+  sampleContext,
+  type SampleContext,
+  type Samples,
+} from '../samples/samples.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 
 function classFigures(confusion: number[][], index: number, label: string): ClassFigures {
@@ -55,22 +63,26 @@ function evaluationOf({ cursor, confusions }: EpochFigures, samples: Samples, is
 }
 
 /** Within a turn, so that the weights stand still. The loop itself is in ../host/epochs.ts. */
-async function evaluateChunks({ link, traits }: Core, chunks: Chunks, batchSize: number, signal?: AbortSignal) {
-  const reader = new ChunkReader(() => chunks, batchSize);
+async function supplyLoop(
+  { core: { link, traits }, signal }: SampleContext,
+  { samples, held }: Chunk,
+  stream?: Stream,
+) {
   const interrupt = (): void => void link.call('interrupt', 'evaluate').catch(() => undefined);
+  signal?.throwIfAborted();
   signal?.addEventListener('abort', interrupt);
   try {
-    const { samples } = (await reader.peek())!;
-    let state = await link.call('evaluate');
+    const data: LoopData = { chunk: held, stream: stream && 'evaluation' };
+    let state = await link.call('evaluate', handOver(data, heldArrays(held)));
     while (!state.done) {
-      const chunk = state.value.reason === 'needsEvaluationData' ? await reader.next() : undefined;
+      const chunk = state.value.reason === 'needsChunk' ? await nextHeld(stream!) : undefined;
       signal?.throwIfAborted();
       state = (await link.call('resume', 'evaluate', chunk)) as typeof state;
     }
     return evaluationOf(state.value, samples, traits.losses !== undefined);
   } finally {
     signal?.removeEventListener('abort', interrupt);
-    await Promise.all([link.call('endLoop', 'evaluate'), reader.close()]);
+    await link.call('endLoop', 'evaluate');
   }
 }
 
@@ -83,21 +95,12 @@ export function evaluate(core: Core, data: unknown, given: unknown): Promise<Eva
   return core.link.turn(async () => {
     signal?.throwIfAborted();
     const context = sampleContext(core, options);
-    if (isInPieces(taken))
-      return evaluateChunks(context.core, chunksOfPieces(context, taken, batchSize), batchSize, signal);
-    const uploads = new Uploads(core.link.connection, signal);
-    try {
-      const samples = await checkSamples(context, taken);
-      const result = await evaluateChunks(
-        context.core,
-        oneChunk(samples, await uploads.add(samples)),
-        batchSize,
-        signal,
-      );
-      taken.requireUnchanged();
-      return result;
-    } finally {
-      await uploads.release();
+    if (isInPieces(taken)) {
+      const stream = streamOf(context, taken, batchSize);
+      return supplyLoop(context, (await stream.next()).value!, stream).finally(() => stream.return(undefined));
     }
+    const result = await supplyLoop(context, await makeChunk(context, await checkSamples(context, taken), batchSize));
+    taken.requireUnchanged();
+    return result;
   });
 }

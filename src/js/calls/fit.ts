@@ -1,10 +1,11 @@
 // The caller's side of a `fit`: it completes the options, supplies the data, and hears the progress. The epochs
 // themselves run beside the engine, in ../host/epochs.ts.
+import { handOver } from '../bridge/model-link.js';
 import type { CheckedFitOptions } from '../checks/training.js';
 import type { TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { StoppingPlan } from '../host/early-stopping.js';
-import type { FitEvent, FitOutcome, HeldChunk, Pause } from '../host/epochs.js';
+import type { FitEvent, FitOutcome, FitPlan, Pause } from '../host/epochs.js';
 import { type Core, trainingNodes } from '../model/core.js';
 import {
   completeAugmentation,
@@ -16,7 +17,7 @@ import {
 } from '../model/recipe.js';
 import { classifies } from '../model/task.js';
 import { keepSettled, type TrainingTraits } from '../model/traits.js';
-import { type Chunk, ChunkReader } from '../samples/chunks.js';
+import { heldArrays, nextHeld } from '../samples/chunks.js';
 import { FitData } from '../samples/fit-data.js';
 import { type Samples, sampleSettings } from '../samples/samples.js';
 import { scaleLastLayer } from '../samples/target-scale.js';
@@ -80,7 +81,7 @@ export class Fit {
       await link.ask('endLoop', 'fit').finally(() => {
         link.onFitEvent = undefined;
         this.#announceWeights(false);
-        return this.#data.release();
+        return this.#data.close();
       });
     }
   }
@@ -90,35 +91,24 @@ export class Fit {
     const { link, traits } = this.#core;
     const { signal } = this.#halt;
     const data = this.#data;
-    const training = new ChunkReader(() => data.training, this.#batchSize);
-    const validation = new ChunkReader(() => data.validation!, this.#batchSize);
-    try {
-      const first = (await training.peek())!;
+    signal.throwIfAborted();
+    this.#requireTrainable(data.firstSamples);
+    await data.prepareValidation();
+    let state = await link.turn(() => this.#begin(data.firstSamples));
+    while (!state.done) {
+      const pause = state.value;
+      if (pause.reason === 'epochEnded') await this.#endEpoch(pause.result);
+      const chunk = pause.reason === 'needsChunk' ? await nextHeld(data.streams[pause.stream]!) : undefined;
+      keepSettled(traits, data.draft);
+      // The first epoch's end shows how long a stream is.
+      if (pause.reason === 'needsChunk' && !chunk)
+        this.#meter.totalSamples ??= link.status.cursor.position * this.#epochs;
       signal.throwIfAborted();
-      this.#requireTrainable(first);
-      await data.prepareValidation();
-      let state = await link.turn(() => this.#begin(first));
-      while (!state.done) {
-        const pause = state.value;
-        let chunk: HeldChunk | undefined;
-        if (pause.reason === 'epochEnded') await this.#endEpoch(pause.result);
-        else if (pause.reason === 'needsEvaluationData') chunk = await validation.next();
-        else if (pause.reason === 'needsTrainingData') {
-          chunk = await training.next();
-          keepSettled(traits, data.draft);
-          if (!chunk) data.requireUnchanged();
-          if (!chunk) this.#meter.totalSamples ??= link.status.cursor.position * this.#epochs;
-        }
-        signal.throwIfAborted();
-        const trains = chunk !== undefined && pause.reason === 'needsTrainingData';
-        if (trains) this.#announceWeights(true);
-        state = (await link.ask('resume', 'fit', chunk)) as typeof state;
-        if (trains) this.#announceWeights(false);
-      }
-      return state.value;
-    } finally {
-      await Promise.all([training.close(), validation.close()]);
+      this.#announceWeights(true);
+      state = (await link.ask('resume', 'fit', chunk)) as typeof state;
+      this.#announceWeights(false);
     }
+    return state.value;
   }
 
   #stop(reason: unknown): void {
@@ -131,9 +121,9 @@ export class Fit {
     throw new ConvletError('INVALID_OPTION', `fit: earlyStopping monitors '${this.#stopping!.monitor}', ${reason}.`);
   }
 
-  #requireTrainable({ samples, ref }: Chunk): void {
+  #requireTrainable(samples: Samples): void {
     const { loneNorm } = samples.form;
-    if (loneNorm !== undefined && Math.min(this.#batchSize, ref.subset?.length ?? ref.count) === 1) {
+    if (loneNorm !== undefined && Math.min(this.#batchSize, this.#data.count ?? samples.count) === 1) {
       throw new ConvletError(
         'INVALID_OPTION',
         `fit: the batch norm "${loneNorm}" has one value for each sample and channel, so a batch of one gives it ` +
@@ -174,7 +164,7 @@ export class Fit {
     const { link, traits } = this.#core;
     const { cursor } = link.status;
     const before = traits.training;
-    const { count } = this.#data.training;
+    const { count } = this.#data;
     const optimizer = completeOptimizer(this.#options.optimizer, before.optimizer);
     const kept = { ...before, optimizer, epochSamples: count };
     if (!this.#options.schedule) {
@@ -205,9 +195,9 @@ export class Fit {
   }
 
   /** Within a turn. The model's settings change only once the engine has accepted them. */
-  async #begin({ samples, ref }: Chunk): Promise<IteratorResult<Pause, FitOutcome>> {
+  async #begin(samples: Samples): Promise<IteratorResult<Pause, FitOutcome>> {
     const { link, traits } = this.#core;
-    const { count } = this.#data.training;
+    const { count } = this.#data;
     const { step, position } = link.status.cursor;
     const skipped = traits.training.epochSamples === count ? position : 0;
     const training = this.#trainingTraits(samples, skipped);
@@ -216,17 +206,18 @@ export class Fit {
       training.scaledLayer = scaled ?? training.scaledLayer;
       traits.training = { ...traits.training, scaledLayer: training.scaledLayer };
     }
-    const state = await link.call('fit', {
+    const plan: FitPlan = {
       settings: this.#settings(samples, training),
-      firstSamples: ref,
+      training: this.#data.training,
+      validation: this.#data.validation,
       epochs: this.#epochs,
-      isStream: count === undefined,
-      validates: this.#data.validation !== undefined,
       resetsOptimizer: training.optimizer!.type !== traits.training.optimizer?.type,
       abandonsEpoch: position > skipped,
       scheduleEnd: scheduleEnd(training),
       stopping: this.#stoppingPlan(),
-    });
+    };
+    const arrays = [plan.training.chunk, plan.validation?.chunk].flatMap(heldArrays);
+    const state = await link.call('fit', handOver(plan, arrays));
     if (!state.done) traits.training = training;
     this.#firstStep = step;
     this.#meter = new ProgressMeter();
@@ -243,9 +234,10 @@ export class Fit {
     for (const watcher of link.watchers) watcher.onSteps(this.#firstStep + stepLosses.length, losses);
     for (const loss of losses) stepLosses.push(loss);
     this.#meter.add(losses, samples);
+    this.#announceWeights(!isLast);
 
     // The report on an epoch's last steps is the one at its end, which a stream does not show beforehand.
-    const endsEpoch = isLast && this.#data.training.count !== undefined;
+    const endsEpoch = isLast && this.#data.count !== undefined;
     if (endsEpoch || losses.length === 0 || this.#halt.signal.aborted) return;
     const progress = this.#meter.report(link.status.cursor.epoch, this.#firstStep + stepLosses.length - 1);
     try {
@@ -257,6 +249,7 @@ export class Fit {
 
   async #endEpoch(result: EpochResult): Promise<void> {
     const { link } = this.#core;
+    this.#data.requireUnchanged();
     this.#history.epochs.push(result);
     for (const watcher of link.watchers) watcher.onEpoch(result);
     const progress = this.#meter.report(result.epoch, link.status.cursor.step - 1);

@@ -2,7 +2,7 @@
 // from the caller's thread. The caller resumes it with a call like any other, so it holds no turn while it is paused.
 import type { TrainerSettings } from '../engine/module.js';
 import type { EpochResult, History } from '../types.js';
-import type { Arrays, SampleRef } from './arrays.js';
+import { type SampleArrays, sampleSource } from './arrays.js';
 import { EarlyStopper, type StoppingPlan, type StoppingState } from './early-stopping.js';
 import type { Jobs } from './jobs.js';
 import type { Queue } from './queue.js';
@@ -12,28 +12,35 @@ import type { EpochFigures, Stepper } from './stepper.js';
 const REPORT_SPACING_MS = 80;
 
 /** Samples that are on this thread together, and are shuffled among themselves. */
-export interface HeldChunk {
-  ref: SampleRef;
+export interface HeldChunk extends SampleArrays {
   /** The position of its first sample in the epoch. */
   first: number;
   /** Those of an evaluation on these samples. */
   settings: TrainerSettings;
 }
 
-/** A loop that needs data is resumed with the next chunk, or with nothing at the epoch's end. */
+/** Data in memory are one chunk, which serves every epoch. A stream has at most its first chunk here. */
+export interface LoopData {
+  chunk?: HeldChunk;
+  /** The name under which to ask for a stream's chunks. */
+  stream?: StreamName;
+}
+
+export type StreamName = 'training' | 'evaluation';
+
+/** A loop that needs a chunk is resumed with the stream's next one, or with nothing at the epoch's end. */
 export type Pause =
-  | { reason: 'needsTrainingData' | 'needsEvaluationData' | 'interrupted' }
+  | { reason: 'began' | 'interrupted' }
+  | { reason: 'needsChunk'; stream: StreamName }
   | { reason: 'epochEnded'; result: EpochResult };
 
 export type Loop<Result> = AsyncGenerator<Pause, Result, HeldChunk | undefined>;
 
 export interface FitPlan {
   settings: TrainerSettings;
-  /** The first chunk's. */
-  firstSamples: SampleRef;
+  training: LoopData;
+  validation?: LoopData;
   epochs: number;
-  isStream: boolean;
-  validates: boolean;
   resetsOptimizer: boolean;
   /** Set if an epoch was aborted, and cannot go on because these are other data. */
   abandonsEpoch: boolean;
@@ -53,7 +60,6 @@ export type FitEvent =
 export interface LoopContext {
   sessions: Sessions;
   jobs: Jobs;
-  arrays: Arrays;
   /** If given, the calls that wait in it run between two stretches of steps. */
   queue?: Queue;
   /** Makes the loop pause after the slice of steps that is under way. */
@@ -65,11 +71,11 @@ export interface LoopContext {
 async function* runChunk(
   context: LoopContext,
   stepper: Stepper,
-  { ref, first }: HeldChunk,
+  chunk: HeldChunk,
   afterStretch: (isLast: boolean) => void,
 ): Loop<void> {
-  const { jobs, arrays, queue } = context;
-  await jobs.withStepper(stepper, () => stepper.setData(arrays.source(ref), first));
+  const { jobs, queue } = context;
+  await jobs.withStepper(stepper, () => stepper.setData(sampleSource(chunk), chunk.first));
   for (;;) {
     if (context.isInterrupted) {
       context.isInterrupted = false;
@@ -82,17 +88,25 @@ async function* runChunk(
   }
 }
 
-export async function* evaluate(context: LoopContext): Loop<EpochFigures> {
-  const { jobs, arrays } = context;
-  let chunk = yield { reason: 'needsEvaluationData' };
-  const stepper = await jobs.begin(chunk!.settings, arrays.source(chunk!.ref));
+async function* forEachChunk(data: LoopData, visit: (chunk: HeldChunk) => Loop<void>): Loop<void> {
+  const { stream } = data;
+  if (!stream) return yield* visit(data.chunk!);
+  for (let chunk; (chunk = data.chunk ?? (yield { reason: 'needsChunk', stream })); data.chunk = undefined) {
+    yield* visit(chunk);
+  }
+}
+
+export async function* evaluate(context: LoopContext, data: LoopData): Loop<EpochFigures> {
+  const { jobs } = context;
+  let stepper: Stepper | undefined;
   try {
-    for (; chunk; chunk = yield { reason: 'needsEvaluationData' }) {
+    yield* forEachChunk(data, async function* (chunk) {
+      stepper ??= await jobs.begin(chunk.settings, sampleSource(chunk));
       yield* runChunk(context, stepper, chunk, () => context.publish());
-    }
-    return await jobs.withStepper(stepper, () => stepper.endEpoch());
+    });
+    return await jobs.withStepper(stepper!, () => stepper!.endEpoch());
   } finally {
-    await jobs.end(stepper);
+    if (stepper) await jobs.end(stepper);
   }
 }
 
@@ -108,40 +122,37 @@ async function* trainOnChunk(context: LoopContext, stepper: Stepper, chunk: Held
   });
 }
 
-/** It first pauses when the engine has accepted the settings. If there is nothing to train, it ends without a pause. */
+/** It pauses with 'began' once the engine has accepted the settings. With nothing to train, it ends without a pause. */
 export async function* fit(context: LoopContext, plan: FitPlan): Loop<FitOutcome> {
-  const { sessions, jobs, arrays } = context;
+  const { sessions, jobs } = context;
   const stopper = new EarlyStopper(sessions.network, (state) => context.publish({ type: 'stopping', state }));
   if (plan.stopping) stopper.begin(plan.stopping);
   sessions.network.expectBestWeights(plan.stopping?.restoreBestWeights ?? false);
   let { epochs: epochsLeft, scheduleEnd } = plan;
 
   if (epochsLeft > 0 && !stopper.shouldStop) {
-    let stepper = await jobs.begin(plan.settings, arrays.source(plan.firstSamples), plan.resetsOptimizer);
+    let stepper = await jobs.begin(plan.settings, sampleSource(plan.training.chunk!), plan.resetsOptimizer);
     const endEpoch = (): Promise<EpochFigures> => jobs.withStepper(stepper, () => stepper.endEpoch());
     try {
       if (plan.abandonsEpoch) await endEpoch();
       if (!plan.stopping) stopper.forget();
+      yield { reason: 'began' };
       while (epochsLeft > 0 && !stopper.shouldStop) {
         const start = performance.now();
-        for (let chunk; (chunk = yield { reason: 'needsTrainingData' });) {
+        yield* forEachChunk(plan.training, async function* (chunk) {
           const { epoch, step } = stepper.cursor();
           if (scheduleEnd && chunk.first === 0 && epoch >= scheduleEnd.epoch && step >= scheduleEnd.step) {
             scheduleEnd = undefined;
             context.publish({ type: 'scheduleEnded' });
             await jobs.end(stepper);
-            stepper = await jobs.begin({ ...plan.settings, schedule: undefined }, arrays.source(chunk.ref));
+            stepper = await jobs.begin({ ...plan.settings, schedule: undefined }, sampleSource(chunk));
           }
           yield* trainOnChunk(context, stepper, chunk);
-          // A stream's next chunk may overwrite this one, which a replay after a lost GPU would need.
-          if (plan.isStream) await jobs.commit();
-        }
-        let validation;
-        if (plan.validates) {
-          await jobs.commit();
-          const { loss, accuracy } = (yield* evaluate(context)).cursor;
-          validation = { validationLoss: loss, validationAccuracy: accuracy };
-        }
+          // A replay after a lost GPU cannot go back to an earlier chunk, and diverged weights must not be validated.
+          if (plan.training.stream || plan.validation) await jobs.commit();
+        });
+        const figures = plan.validation && (yield* evaluate(context, plan.validation)).cursor;
+        const validation = figures && { validationLoss: figures.loss, validationAccuracy: figures.accuracy };
         // No other call runs from here to the pause, so no abort or `save` finds an epoch ended but not yet judged.
         const { cursor, learningRate } = await endEpoch();
         const { epoch, loss, accuracy } = cursor;

@@ -11,14 +11,13 @@ import type {
   Network,
   NetworkFacts,
 } from '../engine/module.js';
-import { ConvletError, disposedError } from '../errors.js';
+import { disposedError } from '../errors.js';
 import type { CapturedImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import { decodeCaptured } from '../images/decode.js';
 import type { HeicAddresses } from '../images/load-heic.js';
 import { type ByteTensor, type ImageShape, resizeImage } from '../images/prepare.js';
 import type { Capabilities, ModelOptions, Pixels, RunEstimate } from '../types.js';
-import { Arrays, type HeldArray, type HeldKind } from './arrays.js';
 import { TimingCache } from './chooser/timing-cache.js';
 import type { Environment } from './environment.js';
 import { HostedModel, type ModelEvent, type ModelStatus } from './hosted-model.js';
@@ -45,7 +44,6 @@ export class Host {
   #heic!: HeicAddresses;
   readonly #create: EngineFactory;
   readonly #post: (message: HostMessage) => void;
-  readonly #arrays = new Arrays();
   readonly #models = new Map<number, HostedModel>();
   #nextId = 0;
 
@@ -63,7 +61,7 @@ export class Host {
     const engine = await Engine.start(this.#create, parts);
     const devices = await DeviceRegistry.load(engine);
     const clock = (): number => performance.now();
-    this.#environment = { engine, devices, arrays: this.#arrays, timings: new TimingCache(), clock };
+    this.#environment = { engine, devices, timings: new TimingCache(), clock };
   }
 
   /** Turns the engine's exceptions into ConvletErrors. */
@@ -86,29 +84,6 @@ export class Host {
 
   capabilities(): Promise<Partial<Capabilities>> {
     return this.#environment.devices.capabilities();
-  }
-
-  holdArray(array: HeldArray): number {
-    return this.#arrays.hold(array);
-  }
-
-  allocateArray(kind: HeldKind, length: number): number {
-    try {
-      return this.#arrays.allocate(kind, length);
-    } catch {
-      throw new ConvletError(
-        'OUT_OF_MEMORY',
-        'The data do not fit in memory. Give them in pieces, as an async iterable.',
-      );
-    }
-  }
-
-  fillArray(id: number, offset: number, part: HeldArray): void {
-    this.#arrays.fill(id, offset, part);
-  }
-
-  dropArrays(ids: number[]): void {
-    for (const id of ids) this.#arrays.drop(id);
   }
 
   stratifiedHoldout(classes: Int32Array, share: number, seed: number): Int32Array {

@@ -23,6 +23,7 @@ import {
   type HeldChunk,
   type Loop,
   type LoopContext,
+  type LoopData,
   type Pause,
 } from './epochs.js';
 import { Jobs } from './jobs.js';
@@ -146,9 +147,9 @@ export class HostedModel {
     return this.#startLoop('fit', (context) => fit(context, plan), this.queue);
   }
 
-  /** Runs an evaluation to its first pause. The caller holds the turn until it ends, so that the weights stand still. */
-  evaluate(): Promise<IteratorResult<Pause, EpochFigures>> {
-    return this.#startLoop('evaluate', evaluate);
+  /** Runs an evaluation to its end or first pause. The caller holds the turn until it ends, so that the weights stand still. */
+  evaluate(data: LoopData): Promise<IteratorResult<Pause, EpochFigures>> {
+    return this.#startLoop('evaluate', (context) => evaluate(context, data));
   }
 
   /** Runs a loop to its next pause, or to its end. */
@@ -244,7 +245,6 @@ export class HostedModel {
     const context: LoopContext = {
       sessions: this.sessions,
       jobs: this.#jobs,
-      arrays: this.sessions.environment.arrays,
       queue,
       isInterrupted: false,
       publish: (event) => this.publish(event),

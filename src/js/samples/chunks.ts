@@ -1,8 +1,9 @@
 // An epoch as a series of chunks: runs of samples that are on the engine's thread together, and are shuffled among
 // themselves. Data in memory is one chunk. Data in pieces is cut anew, so that batches do not depend on the pieces.
-import { shapeText } from '../checks/tensor.js';
+import { handOver } from '../bridge/model-link.js';
+import { kindOf, shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
-import type { HeldArray, SampleRef } from '../host/arrays.js';
+import type { HeldArray } from '../host/arrays.js';
 import type { HeldChunk } from '../host/epochs.js';
 import type { Dataset } from '../types.js';
 import { takeData } from './given-data.js';
@@ -16,8 +17,8 @@ import {
   sampleSettings,
   withArrays,
 } from './samples.js';
+import { inParts } from './scan.js';
 import { orderCheck } from './stream-order.js';
-import { Uploads } from './uploads.js';
 
 // Resumed runs repeat exactly only while these stay as they are.
 const CHUNK_BYTES = 2 ** 25;
@@ -25,25 +26,53 @@ const MOST_CHUNK_SAMPLES = 4096;
 
 export interface Chunk {
   samples: Samples;
-  ref: SampleRef;
-  /** The position of its first sample in the epoch. */
-  first: number;
+  held: HeldChunk;
 }
 
-export interface Chunks {
-  /** The samples in an epoch, if that is known beforehand. */
-  count?: number;
-  /** A chunk's arrays last until the next one is asked for. */
-  epoch(): AsyncIterable<Chunk> | Iterable<Chunk>;
-}
+/** Gives a stream's chunks epoch after epoch, and undefined at each epoch's end. */
+export type Stream = AsyncGenerator<Chunk | undefined, undefined>;
 
 export type Pieces = AsyncIterable<Dataset> | (() => AsyncIterable<Dataset> | Iterable<Dataset>);
 
 export const isInPieces = (data: unknown): data is Pieces =>
   typeof data === 'function' || (typeof data === 'object' && data !== null && Symbol.asyncIterator in data);
 
-export function oneChunk(samples: Samples, ref: SampleRef): Chunks {
-  return { count: ref.subset?.length ?? ref.count, epoch: () => [{ samples, ref, first: 0 }] };
+export const heldArrays = (chunk?: HeldChunk): HeldArray[] => (chunk ? [...chunk.inputs, ...chunk.targets] : []);
+
+/** In parts, so that a page never freezes. */
+async function copyInParts(array: HeldArray, signal?: AbortSignal): Promise<HeldArray> {
+  let copy: HeldArray;
+  try {
+    copy = new { Float32Array, Uint8Array, Int32Array }[kindOf(array) as 'Uint8Array'](array.length);
+  } catch {
+    throw new ConvletError(
+      'OUT_OF_MEMORY',
+      'The data do not fit in memory. Give them in pieces, as an async iterable.',
+    );
+  }
+  await inParts(array.length, (start, end) => copy.set(array.subarray(start, end), start), signal);
+  return copy;
+}
+
+/** For a worker the arrays are copies, which can be handed over. An engine on this thread reads the samples' own. */
+export async function makeChunk(
+  context: SampleContext,
+  samples: Samples,
+  batchSize: number,
+  first = 0,
+): Promise<Chunk> {
+  const { isLocal } = context.core.link.connection;
+  const arrays: HeldArray[] = [];
+  for (const array of arraysOf(samples)) arrays.push(isLocal ? array : await copyInParts(array, context.signal));
+  const inputs = arrays.splice(0, inputsOf(samples).length);
+  const settings = { ...sampleSettings(samples), batchSize };
+  return { samples, held: { inputs, targets: arrays, count: samples.count, first, settings } };
+}
+
+/** The argument that resumes a loop which has asked for a stream's next chunk. */
+export async function nextHeld(stream: Stream): Promise<HeldChunk | undefined> {
+  const held = (await stream.next()).value?.held;
+  return held && handOver(held, heldArrays(held));
 }
 
 function formatText(samples: Samples): string {
@@ -134,60 +163,21 @@ async function* recut(context: SampleContext, pieces: Pieces, batchSize: number)
 }
 
 /** With `mustBeMixed`, pieces that are sorted by their targets are refused. */
-export function chunksOfPieces(context: SampleContext, pieces: Pieces, batchSize: number, mustBeMixed = false): Chunks {
-  return {
-    async *epoch() {
-      const uploads = new Uploads(context.core.link.connection, context.signal);
-      let first = 0;
-      let requireMixed: ReturnType<typeof orderCheck> | undefined;
-      try {
-        for await (const samples of recut(context, pieces, batchSize)) {
-          requireMixed?.(samples, first);
-          if (mustBeMixed) requireMixed ??= orderCheck(samples);
-          yield { samples, ref: await uploads.add(samples), first };
-          await uploads.release();
-          first += samples.count;
-        }
-      } finally {
-        await uploads.release();
-      }
-    },
-  };
-}
-
-/** Hands out chunks to a loop on the engine's thread, epoch after epoch. */
-export class ChunkReader {
-  readonly #batchSize: number;
-  readonly #chunks: AsyncGenerator<Chunk | undefined, void>;
-  #peeked?: Promise<Chunk | undefined>;
-
-  /** `source` is called at each epoch's start. */
-  constructor(source: () => Chunks, batchSize: number) {
-    this.#batchSize = batchSize;
-    this.#chunks = (async function* () {
-      for (;;) {
-        yield* source().epoch();
-        yield undefined;
-      }
-    })();
-  }
-
-  /** The chunk that `next` will hand out. */
-  peek(): Promise<Chunk | undefined> {
-    return (this.#peeked ??= this.#chunks.next().then(({ value }) => value ?? undefined));
-  }
-
-  /** Gives undefined once at each epoch's end. */
-  async next(): Promise<HeldChunk | undefined> {
-    const chunk = await this.peek();
-    this.#peeked = undefined;
-    if (!chunk) return undefined;
-    const { samples, ref, first } = chunk;
-    return { ref, first, settings: { ...sampleSettings(samples), batchSize: this.#batchSize } };
-  }
-
-  /** Ends a stream that is half read. */
-  async close(): Promise<void> {
-    await this.#chunks.return();
+export async function* streamOf(
+  context: SampleContext,
+  pieces: Pieces,
+  batchSize: number,
+  mustBeMixed = false,
+): Stream {
+  for (;;) {
+    let first = 0;
+    let requireMixed: ReturnType<typeof orderCheck> | undefined;
+    for await (const samples of recut(context, pieces, batchSize)) {
+      requireMixed?.(samples, first);
+      if (mustBeMixed) requireMixed ??= orderCheck(samples);
+      yield await makeChunk(context, samples, batchSize, first);
+      first += samples.count;
+    }
+    yield undefined;
   }
 }

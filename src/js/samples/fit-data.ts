@@ -1,15 +1,15 @@
 // Prepares the training and validation data of a `fit`.
 import type { CheckedFitOptions } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
+import type { LoopData, StreamName } from '../host/epochs.js';
 import type { Core } from '../model/core.js';
 import { completeAugmentation } from '../model/recipe.js';
 import type { Traits } from '../model/traits.js';
-import { isInPieces, oneChunk, type Pieces, type Chunks, chunksOfPieces } from './chunks.js';
+import { isInPieces, makeChunk, type Pieces, type Stream, streamOf } from './chunks.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
 import { type GivenData, takeData } from './given-data.js';
 import { arraysOf, checkSamples, sampleContext, type SampleContext, type Samples } from './samples.js';
 import { sampledHash } from './scan.js';
-import { Uploads } from './uploads.js';
 
 function blameValidation(error: unknown): never {
   throw error instanceof ConvletError ? new ConvletError(error.code, `validationData: ${error.message}`) : error;
@@ -34,14 +34,18 @@ async function holdOut({ link, traits }: Core, { count, format, targets }: Sampl
 }
 
 export class FitData {
-  training!: Chunks;
-  validation?: Chunks;
+  training!: LoopData;
+  validation?: LoopData;
+  readonly streams: Partial<Record<StreamName, Stream>> = {};
+  /** The training data, or a stream's first chunk of them. */
+  firstSamples!: Samples;
+  /** The training samples in an epoch. It is not known for a stream. */
+  count?: number;
   /** Tells the validation data from others, as far as that can be done without reading pieces. */
   validationHash = '';
   readonly #context: SampleContext;
   readonly #options: CheckedFitOptions;
   readonly #batchSize: number;
-  readonly #uploads: Uploads;
   readonly #given: GivenData | Pieces;
   readonly #givenValidation?: GivenData | Pieces;
   #border: string | null = null;
@@ -58,7 +62,6 @@ export class FitData {
     this.#context = { ...sampleContext(core, options), trainingNodes };
     this.#options = options;
     this.#batchSize = batchSize;
-    this.#uploads = new Uploads(core.link.connection, signal);
     const take = (value: unknown) => (isInPieces(value) ? value : takeData(core, value, signal));
     this.#given = take(data);
     try {
@@ -79,16 +82,21 @@ export class FitData {
     const isPlain = context.core.facts.inputs.length === 1 && !this.draft.losses;
     if (isPlain) this.#border = await findFrozenBorder(context.core, context.trainingNodes!);
     if (isInPieces(given)) {
-      this.training = chunksOfPieces(context, given, this.#batchSize, options.shuffle ?? true);
+      this.streams.training = streamOf(context, given, this.#batchSize, options.shuffle ?? true);
+      const { samples, held } = (await this.streams.training.next()).value!;
+      this.firstSamples = samples;
+      this.training = { chunk: held, stream: 'training' };
       return;
     }
     const checked = await checkSamples(context, given);
     const samples = completeAugmentation(options) ? checked : await this.#pastFrozenLayers(checked);
     const split = options.validationSplit ? await holdOut(context.core, samples, options.validationSplit) : undefined;
-    const ref = await this.#uploads.add(samples);
-    this.training = oneChunk(samples, { ...ref, subset: split?.kept });
+    const { held } = await makeChunk(context, samples, this.#batchSize);
+    this.firstSamples = samples;
+    this.count = split?.kept.length ?? samples.count;
+    this.training = { chunk: { ...held, subset: split?.kept } };
     if (!split) return;
-    this.validation = oneChunk(samples, { ...ref, subset: split.held });
+    this.validation = { chunk: { ...held, subset: split.held } };
     this.validationHash = String(sampledHash(...arraysOf(checked), split.held));
   }
 
@@ -98,11 +106,12 @@ export class FitData {
     const { core } = this.#context;
     const context = { ...this.#context, core: { ...core, traits: { ...core.traits } }, trainingNodes: undefined };
     if (isInPieces(given)) {
-      this.validation = chunksOfPieces(context, given, this.#batchSize);
+      this.streams.evaluation = streamOf(context, given, this.#batchSize);
+      this.validation = { stream: 'evaluation' };
     } else if (given) {
       const checked = await checkSamples(context, given).catch(blameValidation);
       const samples = await this.#pastFrozenLayers(checked);
-      this.validation = oneChunk(samples, await this.#uploads.add(samples));
+      this.validation = { chunk: (await makeChunk(context, samples, this.#batchSize)).held };
       this.validationHash = String(sampledHash(...arraysOf(checked)));
     }
   }
@@ -111,8 +120,9 @@ export class FitData {
     for (const given of [this.#given, this.#givenValidation]) if (!isInPieces(given)) given?.requireUnchanged();
   }
 
-  release(): Promise<void> {
-    return this.#uploads.release();
+  /** Ends the streams that are half read. */
+  async close(): Promise<void> {
+    for (const stream of Object.values(this.streams)) await stream.return(undefined);
   }
 
   #pastFrozenLayers(samples: Samples): Promise<Samples> | Samples {

@@ -2,7 +2,7 @@
 import { yieldToEventLoop } from '../engine/pauses.js';
 
 /** Scanning or copying this many values takes a few milliseconds. */
-export const PART = 2 ** 20;
+const PART = 2 ** 20;
 
 const HASHED_VALUES = 2 ** 14;
 
