@@ -136,8 +136,8 @@ describe('the chooser', () => {
     assert.deepEqual([choice.basis, backends], ['remembered', ['wasm', 'webgl']]);
 
     const other = await machine.open('auto', [
-      { type: 'flatten', name: 'drop', inputs: ['input'] },
-      { type: 'dense', name: 'dense', inputs: ['drop'], units: 3 },
+      { type: 'flatten', name: 'drop', inputs: ['input'], attributes: {} },
+      { type: 'dense', name: 'dense', inputs: ['drop'], attributes: { units: 3 } },
     ]);
     await train(other, { between: () => trialOver(other) });
     assert.equal(other.status().choice.basis, 'measured');

@@ -1,6 +1,13 @@
 // Runs a model's jobs where the chooser says, within its memory budget, and again after a GPU has failed.
 import { CPU } from '../devices/table.js';
-import type { ExecutableFacts, InferenceRequest, InputArray, SampleSource, TrainerSettings } from '../engine/module.js';
+import type {
+  ExecutableFacts,
+  Inference,
+  InferenceRequest,
+  InputArray,
+  SampleSource,
+  TrainerSettings,
+} from '../engine/module.js';
 import { sleep, until } from '../engine/pauses.js';
 import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
@@ -69,8 +76,8 @@ export class Jobs {
         const mayUseCpu = backend !== CPU && !training && !waitsForShaders && this.#chooser.isAutomatic;
         if (mayUseCpu && !this.#sessions.inference(backend, request).ready()) backend = CPU;
 
-        this.#admit(backend, workload, () => this.#sessions.inference(backend, request).facts());
-        const inference = this.#sessions.inference(backend, request);
+        let inference!: Inference;
+        this.#admit(backend, workload, () => (inference = this.#sessions.inference(backend, request)).facts());
         const facts = inference.facts();
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
         await until(() => inference.ready());
