@@ -90,6 +90,8 @@ add_link_options(
   -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker,node -sFILESYSTEM=0 -sWASM_BIGINT
   -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT
   -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2 -sGL_ENABLE_GET_PROC_ADDRESS=0
+  -sGL_SUPPORT_AUTOMATIC_ENABLE_EXTENSIONS=0 -sGL_SUPPORT_SIMPLE_ENABLE_EXTENSIONS=0
+  -sINCOMING_MODULE_JS_API=instantiateWasm,mainScriptUrlOrBlob
   -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB
   -sEXPORT_EXCEPTION_HANDLING_HELPERS)
 
@@ -100,9 +102,17 @@ set(thread_link_options
 
 # V8 swaps a function for its optimised code only between calls, so a micro-kernel must stay a function of its own.
 # Binaryen would inline any function with one caller, whatever its attributes say.
-set(release_link_options -O3 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=20)
+set(release_link_options -O3 --profiling-funcs -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=20)
 # Below -O2 Emscripten does not run Binaryen's optimiser, which is most of a link's time.
 set(dev_link_options -O1 --profiling-funcs)
+
+# Emscripten orders functions by how often they are called. Ordered by name, the instances of a template lie together,
+# and the file gzips 3% smaller. The names then go.
+execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config${EMCC_SUFFIX} BINARYEN_ROOT
+  OUTPUT_VARIABLE binaryen OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(order_functions ${binaryen}/bin/wasm-opt --reorder-functions-by-name --strip-debug
+  --optimize-level=3 --optimize-stack-ir --enable-bulk-memory --enable-exception-handling --enable-multivalue
+  --enable-nontrapping-float-to-int --enable-reference-types --enable-relaxed-simd --enable-simd --enable-threads)
 
 # Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files. For tests,
 # FLAVOUR-release-probe and FLAVOUR-dev-probe add src/probe to them.
@@ -129,6 +139,10 @@ foreach(flavour simd simd-threads relaxed relaxed-threads)
         ${link_options} ${${link}_link_options} -sEXPORTED_RUNTIME_METHODS=${runtime_methods})
       set_target_properties(${flavour}-${variant} PROPERTIES
         OUTPUT_NAME ${flavour}.engine RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${variant})
+      if(link STREQUAL release)
+        set(wasm ${PROJECT_BINARY_DIR}/${variant}/${flavour}.engine.wasm)
+        add_custom_command(TARGET ${flavour}-${variant} POST_BUILD COMMAND ${order_functions} ${wasm} -o ${wasm} VERBATIM)
+      endif()
     endforeach()
     target_sources(${flavour}-${link}-probe PRIVATE $<TARGET_OBJECTS:probe>)
   endforeach()
