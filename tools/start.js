@@ -1,8 +1,14 @@
-// npm start [-- --no-build]: sets up, builds the package and the page, and serves the page on loopback.
+// npm start [-- --no-build]: sets up, builds what the page needs, and serves it on loopback.
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { buildPackage, existingPackage } from './build/package.js';
+import { buildInBackground } from './build/background.js';
+import { isEngineCached } from './build/engine.js';
+import { buildPackage, buildPreviewPackage, existingPackage } from './build/package.js';
 import { startServer } from './server/static-server.js';
 import { main, ToolError } from './setup/commands.js';
+import { root } from './setup/files.js';
+import { ensureNodeModules } from './setup/node-modules.js';
 
 const DEFAULT_PORT = 8080;
 
@@ -22,12 +28,33 @@ async function serve(mounts, port) {
   }
 }
 
+async function buildPage(settings) {
+  // esbuild can be imported only once it is installed.
+  return (await import('./build/page.js')).buildPage(settings);
+}
+
+async function announce(site, port) {
+  const { origin } = await serve({ '/': site }, port);
+  console.log(`\nConvlet is at ${origin}/\nPress Ctrl+C to stop.`);
+}
+
+/** Opens the page with one flavour of the engine, and adds the others while it is in use. */
+async function startWithPreview(port) {
+  const preview = await buildPage({ dist: await buildPreviewPackage(), site: join(root, 'build/preview/web') });
+  await announce(preview, port);
+  console.log('\nBuilding the other engines meanwhile: a faster one, and those for browsers without threads.');
+  await buildInBackground();
+  // The preview's own files stay, since a page that is open may still ask for them.
+  cpSync(await buildPage({ dist: existingPackage() }), preview, { recursive: true });
+  console.log('All engines are built, and build/web is ready to host. Reload the page to get the fastest.');
+}
+
 await main(async () => {
   const { values } = parseArgs({ options: { 'no-build': { type: 'boolean' } } });
   const port = chosenPort();
-  const dist = values['no-build'] ? existingPackage() : await buildPackage();
-  // esbuild can be imported only now that it is installed.
-  const { buildPage } = await import('./build/page.js');
-  const { origin } = await serve({ '/': await buildPage({ dist }) }, port);
-  console.log(`\nConvlet is at ${origin}/\nPress Ctrl+C to stop.`);
+  if (values['no-build']) return announce(await buildPage({ dist: existingPackage() }), port);
+  // The engine's sources include an npm package.
+  ensureNodeModules();
+  if (await isEngineCached()) return announce(await buildPage({ dist: await buildPackage() }), port);
+  return startWithPreview(port);
 });

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import * as esbuild from 'esbuild';
 import { ToolError } from '../setup/commands.js';
 import { listFiles, readJson, root, writeIfChanged } from '../setup/files.js';
+import { patchGlue } from './glue-patches.js';
 import { copyLibheif } from './libheif.js';
 import { licenceNotices } from './notices.js';
 import { buildWatchPage } from './watch-page.js';
@@ -36,29 +37,17 @@ const oneMainChunk = {
   },
 };
 
-/**
- * Bundlers meddle even with an asset. Vite's server would try to resolve the imports of Node's modules in Emscripten's
- * script. The minifier of webpack 5.114 refuses the top-level await at its end, and swaps the two pops with which Embind
- * takes a destructor and its argument.
- */
-function fitForBundlers(script) {
-  const body = script
-    .replace(/\bimport\(/g, 'importUnderNode(')
-    .replace(
-      /var ptr ?= ?destructors\.pop\(\);\s*var del ?= ?destructors\.pop\(\);/,
-      'var [del, ptr] = destructors.splice(-2);',
-    )
-    .replace(/(export default \w+;)([^]*)$/, '$1 (async () => { $2 \n})();');
-  return `import { importUnderNode } from ${JSON.stringify(join(root, 'src/js/node.ts'))};\n${body}`;
+function withEngineScript(dist, flavour) {
+  const path = join(dist, `${flavour}.engine.js`);
+  const contents = patchGlue(readFileSync(path, 'utf8'), flavour);
+  return {
+    name: 'with-engine-script',
+    setup(build) {
+      build.onResolve({ filter: /^engine-script$/ }, () => ({ path }));
+      build.onLoad({ filter: /\.engine\.js$/ }, () => ({ contents }));
+    },
+  };
 }
-
-const withEngineScript = (path) => ({
-  name: 'with-engine-script',
-  setup(build) {
-    build.onResolve({ filter: /^engine-script$/ }, () => ({ path }));
-    build.onLoad({ filter: /\.engine\.js$/ }, () => ({ contents: fitForBundlers(readFileSync(path, 'utf8')) }));
-  },
-});
 
 /** Minifying drops the comments that tell a user's bundler to leave a computed import alone. */
 const withImportHints = (text) =>
@@ -97,9 +86,14 @@ export async function emit(outdir, ...builds) {
   return results.flatMap(({ inputs }) => inputs);
 }
 
+const constantsFor = (flavours) => ({
+  BUILT_FLAVOURS: JSON.stringify(flavours),
+  PACKAGE_VERSION: JSON.stringify(readJson(join(root, 'package.json')).version),
+});
+
 export async function bundlePackage({ dist, flavours, minify }) {
-  const { version, dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
-  const define = { BUILT_FLAVOURS: JSON.stringify(flavours), PACKAGE_VERSION: JSON.stringify(version) };
+  const { dependencies, optionalDependencies } = readJson(join(root, 'package.json'));
+  const define = constantsFor(flavours);
   const external = ['node:*', ...Object.keys({ ...dependencies, ...optionalDependencies })];
   // Syntax stays as written. The minifier of webpack 5.114 negates `typeof a != 'object' || a === null` wrongly once
   // esbuild has shortened it to that form.
@@ -124,17 +118,19 @@ export async function bundlePackage({ dist, flavours, minify }) {
     ...flavours.map((flavour) => ({
       ...shared,
       entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },
-      plugins: [withEngineScript(join(dist, `${flavour}.engine.js`))],
+      plugins: [withEngineScript(dist, flavour)],
     })),
   );
   writeIfChanged(join(dist, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(inputs, { withEngine: true }));
   copyLibheif(dist);
   await buildWatchPage(dist);
+}
 
+export async function mirrorModules(flavours) {
   const sources = join(root, 'src/js');
   await emit(join(root, 'build/js'), {
     entryPoints: listFiles(sources, /(?<!\.d)\.ts$/).map((path) => join(sources, path)),
     outbase: sources,
-    define,
+    define: constantsFor(flavours),
   });
 }

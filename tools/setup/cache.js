@@ -1,9 +1,10 @@
 // Installs a tool into its own folder of the user's cache, safely against interruptions and concurrent builds.
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run, which } from './commands.js';
 import { cacheDir } from './files.js';
+import { tryLock } from './lock.js';
 
 // A conda prefix cannot be moved, so it cannot be built aside and renamed. Instead a marker beside the folder holds
 // the installer's process id, and goes only when the install has succeeded.
@@ -14,32 +15,11 @@ export function isCached(name, proof) {
   return existsSync(join(cacheDir, name, proof)) && !existsSync(markerOf(name));
 }
 
-function isRunning(pid) {
-  try {
-    return pid > 0 && pid !== process.pid && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
-function claim(marker) {
-  try {
-    writeFileSync(marker, String(process.pid), { flag: 'wx' });
-    return true;
-  } catch (error) {
-    if (error.code !== 'EEXIST') throw error;
-  }
-  if (isRunning(Number(readFileSync(marker, 'utf8')))) return false;
-  writeFileSync(marker, String(process.pid));
-  return true;
-}
-
 /** Returns the tool's folder, after calling `install(folder)` if no finished install is there. */
 export async function ensureCached(name, proof, install) {
   const folder = join(cacheDir, name);
-  mkdirSync(cacheDir, { recursive: true });
   for (let waits = 0; !isCached(name, proof); waits++) {
-    if (claim(markerOf(name))) {
+    if (tryLock(markerOf(name))) {
       console.error(`Installing ${name} into ${folder}`);
       rmSync(folder, { recursive: true, force: true });
       install(folder);
