@@ -6,19 +6,20 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
+include(${root}/tools/build/compile-time.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${root}/src/graph/*.cpp ${root}/src/formats/*.cpp ${root}/src/passes/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/graph/*.cpp ${root}/src/formats/*.cpp ${root}/src/passes/*.cpp)
 foreach(name feed forward model_file network receptive_field survey)
   list(APPEND sources ${root}/src/runtime/${name}.cpp)
 endforeach()
+foreach(name integers memory_account reference/kernels)
+  list(APPEND sources ${root}/src/backend/${name}.cpp)
+endforeach()
+unity_sources(units ${root}/src ${sources})
 
-add_executable(onnx-fuzzer ${sources} ${root}/src/backend/integers.cpp ${root}/src/backend/memory_account.cpp
-  ${root}/src/backend/reference/kernels.cpp)
+add_executable(onnx-fuzzer onnx_mutator.cpp onnx_target.cpp ${units})
 target_include_directories(onnx-fuzzer PRIVATE ${root}/src)
 target_include_directories(onnx-fuzzer SYSTEM PRIVATE ${root}/node_modules/protozero/include)
-# The standard headers are half of the compile time.
-target_precompile_headers(onnx-fuzzer PRIVATE
-  <algorithm> <array> <cmath> <functional> <map> <memory> <optional> <set> <span> <string> <variant> <vector>)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 # Tracing comparisons would take most of the time, and the addresses in them would make a seeded run vary.

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { ensureCondaPrefix, findConda, isCached } from './cache.js';
 import { capture, ToolError, which } from './commands.js';
 
-const VERSION = 21;
+// From 22 on, clang-tidy skips the system headers, which more than halves its time.
+const VERSION = 22;
 const PREFIX = `clang-tools-${VERSION}`;
 
 /** Returns the path of `name`, which is 'clang-format' or 'clang-tidy'. */
