@@ -1,7 +1,7 @@
-// Reads a profile for what in an architecture is slow on the back end that it was taken on.
+// Finds the slowest layers in a profile, and says what holds each back.
 import type { Hint, LayerProfile, PhaseProfile, Profile } from '../types.js';
 
-// Less is not worth a change to the architecture.
+// A layer with a smaller share of the time is not worth changing.
 const LEAST_SHARE = 0.15;
 const MOST_HINTS = 4;
 // A layer whose FLOP rate is under this share of the best one's is held back by something other than arithmetic.

@@ -28,10 +28,10 @@ const note: Check<string | null> = (value, where) => (value === null ? null : st
 const saveOptions = object({}, { trainingState: boolean, metadata: record(note), path: string });
 const headDescription = object({ at: string, layers: anything }, { seed, labels, task, freeze: boolean });
 
-// What a new head takes for a backbone's free height and width.
+// The size that `withHead` assumes for a backbone's free height and width.
 const NOMINAL_IMAGE_SIZE = 224;
 
-// A model with a new head is still the backbone's work.
+// Metadata under these keys credits the backbone's authors, so a model with a new head keeps it.
 const CREDIT_KEY = /licen[cs]e|author|copyright|attribution/i;
 
 const portInfo = ({ name, shape }: Port): Api.TensorInfo => ({ name, shape: [...(shape ?? [])] });

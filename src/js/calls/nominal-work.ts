@@ -20,9 +20,9 @@ const benchmarkOptions = object({}, { ...jobFields, optimizer });
 
 /** One sample for each input, unless `shapes` says otherwise. `call` is for messages. */
 export function sampleFeeds({ facts }: Core, shapes: Record<string, number[]>, call: string): Feed[] {
-  const stranger = Object.keys(shapes).find((name) => !facts.inputs.some((input) => input.name === name));
-  if (stranger !== undefined)
-    throw new ConvletError('INVALID_OPTION', `${call}: the model has no input named ${describe(stranger)}.`);
+  const unexpected = Object.keys(shapes).find((name) => !facts.inputs.some((input) => input.name === name));
+  if (unexpected !== undefined)
+    throw new ConvletError('INVALID_OPTION', `${call}: the model has no input named ${describe(unexpected)}.`);
   return facts.inputs.map((input) => {
     const { name, type, shape: declared } = input;
     const shape = wholeShape(input, shapes);
@@ -92,7 +92,7 @@ function asPixels(core: Core, { shape }: Feed): Feed | undefined {
   return undefined;
 }
 
-/** Pixels need a conversion that floats do not, and `classify` a softmax. */
+/** The same work on images, which compiles to something else: pixels are converted, and `classify` adds a softmax. */
 function pixelVariant(core: Core, work: NominalWork): NominalWork | undefined {
   const floats = 'step' in work ? work.step.inputs[0].feed : work.inference.feeds[0];
   const feed = floats && asPixels(core, floats);

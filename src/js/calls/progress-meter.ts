@@ -5,7 +5,7 @@ import type { Progress } from '../types.js';
 const SPEED_MEMORY_MS = 2000;
 
 export class ProgressMeter {
-  /** In this fit; unknown until data in pieces has been read once. */
+  /** The samples in all epochs of this fit. For a stream, that is known only after the first epoch. */
   totalSamples?: number;
   readonly #start = performance.now();
   #last = this.#start;

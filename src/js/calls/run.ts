@@ -48,11 +48,11 @@ export async function run(core: Core, given: unknown): Promise<Record<string, Te
   const { inputs, outputs } = core.facts;
   const tensors = plainObject(given, 'run: inputs');
   const names = inputs.map(({ name }) => name);
-  const stranger = Object.keys(tensors).find((name) => !names.includes(name));
-  if (stranger !== undefined) {
+  const unexpected = Object.keys(tensors).find((name) => !names.includes(name));
+  if (unexpected !== undefined) {
     throw new ConvletError(
       'INVALID_DATA',
-      `run: the model has no input named ${describe(stranger)}. ${suggest(stranger, names)}`,
+      `run: the model has no input named ${describe(unexpected)}. ${suggest(unexpected, names)}`,
     );
   }
   const fed = inputs.map((port) => rawFeed(core, port, tensors[port.name]));

@@ -12,7 +12,7 @@ export interface Core {
   traits: Traits;
 }
 
-/** By Model, for the package's other entry points. */
+/** The core of each Model, through which the tasks, live views and command line reach its internals. */
 export const cores = new WeakMap<object, Core>();
 
 function unknownName(name: string, layers: LayerEntry[], kinds: string): ConvletError {
@@ -24,8 +24,8 @@ function unknownName(name: string, layers: LayerEntry[], kinds: string): Convlet
 }
 
 export function requireLayers({ layers }: Core, names: readonly string[]): void {
-  const stranger = names.find((name) => !layers.some((layer) => layer.name === name));
-  if (stranger !== undefined) throw unknownName(stranger, layers, 'layer');
+  const unexpected = names.find((name) => !layers.some((layer) => layer.name === name));
+  if (unexpected !== undefined) throw unknownName(unexpected, layers, 'layer');
 }
 
 /** The tensor that a name stands for: a layer's output, or the ONNX tensor of that name. */

@@ -1,4 +1,4 @@
-// Holds the labels and the task that were stated for a model against its graph.
+// Checks that the labels and the task that were stated for a model fit its graph.
 import type { NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { outputSample, taskUnder } from './task.js';

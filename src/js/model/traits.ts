@@ -33,7 +33,7 @@ export interface TrainingTraits {
   schedule?: ScheduleSettings;
   /** The epoch at which the `fit` that gave the schedule was to end. */
   scheduledUntil?: number;
-  /** How many samples an epoch has, if known: an aborted one can go on only over as many. */
+  /** How many samples an epoch has, if known: an aborted epoch is resumed only on data of the same size. */
   epochSamples?: number;
   scaledLayer?: ScaledLayer;
 }
@@ -99,7 +99,7 @@ export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels'
   };
 }
 
-/** Takes over what a `fit`'s data have settled in a draft of the traits. */
+/** Copies into the model's traits what checking a `fit`'s data has written into a draft of them. */
 export function keepSettled(traits: Traits, draft: Traits): void {
   const { labels, preprocessing, assumesPreprocessing, inputs, targets, outputPixels, task, loss, losses } = draft;
   Object.assign(traits, {

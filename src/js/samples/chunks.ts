@@ -20,7 +20,7 @@ import {
 import { inParts } from './scan.js';
 import { orderCheck } from './stream-order.js';
 
-// Resumed runs repeat exactly only while these stay as they are.
+// Changing these changes the order of the samples, so a run that an earlier release saved would resume differently.
 const CHUNK_BYTES = 2 ** 25;
 const MOST_CHUNK_SAMPLES = 4096;
 

@@ -12,13 +12,13 @@ import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
 import { byName, withInput, withOutput } from './named-data.js';
 import { sampledHash } from './scan.js';
 
-/** To copy more would freeze a page and double a large set's memory. Larger arrays are watched instead. */
+/** To copy more would freeze a page and double a large set's memory. Larger arrays are hashed, to detect changes. */
 const MOST_COPIED_BYTES = 2 ** 25;
 
 const KEYS = ['inputs', 'targets', 'labels', 'targetKind'];
 
 export interface GivenInput {
-  /** Images are being read. `core` has this input alone, and the traits to feed it by. */
+  /** Waits for images that are being read. `core` has this input alone, and the traits to feed it by. */
   feed(core: Core): FedInputs | Promise<FedInputs>;
   areImages: boolean;
 }
@@ -41,7 +41,7 @@ export interface GivenData {
   requireUnchanged(): void;
 }
 
-/** Its failure is reported where it is awaited. */
+/** For a promise that is awaited later: its failure does not count as unhandled meanwhile. */
 export function started<T>(pending: Promise<T>): Promise<T> {
   pending.catch(() => undefined);
   return pending;
@@ -54,11 +54,11 @@ function checkKeys(value: unknown): Dataset {
       `The data must be { inputs, targets } or an async iterable of them, but is ${describe(value)}.`,
     );
   }
-  const stranger = Object.entries(value).find(([key, entry]) => !KEYS.includes(key) && entry !== undefined)?.[0];
-  if (stranger === undefined) return value as Dataset;
+  const unexpected = Object.entries(value).find(([key, entry]) => !KEYS.includes(key) && entry !== undefined)?.[0];
+  if (unexpected === undefined) return value as Dataset;
   throw new ConvletError(
     'INVALID_DATA',
-    `The data cannot have the key ${describe(stranger)}. ${suggest(stranger, KEYS)}`,
+    `The data cannot have the key ${describe(unexpected)}. ${suggest(unexpected, KEYS)}`,
   );
 }
 

@@ -1,4 +1,4 @@
-// Learns the scale of a model's inputs from its first training data, and holds later input against it.
+// Learns the scale of a model's inputs from its first training data, and compares later input with it.
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { FedInputs } from '../model/feeds.js';
@@ -6,12 +6,12 @@ import { learntText, type Range, rangeText, type Traits } from '../model/traits.
 import type { Preprocessing } from '../types.js';
 import type { Extent } from './scan.js';
 
-/** Pixels that were not divided by 255 are off by far more, and no augmentation by nearly as much. */
+/** Inputs that are off by this factor are refused. Unscaled pixels are off by 255, and augmented ones by far less. */
 export const GROSS_FACTOR = 16;
 /** Resampling and noise overshoot a range by up to this share of it. */
 const OVERSHOOT = 0.1;
-/** One picture may be dark, or bright all over. So many are not. */
-const TELLING_COUNT = 16;
+/** From this many pictures on, it is no longer plausible that all are very dark, or bright all over. */
+const LEAST_JUDGED_IMAGES = 16;
 /** A shorter row is a list of measurements, which may well lie outside the training data's range. */
 const LEAST_IMAGE_VALUES = 256;
 
@@ -20,7 +20,7 @@ export const isUnit = (steps: Preprocessing | null): boolean =>
   [steps.mean ?? 0].flat().every((mean) => mean === 0) &&
   [steps.std ?? 1].flat().every((std) => std === 1);
 
-/** The range that bytes can come to. */
+/** The range of the floats that this preprocessing makes of bytes. */
 export function reachOf({ scale, mean = 0, std = 1 }: Preprocessing): Range {
   const ends = [0, 255 * scale].flatMap((end) => [mean].flat().flatMap((m) => [std].flat().map((s) => (end - m) / s)));
   return { min: Math.min(...ends), max: Math.max(...ends) };
@@ -42,14 +42,14 @@ export const magnitudeOf = ({ min, max }: Range): number => Math.max(-min, max);
 function isFarFrom(learnt: Range, given: Range, count: number): boolean {
   const [usual, size] = [learnt, given].map(magnitudeOf);
   if (usual === 0 || size === 0) return false;
-  const isTelling = count >= TELLING_COUNT;
+  const isTelling = count >= LEAST_JUDGED_IMAGES;
   // Noise takes one picture further below zero than a set that was merely shifted.
   const isNegative = (range: Range): boolean => range.min < -(isTelling ? 0.25 : 0.4) * usual;
   if (size > GROSS_FACTOR * usual || (learnt.min >= 0 && isNegative(given))) return true;
   return isTelling && (size < usual / GROSS_FACTOR || (isNegative(learnt) && given.min >= 0));
 }
 
-/** `extent` is that of the floats. Bytes are not checked, since the preprocessing speaks for them. */
+/** `extent` is that of the floats. Bytes are not checked, since the model's own preprocessing scales them. */
 export function requireSameScale({ inputs }: Traits, { feed }: FedInputs, extent: Extent, where: string): void {
   const isImage = feed.shape.length === 4 || elementCount(feed.shape.slice(1)) >= LEAST_IMAGE_VALUES;
   if (!inputs || feed.pixels || !isImage || !isFarFrom(inputs, extent, feed.shape[0])) return;
@@ -60,7 +60,7 @@ export function requireSameScale({ inputs }: Traits, { feed }: FedInputs, extent
   );
 }
 
-/** Records the scale of training data. A preprocessing that was only assumed goes if it cannot give such floats. */
+/** Records the scale of training data. A default preprocessing is removed if it cannot give such floats. */
 export function learnScale(traits: Traits, { feed }: FedInputs, extent: Extent): void {
   const { preprocessing } = traits;
   const isMask = extent.isTwoLevel && extent.min === 0 && extent.max === (feed.pixels ? 255 : 1);
@@ -71,7 +71,8 @@ export function learnScale(traits: Traits, { feed }: FedInputs, extent: Extent):
     ? { kind: known.kind === 'masks' ? kind : known.kind, min: Math.min(known.min, min), max: Math.max(known.max, max) }
     : { kind, min, max };
   if (traits.assumesPreprocessing && preprocessing && !feed.pixels) {
-    const isFaint = feed.shape[0] >= TELLING_COUNT && isFarFrom(reachOf(preprocessing), traits.inputs, feed.shape[0]);
+    const isFaint =
+      feed.shape[0] >= LEAST_JUDGED_IMAGES && isFarFrom(reachOf(preprocessing), traits.inputs, feed.shape[0]);
     if (isFaint || !isWithinReach(extent, preprocessing)) traits.preprocessing = null;
   }
   if (feed.pixels || !traits.preprocessing) traits.assumesPreprocessing = false;

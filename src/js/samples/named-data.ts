@@ -33,11 +33,11 @@ function isByName(value: unknown): value is Record<string, unknown> {
 export function byName(value: unknown, ports: readonly Port[], role: 'input' | 'output'): Map<string, unknown> {
   const names = ports.map(({ name }) => name);
   if (!isByName(value)) return new Map([[names[0], value]]);
-  const stranger = Object.keys(value).find((name) => !names.includes(name));
-  if (stranger === undefined) return new Map(Object.entries(value));
+  const unexpected = Object.keys(value).find((name) => !names.includes(name));
+  if (unexpected === undefined) return new Map(Object.entries(value));
   throw new ConvletError(
     'INVALID_DATA',
-    `The data name ${describe(stranger)}, which is no ${role} of the model. ${suggest(stranger, names)}`,
+    `The data name ${describe(unexpected)}, which is no ${role} of the model. ${suggest(unexpected, names)}`,
   );
 }
 

@@ -25,7 +25,7 @@ import { fitTargets, haveShape, type TargetFormat, type TargetValues } from './t
 
 export interface GivenTargets {
   values: TargetValues;
-  /** The data's own. */
+  /** The labels that came with the data, which may differ from the model's. */
   labels: readonly string[] | null;
   numberLabels?: readonly string[];
   kind?: TargetKind;
@@ -34,7 +34,7 @@ export interface GivenTargets {
 }
 
 export interface Objective {
-  /** Its traits take what the data settle. */
+  /** What the data show about the model's task is written into its traits. */
   core: Core;
   statedLoss?: LossSettings;
   /** If the model had learnt a regression before this call: its targets' range, or null if it does not tell that. */
@@ -96,7 +96,7 @@ function holdPixels({ core, learntTargets }: Objective, kind: TargetKind | undef
   throw pixelsInDoubt(`The targets are bytes of at most ${max}`);
 }
 
-/** Records the range of a regression's target images, after holding it against that of the earlier ones. */
+/** Records the range of a regression's target images, after comparing it with that of the earlier ones. */
 function settleRange({ core: { traits }, learntTargets, checksScale }: Objective, { min, max }: Range): void {
   const usual = learntTargets ? magnitudeOf(learntTargets) : 0;
   if (checksScale && usual > 0 && magnitudeOf({ min, max }) > GROSS_FACTOR * usual) {

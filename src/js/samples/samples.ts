@@ -16,7 +16,7 @@ import { type OutputForm, surveyOutput } from './output-form.js';
 import { extentInParts, extentOf, findFailing } from './scan.js';
 import { imageLayout, readTargets, requireRowsSumToOne, type TargetFormat } from './targets.js';
 
-const TELLING_VALUES = 2 ** 14;
+const FIRST_SCANNED_VALUES = 2 ** 14;
 
 /** What one loss reads. */
 export interface LossTargets {
@@ -90,8 +90,8 @@ async function checkInput(context: SampleContext, given: GivenInput, firstSample
   const count = fed.feed.shape[0];
   if (count === 0) throw new ConvletError('INVALID_DATA', 'The data hold no samples.');
 
-  // Of bytes it matters only whether they are a mask, which the start of most sets already denies.
-  let extent = extentOf(fed.data.subarray(0, TELLING_VALUES));
+  // Bytes are scanned only to find out whether they are a mask, and the first few usually show that they are not.
+  let extent = extentOf(fed.data.subarray(0, FIRST_SCANNED_VALUES));
   if (!fed.feed.pixels || extent.isTwoLevel) extent = await extentInParts(fed.data, signal);
   if (!Number.isFinite(extent.max - extent.min)) {
     throw badValue(fed.data, findNonFinite(fed.data as Float32Array), count, firstSample, 'input', 'a finite number');
@@ -100,7 +100,7 @@ async function checkInput(context: SampleContext, given: GivenInput, firstSample
     fed = asMask(fed);
     extent = { ...extent, max: 255 };
   }
-  // A stream's first piece is too little to hold the later ones against.
+  // A training stream's later pieces are not checked: its first piece is too small a sample to compare them with.
   if (checksScale && !(trainingNodes && firstSample > 0)) requireSameScale(traits, fed, extent, 'inputs');
   if (trainingNodes) learnScale(traits, fed, extent);
   return fed;

@@ -1,11 +1,11 @@
-// Finds a stream that is sorted by its targets. Shuffling within chunks cannot mix such a one, and the model would
+// Finds a stream that is sorted by its targets. Shuffling within chunks cannot mix it, and the model would
 // forget each class as the next comes.
 import { ConvletError } from '../errors.js';
 import type { Samples } from './samples.js';
 
 /** Tags and values beyond these are not looked at. */
 const MOST_COLUMNS = 64;
-/** Of a distance from 0, for chunks with equal shares of each group, to 1, for chunks with no group in common. */
+/** The distance between two chunks is 0 if they have equal shares of each group, and 1 if they have none in common. */
 const LEAST_DISTANCE = 0.25;
 
 type Counts = Map<number, number>;
@@ -34,7 +34,7 @@ function countGroups({ targets, count, format: { size } }: Samples, groupOf: Gro
   return counts;
 }
 
-/** Whether they differ by much, and by more than small counts in many groups do by chance, which a G-test tells. */
+/** Whether two chunks are far apart, and a G-test finds that chance cannot explain it. */
 function differ(...chunks: [Counts, Counts]): boolean {
   const totals = chunks.map((counts) => [...counts.values()].reduce((sum, count) => sum + count, 0));
   const groups = new Set(chunks.flatMap((counts) => [...counts.keys()]));

@@ -1,4 +1,4 @@
-// Brings targets that count a data set's labels into the terms of the model.
+// Converts targets that are indices into a data set's labels to the model's own classes, tags or values.
 import { describe, suggest } from '../checks/check.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';

@@ -27,7 +27,7 @@ function momentsOf({ targets }: Samples, units: number): { mean: number; spread:
   });
 }
 
-/** These give a scaled output for a scaled input. */
+/** Activations whose output is scaled by whatever factor their input is. */
 const keepsScale = (activation = 'linear'): boolean => ['linear', 'relu', 'leakyRelu'].includes(activation);
 
 /** The parameters of a last layer that has a bias and trains, and whose scale reaches the output. */
@@ -63,7 +63,7 @@ export async function scaleLastLayer(
         'them. Use another optimiser, or state a learning rate that suits them and leave out the `scaleTargets` option.',
     );
   }
-  // A stated rate is followed as PyTorch would, unless it is an ordinary one that could never get there.
+  // With a stated rate, training follows PyTorch's, unless that rate is too small ever to reach the targets.
   const isHopeless = size > OUT_OF_REACH && learningRate > 0 && learningRate <= HIGHEST_ORDINARY_RATE;
   if (type === 'sgd' || (hasOwnRate && !scaleTargets && !isHopeless)) return undefined;
   if (size <= LARGEST_PLAIN && !isTiny) return undefined;

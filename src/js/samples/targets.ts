@@ -68,7 +68,7 @@ export function imageLayout(shape: readonly number[], isPlanar = false): ImageLa
 
 const isShare = (value: number): boolean => value >= 0 && value <= 1;
 
-/** `loss` is complete. */
+/** Matches the targets' shape to the output. `loss` comes from `completeLoss`. */
 export function fitTargets(
   { outputs: [{ closingActivation }] }: NetworkFacts,
   form: OutputForm,
