@@ -55,7 +55,7 @@ val holdout(const val& classes, double share, uint32_t seed) {
 }
 
 EMSCRIPTEN_BINDINGS(trainer) {
-  const emscripten::class_<Standing> standing("Standing");
+  const emscripten::class_<EvaluationProgress> progress("EvaluationProgress");
   emscripten::class_<Trainer>("Trainer")
       .constructor(&make_trainer)
       .function("setData", &set_data)
@@ -68,7 +68,7 @@ EMSCRIPTEN_BINDINGS(trainer) {
       .function("cursor", &trainer_cursor)
       .function("endEpoch", &Trainer::end_epoch)
       .function("learningRate", &Trainer::learning_rate)
-      .function("standing", &Trainer::standing)
+      .function("progress", &Trainer::progress)
       .function("resume", &Trainer::resume)
       .function("confusion", &confusion)
       .function("facts", &trainer_facts);

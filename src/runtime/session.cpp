@@ -129,7 +129,7 @@ int64_t Session::missing_state_bytes(std::span<const Update> updates) const {
 }
 
 void Session::release_working_memory() {
-  leftover_ = nullptr;
+  cached_steps_ = nullptr;
   main_->release_working_memory();
   if (fallback_) fallback_->release_working_memory();
 }

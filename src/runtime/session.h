@@ -19,9 +19,9 @@ namespace convlet {
 
 class Session final : private StepOwner {
  public:
-  // What a job has compiled here, and leaves for the next one.
-  struct Leftover {
-    virtual ~Leftover() = default;
+  // The steps that a trainer has compiled here, kept for the next trainer.
+  struct CachedSteps {
+    virtual ~CachedSteps() = default;
   };
 
   // Without a fallback, `main` must support every node. The network must outlive the session, and the session all
@@ -68,7 +68,7 @@ class Session final : private StepOwner {
   void confirm_commit() { replaced_.reset(); }
 
   // There is one at most, and it goes with the working memory.
-  std::unique_ptr<Leftover>& leftover() { return leftover_; }
+  std::unique_ptr<CachedSteps>& cached_steps() { return cached_steps_; }
 
   void release_working_memory();
   int64_t held_working_bytes() const;
@@ -99,7 +99,7 @@ class Session final : private StepOwner {
   int version_;
   Log log_;
   std::vector<Variable> variables_;
-  std::unique_ptr<Leftover> leftover_;
+  std::unique_ptr<CachedSteps> cached_steps_;
 };
 
 }  // namespace convlet

@@ -15,7 +15,7 @@ namespace {
 onnx::ValueInfo batched(const std::string& name, const Shape& shape) {
   std::vector<onnx::Dimension> dimensions{{onnx::Dimension::kFree, "batch"}};
   for (const int size : shape)
-    dimensions.push_back({size, size == Flow::kFree ? text(name, "_", dimensions.size()) : ""});
+    dimensions.push_back({size, size == LayerTensor::kFree ? text(name, "_", dimensions.size()) : ""});
   return {name, ElementType::Float, dimensions};
 }
 
@@ -45,25 +45,25 @@ void vacate_output_name(onnx::Model& model) {
   }
 }
 
-void append_layers(onnx::Model& model, const Flow& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
-  std::map<std::string, Flow> flows{{"input", input}};
+void append_layers(onnx::Model& model, const LayerTensor& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
+  std::map<std::string, LayerTensor> values{{"input", input}};
   for (int index = 0; index < std::ssize(layers); ++index) {
     const LayerSpec& layer = layers[index];
     try {
       if (is_taken(model, layer.name)) fail("INVALID_OPTION", "The model has a layer or tensor of that name already.");
-      std::vector<Flow> inputs;
+      std::vector<LayerTensor> inputs;
       inputs.reserve(layer.inputs.size());
-      for (const std::string& name : layer.inputs) inputs.push_back(flows.at(name));
+      for (const std::string& name : layer.inputs) inputs.push_back(values.at(name));
       LayerWriter writer(model, layer.name, stream_key(seed, Stream::Weights, index));
-      flows[layer.name] = write_layer(writer, layer, inputs);
+      values[layer.name] = write_layer(writer, layer, inputs);
     } catch (const Error& error) {
       fail(error.code(), "Layer ", index, " (", layer.type, " \"", layer.name, "\"): ", error.message());
     }
   }
-  const Flow& last = flows.at(layers.back().name);
+  const LayerTensor& last = values.at(layers.back().name);
   LayerWriter writer(model, free_name(model, "output"), 0);
-  Flow output = writer.finish({writer.to_user_order(last), last.shape});
-  // Only a backbone's input or weight can still have the name.
+  LayerTensor output = writer.finish({writer.to_user_order(last), last.shape});
+  // The output is named "output", unless an input or a weight of the backbone has that name.
   const auto is_named = [](const auto& item) { return item.name == "output"; };
   if (output.tensor != "output" && std::none_of(model.inputs.begin(), model.inputs.end(), is_named) &&
       std::none_of(model.initializers.begin(), model.initializers.end(), is_named)) {
@@ -79,8 +79,8 @@ onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, u
   check_free_shape(input);
   onnx::Model model;
   model.inputs = {batched("input", input)};
-  const Flow flow = LayerWriter(model, "input", 0).from_user_order("input", input);
-  append_layers(model, flow, layers, seed);
+  const LayerTensor value = LayerWriter(model, "input", 0).from_user_order("input", input);
+  append_layers(model, value, layers, seed);
   return model;
 }
 
@@ -94,14 +94,14 @@ onnx::Model assemble_head(onnx::Model backbone, const Shape& shape, const std::v
   const bool is_planar = rank(shape) == 4 && onnx::is_channels_first(backbone, border.name);
   LayerWriter writer(backbone, free_name(backbone, "head_input"), 0);
   // The backbone may be in half precision; new layers never are.
-  Flow flow{writer.main_node("Cast", {border.name}, {{"to", int64_t{1}}}), {shape.begin() + 1, shape.end()}};
+  LayerTensor value{writer.main_node("Cast", {border.name}, {{"to", int64_t{1}}}), {shape.begin() + 1, shape.end()}};
   if (is_planar) {
-    flow.shape = permuted(flow.shape, {1, 2, 0});
+    value.shape = permuted(value.shape, {1, 2, 0});
   } else {
-    flow = writer.from_user_order(flow.tensor, flow.shape);
+    value = writer.from_user_order(value.tensor, value.shape);
   }
   vacate_output_name(backbone);
-  append_layers(backbone, flow, layers, seed);
+  append_layers(backbone, value, layers, seed);
   return backbone;
 }
 

@@ -28,7 +28,7 @@ struct ImageLayout {
   bool is_image() const { return planes > 0; }
 };
 
-// One sample's draw: where each point of the result lies in the original, measured from the centre in its pixels.
+// The random change to one sample. It maps each point of the result to the original, in pixels from the centre.
 struct Warp {
   float xx = 1, xy = 0, x0 = 0;
   float yx = 0, yy = 1, y0 = 0;

@@ -10,7 +10,7 @@
 namespace convlet {
 
 void check_free_shape(Shape shape) {
-  std::replace(shape.begin(), shape.end(), Flow::kFree, 1);
+  std::replace(shape.begin(), shape.end(), LayerTensor::kFree, 1);
   check_shape(shape);
 }
 
@@ -57,17 +57,17 @@ std::string LayerWriter::integers(const char* role, const Integers& values) {
   return model_.initializers.emplace_back(onnx::Tensor::from_integers(text(layer_, ":", role), shape, values)).name;
 }
 
-std::string LayerWriter::to_user_order(const Flow& flow) {
-  return flow.is_image() ? node("Transpose", {flow.tensor}, {{"perm", Integers{0, 2, 3, 1}}}) : flow.tensor;
+std::string LayerWriter::to_user_order(const LayerTensor& value) {
+  return value.is_image() ? node("Transpose", {value.tensor}, {{"perm", Integers{0, 2, 3, 1}}}) : value.tensor;
 }
 
-Flow LayerWriter::from_user_order(const std::string& tensor, const Shape& shape) {
-  Flow flow{tensor, shape};
-  if (flow.is_image()) flow.tensor = node("Transpose", {tensor}, {{"perm", Integers{0, 3, 1, 2}}});
-  return flow;
+LayerTensor LayerWriter::from_user_order(const std::string& tensor, const Shape& shape) {
+  LayerTensor value{tensor, shape};
+  if (value.is_image()) value.tensor = node("Transpose", {tensor}, {{"perm", Integers{0, 3, 1, 2}}});
+  return value;
 }
 
-Flow LayerWriter::finish(const Flow& result) {
+LayerTensor LayerWriter::finish(const LayerTensor& result) {
   if (model_.nodes.size() == first_node_) main_node("Identity", {result.tensor});
   model_.nodes.back().outputs[0] = layer_;
   return {layer_, result.shape};

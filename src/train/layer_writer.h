@@ -13,7 +13,7 @@
 namespace convlet {
 
 // A tensor between layers.
-struct Flow {
+struct LayerTensor {
   static constexpr int kFree = onnx::Dimension::kFree;
 
   std::string tensor;
@@ -48,11 +48,11 @@ class LayerWriter {
   std::string integers(const char* role, const Integers& values);
 
   // Between an image's NCHW tensor and the user's order of axes; other tensors pass unchanged.
-  std::string to_user_order(const Flow& flow);
-  Flow from_user_order(const std::string& tensor, const Shape& shape);
+  std::string to_user_order(const LayerTensor& value);
+  LayerTensor from_user_order(const std::string& tensor, const Shape& shape);
 
   // Gives the result the layer's name.
-  Flow finish(const Flow& result);
+  LayerTensor finish(const LayerTensor& result);
 
  private:
   std::string add_node(std::string name, const char* op_type, std::vector<std::string> inputs, Attributes attributes);

@@ -18,14 +18,14 @@ const layers::LayerType* find_type(const std::string& name) {
 
 }  // namespace
 
-Flow write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<Flow>& inputs) {
+LayerTensor write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<LayerTensor>& inputs) {
   const layers::LayerType* type = find_type(layer.type);
   expect(type != nullptr, "the package names only known layers");
-  Flow flow = type->write(out, layer, inputs);
-  flow.tensor = layers::activate(out, layer, flow);
+  LayerTensor value = type->write(out, layer, inputs);
+  value.tensor = layers::activate(out, layer, value);
   layer.require_all_read();
-  check_free_shape(flow.shape);
-  return out.finish(flow);
+  check_free_shape(value.shape);
+  return out.finish(value);
 }
 
 }  // namespace convlet

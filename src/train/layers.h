@@ -7,6 +7,6 @@
 namespace convlet {
 
 // Fails with the cause if the layer does not fit its inputs; the caller names the layer.
-Flow write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<Flow>& inputs);
+LayerTensor write_layer(LayerWriter& out, const LayerSpec& layer, const std::vector<LayerTensor>& inputs);
 
 }  // namespace convlet

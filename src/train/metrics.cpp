@@ -52,7 +52,7 @@ int add_output(Value value) {
   return static_cast<int>(value.graph->outputs.size()) - 1;
 }
 
-std::span<const float> read_output(const Metrics::Step& step, int output) {
+std::span<const float> read_output(const Metrics::FinishedStep& step, int output) {
   return step.executable.output(step.run, output);
 }
 
@@ -69,13 +69,13 @@ Metrics::Metrics(std::vector<Loss> losses, bool with_confusion) : losses_(std::m
   for (const Loss& loss : losses_) confusions_.emplace_back(with_confusion ? confusion_size(loss) : 0);
 }
 
-float Metrics::total_loss(const Step& step) const {
+float Metrics::total_loss(const FinishedStep& step) const {
   float total = 0;
   for (size_t i = 0; i < losses_.size(); ++i) total += losses_[i].weight * read_output(step, step.outputs[i].mean)[0];
   return total;
 }
 
-void Metrics::add(const Step& step, std::vector<Tally>& tallies) {
+void Metrics::add(const FinishedStep& step, std::vector<Tally>& tallies) {
   tallies.resize(losses_.size());
   for (size_t i = 0; i < losses_.size(); ++i) {
     const Loss& loss = losses_[i];

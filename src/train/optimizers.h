@@ -41,7 +41,7 @@ struct StepFactors {
   T shrink;      // AdamW's factor on the weights
 };
 
-// `age` counts the updates before this one.
+// `age` is the number of updates that these parameters have had before this one.
 StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t age);
 
 // Empty gradients stay empty.

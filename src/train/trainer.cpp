@@ -25,7 +25,7 @@ Trainer::~Trainer() {
   session_.confirm_commit();
   // Read-backs hold buffers on the device, and cost little to make.
   for (auto& [batch_size, step] : steps_->by_batch_size) step.runs.clear();
-  session_.leftover() = steps_->hold_weights ? nullptr : std::move(steps_);
+  session_.cached_steps() = steps_->hold_weights ? nullptr : std::move(steps_);
 }
 
 void Trainer::set_data(std::unique_ptr<SampleSource> source, int64_t first) {
@@ -49,9 +49,9 @@ int Trainer::next_batch_size() const {
   return left > 0 ? std::min(left, settings_.batch_size) : settings_.batch_size;
 }
 
-// Empty unless the previous trainer had the same recipe, and the parameters of each group still have one age.
-Trainer::Compiled Trainer::inherited(int batch_size) {
-  auto* previous = dynamic_cast<Steps*>(session_.leftover().get());
+// Empty unless the previous trainer had the same recipe, and the parameters of each group still have equal numbers of updates.
+Trainer::CompiledStep Trainer::take_cached(int batch_size) {
+  auto* previous = dynamic_cast<CompiledSteps*>(session_.cached_steps().get());
   if (previous == nullptr || previous->recipe != settings_.recipe) return {};
   for (const ParameterGroup& group : previous->by_batch_size[batch_size].signature.groups) {
     for (const int parameter : group.parameters) {
@@ -61,10 +61,10 @@ Trainer::Compiled Trainer::inherited(int batch_size) {
   return std::move(previous->by_batch_size[batch_size]);
 }
 
-Trainer::Compiled& Trainer::compiled(int batch_size) {
+Trainer::CompiledStep& Trainer::compiled(int batch_size) {
   const MemoryScope scope(session_.network().memory());
-  Compiled& entry = steps_->by_batch_size[batch_size];
-  if (!entry.executable) entry = inherited(batch_size);
+  CompiledStep& entry = steps_->by_batch_size[batch_size];
+  if (!entry.executable) entry = take_cached(batch_size);
   if (!entry.executable) {
     StepGraph step = build_step(session_, settings_.recipe, batch_size);
     steps_->hold_weights = step.holds_weights;
@@ -80,19 +80,19 @@ bool Trainer::submit() {
   const MemoryScope scope(session_.network().memory());
   if (remaining() == 0 || !ready()) return false;
   const int count = next_batch_size();
-  Compiled& step = compiled(count);
+  CompiledStep& step = compiled(count);
   if (in_flight_ == kMaxInFlight || (in_flight_ > 0 && step.executable->is_split())) return false;
 
-  // An idle ring starts over, so that a back end that finishes at once keeps using one warm batch.
+  // When no step is pending the ring restarts, so that a back end which finishes at once reuses one batch in its cache.
   if (in_flight_ == 0) oldest_ = 0;
   const int place = (oldest_ + in_flight_) % kMaxInFlight;
-  Flight& flight = ring_[place];
-  flight.step = &step;
-  flight.batch.fill(*source_, std::span(order_).subspan(cursor_->position - first_, count));
+  PendingStep& pending = ring_[place];
+  pending.step = &step;
+  pending.batch.fill(*source_, std::span(order_).subspan(cursor_->position - first_, count));
   if (settings_.augmentation.is_active()) {
-    flight.batch.augment(settings_.augmentation, stream_key(settings_.seed, Stream::Augmentation, cursor_->step));
+    pending.batch.augment(settings_.augmentation, stream_key(settings_.seed, Stream::Augmentation, cursor_->step));
   }
-  set_inputs(flight);
+  set_inputs(pending);
   step.executable->start(step.runs[place], inputs_);
 
   ++in_flight_;
@@ -105,8 +105,8 @@ bool Trainer::submit() {
 }
 
 // In the order that StepSignature gives.
-void Trainer::set_inputs(const Flight& flight) {
-  const StepSignature& signature = flight.step->signature;
+void Trainer::set_inputs(const PendingStep& pending) {
+  const StepSignature& signature = pending.step->signature;
   inputs_.clear();
   scalars_.resize(3 * signature.groups.size());
   size_t used = 0;
@@ -115,10 +115,10 @@ void Trainer::set_inputs(const Flight& flight) {
     inputs_.push_back(std::as_bytes(std::span(scalars_).subspan(used, values.size())));
     used += values.size();
   };
-  for (int index = 0; index < std::ssize(settings_.recipe.feeds); ++index) inputs_.push_back(flight.batch.input(index));
+  for (int index = 0; index < std::ssize(settings_.recipe.feeds); ++index) inputs_.push_back(pending.batch.input(index));
   random_key_ = stream_key(settings_.seed, Stream::Dropout, cursor_->step);
   inputs_.push_back(std::as_bytes(std::span(&random_key_, 1)));
-  for (const int index : signature.targets) inputs_.push_back(std::as_bytes(flight.batch.target(index)));
+  for (const int index : signature.targets) inputs_.push_back(std::as_bytes(pending.batch.target(index)));
 
   const std::optional<Optimizer>& optimizer = settings_.recipe.optimizer;
   if (!optimizer) return;
@@ -131,11 +131,11 @@ void Trainer::set_inputs(const Flight& flight) {
 
 void Trainer::collect() {
   while (in_flight_ > 0) {
-    const Flight& flight = ring_[oldest_];
-    Executable& executable = *flight.step->executable;
-    Executable::Run& run = flight.step->runs[oldest_];
+    const PendingStep& pending = ring_[oldest_];
+    Executable& executable = *pending.step->executable;
+    Executable::Run& run = pending.step->runs[oldest_];
     if (!executable.poll(run)) return;
-    const Metrics::Step finished{executable, run, flight.step->signature.metrics, flight.batch};
+    const Metrics::FinishedStep finished{executable, run, pending.step->signature.metrics, pending.batch};
     const float loss = metrics_.total_loss(finished);
     if (trains() && !std::isfinite(loss)) {
       fail("DIVERGED", "the loss became ", std::isnan(loss) ? "NaN" : "infinite", " at step ",
@@ -154,16 +154,16 @@ std::vector<float> Trainer::take_losses() {
   return taken;
 }
 
-Standing Trainer::standing() const {
+EvaluationProgress Trainer::progress() const {
   Cursor collected = *cursor_;
   collected.step -= in_flight_;
   for (int i = 0; i < in_flight_; ++i) collected.position -= ring_[(oldest_ + i) % kMaxInFlight].batch.count();
   return {collected, metrics_};
 }
 
-void Trainer::resume(const Standing& standing) {
-  *cursor_ = standing.cursor;
-  metrics_ = standing.metrics;
+void Trainer::resume(const EvaluationProgress& progress) {
+  *cursor_ = progress.cursor;
+  metrics_ = progress.metrics;
 }
 
 void Trainer::end_epoch() { *cursor_ = {cursor_->step, cursor_->epoch + 1}; }

@@ -28,7 +28,7 @@ struct TrainerSettings {
 };
 
 // How far an evaluation has come, counting only the steps that were collected.
-struct Standing {
+struct EvaluationProgress {
   Cursor cursor;
   Metrics metrics;
 };
@@ -40,7 +40,7 @@ class Trainer {
   Trainer(Session& session, TrainerSettings settings);
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
-  // Leaves its steps with the session, so that a series of short fits compiles only once.
+  // Caches its compiled steps in the session, so that a series of short fits compiles only once.
   ~Trainer();
 
   // `source` holds the samples from position `first` of the epoch on. Steps start at the cursor's position.
@@ -58,41 +58,41 @@ class Trainer {
 
   // The loss of each step that was collected since the last call.
   std::vector<float> take_losses();
-  // The session's when training; this trainer's own when evaluating.
+  // When training, this is the session's cursor. An evaluation has its own.
   Cursor& cursor() { return *cursor_; }
   void end_epoch();
   double learning_rate() const;  // of the latest step
   const Metrics& metrics() const { return metrics_; }
   // When evaluating: lets a trainer on another session go on from here.
-  Standing standing() const;
-  void resume(const Standing& standing);
-  // The next step's, or the latest one's at the end of the data.
+  EvaluationProgress progress() const;
+  void resume(const EvaluationProgress& progress);
+  // The executable of the next step, or of the latest one if the data are used up.
   Executable& executable() { return *compiled(next_batch_size()).executable; }
 
  private:
-  struct Compiled {
+  struct CompiledStep {
     std::unique_ptr<Executable> executable;
     StepSignature signature;
-    std::vector<Executable::Run> runs;  // by place in the ring
+    std::vector<Executable::Run> runs;  // one for each position in `ring_`
   };
 
-  struct Steps : Session::Leftover {
+  struct CompiledSteps : Session::CachedSteps {
     StepRecipe recipe;
-    std::map<int, Compiled> by_batch_size;
+    std::map<int, CompiledStep> by_batch_size;
     bool hold_weights = false;
   };
 
-  // A step in flight.
-  struct Flight {
-    Compiled* step = nullptr;
+  // A step that has been submitted and not yet collected.
+  struct PendingStep {
+    CompiledStep* step = nullptr;
     Batch batch;
   };
 
   bool trains() const { return settings_.recipe.optimizer.has_value(); }
   int next_batch_size() const;
-  Compiled& compiled(int batch_size);
-  Compiled inherited(int batch_size);
-  void set_inputs(const Flight& flight);
+  CompiledStep& compiled(int batch_size);
+  CompiledStep take_cached(int batch_size);
+  void set_inputs(const PendingStep& pending);
 
   Session& session_;
   TrainerSettings settings_;
@@ -103,8 +103,8 @@ class Trainer {
   int64_t first_ = 0;
   std::vector<int> order_;
 
-  std::unique_ptr<Steps> steps_ = std::make_unique<Steps>();
-  std::vector<Flight> ring_;
+  std::unique_ptr<CompiledSteps> steps_ = std::make_unique<CompiledSteps>();
+  std::vector<PendingStep> ring_;
   int oldest_ = 0;
   int in_flight_ = 0;
   std::vector<float> scalars_;

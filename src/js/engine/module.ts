@@ -300,7 +300,7 @@ export interface SampleSource {
 }
 
 /** How far an evaluation has come. */
-export type Standing = Handle;
+export type EvaluationProgress = Handle;
 
 export interface Trainer extends Handle {
   setData(source: SampleSource, first: number): void;
@@ -314,8 +314,8 @@ export interface Trainer extends Handle {
   endEpoch(): void;
   learningRate(): number;
   confusion(loss: number): Float64Array;
-  standing(): Standing;
-  resume(standing: Standing): void;
+  progress(): EvaluationProgress;
+  resume(progress: EvaluationProgress): void;
   facts(): ExecutableFacts;
 }
 

@@ -6,7 +6,7 @@ import type {
   ExecutableFacts,
   SampleSource,
   Session,
-  Standing,
+  EvaluationProgress,
   Trainer,
   TrainerSettings,
 } from '../engine/module.js';
@@ -51,7 +51,7 @@ export class Stepper {
   #unreportedStep = 0;
   /** Its cursor when it was last detached, which a replay must reach. */
   #reached?: Cursor;
-  #standing?: Standing;
+  #progress?: EvaluationProgress;
   #depth!: QueueDepth;
   #lastSubmitted = 0;
   /** Whether the session has changes that the network's checkpoint lacks. */
@@ -167,7 +167,7 @@ export class Stepper {
     if (!trainer) return;
     this.#gatherLosses();
     this.#reached = this.cursor();
-    if (!this.#settings.optimizer) this.#standing = trainer.standing();
+    if (!this.#settings.optimizer) this.#progress = trainer.progress();
     trainer.delete();
     this.#trainer = undefined;
   }
@@ -176,8 +176,8 @@ export class Stepper {
     const session = this.#sessions.get(backend);
     if (this.#isResetUncommitted) session.resetOptimizer();
     const trainer = new this.#sessions.engine.module.Trainer(session, this.#settings);
-    if (this.#standing) trainer.resume(this.#standing);
-    this.#forgetStanding();
+    if (this.#progress) trainer.resume(this.#progress);
+    this.#forgetProgress();
     if (this.#data) trainer.setData(this.#data.source, this.#data.first);
     [this.#backend, this.#session, this.#trainer] = [backend, session, trainer];
     this.#depth = new QueueDepth(performance.now());
@@ -190,12 +190,12 @@ export class Stepper {
     this.failure ??= failure;
     this.#trainer?.delete();
     this.#trainer = undefined;
-    this.#forgetStanding();
+    this.#forgetProgress();
   }
 
-  #forgetStanding(): void {
-    this.#standing?.delete();
-    this.#standing = undefined;
+  #forgetProgress(): void {
+    this.#progress?.delete();
+    this.#progress = undefined;
   }
 
   /** Starts at most `steps`. Returns whether it had to stop before the time `end`, to wait for the device. */

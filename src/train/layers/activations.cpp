@@ -17,16 +17,16 @@ std::string gelu(LayerWriter& out, const std::string& x) {
 }
 
 // Before opset 13, Softmax acts on all axes from the one that it names.
-std::string softmax(LayerWriter& out, const Flow& flow) {
-  if (flow.is_image() && out.opset() >= 13) return out.node("Softmax", {flow.tensor}, {{"axis", int64_t{1}}});
-  const std::string shares = out.node("Softmax", {out.to_user_order(flow)}, {{"axis", int64_t{rank(flow.shape)}}});
-  return out.from_user_order(shares, flow.shape).tensor;
+std::string softmax(LayerWriter& out, const LayerTensor& value) {
+  if (value.is_image() && out.opset() >= 13) return out.node("Softmax", {value.tensor}, {{"axis", int64_t{1}}});
+  const std::string shares = out.node("Softmax", {out.to_user_order(value)}, {{"axis", int64_t{rank(value.shape)}}});
+  return out.from_user_order(shares, value.shape).tensor;
 }
 
 }  // namespace
 
-std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow) {
-  const std::string& x = flow.tensor;
+std::string activate(LayerWriter& out, const LayerSpec& layer, const LayerTensor& value) {
+  const std::string& x = value.tensor;
   const std::string name = layer.word("activation", "linear");
   const float negative_slope = layer.number("negativeSlope", 0.01F);
   if (name == "relu") return out.node("Relu", {x});
@@ -46,7 +46,7 @@ std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow)
   if (name == "softsign") return out.node("Softsign", {x});
   if (name == "mish") return out.node("Mul", {x, out.node("Tanh", {out.node("Softplus", {x})})});
   if (name == "gelu") return gelu(out, x);
-  if (name == "softmax") return softmax(out, flow);
+  if (name == "softmax") return softmax(out, value);
   expect(name == "linear", "the package names only known activations");
   return x;
 }

@@ -9,7 +9,7 @@ int checked_size(int64_t size) {
   return static_cast<int>(size);
 }
 
-const Flow& image_input(const Inputs& in) {
+const LayerTensor& image_input(const LayerInputs& in) {
   if (!in[0].is_image()) {
     fail("SHAPE_MISMATCH", "It needs an image of [height, width, channels], but its input has the shape ", in[0].shape,
          ". Move it before the layer that flattens, or add a reshape layer.");

@@ -12,11 +12,11 @@
 
 namespace convlet::layers {
 
-using Inputs = std::vector<Flow>;
+using LayerInputs = std::vector<LayerTensor>;
 
 struct LayerType {
   std::string_view name;
-  Flow (*write)(LayerWriter&, const LayerSpec&, const Inputs&);
+  LayerTensor (*write)(LayerWriter&, const LayerSpec&, const LayerInputs&);
 };
 
 std::span<const LayerType> window_types();
@@ -25,12 +25,12 @@ std::span<const LayerType> shape_types();
 std::span<const LayerType> merge_types();
 
 // Applies the layer's activation to its result.
-std::string activate(LayerWriter& out, const LayerSpec& layer, const Flow& flow);
+std::string activate(LayerWriter& out, const LayerSpec& layer, const LayerTensor& value);
 
 constexpr std::array<const char*, 2> kAxisNames{"height", "width"};
 
 // These fail with a message for the user.
 int checked_size(int64_t size);
-const Flow& image_input(const Inputs& in);
+const LayerTensor& image_input(const LayerInputs& in);
 
 }  // namespace convlet::layers

@@ -9,7 +9,7 @@ namespace {
 
 constexpr float kNormEpsilon = 1e-5F;
 
-Flow dense(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor dense(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   Shape shape = in[0].shape;
   const int units = layer.integer("units", 0);
   const bool use_bias = layer.flag("useBias", true);
@@ -23,7 +23,7 @@ Flow dense(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return out.from_user_order(product, shape);
 }
 
-// ONNX needs both. One that the layer lacks is computed, so that it is not taken for a weight.
+// ONNX needs both gamma and beta. One that the layer lacks is made by a node, so that it is not taken for a weight.
 std::array<std::string, 2> affine_weights(LayerWriter& out, const LayerSpec& layer, int channels) {
   const auto vector = [&](const char* role, bool is_learnt, float value) {
     if (is_learnt) return out.weights(role, channels, value);
@@ -33,7 +33,7 @@ std::array<std::string, 2> affine_weights(LayerWriter& out, const LayerSpec& lay
   return {vector("gamma", layer.flag("scale", true), 1), vector("beta", layer.flag("center", true), 0)};
 }
 
-Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor batch_norm(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = in[0];
   // ONNX normalises axis 1, where the channels of vectors and images are already.
   const Attributes swap{{"perm", Integers{0, 2, 1}}};
@@ -47,7 +47,7 @@ Flow batch_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {rank(shape) == 2 ? out.node("Transpose", {tensor}, swap) : tensor, shape};
 }
 
-Flow layer_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor layer_norm(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   out.require_opset(17, "Layer normalisation");
   const auto [gamma, beta] = affine_weights(out, layer, in[0].shape.back());
   return out.from_user_order(out.main_node("LayerNormalization", {out.to_user_order(in[0]), gamma, beta},
@@ -55,13 +55,13 @@ Flow layer_norm(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
                              in[0].shape);
 }
 
-Flow prelu(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor prelu(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   Shape shape = in[0].shape;
   for (const int axis : layer.integers("sharedAxes")) {
     if (axis > rank(shape)) fail("INVALID_OPTION", "Its sharedAxes must be from 1 to ", rank(shape), ".");
     shape[axis - 1] = 1;
   }
-  if (shape[0] == Flow::kFree || (in[0].is_image() && shape[1] == Flow::kFree)) {
+  if (shape[0] == LayerTensor::kFree || (in[0].is_image() && shape[1] == LayerTensor::kFree)) {
     fail("SHAPE_MISMATCH", "It has a slope for each pixel, but its input has no fixed size. Set sharedAxes: [1, 2].");
   }
   std::string alpha = out.floats("alpha", shape, std::vector<float>(element_count(shape)));
@@ -69,7 +69,7 @@ Flow prelu(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {out.main_node("PRelu", {in[0].tensor, alpha}), in[0].shape};
 }
 
-Flow rescaling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor rescaling(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   const auto per_channel = [&](const char* role) {
     std::vector<float> values = layer.numbers(role);
     if (values.empty()) values = {0};
@@ -84,13 +84,13 @@ Flow rescaling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {out.node("Add", {scaled, per_channel("offset")}), in[0].shape};
 }
 
-Flow dropout(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor dropout(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   const float rate = layer.number("rate", 0);
   if (out.opset() < 12) return {out.main_node("Dropout", {in[0].tensor}, {{"ratio", rate}}), in[0].shape};
   return {out.main_node("Dropout", {in[0].tensor, out.floats("rate", {}, {rate})}), in[0].shape};
 }
 
-Flow pass_through(LayerWriter& /*out*/, const LayerSpec& /*layer*/, const Inputs& in) { return in[0]; }
+LayerTensor pass_through(LayerWriter& /*out*/, const LayerSpec& /*layer*/, const LayerInputs& in) { return in[0]; }
 
 constexpr auto kFeatureTypes = std::to_array<LayerType>({
     {"dense", dense},

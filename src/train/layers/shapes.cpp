@@ -9,21 +9,21 @@
 namespace convlet::layers {
 namespace {
 
-int fixed_element_count(const Flow& flow) {
-  if (std::find(flow.shape.begin(), flow.shape.end(), Flow::kFree) != flow.shape.end()) {
+int fixed_element_count(const LayerTensor& value) {
+  if (std::find(value.shape.begin(), value.shape.end(), LayerTensor::kFree) != value.shape.end()) {
     fail("SHAPE_MISMATCH",
          "It needs to know its input's size. Give the model's input a height and width, or use a "
          "global pool.");
   }
-  return element_count(flow.shape);
+  return element_count(value.shape);
 }
 
-Flow flatten(LayerWriter& out, const LayerSpec& /*layer*/, const Inputs& in) {
+LayerTensor flatten(LayerWriter& out, const LayerSpec& /*layer*/, const LayerInputs& in) {
   const int count = fixed_element_count(in[0]);
   return {out.main_node("Flatten", {out.to_user_order(in[0])}), {count}};
 }
 
-Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor reshape(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   const int count = fixed_element_count(in[0]);
   const Shape stated = layer.integers("targetShape");
   Shape shape = stated;
@@ -43,7 +43,7 @@ Flow reshape(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
                              shape);
 }
 
-Flow permute(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor permute(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   const std::vector<int> dims = layer.integers("dims");
   if (rank(dims) != rank(in[0].shape)) {
     fail("SHAPE_MISMATCH", "Its dims ", dims, " do not name each axis of its input of shape ", in[0].shape, ".");
@@ -54,14 +54,14 @@ Flow permute(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
     order.push_back(axis);
     shape.push_back(in[0].shape[axis - 1]);
   }
-  if (shape.back() == Flow::kFree) {
+  if (shape.back() == LayerTensor::kFree) {
     fail("SHAPE_MISMATCH",
          "It moves an axis of no fixed size to the channels. Give the model's input a height and width.");
   }
   return out.from_user_order(out.main_node("Transpose", {out.to_user_order(in[0])}, {{"perm", order}}), shape);
 }
 
-Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor up_sampling(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const Pair size = layer.pair("size", {2, 2});
   const bool bilinear = layer.word("interpolation", "nearest") == "bilinear";
@@ -69,7 +69,7 @@ Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   std::vector<float> scales{1, 1};
   for (int axis = 0; axis < 2; ++axis) {
     scales.push_back(static_cast<float>(size[axis]));
-    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * size[axis]);
+    if (shape[axis] != LayerTensor::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * size[axis]);
   }
   Attributes attributes{{"mode", std::string(bilinear ? "linear" : "nearest")}};
   if (bilinear && half_pixel) out.require_opset(11, "Bilinear upsampling");
@@ -87,7 +87,7 @@ Flow up_sampling(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 // The channels of a block are ordered as in TensorFlow: row, column, then channel.
-Flow depth_to_space(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor depth_to_space(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const int block = layer.integer("blockSize", 1);
   if (shape[2] % (block * block) != 0) {
@@ -96,32 +96,32 @@ Flow depth_to_space(LayerWriter& out, const LayerSpec& layer, const Inputs& in) 
   }
   shape[2] /= block * block;
   for (int axis = 0; axis < 2; ++axis) {
-    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * block);
+    if (shape[axis] != LayerTensor::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * block);
   }
   return {out.main_node("DepthToSpace", {tensor}, {{"blocksize", int64_t{block}}}), shape};
 }
 
-Flow zero_padding(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor zero_padding(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const auto [before, after] = layer.margins("padding");
   Integers pads(8);
   for (int axis = 0; axis < 2; ++axis) {
     pads[axis + 2] = before[axis];
     pads[axis + 6] = after[axis];
-    if (shape[axis] != Flow::kFree) shape[axis] = checked_size(shape[axis] + pads[axis + 2] + pads[axis + 6]);
+    if (shape[axis] != LayerTensor::kFree) shape[axis] = checked_size(shape[axis] + pads[axis + 2] + pads[axis + 6]);
   }
   if (out.opset() < 11) return {out.main_node("Pad", {tensor}, {{"pads", pads}}), shape};
   return {out.main_node("Pad", {tensor, out.integers("pads", pads)}), shape};
 }
 
-Flow cropping(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor cropping(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   out.require_opset(10, "Cropping");
   const auto [before, after] = layer.margins("cropping");
   Integers ends;
   for (int axis = 0; axis < 2; ++axis) {
     ends.push_back(after[axis] > 0 ? -after[axis] : std::numeric_limits<int>::max());
-    if (shape[axis] == Flow::kFree) continue;
+    if (shape[axis] == LayerTensor::kFree) continue;
     const int left = shape[axis] - before[axis] - after[axis];
     if (left < 1)
       fail("SHAPE_MISMATCH", "It leaves nothing of its input's ", kAxisNames[axis], " of ", shape[axis], ".");

@@ -39,13 +39,13 @@ Attributes slide(const LayerWindow& window, Shape& shape) {
     pads[axis] = window.padding.before[axis];
     pads[axis + 2] = window.padding.after[axis];
     if (window.same_padding) {
-      pads_are_known = pads_are_known && (size != Flow::kFree || stride == 1);
-      const int last_step = size == Flow::kFree ? 1 : (size - 1) % stride + 1;
+      pads_are_known = pads_are_known && (size != LayerTensor::kFree || stride == 1);
+      const int last_step = size == LayerTensor::kFree ? 1 : (size - 1) % stride + 1;
       const int64_t total = std::max<int64_t>(window.reach(axis) - last_step, 0);
       pads[axis] = total / 2;
       pads[axis + 2] = total - total / 2;
     }
-    if (size == Flow::kFree) continue;
+    if (size == LayerTensor::kFree) continue;
     const int64_t padded = size + pads[axis] + pads[axis + 2];
     if (padded < window.reach(axis)) {
       fail("SHAPE_MISMATCH", "Its window spans a ", kAxisNames[axis], " of ", window.reach(axis),
@@ -82,7 +82,7 @@ std::string write_convolution(LayerWriter& out, const char* op_type, const Layer
   return out.main_node(op_type, std::move(inputs), std::move(attributes));
 }
 
-Flow convolution(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor convolution(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const int channels = shape[2];
   const bool depthwise = layer.type == "depthwiseConv2d";
@@ -97,7 +97,7 @@ Flow convolution(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
 }
 
 // With 'same' padding the result is the input's size times the stride, as in Keras.
-Flow transposed_convolution(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor transposed_convolution(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const LayerWindow window = kernel_window(layer);
   const int filters = layer.integer("filters", 0);
@@ -113,7 +113,7 @@ Flow transposed_convolution(LayerWriter& out, const LayerSpec& layer, const Inpu
       pads[axis + 2] = std::max<int64_t>(excess, 0) - pads[axis];
       extra[axis] = std::max<int64_t>(-excess, 0);
     }
-    if (shape[axis] == Flow::kFree) continue;
+    if (shape[axis] == LayerTensor::kFree) continue;
     const int64_t size = int64_t{shape[axis] - 1} * window.strides[axis] + window.reach(axis) + extra[axis] -
                          pads[axis] - pads[axis + 2];
     if (size < 1) fail("SHAPE_MISMATCH", "Its padding leaves nothing of the result's ", kAxisNames[axis], ".");
@@ -128,7 +128,7 @@ Flow transposed_convolution(LayerWriter& out, const LayerSpec& layer, const Inpu
           shape};
 }
 
-Flow pool(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor pool(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const Pair size = layer.pair("poolSize", {2, 2});
   const LayerWindow window(layer, size, size);
@@ -141,7 +141,7 @@ Flow pool(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
   return {out.main_node(layer.type == "maxPool2d" ? "MaxPool" : "AveragePool", {tensor}, std::move(attributes)), shape};
 }
 
-Flow global_pool(LayerWriter& out, const LayerSpec& layer, const Inputs& in) {
+LayerTensor global_pool(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   const auto& [tensor, shape] = image_input(in);
   const std::string pooled =
       out.main_node(layer.type == "globalMaxPool2d" ? "GlobalMaxPool" : "GlobalAveragePool", {tensor});
