@@ -14,9 +14,9 @@ class CastKernel final : public Kernel {
         count_(element_count(operands.out[0].shape)),
         widens_bytes_(from_ == ElementType::Uint8 && to_ == ElementType::Float) {}
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     // Widening bytes is so light that only a long run is worth another thread.
-    crew.ranges(count_, widens_bytes_ ? 8 * kTaskFloats : kTaskFloats, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(count_, widens_bytes_ ? 8 * kTaskFloats : kTaskFloats, [&](int begin, int end, float* /*local*/) {
       for (int i = widens_bytes_ ? widen_bytes(begin, end) : begin; i < end; ++i) convert(i);
     });
   }

@@ -12,7 +12,7 @@
 namespace convlet::simd {
 namespace {
 
-std::unique_ptr<Method> make_method(const Correlation& c) {
+std::unique_ptr<CorrelationMethod> make_method(const Correlation& c) {
   if (suits_depthwise_method(c)) return make_depthwise_method(c);
   return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c)
                                                                          : make_direct_method(c);
@@ -42,26 +42,26 @@ class ConvolutionKernel final : public Kernel {
     if (is_constant_) {
       probe::note(Choice::Prepacked);
       packed_ = Memory(packed_size);
-      pack(operands.in[1].constant, packed_.data(), Crew{});
+      pack(operands.in[1].constant, packed_.data(), Executor{});
     } else {
       shared_size = packed_size;
     }
   }
 
-  void run(const Crew& crew) override {
-    if (!is_constant_) pack(*filter_, crew.shared, crew);
-    const float* packed = is_constant_ ? packed_.data() : crew.shared;
+  void run(const Executor& executor) override {
+    if (!is_constant_) pack(*filter_, executor.shared, executor);
+    const float* packed = is_constant_ ? packed_.data() : executor.shared;
     for (const auto& method : methods_) {
-      method->run(*input_, packed, *output_, epilogue_, with_rest_, crew);
+      method->run(*input_, packed, *output_, epilogue_, with_rest_, executor);
       packed += method->packed_size;
     }
-    if (!with_rest_) epilogue_.apply_rest(crew);
+    if (!with_rest_) epilogue_.apply_rest(executor);
   }
 
  private:
-  void pack(const float* filter, float* packed, const Crew& crew) const {
+  void pack(const float* filter, float* packed, const Executor& executor) const {
     for (const auto& method : methods_) {
-      method->pack(filter, packed, crew);
+      method->pack(filter, packed, executor);
       packed += method->packed_size;
     }
   }
@@ -72,7 +72,7 @@ class ConvolutionKernel final : public Kernel {
   bool is_constant_;  // the filter
   bool with_rest_;    // the tasks apply the rest of the epilogue, which otherwise takes a loop of its own
   Epilogue epilogue_;
-  std::vector<std::unique_ptr<Method>> methods_;
+  std::vector<std::unique_ptr<CorrelationMethod>> methods_;
   Memory packed_;
 };
 

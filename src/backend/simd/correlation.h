@@ -28,14 +28,14 @@ struct Correlation {
 };
 
 // A way to compute a correlation.
-class Method {
+class CorrelationMethod {
  public:
-  virtual ~Method() = default;
+  virtual ~CorrelationMethod() = default;
   // Rearranges the filter into packed_size floats. Uses no scratch.
-  virtual void pack(const float* filter, float* packed, const Crew& crew) const = 0;
-  // Applies the epilogue's Finish. If `whole_pixels`, then `with_rest` also has the rest applied to each block.
+  virtual void pack(const float* filter, float* packed, const Executor& executor) const = 0;
+  // Applies the epilogue's BiasAndClamp. If `whole_pixels`, then `with_rest` also has the rest applied to each block.
   virtual void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
-                   const Crew& crew) const = 0;
+                   const Executor& executor) const = 0;
 
   int64_t packed_size = 0;
   int64_t local_size = 0;
@@ -45,9 +45,9 @@ class Method {
   bool reads_weights = false;
 };
 
-std::unique_ptr<Method> make_direct_method(const Correlation& correlation);
-std::unique_ptr<Method> make_winograd_method(const Correlation& correlation);
+std::unique_ptr<CorrelationMethod> make_direct_method(const Correlation& correlation);
+std::unique_ptr<CorrelationMethod> make_winograd_method(const Correlation& correlation);
 bool suits_depthwise_method(const Correlation& correlation);
-std::unique_ptr<Method> make_depthwise_method(const Correlation& correlation);
+std::unique_ptr<CorrelationMethod> make_depthwise_method(const Correlation& correlation);
 
 }  // namespace convlet::simd

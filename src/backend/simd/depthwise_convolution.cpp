@@ -9,37 +9,37 @@ namespace convlet::simd {
 namespace {
 
 constexpr int kTilePixels = 4;
-// The output that gets the rest of its epilogue at one time, while it is still in L1.
+// The rest of the epilogue is applied to this much of the output at a time, while it is still in L1.
 constexpr int kBandFloats = 2048;
 
 // What the tiles of one row of the output share. Steps are in floats.
-struct Line {
+struct RowLayout {
   int channels;
   int rows;          // of taps that are inside the image
   int row_step;      // of the input, from one row of taps to the next
   int weights_step;  // likewise
   int vector_step;   // of the weights, from four channels to the next
   int output_step;   // from pixel to pixel
-  Finish finish;
+  BiasAndClamp bias_and_clamp;
 };
 
 // All channels of kPixels outputs. The last vector of channels overlaps the one before it.
 template <int kTaps, int kStride, int kPixels>
-[[gnu::noinline]] void run_tile(const Line& shared, const float* corner, const float* filter, float* output) {
-  const Line line = shared;  // a copy cannot alias the stores
-  for (int next = 0; next < line.channels; next += 4, filter += line.vector_step) {
-    const int channel = std::min(next, line.channels - 4);
-    const Vec bias = line.finish.bias ? load(line.finish.bias + channel) : Vec{};
+[[gnu::noinline]] void run_tile(const RowLayout& shared, const float* corner, const float* filter, float* output) {
+  const RowLayout layout = shared;  // a copy cannot alias the stores
+  for (int next = 0; next < layout.channels; next += 4, filter += layout.vector_step) {
+    const int channel = std::min(next, layout.channels - 4);
+    const Vec bias = layout.bias_and_clamp.bias ? load(layout.bias_and_clamp.bias + channel) : Vec{};
     Vec sums[kPixels];
 #pragma unroll
     for (Vec& sum : sums) sum = bias;
     const float* row = corner + channel;
     const float* weights = filter;
 #pragma nounroll
-    for (int left = line.rows; left > 0; --left, row += line.row_step, weights = opaque(weights + line.weights_step)) {
+    for (int left = layout.rows; left > 0; --left, row += layout.row_step, weights = opaque(weights + layout.weights_step)) {
       const float* from = row;
 #pragma unroll
-      for (int x = 0; x < (kPixels - 1) * kStride + kTaps; ++x, from = opaque(from + line.channels)) {
+      for (int x = 0; x < (kPixels - 1) * kStride + kTaps; ++x, from = opaque(from + layout.channels)) {
         const Vec value = load(from);
 #pragma unroll
         for (int i = 0; i < kPixels; ++i) {
@@ -48,17 +48,17 @@ template <int kTaps, int kStride, int kPixels>
         }
       }
     }
-    const Vec low = load_splat(&shared.finish.low);
-    const Vec high = load_splat(&shared.finish.high);
+    const Vec low = load_splat(&shared.bias_and_clamp.low);
+    const Vec high = load_splat(&shared.bias_and_clamp.high);
     float* to = output + channel;
 #pragma unroll
-    for (int i = 0; i < kPixels; ++i, to = opaque(to + line.output_step)) store(to, clamp(sums[i], low, high));
+    for (int i = 0; i < kPixels; ++i, to = opaque(to + layout.output_step)) store(to, clamp(sums[i], low, high));
   }
 }
 
-using TileFunction = void (*)(const Line&, const float*, const float*, float*);
+using TileFunction = void (*)(const RowLayout&, const float*, const float*, float*);
 
-// By the number of taps less one.
+// Indexed by the number of taps minus one.
 constexpr std::array<TileFunction, 5> kSinglePixel{run_tile<1, 1, 1>, run_tile<2, 1, 1>, run_tile<3, 1, 1>,
                                                    run_tile<4, 1, 1>, run_tile<5, 1, 1>};
 
@@ -68,12 +68,12 @@ TileFunction tile_function(const WindowAxis& x) {
 }
 
 // The taps [begin, end) of one output that are inside the image, and the input position of the first.
-struct Reach {
+struct ValidTaps {
   int begin;
   int end;
   int position;
 
-  Reach(const WindowAxis& axis, int output) {
+  ValidTaps(const WindowAxis& axis, int output) {
     const int first = output * axis.stride - axis.pad;
     begin = std::min(std::max(-first, 0), axis.size);
     end = std::clamp(axis.input - first, begin, axis.size);
@@ -81,7 +81,7 @@ struct Reach {
   }
 };
 
-class DepthwiseMethod final : public Method {
+class DepthwiseMethod final : public CorrelationMethod {
  public:
   explicit DepthwiseMethod(const Correlation& problem)
       : problem_(problem), vector_step_(4 * problem.window.y.size * problem.window.x.size) {
@@ -90,7 +90,7 @@ class DepthwiseMethod final : public Method {
   }
 
   // As [four channels][row of taps][tap][4].
-  void pack(const float* filter, float* packed, const Crew& /*crew*/) const override {
+  void pack(const float* filter, float* packed, const Executor& /*executor*/) const override {
     const FilterView& view = problem_.filter;
     for (int next = 0; next < problem_.groups; next += 4) {
       const float* from = filter + view.origin + std::min(next, problem_.groups - 4);
@@ -103,29 +103,29 @@ class DepthwiseMethod final : public Method {
   }
 
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
-           const Crew& crew) const override {
+           const Executor& executor) const override {
     const int row_size = problem_.window.x.output * problem_.groups;
     const int band = divide_up(kBandFloats, row_size);
     const int rows = problem_.batch * problem_.window.y.output;
-    crew.ranges(rows, round_up(divide_up(kTaskFloats, row_size), band), [&](int begin, int end, float* local) {
+    executor.ranges(rows, round_up(divide_up(kTaskFloats, row_size), band), [&](int begin, int end, float* local) {
       for (; begin < end; begin += band) {
         const int count = std::min(band, end - begin);
-        for (int row = begin; row < begin + count; ++row) run_row(input, packed, output, epilogue.finish(), row);
+        for (int row = begin; row < begin + count; ++row) run_row(input, packed, output, epilogue.bias_and_clamp(), row);
         if (with_rest) epilogue.apply_rest(begin * row_size, count * row_size, 1, 0, local);
       }
     });
   }
 
  private:
-  void run_row(const float* input, const float* packed, float* output, const Finish& finish, int row) const {
+  void run_row(const float* input, const float* packed, float* output, const BiasAndClamp& bias_and_clamp, int row) const {
     const auto& [y, x] = problem_.window;
     const int channels = problem_.groups;
     const PixelGrid source = PixelGrid::dense(y.input, x.input, channels);
-    const Reach down(y, row % y.output);
-    const Line line{channels,     down.end - down.begin,       source.row_step, 4 * x.size,
-                    vector_step_, problem_.output.column_step, finish};
+    const ValidTaps down(y, row % y.output);
+    const RowLayout layout{channels,     down.end - down.begin,       source.row_step, 4 * x.size,
+                    vector_step_, problem_.output.column_step, bias_and_clamp};
     input += source.at(row / y.output, down.position, 0);
-    packed += down.begin * line.weights_step;
+    packed += down.begin * layout.weights_step;
     output += problem_.output.at(row / y.output, row % y.output, 0);
 
     const TileFunction tile = tile_function(x);
@@ -134,18 +134,18 @@ class DepthwiseMethod final : public Method {
              (at + kTilePixels - 1) * x.stride - x.pad + x.size <= x.input;
     };
     for (int at = 0; at < x.output;) {
-      // One tile more, over an output that is done, costs less than three single pixels.
+      // A last tile that overlaps finished outputs costs less than three single pixels.
       if (!fits(at) && fits(at - 1)) --at;
       if (fits(at)) {
-        tile(line, input + (at * x.stride - x.pad) * channels, packed, output + at * line.output_step);
+        tile(layout, input + (at * x.stride - x.pad) * channels, packed, output + at * layout.output_step);
         at += kTilePixels;
         continue;
       }
-      const Reach across(x, at);
-      Line edge = line;
+      const ValidTaps across(x, at);
+      RowLayout edge = layout;
       if (across.begin == across.end) edge.rows = 0;
       kSinglePixel[std::max(across.end - across.begin, 1) - 1](
-          edge, input + across.position * channels, packed + 4 * across.begin, output + at++ * line.output_step);
+          edge, input + across.position * channels, packed + 4 * across.begin, output + at++ * layout.output_step);
     }
   }
 
@@ -161,7 +161,7 @@ bool suits_depthwise_method(const Correlation& c) {
          x.dilation == 1 && y.dilation == 1 && y.size > 0;
 }
 
-std::unique_ptr<Method> make_depthwise_method(const Correlation& correlation) {
+std::unique_ptr<CorrelationMethod> make_depthwise_method(const Correlation& correlation) {
   return std::make_unique<DepthwiseMethod>(correlation);
 }
 

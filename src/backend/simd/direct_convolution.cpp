@@ -6,7 +6,7 @@
 namespace convlet::simd {
 namespace {
 
-class DirectMethod final : public Method {
+class DirectMethod final : public CorrelationMethod {
  public:
   explicit DirectMethod(const Correlation& problem)
       : problem_(problem),
@@ -36,10 +36,10 @@ class DirectMethod final : public Method {
     local_size = 2 * patches_.table_size() + patches_.size();
   }
 
-  void pack(const float* filter, float* packed, const Crew& crew) const override {
+  void pack(const float* filter, float* packed, const Executor& executor) const override {
     const FilterView& view = problem_.filter;
     const int across = problem_.window.x.size;
-    crew.ranges(panels(), round_up(kTaskFloats / std::max(panel_step(), 1) + 1, 2), [&](int begin, int end, float*) {
+    executor.ranges(panels(), round_up(kTaskFloats / std::max(panel_step(), 1) + 1, 2), [&](int begin, int end, float*) {
       for_each_group(begin, end, [&](int panel, int group, int column, int columns) {
         for (int tap = 0; tap < taps_; ++tap) {
           const float* from = filter + (view.origin + tap / across * view.y_step + tap % across * view.x_step +
@@ -60,11 +60,11 @@ class DirectMethod final : public Method {
   }
 
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
-           const Crew& crew) const override {
+           const Executor& executor) const override {
     const int parts = divide_up(panels(), task_panels_);
     const auto method = depthwise_ ? multiply_depthwise : narrow_ ? multiply_narrow : multiply;
-    crew.each(patches_.count() * parts, [&](int task, float* local) {
-      const Block block = patches_.block(task / parts);
+    executor.each(patches_.count() * parts, [&](int task, float* local) {
+      const PixelBlock block = patches_.block(task / parts);
       int* a_rows = reinterpret_cast<int*>(local);
       int* c_rows = a_rows + patches_.table_size();
       const float* patch = patches_.stage(input, block, local + 2 * patches_.table_size(), a_rows);
@@ -85,7 +85,7 @@ class DirectMethod final : public Method {
                                .panel_step = panel_step(),
                                .c = output + channel,
                                .c_rows = c_rows,
-                               .finish = epilogue.finish().from_column(channel)});
+                               .bias_and_clamp = epilogue.bias_and_clamp().from_column(channel)});
                      });
       if (with_rest) {
         // A block of several images holds each of them whole, so its rows are evenly spaced.
@@ -128,7 +128,7 @@ class DirectMethod final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> make_direct_method(const Correlation& correlation) {
+std::unique_ptr<CorrelationMethod> make_direct_method(const Correlation& correlation) {
   return std::make_unique<DirectMethod>(correlation);
 }
 

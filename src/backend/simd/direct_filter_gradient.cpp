@@ -40,21 +40,21 @@ class FilterGradientKernel final : public Kernel {
     local_size = (1 + kPanel) * patches_.table_size() + patches_.size();
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int parts = divide_up(panels_, task_panels_);
-    crew.each(shards_.count() * parts, [&](int task, float* local) {
+    executor.each(shards_.count() * parts, [&](int task, float* local) {
       const int shard = task / parts;
-      float* sum = shard == 0 ? *result_ : crew.shared + (shard - 1) * size_;
+      float* sum = shard == 0 ? *result_ : executor.shared + (shard - 1) * size_;
       const int first = shards_.begin(shard);
       for (int index = first; index < shards_.begin(shard + 1); ++index) {
         add_block(sum, index > first, patches_.block(index), task % parts * task_panels_, local);
       }
     });
-    add_shards(*result_, crew.shared, shards_.count() - 1, size_, crew);
+    add_shards(*result_, executor.shared, shards_.count() - 1, size_, executor);
   }
 
  private:
-  void add_block(float* sum, bool accumulate, const Block& block, int first_panel, float* local) const {
+  void add_block(float* sum, bool accumulate, const PixelBlock& block, int first_panel, float* local) const {
     int* corners = reinterpret_cast<int*>(local);
     float* packed = local + patches_.table_size();
     const float* patch = patches_.stage(*x_, block, packed + kPanel * patches_.table_size(), corners);

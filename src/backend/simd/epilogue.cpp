@@ -21,11 +21,11 @@ int sole_user(const Expression& expression, int head) {
 
 }  // namespace
 
-Epilogue::Epilogue(Expression expression, const Operands& operands, bool can_finish)
+Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp)
     : output_(operands.out[0].address), output_size_(element_count(operands.out[0].shape)) {
   if (expression.empty()) return;
   std::vector<Instruction>& code = expression.code;
-  if (can_finish && std::ranges::count_if(code, is_product) == 1) {
+  if (applies_bias_and_clamp && std::ranges::count_if(code, is_product) == 1) {
     int head = static_cast<int>(std::ranges::find_if(code, is_product) - code.begin());
     for (int next = sole_user(expression, head); next >= 0 && absorb(expression, code[next], head, operands);
          next = sole_user(expression, head)) {
@@ -78,13 +78,13 @@ void Epilogue::apply_rest(int begin, int length, int count, int step, float* loc
     length *= count;
     count = 1;
   }
-  Interpreter::Cursor cursor(*rest_, local);
-  for (int i = 0; i < count; ++i) cursor.store(begin + i * step, begin + i * step + length, &output_);
+  Interpreter::Frame frame(*rest_, local);
+  for (int i = 0; i < count; ++i) frame.store(begin + i * step, begin + i * step + length, &output_);
 }
 
-void Epilogue::apply_rest(const Crew& crew) const {
+void Epilogue::apply_rest(const Executor& executor) const {
   if (!rest_) return;
-  crew.ranges(output_size_, round_up(kTaskFloats, rest_->block()),
+  executor.ranges(output_size_, round_up(kTaskFloats, rest_->block()),
               [&](int begin, int end, float* local) { apply_rest(begin, end - begin, 1, 0, local); });
 }
 

@@ -1,5 +1,4 @@
-// Splits a product's epilogue in two. A leading per-channel bias and clamp are applied as a tile is stored. Whatever
-// follows goes to the interpreter, which rewrites the output in place.
+// Splits a product's epilogue in two. A leading per-channel bias and clamp are applied as a tile is stored. Whatever follows, called the rest, goes to the interpreter, which rewrites the output in place.
 #pragma once
 
 #include <optional>
@@ -11,10 +10,10 @@ namespace convlet::simd {
 
 class Epilogue {
  public:
-  // For a kernel that cannot apply a Finish, all of it is the rest.
-  Epilogue(Expression expression, const Operands& operands, bool can_finish = true);
+  // For a kernel that cannot apply a BiasAndClamp, the interpreter applies the whole epilogue.
+  Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp = true);
 
-  Finish finish() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
+  BiasAndClamp bias_and_clamp() const { return {bias_ ? *bias_ : nullptr, low_, high_}; }
 
   // Tells the probe which parts there are. `rest` says how the kernel applies the last of them.
   void note_parts(Choice rest = Choice::Rest) const;
@@ -23,7 +22,7 @@ class Epilogue {
   // Applies the rest to `count` runs of `length` elements of the output, which start `step` apart.
   void apply_rest(int begin, int length, int count, int step, float* local) const;
   // Applies the rest to the whole output.
-  void apply_rest(const Crew& crew) const;
+  void apply_rest(const Executor& executor) const;
 
  private:
   bool absorb(const Expression& expression, const Instruction& next, int head, const Operands& operands);

@@ -38,9 +38,9 @@ class IntegerKernel final : public Kernel {
     }
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     std::atomic<bool> divides_by_zero = false;
-    crew.ranges(count_, kTaskFloats / run_length_, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(count_, kTaskFloats / run_length_, [&](int begin, int end, float* /*local*/) {
       if (!compute(begin, end)) divides_by_zero = true;
     });
     if (divides_by_zero) fail_division_by_zero();

@@ -19,7 +19,7 @@ int block_unit(int64_t period) {
 
 }  // namespace
 
-Interpreter::Source::Source(const Operand& input, const Shape& domain) : address(input.address) {
+Interpreter::InputWalk::InputWalk(const Operand& input, const Shape& domain) : address(input.address) {
   const std::vector<int> steps = broadcast_strides(input.shape, domain);
   for (int axis = convlet::rank(domain) - 1; axis >= 0; --axis) {
     if (domain[axis] == 1) continue;
@@ -32,7 +32,7 @@ Interpreter::Source::Source(const Operand& input, const Shape& domain) : address
   }
 }
 
-void Interpreter::Source::gather(float* to, int begin, int count) const {
+void Interpreter::InputWalk::gather(float* to, int begin, int count) const {
   std::array<int, kMaxRank> index;
   int offset = 0;
   for (int axis = 0; axis < rank; ++axis) {
@@ -80,15 +80,15 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
     step.operand_count = operand_count(op);
     for (int i = 0; i < step.operand_count; ++i) {
       step.operands[i] = step_of[operands[i]];
-      step.pace = std::max(step.pace, steps_[step.operands[i]].pace);
+      step.variation = std::max(step.variation, steps_[step.operands[i]].variation);
     }
-    if (op == Scalar::Input) step.source = Source(inputs[input], domain);
+    if (op == Scalar::Input) step.source = InputWalk(inputs[input], domain);
     if (op == Scalar::Input && element_count(inputs[input].shape) > 1) {
-      const Source& source = step.source;
+      const InputWalk& source = step.source;
       const bool repeats = source.rank == 2 && source.strides[0] == 1;
       const int64_t joint = repeats ? std::lcm<int64_t>(period_, source.sizes[0]) : 0;
-      step.pace = repeats && block_unit(joint) != 0 ? Pace::Periodic : Pace::Varying;
-      if (step.pace == Pace::Periodic) period_ = static_cast<int>(joint);
+      step.variation = repeats && block_unit(joint) != 0 ? Variation::Periodic : Variation::Varying;
+      if (step.variation == Variation::Periodic) period_ = static_cast<int>(joint);
     }
     step_of[at] = static_cast<int>(steps_.size());
     steps_.push_back(step);
@@ -104,7 +104,7 @@ Interpreter::Interpreter(const Expression& expression, const Shape& domain, std:
 
 int Interpreter::loop_count() const {
   int count = 0;
-  for (const Step& step : steps_) count += step.pace == Pace::Varying && step.operand_count > 0 ? 1 : 0;
+  for (const Step& step : steps_) count += step.variation == Variation::Varying && step.operand_count > 0 ? 1 : 0;
   return count;
 }
 
@@ -116,7 +116,7 @@ void Interpreter::pair_steps() {
   for (Step& second : steps_) {
     for (int position = 0; position < second.operand_count; ++position) {
       Step& first = steps_[second.operands[position]];
-      if (first.pace != Pace::Varying || first.output >= 0 || uses[second.operands[position]] > 1) continue;
+      if (first.variation != Variation::Varying || first.output >= 0 || uses[second.operands[position]] > 1) continue;
       const LoopFunction loop = loop_of_pair(first.instruction.op, second.instruction.op, position);
       if (loop && first.operand_count == 2) {
         second.operands = {first.operands[0], first.operands[1], second.operands[1 - position], second.operands[2]};
@@ -130,7 +130,7 @@ void Interpreter::pair_steps() {
       } else {
         continue;
       }
-      first.pace = Pace::Merged;
+      first.variation = Variation::Merged;
       first.operand_count = 0;
       break;
     }
@@ -147,28 +147,28 @@ void Interpreter::assign_registers() {
   for (const int result : results_) last_use[result] = count;
   std::array<int, kMaxInstructions> busy_until{};
   for (int at = 0; at < count; ++at) {
-    if (steps_[at].pace == Pace::Merged) continue;
-    const bool varies = steps_[at].pace == Pace::Varying;
-    int home = varies ? 0 : register_count_;
-    while (home < register_count_ && busy_until[home] > at) ++home;
-    register_count_ = std::max(register_count_, home + 1);
-    busy_until[home] = varies ? last_use[at] : count;
-    steps_[at].home = home;
+    if (steps_[at].variation == Variation::Merged) continue;
+    const bool varies = steps_[at].variation == Variation::Varying;
+    int register_index = varies ? 0 : register_count_;
+    while (register_index < register_count_ && busy_until[register_index] > at) ++register_index;
+    register_count_ = std::max(register_count_, register_index + 1);
+    busy_until[register_index] = varies ? last_use[at] : count;
+    steps_[at].register_index = register_index;
   }
 }
 
-Interpreter::Cursor::Cursor(const Interpreter& interpreter, float* local) : plan_(interpreter), registers_(local) {
-  for (size_t at = 0; at < plan_.steps_.size(); ++at) {
-    if (plan_.steps_[at].pace == Pace::Uniform) execute(static_cast<int>(at), 0, kStride, nullptr);
+Interpreter::Frame::Frame(const Interpreter& interpreter, float* local) : interpreter_(interpreter), registers_(local) {
+  for (size_t at = 0; at < interpreter_.steps_.size(); ++at) {
+    if (interpreter_.steps_[at].variation == Variation::Uniform) execute(static_cast<int>(at), 0, kStride, nullptr);
   }
 }
 
 // Computes one step into `target`, or else into its register. Loops run on to a multiple of kStride, so tensors are
-// used in place only where `count` is one.
-void Interpreter::Cursor::execute(int index, int begin, int count, float* target) {
-  const Step& step = plan_.steps_[index];
+// used in place only where `count` is such a multiple.
+void Interpreter::Frame::execute(int index, int begin, int count, float* target) {
+  const Step& step = interpreter_.steps_[index];
   const Instruction& instruction = step.instruction;
-  float* to = target ? target : registers_ + step.home * plan_.register_size();
+  float* to = target ? target : registers_ + step.register_index * interpreter_.register_size();
   values_[index] = to;
   if (instruction.op == Scalar::Literal) {
     fill_floats(to, instruction.literal, count);
@@ -176,10 +176,10 @@ void Interpreter::Cursor::execute(int index, int begin, int count, float* target
     Loop loop{to, count, {to, to, to, to}, {}};
     for (int i = 0; i < step.operand_count; ++i) {
       loop.from[i] = values_[step.operands[i]];
-      loop.steps[i] = plan_.steps_[step.operands[i]].pace == Pace::Uniform ? 0 : kStride;
+      loop.steps[i] = interpreter_.steps_[step.operands[i]].variation == Variation::Uniform ? 0 : kStride;
     }
     step.loop(loop);
-  } else if (step.pace == Pace::Uniform) {
+  } else if (step.variation == Variation::Uniform) {
     fill_floats(to, **step.source.address, count);
   } else if (step.source.whole() && count % kStride == 0) {
     values_[index] = *step.source.address + begin;
@@ -188,34 +188,34 @@ void Interpreter::Cursor::execute(int index, int begin, int count, float* target
   }
 }
 
-void Interpreter::Cursor::compute(int begin, int count, const Address* outputs) {
-  const int phase = begin % plan_.period_;
+void Interpreter::Frame::compute(int begin, int count, const Address* outputs) {
+  const int phase = begin % interpreter_.period_;
   const bool stale = phase != phase_ || count > phase_count_;
   if (stale) {
     phase_ = phase;
     phase_count_ = count;
   }
   const bool in_place = outputs != nullptr && count % kStride == 0;
-  const int steps = static_cast<int>(plan_.steps_.size());
+  const int steps = static_cast<int>(interpreter_.steps_.size());
   for (int at = 0; at < steps; ++at) {
-    const Step& step = plan_.steps_[at];
-    if (step.pace == Pace::Varying) {
+    const Step& step = interpreter_.steps_[at];
+    if (step.variation == Variation::Varying) {
       const bool direct = in_place && step.output >= 0 && step.instruction.op != Scalar::Input;
       execute(at, begin, count, direct ? *outputs[step.output] + begin : nullptr);
-    } else if (step.pace == Pace::Periodic && stale) {
+    } else if (step.variation == Variation::Periodic && stale) {
       execute(at, begin, count, nullptr);
     }
   }
 }
 
-void Interpreter::Cursor::store(int begin, int end, const Address* outputs) {
-  for (; begin < end; begin += plan_.block_) {
-    const int count = std::min(plan_.block_, end - begin);
+void Interpreter::Frame::store(int begin, int end, const Address* outputs) {
+  for (; begin < end; begin += interpreter_.block_) {
+    const int count = std::min(interpreter_.block_, end - begin);
     compute(begin, count, outputs);
-    for (size_t i = 0; i < plan_.results_.size(); ++i) {
-      const int result = plan_.results_[i];
+    for (size_t i = 0; i < interpreter_.results_.size(); ++i) {
+      const int result = interpreter_.results_[i];
       float* to = *outputs[i] + begin;
-      if (plan_.steps_[result].pace == Pace::Uniform) {
+      if (interpreter_.steps_[result].variation == Variation::Uniform) {
         fill_floats(to, *values_[result], count);
       } else if (values_[result] != to) {
         copy_floats(to, values_[result], count);
@@ -224,13 +224,13 @@ void Interpreter::Cursor::store(int begin, int end, const Address* outputs) {
   }
 }
 
-const float* Interpreter::Cursor::evaluate(int begin, int count) {
-  const int result = plan_.results_[0];
-  const Step& step = plan_.steps_[result];
+const float* Interpreter::Frame::evaluate(int begin, int count) {
+  const int result = interpreter_.results_[0];
+  const Step& step = interpreter_.steps_[result];
   if (step.source.whole()) return *step.source.address + begin;
   compute(begin, count, nullptr);
-  if (step.pace == Pace::Uniform) {
-    fill_floats(registers_ + step.home * plan_.register_size(), *values_[result], count);
+  if (step.variation == Variation::Uniform) {
+    fill_floats(registers_ + step.register_index * interpreter_.register_size(), *values_[result], count);
   }
   return values_[result];
 }

@@ -24,10 +24,10 @@ class Interpreter {
   // The arithmetic loops that run over every block: those that are neither hoisted nor merged into another.
   int loop_count() const;
 
-  // One task's use of the interpreter. Positions count elements of the domain.
-  class Cursor {
+  // The registers of one task that runs the interpreter. Positions count elements of the domain.
+  class Frame {
    public:
-    Cursor(const Interpreter& interpreter, float* local);
+    Frame(const Interpreter& interpreter, float* local);
     // Writes [begin, end) of each result. An output may also be an input, if its result depends on every use of that.
     void store(int begin, int end, const Address* outputs);
     // The first result for at most block() elements, valid until the next call.
@@ -37,7 +37,7 @@ class Interpreter {
     void compute(int begin, int count, const Address* outputs);
     void execute(int index, int begin, int count, float* target);
 
-    const Interpreter& plan_;
+    const Interpreter& interpreter_;
     float* registers_;
     int phase_ = -1;  // of the Periodic values in the registers
     int phase_count_ = 0;
@@ -47,17 +47,17 @@ class Interpreter {
  private:
   // How often a value changes: never, with the position within a period, or with the position. A Merged one is
   // never held, as its only user computes it on the way.
-  enum class Pace : uint8_t { Uniform, Periodic, Varying, Merged };
+  enum class Variation : uint8_t { Uniform, Periodic, Varying, Merged };
 
   // An input's walk through the domain, last axis first, with neighbouring axes merged where they can be.
-  struct Source {
+  struct InputWalk {
     Address address = nullptr;
     int rank = 0;
     std::array<int, kMaxRank> sizes{};
     std::array<int, kMaxRank> strides{};
 
-    Source() = default;
-    Source(const Operand& input, const Shape& domain);
+    InputWalk() = default;
+    InputWalk(const Operand& input, const Shape& domain);
     bool whole() const { return rank == 1 && strides[0] == 1; }
     void gather(float* to, int begin, int count) const;
   };
@@ -69,9 +69,9 @@ class Interpreter {
     std::array<int, 4> operands{};  // steps
 
     LoopFunction loop = nullptr;
-    Source source;
-    Pace pace = Pace::Uniform;
-    int home = 0;     // its register
+    InputWalk source;
+    Variation variation = Variation::Uniform;
+    int register_index = 0;     
     int output = -1;  // the result that it can write directly
   };
 

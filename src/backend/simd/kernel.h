@@ -15,7 +15,7 @@ namespace convlet::simd {
 
 using probe::Choice;
 
-// Where a program keeps a tensor's address, which changes between runs as the arena moves and variables are copied.
+// A pointer to the place where a program keeps a tensor's address. That address changes between runs as the arena moves and variables are copied.
 // Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 
@@ -36,8 +36,8 @@ inline constexpr int kTaskFloats = 8192;
 // A kernel whose pixels make fewer tasks than this also splits its channels, so that threads can share a small image.
 inline constexpr int kEnoughTasks = 8;
 
-// The threads and scratch memory of a run. Scratch starts on a cache line, and holds nothing from node to node.
-struct Crew {
+// Runs a kernel's tasks on the thread pool, and gives them scratch memory. Scratch starts on a cache line, and holds nothing from node to node.
+struct Executor {
   int threads = 1;
   float* shared = nullptr;
   float* locals = nullptr;
@@ -65,7 +65,7 @@ struct Crew {
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  virtual void run(const Crew& crew) = 0;
+  virtual void run(const Executor& executor) = 0;
 
   // Floats of scratch: for all threads together, and for each.
   int64_t shared_size = 0;

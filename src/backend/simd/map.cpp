@@ -17,9 +17,9 @@ class MapKernel final : public Kernel {
     probe::note(Choice::Loops, interpreter_.loop_count());
   }
 
-  void run(const Crew& crew) override {
-    crew.ranges(count_, grain_, [&](int begin, int end, float* local) {
-      Interpreter::Cursor(interpreter_, local).store(begin, end, outputs_.data());
+  void run(const Executor& executor) override {
+    executor.ranges(count_, grain_, [&](int begin, int end, float* local) {
+      Interpreter::Frame(interpreter_, local).store(begin, end, outputs_.data());
     });
   }
 

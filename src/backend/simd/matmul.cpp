@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kSlab = 256;
 constexpr int kTaskRows = 240;
-// Of B, packed at one time.
+// The part of B that a task packs at one time.
 constexpr int kSlabColumns = 4 * kPanel;
 
 class MatMulKernel final : public Kernel {
@@ -50,11 +50,11 @@ class MatMulKernel final : public Kernel {
     local_size = std::max(epilogue_.local_size(), kSlab * kSlabColumns);
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int down = divide_up(rows_, task_rows_);
     const int across = divide_up(columns_, task_columns_);
     const int64_t work = int64_t{task_rows_} * std::min(task_columns_, columns_) * depth_;
-    crew.ranges(batch_ * down * across, static_cast<int>(8 * kTaskFloats / work),
+    executor.ranges(batch_ * down * across, static_cast<int>(8 * kTaskFloats / work),
                 [&](int begin, int end, float* local) {
                   for (int i = begin; i < end; ++i) {
                     compute(i / across / down, i / across % down * task_rows_, i % across * task_columns_, local);
@@ -97,7 +97,7 @@ class MatMulKernel final : public Kernel {
                               .c = *c_ + corner + column,
                               .c_rows = c_rows_.data(),
                               .accumulate = k > 0,
-                              .finish = k + depth == depth_ ? epilogue_.finish().from_column(column) : Finish{}};
+                              .bias_and_clamp = k + depth == depth_ ? epilogue_.bias_and_clamp().from_column(column) : BiasAndClamp{}};
         (transpose_a_ ? multiply_transposed : multiply)(product);
       }
     }

@@ -7,11 +7,11 @@ namespace convlet::simd {
 namespace {
 
 // The indices i in [0, count) for which first + i * step is in [0, limit).
-struct Inside {
+struct ValidRange {
   int begin;
   int end;
 
-  Inside(int first, int step, int count, int limit)
+  ValidRange(int first, int step, int count, int limit)
       : begin(first >= 0 ? 0 : (-first - 1) / step + 1),
         end(first + (count - 1) * step < limit ? count
             : first >= limit                   ? 0
@@ -26,11 +26,11 @@ bool is_halving(const Window& window, int channels) {
 }
 
 template <bool kWinners>
-struct Contest {
+struct RunningMax {
   Vec best;
   Vec winner{};
 
-  CONVLET_INLINE void enter(Vec value, Vec tap) {
+  CONVLET_INLINE void add(Vec value, Vec tap) {
     if constexpr (kWinners) winner = choose((value > best) | is_nan(value), tap, winner);
     best = greater_or_nan(best, value);
   }
@@ -44,36 +44,36 @@ void halve_row(const Window& window, int channels, const float* image, int y, fl
   for (int pixel = 0; pixel < end; pixel += channels) {
     for (int next = 0; next < channels; next += 4) {
       const int at = pixel + std::min(next, channels - 4);
-      Contest<kWinners> contest{load(upper + pixel + at)};
-      contest.enter(load(upper + pixel + at + channels), constant<1>());
-      contest.enter(load(lower + pixel + at), constant<2>());
-      contest.enter(load(lower + pixel + at + channels), constant<3>());
-      store(to + at, contest.best);
-      if constexpr (kWinners) store(winners + at, contest.winner);
+      RunningMax<kWinners> maximum{load(upper + pixel + at)};
+      maximum.add(load(upper + pixel + at + channels), constant<1>());
+      maximum.add(load(lower + pixel + at), constant<2>());
+      maximum.add(load(lower + pixel + at + channels), constant<3>());
+      store(to + at, maximum.best);
+      if constexpr (kWinners) store(winners + at, maximum.winner);
     }
   }
 }
 
 // Pools kVectors vectors of channels, or with kVectors == 1 the `width` that are left.
 template <bool kWinners, int kVectors>
-CONVLET_INLINE void pool_pixel(const Window& window, int channels, const float* image, int top, int left, Inside down,
-                               Inside across, int width, float* to, float* winners) {
-  Contest<kWinners> contests[kVectors];
+CONVLET_INLINE void pool_pixel(const Window& window, int channels, const float* image, int top, int left, ValidRange down,
+                               ValidRange across, int width, float* to, float* winners) {
+  RunningMax<kWinners> maxima[kVectors];
 #pragma unroll
-  for (int v = 0; v < kVectors; ++v) contests[v].best = constant<-kInfinity>();
+  for (int v = 0; v < kVectors; ++v) maxima[v].best = constant<-kInfinity>();
   for (int ty = down.begin; ty < down.end; ++ty) {
     const int row = (top + ty * window.y.dilation) * window.x.input + left;
     for (int tx = across.begin; tx < across.end; ++tx) {
       const float* from = opaque(image + (row + tx * window.x.dilation) * channels);
       const Vec tap = splat(static_cast<float>(ty * window.x.size + tx));
 #pragma unroll
-      for (int v = 0; v < kVectors; ++v) contests[v].enter(load_some(from + 4 * v, width), tap);
+      for (int v = 0; v < kVectors; ++v) maxima[v].add(load_some(from + 4 * v, width), tap);
     }
   }
 #pragma unroll
   for (int v = 0; v < kVectors; ++v) {
-    store_some(to + 4 * v, contests[v].best, width);
-    if constexpr (kWinners) store_some(winners + 4 * v, contests[v].winner, width);
+    store_some(to + 4 * v, maxima[v].best, width);
+    if constexpr (kWinners) store_some(winners + 4 * v, maxima[v].winner, width);
   }
 }
 
@@ -81,10 +81,10 @@ template <bool kWinners>
 void pool_row(const Window& shared_window, int channels, const float* image, int y, float* to, float* winners) {
   const Window window = shared_window;  // a copy cannot alias the stores
   const int top = y * window.y.stride - window.y.pad;
-  const Inside down(top, window.y.dilation, window.y.size, window.y.input);
+  const ValidRange down(top, window.y.dilation, window.y.size, window.y.input);
   for (int x = 0; x < window.x.output; ++x) {
     const int left = x * window.x.stride - window.x.pad;
-    const Inside across(left, window.x.dilation, window.x.size, window.x.input);
+    const ValidRange across(left, window.x.dilation, window.x.size, window.x.input);
     for (int c = 0; c < channels;) {
       const int at = x * channels + c;
       float* winner = kWinners ? winners + at : nullptr;
@@ -112,13 +112,13 @@ class MaxPoolKernel final : public Kernel {
     probe::note(halves_ ? Choice::Halving : Choice::General);
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const auto pool =
         halves_ ? (winners_ ? halve_row<true> : halve_row<false>) : (winners_ ? pool_row<true> : pool_row<false>);
     const int height = window_.y.output;
     const int row_size = window_.x.output * channels_;
     const int image_size = window_.y.input * window_.x.input * channels_;
-    crew.ranges(batch_ * height, kTaskFloats / 2 / row_size, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(batch_ * height, kTaskFloats / 2 / row_size, [&](int begin, int end, float* /*local*/) {
       for (int row = begin; row < end; ++row) {
         pool(window_, channels_, *input_ + row / height * image_size, row % height, *output_ + row * row_size,
              winners_ ? *winners_ + row * row_size : nullptr);
@@ -166,7 +166,7 @@ void scatter_row(const Window& shared_window, int channels, const float* dy, con
     if (distance < 0 || distance % window.y.stride != 0 || distance / window.y.stride >= window.y.output) continue;
     for (int tx = 0; tx < window.x.size; ++tx) {
       const int first = tx * window.x.dilation - window.x.pad;
-      const Inside outputs(first, window.x.stride, window.x.output, window.x.input);
+      const ValidRange outputs(first, window.x.stride, window.x.output, window.x.input);
       const Vec tap = splat(static_cast<float>(ty * window.x.size + tx));
       for (int x = outputs.begin; x < outputs.end; ++x) {
         const int from = (distance / window.y.stride * window.x.output + x) * channels;
@@ -194,12 +194,12 @@ class MaxPoolGradientKernel final : public Kernel {
     probe::note(halves_ ? Choice::Halving : Choice::General);
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const auto spread = halves_ ? double_row : scatter_row;
     const int height = window_.y.input;
     const int row_size = window_.x.input * channels_;
     const int image_size = window_.y.output * window_.x.output * channels_;
-    crew.ranges(batch_ * height, 2 * kTaskFloats / row_size, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(batch_ * height, 2 * kTaskFloats / row_size, [&](int begin, int end, float* /*local*/) {
       for (int row = begin; row < end; ++row) {
         const int image = row / height * image_size;
         spread(window_, channels_, *dy_ + image, *winners_ + image, row % height, *dx_ + row * row_size);

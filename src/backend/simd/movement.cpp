@@ -53,10 +53,10 @@ class StridedCopyKernel final : public Kernel {
     planes_ = size / (axes_[0].size * axes_[1].size);
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int across = divide_up(axes_[0].size, width_);
     const int down = divide_up(axes_[1].size, height_);
-    crew.ranges(planes_ * down * across, kTaskFloats / (width_ * height_), [&](int begin, int end, float*) {
+    executor.ranges(planes_ * down * across, kTaskFloats / (width_ * height_), [&](int begin, int end, float*) {
       for (int item = begin; item < end; ++item) {
         copy_rectangle(item / across / down, item / across % down * height_, item % across * width_);
       }
@@ -113,10 +113,10 @@ class ConcatKernel final : public Kernel {
   }
 
   // A task writes a rectangle of the output: several whole lines, or a piece of a long one.
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int height = std::max(kTaskFloats / length_, 1);
     const int across = divide_up(length_, kTaskFloats);
-    crew.each(divide_up(outer_, height) * across, [&](int task, float* /*local*/) {
+    executor.each(divide_up(outer_, height) * across, [&](int task, float* /*local*/) {
       const int row = task / across * height;
       const int column = task % across * kTaskFloats;
       for (const Part& part : parts_) {

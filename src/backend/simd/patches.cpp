@@ -17,7 +17,7 @@ WindowAxis without_idle_steps(WindowAxis axis) {
 
 }  // namespace
 
-void PixelGrid::list(const Block& block, int* offsets) const {
+void PixelGrid::list(const PixelBlock& block, int* offsets) const {
   for (int image = block.image; image < block.image + block.images; ++image) {
     for (int y = block.y; y < block.y + block.rows; ++y, offsets += block.columns) {
       list_offsets(offsets, block.columns, at(image, y, block.x), column_step);
@@ -76,7 +76,7 @@ Patches::Patches(const Window& window, int batch, int channels, int max_pixels, 
   if (!copies_) y_.spans = x_.spans = true;
 }
 
-Block Patches::block(int index) const {
+PixelBlock Patches::block(int index) const {
   const int x = index % x_.blocks() * x_.block;
   const int y = index / x_.blocks() % y_.blocks() * y_.block;
   const int image = index / x_.blocks() / y_.blocks() * images_;
@@ -94,7 +94,7 @@ std::vector<int> Patches::runs(bool merge) const {
   return offsets;
 }
 
-void Patches::copy_row(float* to, const float* from, const Block& block) const {
+void Patches::copy_row(float* to, const float* from, const PixelBlock& block) const {
   const int extent = x_.extent_of(block.columns);
   if (x_.spans) {
     const int first = x_.source(block.x, 0);
@@ -115,7 +115,7 @@ void Patches::copy_row(float* to, const float* from, const Block& block) const {
   }
 }
 
-const float* Patches::stage(const float* input, const Block& block, float* scratch, int* corners) const {
+const float* Patches::stage(const float* input, const PixelBlock& block, float* scratch, int* corners) const {
   const PixelGrid source = PixelGrid::dense(y_.window.input, x_.window.input, channels_);
   if (!copies_) {
     PixelGrid windows;

@@ -8,7 +8,7 @@
 namespace convlet::simd {
 
 // Output pixels: a rectangle in each of some consecutive images.
-struct Block {
+struct PixelBlock {
   int image;
   int images;
   int y;
@@ -30,7 +30,7 @@ struct PixelGrid {
     return {0, height * width * channels, width * channels, channels};
   }
   int at(int image, int y, int x) const { return origin + image * image_step + y * row_step + x * column_step; }
-  void list(const Block& block, int* offsets) const;
+  void list(const PixelBlock& block, int* offsets) const;
 };
 
 // The most pixels in a block, where a pixel costs so many floats of input and output and `products` multiply-adds.
@@ -46,7 +46,7 @@ class Patches {
   Patches(const Window& window, int batch, int channels, int max_pixels, bool spare);
 
   int count() const { return divide_up(batch_, images_) * y_.blocks() * x_.blocks(); }
-  Block block(int index) const;
+  PixelBlock block(int index) const;
   int max_pixels() const { return images_ * y_.block * x_.block; }
   // Room for a number for each pixel of a block, in whole cache lines.
   int table_size() const { return round_up(max_pixels(), 16); }
@@ -54,7 +54,7 @@ class Patches {
   int64_t size() const { return copies_ ? int64_t{images_} * y_.extent * x_.extent * channels_ + 8 : 0; }
 
   // Returns the patch, and lists the offset in it of each pixel's window.
-  const float* stage(const float* input, const Block& block, float* scratch, int* corners) const;
+  const float* stage(const float* input, const PixelBlock& block, float* scratch, int* corners) const;
 
   // A window is runs of adjacent floats at these offsets from its corner. With `merge`, a run spans a row of taps if
   // they are adjacent; otherwise it is one tap.
@@ -77,7 +77,7 @@ class Patches {
     int tap_step() const { return spans ? window.dilation : 1; }
   };
 
-  void copy_row(float* to, const float* from, const Block& block) const;
+  void copy_row(float* to, const float* from, const PixelBlock& block) const;
 
   Axis y_;
   Axis x_;

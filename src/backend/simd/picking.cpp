@@ -24,11 +24,11 @@ class PickingKernel final : public Kernel {
     position_bytes_ = static_cast<size_t>(inner_) * element_size(operands.out[0].type);
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     // Here, because a task on another thread cannot fail.
     for (int i = 0; has_indices_ && i < count_; ++i)
       require_gather_index(index(i), inputs_[1].type, length(inputs_[0]));
-    crew.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
+    executor.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
       for (int line = begin; line < end; ++line) copy_position(line / count_, line % count_);
     });
   }

@@ -49,7 +49,7 @@ class PooledFilterGradientKernel final : public Kernel {
     const int at_once = even_part(units, kMostUnits);
     for (int unit = 0; unit < units; unit += at_once) {
       const int count = std::min(at_once, units - unit);
-      passes_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
+      unit_groups_.push_back({unit, sparse_sum(count, unit % across + count <= across)});
     }
     probe::note(is_pooled ? Choice::Pooled : Choice::Narrow);
     if (is_pooled) winners_.emplace(operands.in[1], operands.in[2]);
@@ -57,31 +57,31 @@ class PooledFilterGradientKernel final : public Kernel {
     local_size = 4 * patches_.table_size() + patches_.size();
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int size = static_cast<int>(sum_size());
-    if (winners_) taps_ = winners_->pack(crew.shared + shards_.count() * size, crew);
+    if (winners_) taps_ = winners_->pack(executor.shared + shards_.count() * size, executor);
     const int parts = divide_up(outputs_, task_outputs_);
-    crew.each(shards_.count() * parts, [&](int task, float* local) {
+    executor.each(shards_.count() * parts, [&](int task, float* local) {
       const int shard = task / parts;
       const int first = task % parts * task_outputs_;
       const int last = std::min(outputs_, first + task_outputs_);
-      float* sums = crew.shared + shard * size;
+      float* sums = executor.shared + shard * size;
       fill_floats(sums + first * filter_size(), 0, (last - first) * filter_size());
       for (int index = shards_.begin(shard); index < shards_.begin(shard + 1); ++index) {
         add_block(sums, patches_.block(index), first, last, local);
       }
     });
-    add_shards(crew.shared, crew.shared + size, shards_.count() - 1, size, crew);
-    crew.ranges(rows_, kTaskFloats / (run_length_ * outputs_), [&](int begin, int end, float* /*local*/) {
+    add_shards(executor.shared, executor.shared + size, shards_.count() - 1, size, executor);
+    executor.ranges(rows_, kTaskFloats / (run_length_ * outputs_), [&](int begin, int end, float* /*local*/) {
       for (int row = begin; row < end; ++row) {
-        transpose_floats(*result_ + row * run_length_ * outputs_, outputs_, crew.shared + row * filter_size() / rows_,
+        transpose_floats(*result_ + row * run_length_ * outputs_, outputs_, executor.shared + row * filter_size() / rows_,
                          filter_size(), outputs_, run_length_);
       }
     });
   }
 
  private:
-  struct Pass {
+  struct UnitGroup {
     int unit;
     SparseSum add;
   };
@@ -90,7 +90,7 @@ class PooledFilterGradientKernel final : public Kernel {
   int filter_size() const { return static_cast<int>(units_.size()) * kUnit; }
   int64_t sum_size() const { return int64_t{outputs_} * filter_size(); }
 
-  void add_block(float* sums, const Block& block, int first, int last, float* local) const {
+  void add_block(float* sums, const PixelBlock& block, int first, int last, float* local) const {
     int* corners = reinterpret_cast<int*>(local);
     int* pixels = corners + patches_.table_size();
     auto* terms = reinterpret_cast<SparseTerm*>(pixels + patches_.table_size());
@@ -98,8 +98,8 @@ class PooledFilterGradientKernel final : public Kernel {
     grid_.list(block, pixels);
     for (int channel = first; channel < last; ++channel) {
       const SparseTerm* end = list_terms(terms, channel, corners, pixels, block.pixels());
-      for (const Pass& pass : passes_) {
-        pass.add(terms, end, patch, &units_[pass.unit], sums + channel * filter_size() + pass.unit * kUnit);
+      for (const UnitGroup& group : unit_groups_) {
+        group.add(terms, end, patch, &units_[group.unit], sums + channel * filter_size() + group.unit * kUnit);
       }
     }
   }
@@ -131,7 +131,7 @@ class PooledFilterGradientKernel final : public Kernel {
   Patches patches_;
   Shards shards_;
   int task_outputs_;
-  std::vector<Pass> passes_;
+  std::vector<UnitGroup> unit_groups_;
   std::array<int, 256> winner_offsets_{};
 };
 

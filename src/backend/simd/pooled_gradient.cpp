@@ -55,8 +55,8 @@ bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& 
          x.size * filter[2] >= 3 * kUnit && y.size * filter[3] >= 32;
 }
 
-const uint8_t* WinnerBytes::pack(float* into, const Crew& crew) const {
-  crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
+const uint8_t* WinnerBytes::pack(float* into, const Executor& executor) const {
+  executor.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
     const float* dy = *dy_;
     const float* winners = *winners_;
     float* bytes = into;

@@ -24,7 +24,7 @@ class WinnerBytes {
 
   // In floats. It includes 16 bytes past the end, which may be read.
   int size() const { return divide_up(count_, 4) + 4; }
-  const uint8_t* pack(float* into, const Crew& crew) const;
+  const uint8_t* pack(float* into, const Executor& executor) const;
 
  private:
   Address dy_;

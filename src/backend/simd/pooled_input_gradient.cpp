@@ -30,38 +30,38 @@ class PooledInputGradientKernel final : public Kernel {
         inputs_(operands.in[1].shape[2]),
         outputs_(operands.in[1].shape[3]),
         width_(even_part(x_.size * inputs_, kMostUnits * kUnit, kUnit)),
-        passes_(divide_up(x_.size * inputs_, width_)),
-        pitch_(round_up(std::max((x_.output - 1) * inputs_ + passes_ * width_, (x_.pad + x_.input) * inputs_), 16)),
+        slab_count_(divide_up(x_.size * inputs_, width_)),
+        pitch_(round_up(std::max((x_.output - 1) * inputs_ + slab_count_ * width_, (x_.pad + x_.input) * inputs_), 16)),
         band_(even_part(y_.input, std::max(kBandBudget / pitch_, 4))) {
     probe::note(Choice::Pooled);
     epilogue_.note_parts();
-    shared_size = int64_t{passes_} * slab_size() + winners_.size();
+    shared_size = int64_t{slab_count_} * slab_size() + winners_.size();
     const int64_t most_terms = int64_t{(source_rows() - 1) / pool.y.size + 2} * pool.x.output * outputs_;
     local_size = std::max<int64_t>(epilogue_.local_size(), int64_t{band_} * pitch_ + table_size() + 2 * most_terms);
   }
 
-  void run(const Crew& crew) override {
-    crew.ranges(passes_ * y_.size, kTaskFloats / (width_ * outputs_), [&](int begin, int end, float* /*local*/) {
-      for (int i = begin; i < end; ++i) pack(crew.shared, i / y_.size, i % y_.size);
+  void run(const Executor& executor) override {
+    executor.ranges(slab_count_ * y_.size, kTaskFloats / (width_ * outputs_), [&](int begin, int end, float* /*local*/) {
+      for (int i = begin; i < end; ++i) pack(executor.shared, i / y_.size, i % y_.size);
     });
-    taps_ = winners_.pack(crew.shared + passes_ * slab_size(), crew);
+    taps_ = winners_.pack(executor.shared + slab_count_ * slab_size(), executor);
     const int bands = divide_up(y_.input, band_);
-    crew.each(batch_ * bands,
-              [&](int task, float* local) { compute(task / bands, task % bands * band_, crew.shared, local); });
+    executor.each(batch_ * bands,
+              [&](int task, float* local) { compute(task / bands, task % bands * band_, executor.shared, local); });
   }
 
  private:
-  // A row of taps is taken `width_` floats a pass. A pass's slab of the filter is [output channel][row of
-  // taps][width_].
+  // Each row of taps is cut into pieces of `width_` floats. A slab holds one such piece of every row, as
+  // [output channel][row of taps][width_].
   int slab_size() const { return outputs_ * y_.size * width_; }
   int source_rows() const { return band_ + y_.size - 1; }
   int table_size() const { return x_.output * source_rows() + 1; }
 
-  void pack(float* slabs, int pass, int row) const {
+  void pack(float* slabs, int slab_index, int row) const {
     const int run_length = x_.size * inputs_;
-    const int length = std::min(width_, run_length - pass * width_);
-    float* to = slabs + pass * slab_size() + row * width_;
-    transpose_floats(to, y_.size * width_, *filter_ + (row * run_length + pass * width_) * outputs_, outputs_, length,
+    const int length = std::min(width_, run_length - slab_index * width_);
+    float* to = slabs + slab_index * slab_size() + row * width_;
+    transpose_floats(to, y_.size * width_, *filter_ + (row * run_length + slab_index * width_) * outputs_, outputs_, length,
                      outputs_);
     for (int channel = 0; channel < outputs_ && length < width_; ++channel) {
       fill_floats(to + channel * y_.size * width_ + length, 0, width_ - length);
@@ -112,13 +112,13 @@ class PooledInputGradientKernel final : public Kernel {
 
     fill_floats(local, 0, rows * pitch_);
     const SparseSum add = sparse_sum(width_ / kUnit, true);
-    for (int pass = 0; pass < passes_; ++pass) {
-      const float* slab = slabs + pass * slab_size();
+    for (int slab_index = 0; slab_index < slab_count_; ++slab_index) {
+      const float* slab = slabs + slab_index * slab_size();
       for (int x = 0; x < x_.output; ++x) {
         const int* start = starts + x * sources;
-        float* sums = local + x * inputs_ + pass * width_;
+        float* sums = local + x * inputs_ + slab_index * width_;
         for (int row = 0; row < rows; ++row) {
-          // The offset of a term takes its own row away again.
+          // A term's offset subtracts its own row, which leaves the row of taps that it needs.
           const int taps = (row + y_.size - 1) * width_;
           add(terms + start[row], terms + start[row + y_.size], slab, &taps, sums + row * pitch_);
         }
@@ -146,7 +146,7 @@ class PooledInputGradientKernel final : public Kernel {
   int inputs_;
   int outputs_;
   int width_;
-  int passes_;
+  int slab_count_;
   int pitch_;  // floats in a row of the band, which includes the padding
   int band_;   // rows
 };

@@ -22,9 +22,9 @@ class RandomKernel final : public Kernel {
         count_(element_count(op.shape)),
         stream_(op.stream) {}
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const uint32_t key = derive_key(static_cast<uint32_t>(load_integer(*key_, 0, ElementType::Uint32)), stream_);
-    crew.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(count_, kTaskFloats, [&](int begin, int end, float* /*local*/) {
       float* to = *output_;
       Words index = Words{0, 1, 2, 3} + static_cast<uint32_t>(begin);
       for (int i = begin; i < end; i += 4, index += 4) {

@@ -1,12 +1,12 @@
 // Sums and maxima over the middle axis of [outer, length, inner]. Terms come from the interpreter a block at a time and
-// are never stored. A long axis is cut into shards, whose results are reduced in a further stage: that spreads the work
+// are never stored. A long axis is cut into shards, whose results are reduced in a further level: that spreads the work
 // over threads in a fixed order, and keeps the rounding error of a sum near that of a pairwise one.
 #include "backend/simd/interpreter.h"
 
 namespace convlet::simd {
 namespace {
 
-// The most terms that one accumulator takes in a stage.
+// The most terms that one accumulator takes in a level.
 constexpr int kShardDepth = 64;
 
 template <bool kSum>
@@ -44,7 +44,7 @@ void fold(float* to, const float* terms, int outer, int length, int inner) {
 }
 
 // [outer, length, inner] -> [outer, shards, inner]
-struct Stage {
+struct Level {
   Interpreter terms;
   int outer;
   int length;
@@ -54,7 +54,7 @@ struct Stage {
   int shard_rows;
   int shards;
 
-  Stage(Interpreter interpreter, int outer, int length, int inner)
+  Level(Interpreter interpreter, int outer, int length, int inner)
       : terms(std::move(interpreter)),
         outer(outer),
         length(length),
@@ -73,66 +73,66 @@ class ReduceKernel final : public Kernel {
         output_(operands.out[0].address) {
     const int outer = element_count(op.shape, 0, op.first);
     const int inner = element_count(op.shape, op.last, rank(op.shape));
-    stages_.emplace_back(Interpreter(op.term, op.shape, operands.in, inner), outer,
+    levels_.emplace_back(Interpreter(op.term, op.shape, operands.in, inner), outer,
                          element_count(op.shape, op.first, op.last), inner);
-    while (stages_.back().shards > 1) {
-      const int shards = stages_.back().shards;
+    while (levels_.back().shards > 1) {
+      const int shards = levels_.back().shards;
       const Operand partial{{outer * shards * inner}, &partial_};
-      stages_.emplace_back(Interpreter(Expression::identity(), partial.shape, {&partial, 1}, inner), outer, shards,
+      levels_.emplace_back(Interpreter(Expression::identity(), partial.shape, {&partial, 1}, inner), outer, shards,
                            inner);
       shared_size += partial.shape[0];
     }
-    for (const Stage& stage : stages_) {
-      local_size = std::max<int64_t>(local_size, stage.terms.local_size() + stage.terms.block());
+    for (const Level& level : levels_) {
+      local_size = std::max<int64_t>(local_size, level.terms.local_size() + level.terms.block());
     }
   }
 
-  void run(const Crew& crew) override {
-    float* free = crew.shared;
-    for (const Stage& stage : stages_) {
-      float* to = stage.shards == 1 ? *output_ : free;
-      if (stage.length * stage.inner <= stage.terms.block()) {
-        run_short(stage, to, crew);
+  void run(const Executor& executor) override {
+    float* free = executor.shared;
+    for (const Level& level : levels_) {
+      float* to = level.shards == 1 ? *output_ : free;
+      if (level.length * level.inner <= level.terms.block()) {
+        run_short(level, to, executor);
       } else {
-        run_long(stage, to, crew);
+        run_long(level, to, executor);
       }
       partial_ = to;
-      if (stage.shards > 1) free += stage.outer * stage.shards * stage.inner;
+      if (level.shards > 1) free += level.outer * level.shards * level.inner;
     }
   }
 
  private:
   // A block holds one or more whole reductions.
-  void run_short(const Stage& stage, float* to, const Crew& crew) const {
-    const int size = stage.length * stage.inner;
-    const int together = stage.terms.block() / size;
-    crew.ranges(stage.outer, kTaskFloats / size, [&](int begin, int end, float* local) {
-      Interpreter::Cursor cursor(stage.terms, local);
+  void run_short(const Level& level, float* to, const Executor& executor) const {
+    const int size = level.length * level.inner;
+    const int together = level.terms.block() / size;
+    executor.ranges(level.outer, kTaskFloats / size, [&](int begin, int end, float* local) {
+      Interpreter::Frame frame(level.terms, local);
       for (; begin < end; begin += together) {
         const int count = std::min(together, end - begin);
-        fold_(to + begin * stage.inner, cursor.evaluate(begin * size, count * size), count, stage.length, stage.inner);
+        fold_(to + begin * level.inner, frame.evaluate(begin * size, count * size), count, level.length, level.inner);
       }
     });
   }
 
   // Blocks are combined element by element, and the rows of the combined block last.
-  void run_long(const Stage& stage, float* to, const Crew& crew) const {
-    const int strips = divide_up(stage.inner, stage.width);
-    const int grain = kTaskFloats / (stage.shard_rows * stage.width);
-    crew.ranges(stage.outer * stage.shards * strips, grain, [&](int begin, int end, float* local) {
-      Interpreter::Cursor cursor(stage.terms, local);
-      float* totals = local + stage.terms.local_size();
+  void run_long(const Level& level, float* to, const Executor& executor) const {
+    const int strips = divide_up(level.inner, level.width);
+    const int grain = kTaskFloats / (level.shard_rows * level.width);
+    executor.ranges(level.outer * level.shards * strips, grain, [&](int begin, int end, float* local) {
+      Interpreter::Frame frame(level.terms, local);
+      float* totals = local + level.terms.local_size();
       for (int item = begin; item < end; ++item) {
-        const int column = item % strips * stage.width;
-        const int width = std::min(stage.width, stage.inner - column);
-        const int first = item / strips % stage.shards * stage.shard_rows;
-        const int length = std::min(stage.shard_rows, stage.length - first);
-        const int origin = (item / strips / stage.shards * stage.length + first) * stage.inner + column;
-        for (int row = 0; row < length; row += stage.rows) {
-          const int count = std::min(stage.rows, length - row) * width;
-          (row == 0 ? copy_floats : accumulate_)(totals, cursor.evaluate(origin + row * stage.inner, count), count);
+        const int column = item % strips * level.width;
+        const int width = std::min(level.width, level.inner - column);
+        const int first = item / strips % level.shards * level.shard_rows;
+        const int length = std::min(level.shard_rows, level.length - first);
+        const int origin = (item / strips / level.shards * level.length + first) * level.inner + column;
+        for (int row = 0; row < length; row += level.rows) {
+          const int count = std::min(level.rows, length - row) * width;
+          (row == 0 ? copy_floats : accumulate_)(totals, frame.evaluate(origin + row * level.inner, count), count);
         }
-        fold_(to + item / strips * stage.inner + column, totals, 1, std::min(stage.rows, length), width);
+        fold_(to + item / strips * level.inner + column, totals, 1, std::min(level.rows, length), width);
       }
     });
   }
@@ -140,8 +140,8 @@ class ReduceKernel final : public Kernel {
   decltype(&add_floats) accumulate_;
   decltype(&fold<true>) fold_;
   Address output_;
-  float* partial_ = nullptr;  // what the previous stage wrote
-  std::vector<Stage> stages_;
+  float* partial_ = nullptr;  // what the previous level wrote
+  std::vector<Level> levels_;
 };
 
 }  // namespace

@@ -36,12 +36,12 @@ class ResampleKernel final : public Kernel {
     inner_ = element_count(shape, op.axis + 1, rank(shape));
   }
 
-  void run(const Crew& crew) override {
+  void run(const Executor& executor) override {
     const int rows = taps_->rows();
     const int strips = divide_up(inner_, kStrip);
     const int taps_per_row = static_cast<int>(taps_->sources.size()) / rows + 1;
     const int grain = 2 * kTaskFloats / std::clamp(inner_, 4, kStrip) / taps_per_row;
-    crew.ranges(outer_ * strips * rows, grain, [&](int begin, int end, float* /*local*/) {
+    executor.ranges(outer_ * strips * rows, grain, [&](int begin, int end, float* /*local*/) {
       while (begin < end) {
         const int outer = begin / rows / strips;
         const int column = begin / rows % strips * kStrip;

@@ -27,6 +27,6 @@ class Shards {
 };
 
 // Adds to `total` each of `count` arrays of `size` floats, which lie one after another.
-void add_shards(float* total, const float* others, int count, int size, const Crew& crew);
+void add_shards(float* total, const float* others, int count, int size, const Executor& executor);
 
 }  // namespace convlet::simd

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backend/host_readback.h"
-#include "backend/simd/fence.h"
+#include "backend/simd/sanitizer_guard.h"
 #include "backend/simd/interpreter.h"
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
@@ -144,9 +144,9 @@ class SimdProgram final : public Program {
     Address address_;
   };
 
-  struct Step {
+  struct KernelCall {
     KernelPtr kernel;
-    Fence fence;
+    SanitizerGuard guard;
     int node;
   };
 
@@ -166,13 +166,13 @@ class SimdProgram final : public Program {
       if (probe::is_linked() && poisons_ && !in_place) poison(addresses_[value], variable->size());
     }
     float* scratch = arena_ + arena_size_;
-    const Crew crew{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
+    const Executor executor{threads_, scratch, scratch + shared_size_, static_cast<int>(local_size_)};
     std::optional<Stopwatch> stopwatch;
     if (!costs.empty()) stopwatch.emplace();
-    for (const auto& [kernel, fence, node] : kernels_) {
+    for (const auto& [kernel, guard, node] : kernels_) {
       if (node < first || node >= end) continue;
       if (probe::is_linked() && poisons_) poison(scratch, working_size() - arena_size_);
-      fence.run(*kernel, crew, workspace_);
+      guard.run(*kernel, executor, workspace_);
       if (stopwatch) costs[node].milliseconds += stopwatch->lap();
     }
   }
@@ -207,7 +207,7 @@ class SimdProgram final : public Program {
     }
     shared_size_ = std::max(shared_size_, whole_lines(kernel->shared_size));
     local_size_ = std::max(local_size_, whole_lines(kernel->local_size));
-    kernels_.push_back({std::move(kernel), Fence(operands), graph.producer_index(node.outputs[0])});
+    kernels_.push_back({std::move(kernel), SanitizerGuard(operands), graph.producer_index(node.outputs[0])});
   }
 
   // The workspace is the arena, then shared scratch, then each thread's own.
@@ -253,7 +253,7 @@ class SimdProgram final : public Program {
   std::vector<Binding> updates_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
-  std::vector<Step> kernels_;
+  std::vector<KernelCall> kernels_;
   int node_count_ = 0;
   std::vector<Address> gate_operands_;  // the outputs of one float
   int gate_position_ = 0;               // just past the last node that computes one of those

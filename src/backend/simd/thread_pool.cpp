@@ -38,27 +38,27 @@ constexpr int kMaxTasks = (1 << 24) - 1;
 
 // The tasks in [next, end) that nobody has taken. One word also says who may take them, so that a worker that was
 // descheduled during an earlier loop cannot join one that has no scratch memory for it.
-struct Share {
+struct TaskRange {
   uint64_t next : 24;
   uint64_t end : 24;
   uint64_t threads : 8;
   uint64_t generation : 8;
 };
 
-struct alignas(128) Seat {
-  std::atomic<Share> share{};
+struct alignas(128) ThreadState {
+  std::atomic<TaskRange> share{};
   std::atomic<int> asleep{0};
 };
 
 // stop_threads() begins a new generation. Workers of an older one end as soon as they notice.
-struct Roster {
+struct WorkerCount {
   uint16_t generation;
   uint16_t workers;
 };
 
 struct Pool {
-  std::array<Seat, kMaxThreads> seats;
-  alignas(128) std::atomic<Roster> roster{};
+  std::array<ThreadState, kMaxThreads> states;
+  alignas(128) std::atomic<WorkerCount> worker_count{};
   int requested = 0;  // workers of this generation, running or not
 
   // Read only by a thread that holds a task, and so stable while it is read.
@@ -71,10 +71,10 @@ constinit Pool pool;
 
 // A task of `owner`'s share, or -1.
 int take(int owner, int thread, uint8_t generation) {
-  std::atomic<Share>& word = pool.seats[owner].share;
-  Share share = word.load();
+  std::atomic<TaskRange>& word = pool.states[owner].share;
+  TaskRange share = word.load();
   while (share.next < share.end && thread < share.threads && share.generation == generation) {
-    Share rest = share;
+    TaskRange rest = share;
     const int task = owner == thread ? rest.next++ : --rest.end;
     if (word.compare_exchange_weak(share, rest)) return task;
   }
@@ -93,43 +93,43 @@ void work(int thread, int threads, uint8_t generation) {
   if (finished > 0) pool.unfinished -= finished;
 }
 
-void wake(Seat& seat) {
-  if (seat.asleep.load() == 0) return;
-  seat.asleep = 0;
-  __builtin_wasm_memory_atomic_notify(reinterpret_cast<int*>(&seat.asleep), 2);
+void wake(ThreadState& state) {
+  if (state.asleep.load() == 0) return;
+  state.asleep = 0;
+  __builtin_wasm_memory_atomic_notify(reinterpret_cast<int*>(&state.asleep), 2);
 }
 
-bool has_tasks(const Seat& seat) {
-  const Share share = seat.share.load();
+bool has_tasks(const ThreadState& state) {
+  const TaskRange share = state.share.load();
   return share.next < share.end;
 }
 
 // A function of its own, so that V8 can swap in optimised code: serve() is called once and never returns.
-[[gnu::noinline]] bool spin_for_tasks(const Seat& seat) {
+[[gnu::noinline]] bool spin_for_tasks(const ThreadState& state) {
   for (int spin = 0; spin < kSpins; ++spin) {
-    if (has_tasks(seat)) return true;
+    if (has_tasks(state)) return true;
   }
   return false;
 }
 
 void* serve(void* argument) {
   const auto generation = static_cast<uint16_t>(reinterpret_cast<uintptr_t>(argument));
-  Roster roster = pool.roster.load();
+  WorkerCount worker_count = pool.worker_count.load();
   do {
-    if (roster.generation != generation) return nullptr;
-  } while (!pool.roster.compare_exchange_weak(roster, {generation, static_cast<uint16_t>(roster.workers + 1)}));
+    if (worker_count.generation != generation) return nullptr;
+  } while (!pool.worker_count.compare_exchange_weak(worker_count, {generation, static_cast<uint16_t>(worker_count.workers + 1)}));
 
-  const int thread = roster.workers + 1;
-  Seat& seat = pool.seats[thread];
-  const auto dismissed = [&] { return pool.roster.load().generation != generation; };
+  const int thread = worker_count.workers + 1;
+  ThreadState& state = pool.states[thread];
+  const auto dismissed = [&] { return pool.worker_count.load().generation != generation; };
   while (!dismissed()) {
-    if (spin_for_tasks(seat)) {
-      work(thread, seat.share.load().threads, generation);
+    if (spin_for_tasks(state)) {
+      work(thread, state.share.load().threads, generation);
       continue;
     }
-    seat.asleep = 1;
-    if (!has_tasks(seat) && !dismissed()) {
-      __builtin_wasm_memory_atomic_wait32(reinterpret_cast<int*>(&seat.asleep), 1, -1);
+    state.asleep = 1;
+    if (!has_tasks(state) && !dismissed()) {
+      __builtin_wasm_memory_atomic_wait32(reinterpret_cast<int*>(&state.asleep), 1, -1);
     }
   }
   return nullptr;
@@ -140,24 +140,24 @@ void* serve(void* argument) {
 int max_threads() { return kMaxThreads; }
 
 int start_threads(int count) {
-  const uintptr_t generation = pool.roster.load().generation;
+  const uintptr_t generation = pool.worker_count.load().generation;
   for (; pool.requested + 1 < std::min(count, kMaxThreads); ++pool.requested) {
     pthread_t thread{};
     if (pthread_create(&thread, nullptr, serve, reinterpret_cast<void*>(generation)) != 0) break;
     pthread_detach(thread);
   }
-  return pool.roster.load().workers + 1;
+  return pool.worker_count.load().workers + 1;
 }
 
 void stop_threads() {
-  pool.roster = {static_cast<uint16_t>(pool.roster.load().generation + 1), 0};
+  pool.worker_count = {static_cast<uint16_t>(pool.worker_count.load().generation + 1), 0};
   pool.requested = 0;
-  for (Seat& seat : pool.seats) wake(seat);
+  for (ThreadState& state : pool.states) wake(state);
 }
 
 void run_tasks(int count, int threads, TaskFunction function, const void* context) {
-  const Roster roster = pool.roster.load();
-  threads = std::min({threads, count, roster.workers + 1});
+  const WorkerCount worker_count = pool.worker_count.load();
+  threads = std::min({threads, count, worker_count.workers + 1});
   if (threads <= 1 || count > kMaxTasks) {
     for (int task = 0; task < count; ++task) function(context, task, 0);
     return;
@@ -165,12 +165,12 @@ void run_tasks(int count, int threads, TaskFunction function, const void* contex
   pool.function = function;
   pool.context = context;
   pool.unfinished = count;
-  const auto generation = static_cast<uint8_t>(roster.generation);
+  const auto generation = static_cast<uint8_t>(worker_count.generation);
   const auto boundary = [&](int thread) { return static_cast<uint64_t>(count * thread / threads); };
   for (int thread = 0; thread < threads; ++thread) {
-    pool.seats[thread].share = {boundary(thread), boundary(thread + 1), static_cast<uint64_t>(threads), generation};
+    pool.states[thread].share = {boundary(thread), boundary(thread + 1), static_cast<uint64_t>(threads), generation};
   }
-  for (int thread = 1; thread < threads; ++thread) wake(pool.seats[thread]);
+  for (int thread = 1; thread < threads; ++thread) wake(pool.states[thread]);
   work(0, threads, generation);
   while (pool.unfinished.load() != 0) {
   }

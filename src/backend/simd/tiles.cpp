@@ -7,7 +7,7 @@
 namespace convlet::simd {
 namespace {
 
-enum class Form : uint8_t { Plain, Transposed, Panels, Depthwise };
+enum class ProductForm : uint8_t { Plain, Transposed, Panels, Depthwise };
 
 // The part of a product that one panel gives.
 struct Strip {
@@ -58,7 +58,7 @@ struct Tile {
     const auto step = [&](int k) {
       add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k * kStep); });
     };
-    // The exits also keep the steps apart. In one block, LLVM and Binaryen interleave them, and the sums spill.
+    // The early exits also put each step in a basic block of its own. In a single block, LLVM and Binaryen interleave them, and the sums spill.
     for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4 * kStep)) {
       step(0);
       if (length == 1) break;
@@ -83,8 +83,8 @@ struct Tile {
       }
     }
     if (strip.clamps) {
-      const Vec low = load_splat(&product.finish.low);
-      const Vec high = load_splat(&product.finish.high);
+      const Vec low = load_splat(&product.bias_and_clamp.low);
+      const Vec high = load_splat(&product.bias_and_clamp.high);
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
 #pragma unroll
@@ -101,14 +101,14 @@ struct Tile {
 };
 
 // Computes the rows in [row, end) of a strip; their number is a multiple of kRows.
-template <Form kForm, int kRows, int kVectors>
+template <ProductForm kForm, int kRows, int kVectors>
 void run_tiles(const Product& product, const Strip& strip, int row, int end) {
   for (; row < end; row += kRows) {
     Tile<kRows, kVectors> tile(strip);
     const float* b = strip.b;
     const int* run = product.runs;
     const int* const last_run = run + product.run_count;
-    if constexpr (kForm == Form::Transposed) {
+    if constexpr (kForm == ProductForm::Transposed) {
       const float* corner = strip.a + row;
       for (; run != last_run; ++run, b = opaque(b + kPanel)) {
         const float* a = opaque(corner + *run);
@@ -119,11 +119,11 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
       const float* a[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) a[r] = strip.a + product.a_rows[row + r];
-      if constexpr (kForm == Form::Panels) tile.template add_run<kPanel>(a, b, length);
-      for (int position = 0; kForm != Form::Panels && run != last_run; ++run) {
+      if constexpr (kForm == ProductForm::Panels) tile.template add_run<kPanel>(a, b, length);
+      for (int position = 0; kForm != ProductForm::Panels && run != last_run; ++run) {
         advance(a, *run - position);
         position = *run;
-        if constexpr (kForm == Form::Depthwise) {
+        if constexpr (kForm == ProductForm::Depthwise) {
           tile.add(b, [&](int r, int v) { return load(a[r] + 4 * v); });
           b = opaque(b + kPanel);
         } else {
@@ -139,13 +139,13 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
 
 using TileFunction = void (*)(const Product&, const Strip&, int, int);
 
-// By the number of rows less one, then of vectors less one.
-template <Form kForm, int... kIndex>
+// Indexed by the number of rows minus one, then by the number of vectors minus one.
+template <ProductForm kForm, int... kIndex>
 constexpr auto tile_table(std::integer_sequence<int, kIndex...> /*rows*/) {
   return std::array{std::array<TileFunction, 2>{run_tiles<kForm, kIndex + 1, 1>, run_tiles<kForm, kIndex + 1, 2>}...};
 }
 
-template <Form kForm, int kRows>
+template <ProductForm kForm, int kRows>
 void run_strips(const Product& product) {
   static constexpr auto kTiles = tile_table<kForm>(std::make_integer_sequence<int, kRows>());
   // A short tile has too few sums to hide the latency of a multiply-add, so tiles differ by one row at most.
@@ -153,13 +153,13 @@ void run_strips(const Product& product) {
   const int height = product.rows / tiles;
   const int split = product.rows % tiles * (height + 1);
   for (int column = 0; column < product.columns; column += kPanel) {
-    Strip strip{product.a + (kForm == Form::Depthwise ? column : 0),
+    Strip strip{product.a + (kForm == ProductForm::Depthwise ? column : 0),
                 product.b + column / kPanel * product.panel_step,
                 product.c + column,
                 std::min(kPanel, product.columns - column),
-                product.finish.low != -kInfinity || product.finish.high != kInfinity,
+                product.bias_and_clamp.low != -kInfinity || product.bias_and_clamp.high != kInfinity,
                 {}};
-    if (product.finish.bias) copy_floats(strip.bias, product.finish.bias + column, strip.width);
+    if (product.bias_and_clamp.bias) copy_floats(strip.bias, product.bias_and_clamp.bias + column, strip.width);
     const int wide = strip.width > 4 ? 1 : 0;
     if (split > 0) kTiles[height][wide](product, strip, 0, split);
     kTiles[height - 1][wide](product, strip, split, product.rows);
@@ -206,22 +206,22 @@ constexpr int kNarrowRows = 6;
       for (int r = 0; r < kNarrowRows; ++r) sums[r] = multiply_add(load_some(starts[r] + at, 1), weight, sums[r]);
     }
   }
-  const Finish& finish = product.finish;
-  const float bias = finish.bias ? finish.bias[column] : 0;
+  const BiasAndClamp& bias_and_clamp = product.bias_and_clamp;
+  const float bias = bias_and_clamp.bias ? bias_and_clamp.bias[column] : 0;
 #pragma unroll
   for (int r = 0; r < kNarrowRows; ++r) {
     if (r >= rows) break;
     const Vec sum = splat(sum_lanes(sums[r]) + bias);
-    product.c[product.c_rows[row + r] + column] = clamp(sum, splat(finish.low), splat(finish.high))[0];
+    product.c[product.c_rows[row + r] + column] = clamp(sum, splat(bias_and_clamp.low), splat(bias_and_clamp.high))[0];
   }
 }
 
 }  // namespace
 
-void multiply(const Product& product) { run_strips<Form::Plain, kTileRows>(product); }
-void multiply_transposed(const Product& product) { run_strips<Form::Transposed, kTileRows>(product); }
-void multiply_panels(const Product& product) { run_strips<Form::Panels, kTileRows>(product); }
-void multiply_depthwise(const Product& product) { run_strips<Form::Depthwise, 4>(product); }
+void multiply(const Product& product) { run_strips<ProductForm::Plain, kTileRows>(product); }
+void multiply_transposed(const Product& product) { run_strips<ProductForm::Transposed, kTileRows>(product); }
+void multiply_panels(const Product& product) { run_strips<ProductForm::Panels, kTileRows>(product); }
+void multiply_depthwise(const Product& product) { run_strips<ProductForm::Depthwise, 4>(product); }
 
 void multiply_shallow(const Product& product) {
   int column = 0;

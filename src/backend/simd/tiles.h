@@ -18,12 +18,12 @@ inline constexpr int kTileRows = 4;
 #endif
 
 // What is stored is clamp(sum + bias[column], low, high).
-struct Finish {
+struct BiasAndClamp {
   const float* bias = nullptr;
   float low = -kInfinity;
   float high = kInfinity;
 
-  Finish from_column(int column) const { return {bias ? bias + column : nullptr, low, high}; }
+  BiasAndClamp from_column(int column) const { return {bias ? bias + column : nullptr, low, high}; }
 };
 
 // Row i of A is `run_count` runs of `run_length` floats, run r starting at a + a_rows[i] + runs[r]. Row i of C is
@@ -41,7 +41,7 @@ struct Product {
   float* c = nullptr;
   const int* c_rows = nullptr;
   bool accumulate = false;  // C's old contents join the sum
-  Finish finish;
+  BiasAndClamp bias_and_clamp;
 };
 
 void multiply(const Product& product);

@@ -24,7 +24,7 @@ constexpr float kLargeProducts = 0x1p17F;
 // A window whose values are all this many times smaller than its tile's largest would keep half of a float's digits.
 constexpr float kOutlierRatio = 0x1p12F;
 
-// Sums the magnitudes of a tile's products in four channels. Every channel takes in every input, so they speak for all.
+// Sums the magnitudes of a tile's products in four channels. Each channel depends on every input, so four are enough.
 float size_of_products(const float* points, int step) {
   Vec sums[2] = {};
   for (int point = 0; point < kWinogradPoints; point += 2, points += 2 * step) {
@@ -34,7 +34,7 @@ float size_of_products(const float* points, int step) {
   return sum_lanes(sums[0] + sums[1]);
 }
 
-class WinogradMethod final : public Method {
+class WinogradMethod final : public CorrelationMethod {
  public:
   explicit WinogradMethod(const Correlation& problem)
       : problem_(problem),
@@ -59,11 +59,11 @@ class WinogradMethod final : public Method {
     local_size = kWinogradPoints * input_step() + task_tiles_ * output_pitch() + std::max(problem.inputs, columns_);
   }
 
-  void pack(const float* filter, float* packed, const Crew& crew) const override {
+  void pack(const float* filter, float* packed, const Executor& executor) const override {
     constexpr int kRows = 16;
     const FilterView& view = problem_.filter;
     const int taps = tiling_.taps();
-    crew.each(divide_up(problem_.outputs, kPanel), [&](int panel, float* /*local*/) {
+    executor.each(divide_up(problem_.outputs, kPanel), [&](int panel, float* /*local*/) {
       float plain[25 * kRows * kPanel];
       for (int row = 0; row < problem_.inputs; row += kRows) {
         const int rows = std::min(kRows, problem_.inputs - row);
@@ -80,9 +80,9 @@ class WinogradMethod final : public Method {
   }
 
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
-           const Crew& crew) const override {
+           const Executor& executor) const override {
     const int parts = divide_up(problem_.outputs, task_columns_);
-    crew.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
+    executor.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
       const int first = task / parts * task_tiles_;
       const int tiles = std::min(task_tiles_, tiling_.count() - first);
       float* products = local + kWinogradPoints * input_step();
@@ -104,14 +104,14 @@ class WinogradMethod final : public Method {
           if (size < kLargeProducts || (std::isfinite(size) && !has_outlier(first + i, input, grid))) {
             tiling_.find_outputs(first + i, output + column, problem_.output, outside, pixels);
             transform_output(tiling_.taps(), products + c_rows_[i], columns_, columns,
-                             epilogue.finish().from_column(column), pixels);
+                             epilogue.bias_and_clamp().from_column(column), pixels);
           } else {
-            sum_plainly(first + i, input, grid, output, column, column + columns, epilogue.finish());
+            sum_plainly(first + i, input, grid, output, column, column + columns, epilogue.bias_and_clamp());
           }
         }
       }
       for (int tile = first; with_rest && tile < first + tiles;) {
-        const Block strip = tiling_.take_strip(tile, first + tiles);
+        const PixelBlock strip = tiling_.take_strip(tile, first + tiles);
         epilogue.apply_rest(problem_.output.at(strip.image, strip.y, strip.x), strip.columns * problem_.outputs,
                             strip.rows, problem_.window.x.output * problem_.outputs, local);
       }
@@ -143,7 +143,7 @@ class WinogradMethod final : public Method {
     }
   }
 
-  // Whether the tile holds a value that dwarfs all those in one of its windows.
+  // Whether the tile holds a value that is far larger than all those in one of its windows.
   [[gnu::noinline]] bool has_outlier(int tile, const float* input, const PixelGrid& grid) const {
     TilePixels pixels;
     tiling_.find_inputs(tile, input, grid, nullptr, pixels);
@@ -175,7 +175,7 @@ class WinogradMethod final : public Method {
 
   // Computes the channels in [begin, end) of one tile's outputs.
   [[gnu::noinline, clang::minsize]] void sum_plainly(int tile, const float* input, const PixelGrid& grid, float* output,
-                                                     int begin, int end, const Finish& finish) const {
+                                                     int begin, int end, const BiasAndClamp& bias_and_clamp) const {
     TilePixels inputs;
     TilePixels outputs;
     tiling_.find_inputs(tile, input, grid, nullptr, inputs);
@@ -186,7 +186,7 @@ class WinogradMethod final : public Method {
     for (int pixel = 0; pixel < side * side; ++pixel) {
       const int corner = pixel / side * TilePixels::kPitch + pixel % side;
       for (int channel = begin; outputs.at[corner] != nullptr && channel < end; ++channel) {
-        float sum = finish.bias ? finish.bias[channel] : 0;
+        float sum = bias_and_clamp.bias ? bias_and_clamp.bias[channel] : 0;
         // Stopping at a NaN keeps a step that has diverged everywhere as quick as any other.
         for (int tap = 0; tap < taps * taps && !std::isnan(sum); ++tap) {
           const float* from = inputs.at[corner + tap / taps * TilePixels::kPitch + tap % taps];
@@ -196,7 +196,7 @@ class WinogradMethod final : public Method {
             sum += from[k] * weights[k * view.input_step];
           }
         }
-        outputs.at[corner][channel] = clamp(splat(sum), splat(finish.low), splat(finish.high))[0];
+        outputs.at[corner][channel] = clamp(splat(sum), splat(bias_and_clamp.low), splat(bias_and_clamp.high))[0];
       }
     }
   }
@@ -212,7 +212,7 @@ class WinogradMethod final : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> make_winograd_method(const Correlation& correlation) {
+std::unique_ptr<CorrelationMethod> make_winograd_method(const Correlation& correlation) {
   return std::make_unique<WinogradMethod>(correlation);
 }
 

@@ -45,15 +45,15 @@ class WinogradFilterGradientKernel final : public Kernel {
     local_size = kWinogradPoints * (input_step() + gradient_step() + sum_step()) + rows_ + columns_;
   }
 
-  void run(const Crew& crew) override {
-    crew.each(shards_ * rectangles_, [&](int task, float* local) {
+  void run(const Executor& executor) override {
+    executor.each(shards_ * rectangles_, [&](int task, float* local) {
       const int shard = task / rectangles_;
       const int across = divide_up(outputs_, columns_);
-      compute(shard == 0 ? *result_ : crew.shared + (shard - 1) * size_, tiling_.count() * shard / shards_,
+      compute(shard == 0 ? *result_ : executor.shared + (shard - 1) * size_, tiling_.count() * shard / shards_,
               tiling_.count() * (shard + 1) / shards_, task % rectangles_ / across * rows_, task % across * columns_,
               local);
     });
-    add_shards(*result_, crew.shared, shards_ - 1, size_, crew);
+    add_shards(*result_, executor.shared, shards_ - 1, size_, executor);
   }
 
  private:

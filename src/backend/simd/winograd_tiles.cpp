@@ -16,7 +16,7 @@ CONVLET_INLINE Vec scaled_add(Vec a, Vec b) {
   return multiply_add(constant<kFactor>(), a, b);
 }
 
-// B
+// Multiplies by B. The matrices are defined in winograd_tiles.h.
 CONVLET_INLINE Line<6> spread(const Line<6>& x) {
   const Vec low_even = scaled_add<-2>(x[2], x[4]);
   const Vec low_odd = scaled_add<-2>(x[1], x[3]) * constant<kLow>();
@@ -43,7 +43,7 @@ CONVLET_INLINE void evaluate_pair(const Line<kCount>& c, Vec& plus, Vec& minus) 
   minus = even - odd;
 }
 
-// En
+// Multiplies by En.
 template <int kCount>
 CONVLET_INLINE Line<6> evaluate(const Line<kCount>& c) {
   Line<6> values{c[0], {}, {}, {}, {}, c[kCount - 1]};
@@ -52,7 +52,7 @@ CONVLET_INLINE Line<6> evaluate(const Line<kCount>& c) {
   return values;
 }
 
-// En'
+// Multiplies by En'.
 template <int kCount>
 CONVLET_INLINE Line<kCount> collect(const Line<6>& p) {
   const Vec low_even = p[1] + p[2];
@@ -69,7 +69,7 @@ CONVLET_INLINE Line<kCount> collect(const Line<6>& p) {
   return c;
 }
 
-// D
+// Multiplies by D.
 CONVLET_INLINE Line<6> scale(const Line<6>& p) {
   const Vec low = constant<-2.0 / 3>();
   const Vec high = constant<1.0 / 6>();
@@ -125,12 +125,12 @@ CONVLET_INLINE Line<kCount> load_pixels(const TilePixels& pixels, int row, int c
 CONVLET_INLINE int vector_start(int channel, int channels) { return std::min(channel, channels - 4); }
 
 template <int kOutputs>
-void transform_output(const float* points, int step, int channels, const Finish& finish, const TilePixels& pixels) {
-  const Vec low = splat(finish.low);
-  const Vec high = splat(finish.high);
+void transform_output(const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp, const TilePixels& pixels) {
+  const Vec low = splat(bias_and_clamp.low);
+  const Vec high = splat(bias_and_clamp.high);
   for (int next = 0; next < channels; next += 4) {
     const int channel = vector_start(next, channels);
-    const Vec bias = finish.bias ? load(finish.bias + channel) : Vec{};
+    const Vec bias = bias_and_clamp.bias ? load(bias_and_clamp.bias + channel) : Vec{};
     both_axes<6, kOutputs>([&](int row) { return load_line<6>(points + 6 * row * step + channel, step); },
                            collect<kOutputs>,
                            [&](int column, const Line<kOutputs>& y) {
@@ -186,7 +186,7 @@ std::vector<int> tile_starts(const WindowAxis& axis) {
 WinogradTiling::WinogradTiling(const Window& window, int batch)
     : window_(window), batch_(batch), tops_(tile_starts(window.y)), lefts_(tile_starts(window.x)) {}
 
-Block WinogradTiling::take_strip(int& tile, int end) const {
+PixelBlock WinogradTiling::take_strip(int& tile, int end) const {
   const int across = static_cast<int>(lefts_.size());
   const int down = static_cast<int>(tops_.size());
   const int line = tile / across;
@@ -248,9 +248,9 @@ void transform_input(const TilePixels& pixels, int channels, float* points, int 
   if (channel < channels) transform(channel, channels - channel);
 }
 
-void transform_output(int taps, const float* points, int step, int channels, const Finish& finish,
+void transform_output(int taps, const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
                       const TilePixels& pixels) {
-  (taps == 3 ? transform_output<4> : transform_output<2>)(points, step, channels, finish, pixels);
+  (taps == 3 ? transform_output<4> : transform_output<2>)(points, step, channels, bias_and_clamp, pixels);
 }
 
 void transform_gradient(int taps, const TilePixels& pixels, int channels, float* points, int step, int panel_step) {

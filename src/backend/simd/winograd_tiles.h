@@ -29,7 +29,7 @@ class WinogradTiling {
   int taps() const { return window_.x.size; }
 
   // The outputs of the tiles from `tile` to the end of their row or to `end`, past which it moves. Not with dilation.
-  Block take_strip(int& tile, int end) const;
+  PixelBlock take_strip(int& tile, int end) const;
 
   // Pixels past an edge get the address `outside`.
   void find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside, TilePixels& pixels) const;
@@ -53,7 +53,7 @@ class WinogradTiling {
 // The last vector is stored whole.
 void transform_input(const TilePixels& pixels, int channels, float* points, int step, int panel_step);
 // Em' points Em, finished.
-void transform_output(int taps, const float* points, int step, int channels, const Finish& finish,
+void transform_output(int taps, const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
                       const TilePixels& pixels);
 // Em dy Em', with the channels in panels that are `panel_step` apart.
 void transform_gradient(int taps, const TilePixels& pixels, int channels, float* points, int step, int panel_step);

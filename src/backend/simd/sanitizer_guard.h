@@ -1,4 +1,4 @@
-// AddressSanitizer sees the workspace as one allocation. In a sanitised build, a fence closes all of it but the tensors
+// AddressSanitizer sees the workspace as one allocation. In a sanitised build, a guard closes all of it but the tensors
 // and scratch of the kernel that is running, so that an access past any of them is reported. Otherwise it is nothing.
 #pragma once
 
@@ -13,11 +13,11 @@ namespace convlet::simd {
 
 #if __has_feature(address_sanitizer)
 
-class Fence {
+class SanitizerGuard {
  public:
-  explicit Fence(const Operands& operands) : operands_(operands) {}
+  explicit SanitizerGuard(const Operands& operands) : operands_(operands) {}
 
-  void run(Kernel& kernel, const Crew& crew, const Memory& workspace) const {
+  void run(Kernel& kernel, const Executor& executor, const Memory& workspace) const {
     __asan_poison_memory_region(workspace.data(), workspace.size() * sizeof(float));
     for (const auto* tensors : {&operands_.in, &operands_.out}) {
       for (const Operand& tensor : *tensors) {
@@ -25,11 +25,11 @@ class Fence {
           __asan_unpoison_memory_region(*tensor.address, ValueType{tensor.shape, tensor.type}.byte_count());
       }
     }
-    open(crew.shared, kernel.shared_size);
-    for (int thread = 0; thread < crew.threads; ++thread)
-      open(crew.locals + thread * crew.local_size, kernel.local_size);
+    open(executor.shared, kernel.shared_size);
+    for (int thread = 0; thread < executor.threads; ++thread)
+      open(executor.locals + thread * executor.local_size, kernel.local_size);
     try {
-      kernel.run(crew);
+      kernel.run(executor);
     } catch (...) {
       open(workspace.data(), workspace.size());
       throw;
@@ -45,10 +45,10 @@ class Fence {
 
 #else
 
-class Fence {
+class SanitizerGuard {
  public:
-  explicit Fence(const Operands& /*operands*/) {}
-  void run(Kernel& kernel, const Crew& crew, const Memory& /*workspace*/) const { kernel.run(crew); }
+  explicit SanitizerGuard(const Operands& /*operands*/) {}
+  void run(Kernel& kernel, const Executor& executor, const Memory& /*workspace*/) const { kernel.run(executor); }
 };
 
 #endif
