@@ -1,24 +1,24 @@
 // Joins the sources along one axis.
 //
-// ACROSS  the axis is the channels
-// WHOLE   each texel of the target is one texel of a source
+// ALONG_CHANNELS  the axis is the channels
+// WHOLE_TEXELS    each texel of the target is one texel of a source
 
 #include "include/texels.glsl"
 
 uniform ivec4 sizes;           // the target's rows from the axis inwards
-uniform ivec4 parts[SOURCES];  // where each source starts, and its length: in channels if ACROSS, or else in those rows
+uniform ivec4 parts[SOURCES];  // where each source starts, and its length: in channels if ALONG_CHANNELS, or else in those rows
 
 void main() {
     int row, slice;
     find_target(row, slice);
-    int index = ACROSS == 1 ? 4 * slice : peel(row, sizes.x);
+    int index = ALONG_CHANNELS == 1 ? 4 * slice : split_index(row, sizes.x);
     vec4 texel = vec4(0.0);
 #pragma unroll
     for (int i = 0; i < SOURCES; ++i) {
         int at = index - parts[i].x;
-#if !ACROSS
+#if !ALONG_CHANNELS
         if (uint(at) < uint(parts[i].y)) texel = FETCH(i, row * parts[i].y + at, slice);
-#elif WHOLE
+#elif WHOLE_TEXELS
         if (uint(at) < uint(parts[i].y)) texel = FETCH(i, row, at >> 2);
 #else
         if (at > -4 && at < parts[i].y) {

@@ -16,7 +16,7 @@
 #include "include/expression.glsl"
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int row, slice;
     find_target(row, slice);
     find_group(slice);
@@ -26,7 +26,7 @@ void main() {
 #pragma unroll
     for (int run = 0; run < RUNS; ++run) {
         image[run] = row + run * RUN;
-        corner[run] = peel_pixel(image[run]) * window.zw - spacing.zw;
+        corner[run] = split_pixel(image[run]) * window.zw - spacing.zw;
     }
 #if WRAPS
     ivec2 corners[TARGETS];

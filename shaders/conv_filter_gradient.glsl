@@ -80,22 +80,22 @@ void add_pixel(int input_x, int slice) {
 }
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int row, slice;
     find_target(row, slice);
 
     int chunk = IN_BLOCKS ? row / (4 * DEPTH) * DEPTH : row;
     ivec2 tap;
 #if FORM == SLIDING
-    tap.x = 4 * peel(chunk, (window.x + 3) >> 2);
+    tap.x = 4 * split_index(chunk, (window.x + 3) >> 2);
     taps = min(window.x - tap.x, 4 * DEPTH);
 #else
-    int within = peel(chunk, grouping.x);
-    tap.x = peel(chunk, window.x);
+    int within = split_index(chunk, grouping.x);
+    tap.x = split_index(chunk, window.x);
     input_slice = FORM == BLOCKS ? slice / grouping.y * grouping.x + within : slice;
     input_channel = (4 * slice + LANE) / grouping.y * grouping.x + within;
 #endif
-    tap.y = peel(chunk, window.y);
+    tap.y = split_index(chunk, window.y);
     ivec2 offset = tap * spacing.xy - spacing.zw;
 
     // The outputs of a line at which this tap is inside the image.
@@ -105,7 +105,7 @@ void main() {
     int begin = chunk * chunking.x;
     int end = min(begin + chunking.x, chunking.y);
     int image = begin;
-    ivec2 pixel = peel_pixel(image);
+    ivec2 pixel = split_pixel(image);
     input_step = ROW_START(0, window.z);
     gradient_step = ROW_START(1, 1);
 #pragma unroll

@@ -13,20 +13,20 @@ uniform ivec4 chunking;  // pixels in a chunk, pixels in all, the input's slices
 uniform ivec4 pool;      // size, stride
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int row, slice;
     find_target(row, slice);
     int chunk = row >> 2;
-    int input_slice = peel(chunk, chunking.z);
+    int input_slice = split_index(chunk, chunking.z);
     ivec2 tap;
-    tap.x = peel(chunk, window.x);
-    tap.y = peel(chunk, window.y);
+    tap.x = split_index(chunk, window.x);
+    tap.y = split_index(chunk, window.y);
     ivec2 offset = tap * spacing.xy - spacing.zw;
 
     int begin = chunk * chunking.x;
     int end = min(begin + chunking.x, chunking.y);
     int image = begin;
-    ivec2 pixel = peel_pixel(image);
+    ivec2 pixel = split_pixel(image);
     float per_pool_row = 1.0 / float(pool.x);
 
     mat4 sums = mat4(0.0);  // a column for each output channel

@@ -7,12 +7,12 @@
 #include "include/expression.glsl"
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int row, slice;
     find_target(row, slice);
     find_group(slice);
     int image = row;
-    ivec2 pixel = peel_pixel(image);
+    ivec2 pixel = split_pixel(image);
     ivec4 windows = windows_over(pixel);
 
     vec4 sum = ZERO;

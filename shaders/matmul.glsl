@@ -10,12 +10,12 @@ uniform ivec4 sizes;     // batch, m, k, n
 uniform ivec4 chunking;  // slices of k in a chunk
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int row, slice;
     find_target(row, slice);
     int chunk = row >> 2;
-    int block = peel(chunk, (sizes.y + 3) >> 2);
-    int batch = peel(chunk, sizes.x);
+    int block = split_index(chunk, (sizes.y + 3) >> 2);
+    int batch = split_index(chunk, sizes.x);
     int end = min((chunk + 1) * chunking.x, (sizes.z + 3) >> 2);
 
     // Rows past m or n reach only padding; rows past k would reach the sums, and are masked.

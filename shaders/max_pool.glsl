@@ -9,10 +9,10 @@
 #include "include/scalars.glsl"
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int image, slice;
     find_target(image, slice);
-    ivec2 corner = peel_pixel(image) * window.zw - spacing.zw;
+    ivec2 corner = split_pixel(image) * window.zw - spacing.zw;
 
     vec4 best = -INFINITY;
     vec4 winners = ZERO;

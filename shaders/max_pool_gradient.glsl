@@ -9,7 +9,7 @@
 void main() {
     int image, slice;
     find_target(image, slice);
-    ivec2 pixel = peel_pixel(image);
+    ivec2 pixel = split_pixel(image);
 #if OVERLAPS
     ivec4 windows = windows_over(pixel);
     vec4 sum = vec4(0.0);

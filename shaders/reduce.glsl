@@ -1,7 +1,7 @@
 // Reduces an expression over one chunk of the reduced axes; map.glsl combines the chunks.
 //
-// ACROSS  the reduced axes include the channels: the domain is [outer, count] in texels, the result one channel.
-//         Otherwise it is [outer, count, inner] in rows, and channels stay apart.
+// ALONG_CHANNELS  the reduced axes include the channels: the domain is [outer, count] in texels, the result one channel.
+//                 Otherwise it is [outer, count, inner] in rows, and channels stay apart.
 
 #include "include/texels.glsl"
 #include "include/expression.glsl"
@@ -11,19 +11,19 @@ uniform ivec4 sizes;     // outer, count, inner, the domain's channels
 uniform ivec4 chunking;  // steps in a chunk
 
 void main() {
-#pragma hold_uniforms
+#pragma copy_uniforms
     int chunk, slice;
     find_target(chunk, slice);
-    int inner = peel(chunk, sizes.z);
-    int outer = peel(chunk, sizes.x);
+    int inner = split_index(chunk, sizes.z);
+    int outer = split_index(chunk, sizes.x);
     int begin = chunk * chunking.x;
     int steps = min(chunking.x, sizes.y - begin);
 
     vec4 total = NEUTRAL;
-#if ACROSS
+#if ALONG_CHANNELS
     int slices = (sizes.w + 3) >> 2;
     int row = outer * sizes.y + begin;
-    int at = peel(row, slices);
+    int at = split_index(row, slices);
     for (int i = 0; i < steps; ++i) {
         evaluate(row, at, ZERO);
         total = combine(total, choose(lessThan(4 * at + LANE, ivec4(sizes.w)), results[0], NEUTRAL));

@@ -1,7 +1,7 @@
 // Multiplies one axis of source 0 by a sparse matrix. Source 1 lists it: a texel for each output with (first entry,
 // entries), then a texel for each entry with (source position, weight). Positions take two floats, as 16-bit halves.
 //
-// ACROSS  the axis is the channels, so that each lane has taps of its own
+// ALONG_CHANNELS  the axis is the channels, so that each lane has taps of its own
 
 #include "include/texels.glsl"
 
@@ -13,7 +13,7 @@ void main() {
     int row, slice;
     find_target(row, slice);
     vec4 sum = vec4(0.0);
-#if ACROSS
+#if ALONG_CHANNELS
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
         vec4 list = FETCH_FLAT(1, min(4 * slice + j, sizes.x - 1));
@@ -23,8 +23,8 @@ void main() {
         }
     }
 #else
-    int inner = peel(row, sizes.z);
-    int index = peel(row, sizes.x);
+    int inner = split_index(row, sizes.z);
+    int index = split_index(row, sizes.x);
     vec4 list = FETCH_FLAT(1, index);
     for (int k = 0; k < int(list.z); ++k) {
         vec4 entry = FETCH_FLAT(1, position_in(list) + k);

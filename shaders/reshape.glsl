@@ -1,6 +1,6 @@
 // Copies elements in order into rows of another length.
 //
-// WHOLE  each texel of the target is one texel of the source
+// WHOLE_TEXELS  each texel of the target is one texel of the source
 
 #include "include/texels.glsl"
 
@@ -10,9 +10,9 @@ void main() {
     int row, slice;
     find_target(row, slice);
     int source_row = row * target.w + 4 * slice;
-    int channel = peel(source_row, sizes.x);
+    int channel = split_index(source_row, sizes.x);
     vec4 texel;
-#if WHOLE
+#if WHOLE_TEXELS
     texel = FETCH(0, source_row, channel >> 2);
 #else
 #pragma unroll

@@ -1,7 +1,7 @@
 // Transposes and slices: a step along any axis of the target is a fixed step in the source's rows and channels.
 //
-// AXES   the target's axes, apart from its channels
-// WHOLE  each texel of the target is one texel of the source
+// AXES          the target's axes, apart from its channels
+// WHOLE_TEXELS  each texel of the target is one texel of the source
 
 #include "include/texels.glsl"
 
@@ -16,10 +16,10 @@ void main() {
     ivec2 from = origin.xy + 4 * slice * origin.zw;
 #pragma unroll
     for (int axis = 0; axis < AXES; ++axis) {
-        from += (axis == AXES - 1 ? row : peel(row, axes[axis].x)) * axes[axis].yz;
+        from += (axis == AXES - 1 ? row : split_index(row, axes[axis].x)) * axes[axis].yz;
     }
     vec4 texel;
-#if WHOLE
+#if WHOLE_TEXELS
     texel = FETCH(0, from.x, from.y >> 2);
 #else
 #pragma unroll

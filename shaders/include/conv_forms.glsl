@@ -1,4 +1,4 @@
-// The values of FORM: how a convolution's groups fall on texels. They match Form in lower_windows.cpp.
+// The values of FORM: how a convolution's groups fall on texels. They match ConvForm in lower_windows.cpp.
 
 #define BLOCKS 0
 #define DEPTHWISE 1

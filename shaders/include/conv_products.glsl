@@ -20,7 +20,7 @@ int filter_start;  // of this fragment's first block
 
 void find_group(int slice) {
     int group = slice;
-    int within = peel(group, grouping.y);
+    int within = split_index(group, grouping.y);
     first_slice = group * grouping.x;
     filter_start = TRANSPOSED == 1 ? 4 * within * SLICES(1) + first_slice : slice;
 }

@@ -20,14 +20,14 @@ uniform vec4 literals[(LITERALS + 3) / 4];
 
 vec4 results[RESULTS];
 
-// `product` is what the shader itself has computed for this texel. `again` says that the previous call had the same
+// `product` is what the shader itself has computed for this texel. `same_slice` says that the previous call had the same
 // slice, so that its vectors are still there.
-void evaluate(int row, int slice, vec4 product, bool again) {
+void evaluate(int row, int slice, vec4 product, bool same_slice) {
 #if OPERANDS > 0
     int index[AXES];
 #pragma unroll
     for (int axis = 0; axis < AXES; ++axis) {
-        index[axis] = axis == AXES - 1 ? row : peel(row, ITEM(axis_sizes, axis));
+        index[axis] = axis == AXES - 1 ? row : split_index(row, ITEM(axis_sizes, axis));
     }
 #pragma unroll
     for (int i = 0; i < OPERANDS; ++i) {
@@ -37,7 +37,7 @@ void evaluate(int row, int slice, vec4 product, bool again) {
         for (int axis = 0; axis < AXES; ++axis) {
             if (!is_vector) operand_row += index[axis] * ITEM(operand_steps, i * (AXES + 1) + axis);
         }
-        if (!is_vector || !again) {
+        if (!is_vector || !same_slice) {
             int slice_step = ITEM(operand_steps, i * (AXES + 1) + AXES);
             vec4 texel = FETCH(SOURCES - OPERANDS + i, operand_row, slice * slice_step);
             operands[i] = slice_step == 0 ? texel.xxxx : texel;

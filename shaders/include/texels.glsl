@@ -14,7 +14,7 @@ const ivec4 LANE = ivec4(0, 1, 2, 3);
 #define ITEM(list, k) list[(k) / 4][(k) % 4]
 
 // Returns index % size and leaves index / size.
-int peel(inout int index, int size) {
+int split_index(inout int index, int size) {
     int quotient = int(uint(index) / uint(size));
     int remainder = index - quotient * size;
     index = quotient;
@@ -82,7 +82,7 @@ layout(location = 0) out vec4 targets[TARGETS];
 void find_target(out int row, out int slice) {
     ivec2 fragment = ivec2(gl_FragCoord.xy);
     row = layer.x + fragment.y * target.x + fragment.x;
-    slice = peel(row, target.z);
+    slice = split_index(row, target.z);
     row = row * target.y + layer.y;
 }
 

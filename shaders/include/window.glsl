@@ -5,9 +5,9 @@ uniform ivec4 window;   // size, stride
 uniform ivec4 spacing;  // dilation, padding
 
 // Returns a pixel's place in its image, and leaves the number of that image.
-ivec2 peel_pixel(inout int row) {
-    int x = peel(row, images.x);
-    return ivec2(x, peel(row, images.y));
+ivec2 split_pixel(inout int row) {
+    int x = split_index(row, images.x);
+    return ivec2(x, split_index(row, images.y));
 }
 
 bool is_inside(ivec2 at) { return all(lessThan(uvec2(at), uvec2(images.zw))); }

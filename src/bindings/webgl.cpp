@@ -16,7 +16,7 @@ emscripten::val webgl_usage() {
   return counts;
 }
 
-emscripten::val device_limits(const webgl::DeviceHold& device) {
+emscripten::val device_limits(const webgl::DeviceHandle& device) {
   emscripten::val limits = emscripten::val::object();
   limits.set("textureSize", device.limits().texture_size);
   limits.set("arrayLayers", device.limits().layers);
@@ -25,10 +25,10 @@ emscripten::val device_limits(const webgl::DeviceHold& device) {
 }
 
 EMSCRIPTEN_BINDINGS(webgl) {
-  emscripten::class_<webgl::DeviceHold>("WebglDevice")
+  emscripten::class_<webgl::DeviceHandle>("WebglDevice")
       .constructor<bool>()
-      .function("isCurrent", &webgl::DeviceHold::is_current)
-      .function("abandon", &webgl::DeviceHold::abandon)
+      .function("isCurrent", &webgl::DeviceHandle::is_current)
+      .function("abandon", &webgl::DeviceHandle::abandon)
       .function("limits", &device_limits);
   emscripten::function("webglRenderer", &webgl::renderer);
   emscripten::function("webglUsage", &webgl_usage);

@@ -44,7 +44,7 @@ std::vector<Axis> row_axes(const Shape& domain, const std::vector<Shape>& operan
   return axes;
 }
 
-void set_broadcasts(Pass& pass, const Shape& domain, const std::vector<Shape>& operands) {
+void set_broadcasts(RenderPass& pass, const Shape& domain, const std::vector<Shape>& operands) {
   const std::vector<Axis> axes = row_axes(domain, operands);
   std::vector<int> sizes;
   std::vector<int> steps;
@@ -72,7 +72,7 @@ std::string call(const Instruction& instruction) {
 
 }  // namespace
 
-void attach_expression(Lowering& lowering, Pass& pass, const Expression& expression, const Shape& domain,
+void attach_expression(Lowering& lowering, RenderPass& pass, const Expression& expression, const Shape& domain,
                        std::span<const ValueId> inputs, int product) {
   std::vector<Shape> operands;
   std::vector<std::string> input_code(inputs.size());
@@ -115,7 +115,7 @@ void attach_expression(Lowering& lowering, Pass& pass, const Expression& express
   set_broadcasts(pass, domain, operands);
 }
 
-void attach_epilogue(Lowering& lowering, Pass& pass, const Expression& epilogue, const Node& node) {
+void attach_epilogue(Lowering& lowering, RenderPass& pass, const Expression& epilogue, const Node& node) {
   attach_expression(lowering, pass, epilogue.empty() ? Expression::identity() : epilogue,
                     lowering.shape(node.outputs[0]), std::span(node.inputs).subspan(1), 0);
 }

@@ -17,19 +17,19 @@ Matrix matrix_of(const Shape& shape) {
   return {element_count(shape, 0, rank(shape) - 1), shape.back()};
 }
 
-int Layout::pages(Matrix matrix) const { return divide_up(matrix.positions(planes), int64_t{1} << page_bits); }
+int TextureLayout::pages(Matrix matrix) const { return divide_up(matrix.positions(planes), int64_t{1} << page_bits); }
 
-int Layout::lines(Matrix matrix, int page) const {
+int TextureLayout::lines(Matrix matrix, int page) const {
   const int64_t left = matrix.positions(planes) - (int64_t{page} << page_bits);
   return divide_up<int64_t>(std::min(left, int64_t{1} << page_bits), width());
 }
 
-Extent Layout::extent(Matrix matrix) const { return {width(), lines(matrix, 0), pages(matrix) * planes}; }
+Extent TextureLayout::extent(Matrix matrix) const { return {width(), lines(matrix, 0), pages(matrix) * planes}; }
 
-std::optional<Layout> choose_layout(Matrix matrix, int planes, const Limits& limits) {
+std::optional<TextureLayout> choose_layout(Matrix matrix, int planes, const Limits& limits) {
   const int64_t positions = matrix.positions(planes);
   const int side_bits = bits_for(limits.texture_size);
-  Layout layout{planes, divide_up(bits_for(positions), 2)};
+  TextureLayout layout{planes, divide_up(bits_for(positions), 2)};
   if (layout.line_bits <= side_bits) return layout;
   layout.line_bits = side_bits;
   layout.page_bits = std::clamp(bits_for(divide_up<int64_t>(positions, kMinPages)) - 1, side_bits, 2 * side_bits);
@@ -37,7 +37,7 @@ std::optional<Layout> choose_layout(Matrix matrix, int planes, const Limits& lim
   return layout;
 }
 
-std::optional<Layout> fit_layout(Layout layout, Matrix matrix, Extent extent) {
+std::optional<TextureLayout> fit_layout(TextureLayout layout, Matrix matrix, Extent extent) {
   while (!layout.paged() && layout.lines(matrix, 0) > extent.height && layout.width() < extent.width) {
     ++layout.line_bits;
   }

@@ -33,7 +33,7 @@ struct Matrix {
 
 Matrix matrix_of(const Shape& shape);
 
-// What a device can do, or what BackendOptions leaves of that.
+// The device's limits, after BackendOptions has lowered them.
 struct Limits {
   int texture_size = 0;  // a power of two
   int layers = 0;
@@ -49,7 +49,7 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-struct Layout {
+struct TextureLayout {
   static constexpr int kOnePage = 30;
 
   int planes = 1;
@@ -66,15 +66,15 @@ struct Layout {
 };
 
 // A nearly square layout, since GPUs shade and cache in small squares. None if no texture can hold the matrix.
-std::optional<Layout> choose_layout(Matrix matrix, int planes, const Limits& limits);
+std::optional<TextureLayout> choose_layout(Matrix matrix, int planes, const Limits& limits);
 
 // `layout` with lines as long as it takes to fit into an existing texture, or none.
-std::optional<Layout> fit_layout(Layout layout, Matrix matrix, Extent extent);
+std::optional<TextureLayout> fit_layout(TextureLayout layout, Matrix matrix, Extent extent);
 
 // Calls visit(element, texel, count) for the texels in `lines` lines of a layer, from `first_line`: the row-major index
 // of the first element held, the texel's number within those lines, and how many elements it holds.
 template <class Visit>
-void for_each_texel(const Layout& layout, Matrix matrix, int layer, int first_line, int lines, const Visit& visit) {
+void for_each_texel(const TextureLayout& layout, Matrix matrix, int layer, int first_line, int lines, const Visit& visit) {
   const int slices = matrix.slices();
   const int start = (layer / layout.planes << layout.page_bits) + (first_line << layout.line_bits);
   int row = start / slices * layout.planes + layer % layout.planes;

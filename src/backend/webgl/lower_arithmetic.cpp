@@ -5,8 +5,8 @@
 
 namespace convlet::webgl {
 
-Pass map_pass(const std::optional<Partials>& partials, Matrix result) {
-  Pass pass{{"map.glsl"}};
+RenderPass map_pass(const std::optional<PartialResults>& partials, Matrix result) {
+  RenderPass pass{{"map.glsl"}};
   pass.define("CHUNKED", partials.has_value());
   pass.define("MAXIMUM", partials && partials->reduction == op::Reduction::Max);
   if (partials) {
@@ -21,7 +21,7 @@ Pass map_pass(const std::optional<Partials>& partials, Matrix result) {
 void lower_op(Lowering& lowering, const Node& node, const op::Map& op) {
   // An optimiser's update combines its gradient's chunks itself. Other maps do not, since whether they have the shape
   // of their operand may depend on the batch size.
-  std::optional<Partials> partials;
+  std::optional<PartialResults> partials;
   int product = -1;
   if (std::ranges::any_of(node.outputs, [&](ValueId value) { return lowering.is_update(value); })) {
     for (int i = 0; i < static_cast<int>(node.inputs.size()) && !partials; ++i) {
@@ -34,7 +34,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::Map& op) {
   for (int first = 0; first < count; first += lowering.targets()) {
     const int end = std::min(first + lowering.targets(), count);
     const auto results = op.expression.results.begin();
-    Pass pass = map_pass(partials, matrix_of(op.shape));
+    RenderPass pass = map_pass(partials, matrix_of(op.shape));
     attach_expression(lowering, pass, {op.expression.code, {results + first, results + end}}, op.shape, node.inputs,
                       product);
     for (int i = first; i < end; ++i) pass.targets.push_back(lowering.write(node.outputs[i]));
@@ -51,8 +51,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::Reduce& op) {
   const int steps = domain.rows / result.rows * (across ? domain.slices() : 1);
   const int chunks = chunk_count(steps, result.positions(1));
 
-  Pass pass{{"reduce.glsl"}};
-  pass.define("ACROSS", across);
+  RenderPass pass{{"reduce.glsl"}};
+  pass.define("ALONG_CHANNELS", across);
   pass.define("MAXIMUM", op.reduction == op::Reduction::Max);
   attach_expression(lowering, pass, op.term, op.shape, node.inputs);
   pass.set("sizes", {outer, steps, inner, domain.channels});
@@ -73,7 +73,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::MatMul& op) {
   const int steps = divide_up(k, kLanes);
   const int chunks = chunk_count(steps, int64_t{batch} * blocks * result.slices());
 
-  Pass pass{{"matmul.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
+  RenderPass pass{{"matmul.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
   pass.define("TRANSPOSE_A", op.transpose_a);
   pass.define("TRANSPOSE_B", op.transpose_b);
   pass.set("sizes", {batch, m, k, result.channels});
@@ -81,21 +81,21 @@ void lower_op(Lowering& lowering, const Node& node, const op::MatMul& op) {
   pass.fetches = 2 * kLanes * divide_up(steps, chunks);
   pass.tiled = true;
   pass.targets = {lowering.scratch({chunks * batch * blocks * kLanes, result.channels}, lowering.targets())};
-  const Partials partials{pass.targets[0], chunks, m, blocks * kLanes - m};
+  const PartialResults partials{pass.targets[0], chunks, m, blocks * kLanes - m};
   lowering.add(std::move(pass));
 
   if (op.epilogue.empty()) {
     lowering.defer(node.outputs[0], partials);
     return;
   }
-  Pass finish = map_pass(partials, result);
+  RenderPass finish = map_pass(partials, result);
   attach_epilogue(lowering, finish, op.epilogue, node);
   finish.targets = {lowering.write(node.outputs[0])};
   lowering.add(std::move(finish));
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::Random& op) {
-  Pass pass{{"random.glsl"}, {lowering.read_operand(node.inputs[0])}, {lowering.write(node.outputs[0])}};
+  RenderPass pass{{"random.glsl"}, {lowering.read_operand(node.inputs[0])}, {lowering.write(node.outputs[0])}};
   pass.set("stream", {std::bit_cast<int>(op.stream)});
   lowering.add(std::move(pass));
 }

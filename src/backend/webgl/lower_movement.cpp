@@ -5,28 +5,28 @@ namespace convlet::webgl {
 namespace {
 
 // A distance in a tensor.
-struct Step {
+struct Offset {
   int rows = 0;
   int channels = 0;
 };
 
-Step step_along(const Shape& shape, int axis, int distance) {
+Offset step_along(const Shape& shape, int axis, int distance) {
   if (axis == rank(shape) - 1) return {0, distance};
   return {distance * element_count(shape, axis + 1, rank(shape) - 1), 0};
 }
 
 // `steps` has the distance in the source for each axis of the target.
-void add_strided_copy(Lowering& lowering, const Node& node, Step origin, const std::vector<Step>& steps) {
+void add_strided_copy(Lowering& lowering, const Node& node, Offset origin, const std::vector<Offset>& steps) {
   const Shape& shape = lowering.shape(node.outputs[0]);
-  const Step lane = steps.empty() ? Step{0, 1} : steps.back();
+  const Offset lane = steps.empty() ? Offset{0, 1} : steps.back();
   const bool whole = lane.channels == 1 && origin.channels % kLanes == 0;
   std::vector<int> axes;
   for (int axis = rank(shape) - 2; axis >= 0; --axis) {
     axes.insert(axes.end(), {shape[axis], steps[axis].rows, steps[axis].channels, 0});
   }
-  Pass pass{{"strided_copy.glsl"}, {lowering.read(node.inputs[0])}, {lowering.write(node.outputs[0])}};
+  RenderPass pass{{"strided_copy.glsl"}, {lowering.read(node.inputs[0])}, {lowering.write(node.outputs[0])}};
   pass.define("AXES", std::max(rank(shape) - 1, 0));
-  pass.define("WHOLE", whole);
+  pass.define("WHOLE_TEXELS", whole);
   pass.set("origin", {origin.rows, origin.channels, lane.rows, lane.channels});
   pass.set("axes", std::move(axes));
   pass.fetches = whole ? 1 : kLanes;
@@ -48,9 +48,9 @@ std::vector<float> tap_table(const Taps& taps) {
 
 }  // namespace
 
-Pass reshape_pass(Tensor from, Tensor to, bool whole) {
-  Pass pass{{"reshape.glsl"}, {from}, {to}};
-  pass.define("WHOLE", whole);
+RenderPass reshape_pass(StoredTensor from, StoredTensor to, bool whole) {
+  RenderPass pass{{"reshape.glsl"}, {from}, {to}};
+  pass.define("WHOLE_TEXELS", whole);
   pass.set("sizes", {from.matrix.channels});
   pass.fetches = whole ? 1 : kLanes;
   return pass;
@@ -67,11 +67,11 @@ void lower_op(Lowering& lowering, const Node& node, const op::Resample& op) {
   const Shape& shape = lowering.shape(node.inputs[0]);
   const bool across = op.axis == rank(shape) - 1;
   const Floats table = std::make_shared<const std::vector<float>>(tap_table(*op.taps));
-  Pass pass{
+  RenderPass pass{
       {"resample.glsl"},
       {lowering.read(node.inputs[0]), lowering.constant({static_cast<int>(table->size()) / kLanes, kLanes}, table)},
       {lowering.write(node.outputs[0])}};
-  pass.define("ACROSS", across);
+  pass.define("ALONG_CHANNELS", across);
   pass.set("sizes", {op.taps->rows(), shape[op.axis], step_along(shape, op.axis, 1).rows});
   pass.fetches = 2 * resample_iterations(op, shape);
   lowering.add(std::move(pass));
@@ -79,7 +79,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::Resample& op) {
 
 void lower_op(Lowering& lowering, const Node& node, const op::Slice& op) {
   const Shape& shape = lowering.shape(node.inputs[0]);
-  std::vector<Step> steps;
+  std::vector<Offset> steps;
   steps.reserve(shape.size());
   // A step that is never taken may be too large to multiply.
   const int step = op.count > 1 ? op.step : 1;
@@ -88,7 +88,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::Slice& op) {
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::Transpose& op) {
-  std::vector<Step> steps;
+  std::vector<Offset> steps;
   steps.reserve(op.permutation.size());
   for (const int axis : op.permutation) steps.push_back(step_along(lowering.shape(node.inputs[0]), axis, 1));
   add_strided_copy(lowering, node, {}, steps);
@@ -98,7 +98,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::Concat& op) {
   const Shape& shape = lowering.shape(node.outputs[0]);
   const bool across = op.axis == rank(shape) - 1;
   const int unit = across ? 1 : step_along(shape, op.axis, 1).rows;
-  Pass pass{{"concat.glsl"}};
+  RenderPass pass{{"concat.glsl"}};
   std::vector<int> parts;
   int start = 0;
   bool whole = rank(shape) > 1;  // a vector's length may be the batch size
@@ -109,8 +109,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::Concat& op) {
     whole = whole && (!across || start % kLanes == 0);
     start += length;
   }
-  pass.define("ACROSS", across);
-  pass.define("WHOLE", whole);
+  pass.define("ALONG_CHANNELS", across);
+  pass.define("WHOLE_TEXELS", whole);
   pass.set("sizes", {start});
   pass.set("parts", std::move(parts));
   pass.fetches = whole ? 1 : kLanes;

@@ -5,7 +5,7 @@ namespace convlet::webgl {
 namespace {
 
 // As in shaders/include/conv_forms.glsl.
-enum class Form : uint8_t { Blocks, Depthwise, Scattered, Sliding };
+enum class ConvForm : uint8_t { Blocks, Depthwise, Scattered, Sliding };
 
 // Wider filter rows would hold more image texels than a GPU has registers for.
 constexpr int kMaxSharedTaps = 7;
@@ -16,15 +16,15 @@ constexpr int kLongestLine = 1024;
 struct Grouping {
   int inputs = 1;
   int outputs = 1;
-  Form form = Form::Blocks;
+  ConvForm form = ConvForm::Blocks;
 
   Grouping(const Shape& filter, int groups) : inputs(filter[2]), outputs(filter[3] / groups) {
     if (groups == 1 || (inputs % kLanes == 0 && outputs % kLanes == 0)) return;
-    form = inputs == 1 && outputs == 1 ? Form::Depthwise : Form::Scattered;
+    form = inputs == 1 && outputs == 1 ? ConvForm::Depthwise : ConvForm::Scattered;
   }
 
   // The shaders count blocks in slices, and other forms in channels.
-  int units(int channels) const { return form == Form::Blocks ? divide_up(channels, kLanes) : channels; }
+  int units(int channels) const { return form == ConvForm::Blocks ? divide_up(channels, kLanes) : channels; }
 };
 
 int64_t tap_count(const Window& window) { return int64_t{window.y.size} * window.x.size; }
@@ -40,7 +40,7 @@ int64_t overlap_count(const Window& window) {
 }
 
 // Sets the uniforms of window.glsl, for a pass that iterates over the window's outputs or over its inputs.
-void set_window(Pass& pass, const Window& window, bool over_inputs) {
+void set_window(RenderPass& pass, const Window& window, bool over_inputs) {
   const auto& [y, x] = window;
   pass.define("DILATED", over_inputs && (x.dilation > 1 || y.dilation > 1));
   pass.set("images", over_inputs ? std::vector{x.input, y.input, x.output, y.output}
@@ -55,13 +55,13 @@ WindowAxis reversed(const WindowAxis& axis) {
 }
 
 // A pass with all that conv_products.glsl needs. Its `fetches` are those of a single tap.
-Pass products_pass(Lowering& lowering, const Node& node, std::string_view file, int groups, bool transposed) {
+RenderPass products_pass(Lowering& lowering, const Node& node, std::string_view file, int groups, bool transposed) {
   const Grouping group(lowering.shape(node.inputs[1]), groups);
-  Pass pass{{file}, {lowering.read(node.inputs[0]), lowering.read_flat(node.inputs[1])}};
+  RenderPass pass{{file}, {lowering.read(node.inputs[0]), lowering.read_flat(node.inputs[1])}};
   const int depth = group.units(transposed ? group.outputs : group.inputs);
   pass.define("FORM", static_cast<int>(group.form));
   pass.define("TRANSPOSED", transposed);
-  pass.define("LANES", group.form == Form::Blocks ? std::min(group.inputs, kLanes) : 1);
+  pass.define("LANES", group.form == ConvForm::Blocks ? std::min(group.inputs, kLanes) : 1);
   pass.set("grouping", {depth, group.units(transposed ? group.inputs : group.outputs), group.inputs,
                         static_cast<int>(pass.sources[1].matrix.positions(1)) - 1});
   pass.fetches = 2 * kLanes * depth;
@@ -71,8 +71,8 @@ Pass products_pass(Lowering& lowering, const Node& node, std::string_view file, 
 void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, int groups, const Expression& epilogue,
                     bool transposed) {
   const WindowAxis& x = window.x;
-  const Form form = Grouping(lowering.shape(node.inputs[1]), groups).form;
-  const int pixels = form == Form::Scattered ? 1 : lowering.wide_targets(lowering.shape(node.outputs[0]));
+  const ConvForm form = Grouping(lowering.shape(node.inputs[1]), groups).form;
+  const int pixels = form == ConvForm::Scattered ? 1 : lowering.wide_targets(lowering.shape(node.outputs[0]));
   const bool shares = x.stride == 1 && x.dilation == 1 && x.size > 1 && x.size <= kMaxSharedTaps;
   int run = shares ? pixels : 1;
   while (x.output % run != 0) run /= 2;
@@ -83,7 +83,7 @@ void add_tiled_conv(Lowering& lowering, const Node& node, const Window& window, 
   if (wraps || window.is_pointwise()) run = pixels;
   const int taps = run > 1 ? x.size : 1;
 
-  Pass pass = products_pass(lowering, node, "conv.glsl", groups, transposed);
+  RenderPass pass = products_pass(lowering, node, "conv.glsl", groups, transposed);
   pass.define("RUN", run);
   pass.define("WRAPS", wraps);
   pass.define("PADDED", window.is_padded());
@@ -107,7 +107,7 @@ void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, co
   window.y.output = pool.y.output;
   window.x.output = pool.x.output;
 
-  Pass pass{{"conv_pooled_gradient.glsl"},
+  RenderPass pass{{"conv_pooled_gradient.glsl"},
             {lowering.read(node.inputs[0]), lowering.read(node.inputs[1]), lowering.read(node.inputs[2])}};
   set_window(pass, window, false);
   pass.set("chunking", {divide_up(pixels, chunks), pixels, slices});
@@ -153,7 +153,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvInputGradient&
     add_tiled_conv(lowering, node, {reversed(op.window.y), reversed(op.window.x)}, op.groups, op.epilogue, true);
     return;
   }
-  Pass pass = products_pass(lowering, node, "conv_strided_gradient.glsl", op.groups, true);
+  RenderPass pass = products_pass(lowering, node, "conv_strided_gradient.glsl", op.groups, true);
   set_window(pass, op.window, true);
   pass.fetches *= overlap_count(op.window);
   attach_epilogue(lowering, pass, op.epilogue, node);
@@ -171,8 +171,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const WindowAxis& x = op.window.x;
   // Sliding starts afresh on every line, which short lines would not repay.
   const bool slides =
-      group.form == Form::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 && x.output >= kMaxTargets;
-  const bool in_blocks = group.form == Form::Blocks;
+      group.form == ConvForm::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 && x.output >= kMaxTargets;
+  const bool in_blocks = group.form == ConvForm::Blocks;
   // A block's four rows must not straddle two taps, or, when sliding, two rows of the filter.
   const int section = slides ? x.size : group.inputs;
   const bool pairs = in_blocks && lowering.wide_targets(lowering.shape(node.inputs[1])) == 2 * kLanes &&
@@ -186,14 +186,14 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   if (2 * chunk_pixels >= x.output && x.output <= kLongestLine) chunk_pixels = round_up(chunk_pixels, x.output);
   const int chunks = divide_up(pixels, chunk_pixels);
 
-  Pass pass{{"conv_filter_gradient.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
-  pass.define("FORM", static_cast<int>(slides ? Form::Sliding : group.form));
+  RenderPass pass{{"conv_filter_gradient.glsl"}, {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])}};
+  pass.define("FORM", static_cast<int>(slides ? ConvForm::Sliding : group.form));
   pass.define("DEPTH", blocks);
   pass.define("LANES", std::min(section, kLanes));
   set_window(pass, op.window, false);
   pass.set("chunking", {chunk_pixels, pixels});
   pass.set("grouping", {group.units(group.inputs), group.units(group.outputs)});
-  pass.fetches = (group.form == Form::Scattered ? 1 + kLanes : 1 + blocks) * chunk_pixels;
+  pass.fetches = (group.form == ConvForm::Scattered ? 1 + kLanes : 1 + blocks) * chunk_pixels;
   pass.tiled = in_blocks;
   pass.targets = {lowering.scratch({chunks * chunk.rows, chunk.channels}, in_blocks ? blocks * lowering.targets() : 1)};
   lowering.defer(node.outputs[0], {pass.targets[0], chunks, section, padded - section});
@@ -204,7 +204,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
   const int count = static_cast<int>(node.outputs.size());
   for (int first = 0; first < count; first += lowering.targets()) {
     const int end = std::min(first + lowering.targets(), count);
-    Pass pass{{"max_pool.glsl"}, {lowering.read(node.inputs[0])}};
+    RenderPass pass{{"max_pool.glsl"}, {lowering.read(node.inputs[0])}};
     pass.define("VALUES", first == 0);
     pass.define("WINNERS", end == 2);
     pass.define("TAPS", op.window.x.size <= 3 ? op.window.x.size : 1);
@@ -217,7 +217,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::MaxPoolGradient& op) {
-  Pass pass{{"max_pool_gradient.glsl"},
+  RenderPass pass{{"max_pool_gradient.glsl"},
             {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])},
             {lowering.write(node.outputs[0])}};
   set_window(pass, op.window, true);

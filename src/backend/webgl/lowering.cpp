@@ -47,13 +47,13 @@ int chunk_count(int steps, int64_t fragments) {
   return divide_up(steps, divide_up(steps, chunks));
 }
 
-void Pass::set(const char* name, std::vector<int> values) {
+void RenderPass::set(const char* name, std::vector<int> values) {
   values.resize(round_up(values.size(), kLanes));
   uniforms.push_back({name, std::move(values)});
 }
 
-Layout own_layout(Matrix matrix, int planes, const Limits& limits) {
-  const std::optional<Layout> layout = choose_layout(matrix, planes, limits);
+TextureLayout own_layout(Matrix matrix, int planes, const Limits& limits) {
+  const std::optional<TextureLayout> layout = choose_layout(matrix, planes, limits);
   if (!layout) {
     fail("OUT_OF_MEMORY", "A tensor of ", int64_t{matrix.rows} * matrix.channels,
          " values does not fit in this GPU's textures. Use a smaller batch or image, or the wasm back end.");
@@ -74,7 +74,7 @@ bool can_lower(const Graph& graph, const Node& node, const Limits& limits) {
   return !std::holds_alternative<op::Gather>(node.op) && window_iterations(graph, node) <= kMaxIterations;
 }
 
-Schedule lower(const Graph& graph, const Limits& limits, bool half_precision) {
+RenderPlan lower(const Graph& graph, const Limits& limits, bool half_precision) {
   return Lowering(graph, limits, half_precision).run();
 }
 
@@ -100,34 +100,34 @@ int Lowering::wide_targets(const Shape& images) const {
   return is_large || !graph_.updates.empty() ? limits_.targets : targets();
 }
 
-Schedule Lowering::run() && {
+RenderPlan Lowering::run() && {
   for (int at = 0; at < graph_.node_count(); ++at) {
-    const size_t first_pass = schedule_.passes.size();
+    const size_t first_pass = render_plan_.passes.size();
     lower_node(graph_.nodes()[at]);
-    for (Pass& pass : std::span(schedule_.passes).subspan(first_pass)) pass.node = at;
+    for (RenderPass& pass : std::span(render_plan_.passes).subspan(first_pass)) pass.node = at;
   }
   for (const ValueId value : graph_.outputs) {
-    schedule_.outputs.push_back(read(value));
-    schedule_.outputs.back().is_read_as_bytes = graph_.element_type(value) != ElementType::Float;
-    schedule_.storages[schedule_.outputs.back().storage].format = Format::Float;
+    render_plan_.outputs.push_back(read(value));
+    render_plan_.outputs.back().is_read_as_bytes = graph_.element_type(value) != ElementType::Float;
+    render_plan_.storages[render_plan_.outputs.back().storage].format = TexelFormat::Float;
   }
   finish_updates();
   find_lifetimes();
   if (graph_.updates.empty()) spread_large_tensors();
-  for (Pass& pass : schedule_.passes) define_texel_access(pass);
-  return std::move(schedule_);
+  for (RenderPass& pass : render_plan_.passes) define_texel_access(pass);
+  return std::move(render_plan_);
 }
 
 void Lowering::lower_node(const Node& node) {
   const ValueId value = node.outputs[0];
   const Matrix matrix = matrix_of(shape(value));
-  const Format source_format =
-      graph_.element_type(value) == ElementType::Float ? Format::Float : byte_format(matrix.channels);
+  const TexelFormat source_format =
+      graph_.element_type(value) == ElementType::Float ? TexelFormat::Float : byte_format(matrix.channels);
   std::visit(
       [&]<class T>(const T& op) {
         if constexpr (std::is_same_v<T, op::Input>) {
           tensors_[value] = add_storage({.matrix = matrix, .format = source_format});
-          schedule_.inputs.push_back(tensors_[value]);
+          render_plan_.inputs.push_back(tensors_[value]);
         } else if constexpr (std::is_same_v<T, op::Constant>) {
           tensors_[value] = constant(matrix, op.values, source_format);
         } else if constexpr (std::is_same_v<T, op::Variable>) {
@@ -156,29 +156,29 @@ void Lowering::lower_reshape(ValueId from, ValueId to) {
   const Matrix after = matrix_of(shape(to));
   // A vector's length may be the batch size, which would then decide whether there is anything to copy.
   const bool has_vector = rank(shape(from)) < 2 || rank(shape(to)) < 2;
-  if (has_vector) reserve(reshape_pass({}, {}, false));
+  if (has_vector) precompile(reshape_pass({}, {}, false));
   if (before == after) return alias(from, to);
   const bool whole = before.channels % kLanes == 0 && after.channels % kLanes == 0;
-  const Tensor source = read(from);
+  const StoredTensor source = read(from);
   if (whole && storage(source).planes == 1) {
-    schedule_.storages[source.storage].flat = true;
+    render_plan_.storages[source.storage].flat = true;
     tensors_[to] = {source.storage, after};
     // With other sizes the source may be partial sums in several planes.
-    if (!has_vector && graph_.made_by<op::MatMul>(from)) reserve(reshape_pass({}, {}, true));
+    if (!has_vector && graph_.made_by<op::MatMul>(from)) precompile(reshape_pass({}, {}, true));
   } else {
     add(reshape_pass(source, write(to), whole && !has_vector));
   }
 }
 
-Tensor Lowering::read_operand(ValueId value) {
-  if (const std::optional<Partials> partials = std::exchange(partials_[value], std::nullopt)) {
+StoredTensor Lowering::read_operand(ValueId value) {
+  if (const std::optional<PartialResults> partials = std::exchange(partials_[value], std::nullopt)) {
     const Matrix matrix = matrix_of(shape(value));
-    Pass pass = map_pass(partials, matrix);
+    RenderPass pass = map_pass(partials, matrix);
     attach_expression(*this, pass, Expression::identity(), shape(value), {}, 0);
     if (partials->chunks == 1 && (partials->padding == 0 || partials->section == matrix.rows)) {
       tensors_[value] = {partials->tensor.storage, matrix};
       pass.targets.emplace_back();
-      reserve(std::move(pass));
+      precompile(std::move(pass));
     } else {
       pass.targets = {write(value)};
       add(std::move(pass));
@@ -187,9 +187,9 @@ Tensor Lowering::read_operand(ValueId value) {
   return tensors_[value];
 }
 
-Tensor Lowering::read(ValueId value) {
+StoredTensor Lowering::read(ValueId value) {
   if (holds_bytes(storage(read_operand(value)).format)) {
-    Pass pass = map_pass(std::nullopt, {});
+    RenderPass pass = map_pass(std::nullopt, {});
     attach_expression(*this, pass, Expression::identity(), shape(value), {&value, 1});
     pass.targets = {write(value)};
     add(std::move(pass));
@@ -197,53 +197,53 @@ Tensor Lowering::read(ValueId value) {
   return tensors_[value];
 }
 
-Tensor Lowering::read_flat(ValueId value) {
-  const Tensor tensor = read(value);
+StoredTensor Lowering::read_flat(ValueId value) {
+  const StoredTensor tensor = read(value);
   if (storage(tensor).planes > 1) add(reshape_pass(tensor, tensors_[value] = scratch(tensor.matrix), true));
-  schedule_.storages[tensors_[value].storage].flat = true;
+  render_plan_.storages[tensors_[value].storage].flat = true;
   return tensors_[value];
 }
 
-Tensor Lowering::write(ValueId value, int planes) {
+StoredTensor Lowering::write(ValueId value, int planes) {
   const Matrix matrix = matrix_of(shape(value));
   if (is_update(value) && planes == 1) return tensors_[value] = next_variable(updated_[value], matrix);
   const bool halves = half_precision_ && is_activation(shape(value)) && !graph_.made_by<op::Reduce>(value);
-  const Format format = halves ? Format::Half : Format::Float;
+  const TexelFormat format = halves ? TexelFormat::Half : TexelFormat::Float;
   return tensors_[value] = add_storage({.matrix = matrix, .format = format, .planes = planes});
 }
 
-Tensor Lowering::scratch(Matrix matrix, int planes) { return add_storage({.matrix = matrix, .planes = planes}); }
+StoredTensor Lowering::scratch(Matrix matrix, int planes) { return add_storage({.matrix = matrix, .planes = planes}); }
 
-Tensor Lowering::constant(Matrix matrix, SharedBytes values, Format format) {
+StoredTensor Lowering::constant(Matrix matrix, SharedBytes values, TexelFormat format) {
   return add_storage(
       {.kind = Storage::Kind::Constant, .matrix = matrix, .format = format, .values = std::move(values)});
 }
 
-Tensor Lowering::next_variable(int index, Matrix matrix) {
+StoredTensor Lowering::next_variable(int index, Matrix matrix) {
   return add_storage({.kind = Storage::Kind::NextVariable, .matrix = matrix, .variable = index});
 }
 
-Tensor Lowering::add_storage(Storage storage) {
-  schedule_.storages.push_back(std::move(storage));
-  return {static_cast<int>(schedule_.storages.size()) - 1, schedule_.storages.back().matrix};
+StoredTensor Lowering::add_storage(Storage storage) {
+  render_plan_.storages.push_back(std::move(storage));
+  return {static_cast<int>(render_plan_.storages.size()) - 1, render_plan_.storages.back().matrix};
 }
 
-void Lowering::add(Pass pass) {
+void Lowering::add(RenderPass pass) {
   if (pass.targets.size() > 1) {
-    for (const Tensor& target : pass.targets) schedule_.storages[target.storage].exact = true;
+    for (const StoredTensor& target : pass.targets) render_plan_.storages[target.storage].exact = true;
   }
-  schedule_.passes.push_back(std::move(pass));
+  render_plan_.passes.push_back(std::move(pass));
 }
 
-void Lowering::reserve(Pass pass) {
+void Lowering::precompile(RenderPass pass) {
   pass.define("SOURCES", static_cast<int>(pass.sources.size()));
   pass.define("TARGETS", 1);
   pass.define("PAGED", 0);
-  schedule_.reserve_shaders.push_back(std::move(pass.shader));
+  render_plan_.precompiled_shaders.push_back(std::move(pass.shader));
 }
 
-void Lowering::define_texel_access(Pass& pass) const {
-  const bool paged = std::ranges::any_of(pass.sources, [&](const Tensor& source) {
+void Lowering::define_texel_access(RenderPass& pass) const {
+  const bool paged = std::ranges::any_of(pass.sources, [&](const StoredTensor& source) {
     return own_layout(storage(source).matrix, storage(source).planes, limits_).paged();
   });
   pass.define("SOURCES", static_cast<int>(pass.sources.size()));
@@ -251,20 +251,20 @@ void Lowering::define_texel_access(Pass& pass) const {
   pass.define("PAGED", paged);
 }
 
-void Lowering::defer(ValueId value, const Partials& partials) { partials_[value] = partials; }
+void Lowering::defer(ValueId value, const PartialResults& partials) { partials_[value] = partials; }
 
-std::optional<Partials> Lowering::take_partials(ValueId value) {
+std::optional<PartialResults> Lowering::take_partials(ValueId value) {
   return uses_[value] == 1 ? std::exchange(partials_[value], std::nullopt) : std::nullopt;
 }
 
 // Copies the updates that could not be written in place.
 void Lowering::finish_updates() {
   for (const Update& update : graph_.updates) {
-    const Tensor tensor = read(update.value);
-    Pass copy = reshape_pass(tensor, {}, true);
+    const StoredTensor tensor = read(update.value);
+    RenderPass copy = reshape_pass(tensor, {}, true);
     if (storage(tensor).kind == Storage::Kind::NextVariable && storage(tensor).variable == update.variable) {
       const Op& op = graph_.producer(update.value).op;
-      if (!std::holds_alternative<op::Map>(op)) reserve(std::move(copy));
+      if (!std::holds_alternative<op::Map>(op)) precompile(std::move(copy));
     } else {
       copy.targets = {next_variable(update.variable, tensor.matrix)};
       add(std::move(copy));
@@ -272,22 +272,22 @@ void Lowering::finish_updates() {
   }
 }
 
-// The plan's own lifetimes know nothing of partial sums, nor of which reshapes copy.
+// The lifetimes in a Plan cannot be used: they leave out partial sums, and assume that no reshape copies.
 void Lowering::find_lifetimes() {
-  auto& [storages, passes, inputs, outputs, reserve_shaders] = schedule_;
+  auto& [storages, passes, inputs, outputs, precompiled_shaders] = render_plan_;
   const int count = static_cast<int>(passes.size());
-  for (const Tensor& input : inputs) storages[input.storage].first = storages[input.storage].last = -1;
+  for (const StoredTensor& input : inputs) storages[input.storage].first = storages[input.storage].last = -1;
   for (int at = 0; at < count; ++at) {
-    for (const Tensor& target : passes[at].targets) storages[target.storage].first = storages[target.storage].last = at;
-    for (const Tensor& source : passes[at].sources) storages[source.storage].last = at;
+    for (const StoredTensor& target : passes[at].targets) storages[target.storage].first = storages[target.storage].last = at;
+    for (const StoredTensor& source : passes[at].sources) storages[source.storage].last = at;
   }
-  for (const Tensor& output : outputs) storages[output.storage].last = count;
+  for (const StoredTensor& output : outputs) storages[output.storage].last = count;
 }
 
 // Gives large tensors as many planes as a convolution's output has, so that the two can take turns in one texture.
 // Their passes then draw each plane on its own. Training keeps most tensors to the end, and would gain little.
 void Lowering::spread_large_tensors() {
-  for (Storage& storage : schedule_.storages) {
+  for (Storage& storage : render_plan_.storages) {
     if (storage.kind == Storage::Kind::Working && !storage.flat && !storage.exact && !holds_bytes(storage.format) &&
         storage.planes == 1 && storage.matrix.positions(1) >= kLargeTensor &&
         storage.matrix.rows >= 16 * limits_.targets && choose_layout(storage.matrix, limits_.targets, limits_)) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/webgl/schedule.h"
+#include "backend/webgl/render_plan.h"
 #include "backend/webgl/shader_cache.h"
 
 namespace convlet::webgl {
@@ -13,11 +13,11 @@ namespace convlet::webgl {
 class PassRunner {
  public:
   // The shader must be finished.
-  PassRunner(const Context& context, const Pass& pass, const Shader& shader);
+  PassRunner(const Context& context, const RenderPass& pass, const Shader& shader);
 
-  // `images` is indexed by storage.
-  void run(std::span<const Image> images);
-  // Lets go of the targets. It must come before any is freed, whose number a new texture may then take.
+  // `views` is indexed by storage.
+  void run(std::span<const TextureView> views);
+  // Call this before a target is freed: a new texture may take over its number, and match an old framebuffer.
   void forget_targets() { framebuffers_.clear(); }
 
  private:
@@ -28,12 +28,12 @@ class PassRunner {
     GlFramebuffer object;
   };
 
-  void bind_sources(std::span<const Image> images) const;
-  void bind_targets(std::span<const Image> images, int layer);
+  void bind_sources(std::span<const TextureView> views) const;
+  void bind_targets(std::span<const TextureView> views, int layer);
   void draw(int width, int lines) const;
 
   const Context& context_;
-  const Pass& pass_;
+  const RenderPass& pass_;
   GLuint program_;
   GLint scales_;
   GLint masks_;
@@ -41,7 +41,7 @@ class PassRunner {
   GLint layer_;
   GLint literals_;
   std::vector<GLint> locations_;  // of the pass's own uniforms
-  // One for each layer, and for each way round that variables have been. Changing a framebuffer's attachments would
+  // One for each layer, and for each combination of the variables' alternating textures. Changing a framebuffer's attachments would
   // make the browser validate it again.
   std::vector<Framebuffer> framebuffers_;
 };

@@ -1,4 +1,4 @@
-// A compiled plan: its schedule, shaders and textures.
+// A compiled plan: its render plan, shaders and textures.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ namespace convlet::webgl {
 class ShaderProgram;
 
 // What the programs of one back end have in common.
-struct Workspace {
+struct SharedResources {
   const Context& context;
   ShaderCache& shaders;
   TexturePool pool;
@@ -25,7 +25,7 @@ struct Workspace {
 
 class ShaderProgram final : public Program {
  public:
-  ShaderProgram(Workspace& workspace, Schedule schedule, std::span<Buffer* const> variables);
+  ShaderProgram(SharedResources& resources, RenderPlan render_plan, std::span<Buffer* const> variables);
   ShaderProgram(const ShaderProgram&) = delete;
   ShaderProgram& operator=(const ShaderProgram&) = delete;
   ~ShaderProgram() override;
@@ -34,7 +34,7 @@ class ShaderProgram final : public Program {
   Buffer& input(int index) override { return inputs_[index]; }
   Buffer& output(int index) override { return outputs_[index]; }
   void run(std::span<NodeCost> costs) override;
-  int64_t working_bytes() const override { return workspace_.pool.working_bytes(schedule_.storages); }
+  int64_t working_bytes() const override { return resources_.pool.working_bytes(render_plan_.storages); }
 
   void release_working_memory();
 
@@ -42,15 +42,15 @@ class ShaderProgram final : public Program {
   // An input or an output.
   class Port final : public Buffer {
    public:
-    Port(ShaderProgram& program, Tensor tensor) : program_(program), tensor_(tensor) {}
+    Port(ShaderProgram& program, StoredTensor tensor) : program_(program), tensor_(tensor) {}
     void write(Bytes values) override;
     void read(Readback& into) override;
 
    private:
-    Image image() const;
+    TextureView view() const;
 
     ShaderProgram& program_;
-    Tensor tensor_;
+    StoredTensor tensor_;
   };
 
   void finish_shaders();
@@ -58,14 +58,14 @@ class ShaderProgram final : public Program {
   // Comes before the first write of each run, and before the run.
   void prepare_memory();
 
-  Workspace& workspace_;
-  Schedule schedule_;
+  SharedResources& resources_;
+  RenderPlan render_plan_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<Lease> constants_;
   std::vector<Lease> working_;  // empty while released
-  // By storage. Between runs, variables keep the images of the latest one, which is what its outputs refer to.
-  std::vector<Image> images_;
+  // By storage. Between runs, variables keep their views from the latest run, since its outputs may refer to them.
+  std::vector<TextureView> views_;
   std::vector<Variable*> variables_;
   bool poisoned_ = false;
   // By pass:

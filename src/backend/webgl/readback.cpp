@@ -16,13 +16,13 @@ constexpr int kReadBandTexels = 1 << 18;
 
 }  // namespace
 
-void TextureReadback::start(const Image& image, bool as_bytes) {
+void TextureReadback::start(const TextureView& view, bool as_bytes) {
   context_.enter();
-  expect(!holds_bytes(image.texture->format()), "only floats are read back");
+  expect(!holds_bytes(view.texture->format()), "only floats are read back");
   fence_ = {};
   as_bytes_ = as_bytes;
-  layout_ = image.layout;
-  matrix_ = image.matrix;
+  layout_ = view.layout;
+  matrix_ = view.matrix;
   const Extent extent = layout_.extent(matrix_);
   const int64_t bytes = (extent.texels() + 1) * kTexelBytes;
   if (bytes > std::numeric_limits<GLsizeiptr>::max()) {
@@ -47,7 +47,7 @@ void TextureReadback::start(const Image& image, bool as_bytes) {
   glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer_.get());
   for (int layer = 0; layer < extent.layers; ++layer) {
     const intptr_t offset = intptr_t{layer} * extent.width * extent.height * kTexelBytes;
-    glFramebufferTextureLayer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, image.texture->id(), 0, layer);
+    glFramebufferTextureLayer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, view.texture->id(), 0, layer);
     glReadPixels(0, 0, extent.width, extent.height, GL_RGBA, GL_FLOAT, std::bit_cast<void*>(offset));
   }
   glFramebufferTextureLayer(GL_READ_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 0, 0, 0);

@@ -13,7 +13,7 @@ class TextureReadback final : public Readback {
   explicit TextureReadback(const Context& context) : context_(context) {}
 
   // With `as_bytes`, each float is a number from 0 to 255, and arrives as one byte.
-  void start(const Image& image, bool as_bytes = false);
+  void start(const TextureView& view, bool as_bytes = false);
   bool poll() override;
   Bytes bytes() const override {
     return std::as_bytes(std::span(values_)).first(values_.size() * (as_bytes_ ? 1 : sizeof(float)));
@@ -31,7 +31,7 @@ class TextureReadback final : public Readback {
   GlFence fence_;  // set while a read is in flight
   uint32_t serial_ = 0;
   bool as_bytes_ = false;
-  Layout layout_;
+  TextureLayout layout_;
   Matrix matrix_;
   std::vector<float> band_;
   std::vector<float> values_;

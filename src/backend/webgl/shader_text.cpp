@@ -9,7 +9,7 @@
 namespace convlet::webgl {
 namespace {
 
-constexpr std::string_view kHoldUniforms = "#pragma hold_uniforms";
+constexpr std::string_view kHoldUniforms = "#pragma copy_uniforms";
 
 std::string_view take_line(std::string_view& source) {
   const size_t end = std::min(source.find('\n'), source.size());

@@ -28,7 +28,7 @@ struct ShaderSpec {
 //   #pragma unroll      the `for (int i = 0; i < COUNT; ++i) {` block that follows, as one block for each i. COUNT is a
 //                       number or a define. GLSL cannot ask for this, and on drivers that leave such a loop alone the
 //                       arrays that it indexes go to memory. It also makes i a constant, which may index samplers.
-//   #pragma hold_uniforms
+//   #pragma copy_uniforms
 //                       at the start of main(): copies each vector uniform to a variable. For shaders with loops, in
 //                       which some drivers would load, and bounds-check, a uniform at every use.
 std::string shader_text(const ShaderSpec& spec);

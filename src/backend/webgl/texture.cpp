@@ -16,7 +16,7 @@ struct FormatInfo {
   int bytes;
 };
 
-// In the order of Format.
+// In the order of TexelFormat.
 constexpr std::array<FormatInfo, 6> kFormats{{
     {GL_RGBA32F, GL_RGBA, 4, 16},
     {GL_RGBA16F, GL_RGBA, 4, 8},
@@ -26,14 +26,14 @@ constexpr std::array<FormatInfo, 6> kFormats{{
     {GL_RGBA8, GL_RGBA, 4, 4},
 }};
 
-const FormatInfo& info(Format format) { return kFormats[static_cast<int>(format)]; }
+const FormatInfo& info(TexelFormat format) { return kFormats[static_cast<int>(format)]; }
 
 // Uploads go in bands of this many texels, so that a large tensor needs no second copy on the heap.
 constexpr int kBandTexels = 1 << 16;
 
 template <class T>
-void upload_as(GLenum type, const Image& image, std::span<const T> values) {
-  const auto& [texture, layout, matrix] = image;
+void upload_as(GLenum type, const TextureView& view, std::span<const T> values) {
+  const auto& [texture, layout, matrix] = view;
   expect(values.size() == static_cast<size_t>(matrix.rows) * matrix.channels, "a write fills the whole tensor");
   const FormatInfo& format = info(texture->format());
   std::vector<T>& band = texture->context().staging<T>();
@@ -55,11 +55,11 @@ void upload_as(GLenum type, const Image& image, std::span<const T> values) {
 
 }  // namespace
 
-Format byte_format(int channels) {
-  return static_cast<Format>(static_cast<int>(Format::Bytes1) + std::min(channels, kLanes) - 1);
+TexelFormat byte_format(int channels) {
+  return static_cast<TexelFormat>(static_cast<int>(TexelFormat::Bytes1) + std::min(channels, kLanes) - 1);
 }
 
-int texel_bytes(Format format) { return info(format).bytes; }
+int texel_bytes(TexelFormat format) { return info(format).bytes; }
 
 // Drivers report a size that they refuse with various codes, so any error counts.
 void check_allocation(const Context& context, int64_t bytes) {
@@ -72,7 +72,7 @@ void check_allocation(const Context& context, int64_t bytes) {
   }
 }
 
-Texture::Texture(const Context& context, Format format, Extent extent)
+Texture::Texture(const Context& context, TexelFormat format, Extent extent)
     : context_(context), format_(format), extent_(extent) {
   context.enter();
   object_ = GlTexture(context, generate_one(glGenTextures));
@@ -101,11 +101,11 @@ void Texture::poison() const {
   }
 }
 
-void upload(const Image& image, Bytes values) {
-  if (holds_bytes(image.texture->format())) {
-    upload_as(GL_UNSIGNED_BYTE, image, view_as<uint8_t>(values));
+void upload(const TextureView& view, Bytes values) {
+  if (holds_bytes(view.texture->format())) {
+    upload_as(GL_UNSIGNED_BYTE, view, view_as<uint8_t>(values));
   } else {
-    upload_as(GL_FLOAT, image, view_as<float>(values));
+    upload_as(GL_FLOAT, view, view_as<float>(values));
   }
 }
 

@@ -11,11 +11,11 @@
 namespace convlet::webgl {
 
 // The byte formats have one to four lanes, so that images upload as they are.
-enum class Format : uint8_t { Float, Half, Bytes1, Bytes2, Bytes3, Bytes4 };
+enum class TexelFormat : uint8_t { Float, Half, Bytes1, Bytes2, Bytes3, Bytes4 };
 
-Format byte_format(int channels);
-inline bool holds_bytes(Format format) { return format >= Format::Bytes1; }
-int texel_bytes(Format format);
+TexelFormat byte_format(int channels);
+inline bool holds_bytes(TexelFormat format) { return format >= TexelFormat::Bytes1; }
+int texel_bytes(TexelFormat format);
 
 // Fails with OUT_OF_MEMORY if a GL allocation has failed since the last call. It waits for the device: keep it out of
 // steps.
@@ -24,14 +24,14 @@ void check_allocation(const Context& context, int64_t bytes);
 class Texture {
  public:
   // Fails with OUT_OF_MEMORY.
-  Texture(const Context& context, Format format, Extent extent);
+  Texture(const Context& context, TexelFormat format, Extent extent);
   Texture(const Texture&) = delete;
   Texture& operator=(const Texture&) = delete;
   ~Texture();
 
   const Context& context() const { return context_; }
   GLuint id() const { return object_.get(); }
-  Format format() const { return format_; }
+  TexelFormat format() const { return format_; }
   Extent extent() const { return extent_; }
   int64_t bytes() const { return extent_.texels() * texel_bytes(format_); }
 
@@ -41,20 +41,20 @@ class Texture {
  private:
   const Context& context_;
   GlTexture object_;
-  Format format_;
+  TexelFormat format_;
   Extent extent_;
   MemoryCharge charge_{bytes()};
 };
 
 // A tensor's place on the device.
-struct Image {
+struct TextureView {
   const Texture* texture = nullptr;
-  Layout layout;
+  TextureLayout layout;
   Matrix matrix;
 };
 
 // The values are row-major, and of the texture's own type: bytes or floats.
-void upload(const Image& image, Bytes values);
+void upload(const TextureView& view, Bytes values);
 
 struct Attachment {
   GLuint texture = 0;

@@ -11,17 +11,17 @@ constexpr int kMaxOversize = 16;
 constexpr int kSmallTexture = 1024;  // texels
 
 struct Slot {
-  Format format = Format::Float;
+  TexelFormat format = TexelFormat::Float;
   Extent extent;
   std::vector<const Storage*> tenants;
 };
 
-struct Seat {
+struct Assignment {
   int slot = -1;
-  Layout layout;
+  TextureLayout layout;
 };
 
-std::optional<Layout> try_slot(const Slot& slot, const Storage& storage, const Layout& own) {
+std::optional<TextureLayout> try_slot(const Slot& slot, const Storage& storage, const TextureLayout& own) {
   const Extent needed = own.extent(storage.matrix);
   if (slot.format != storage.format || (storage.exact && slot.extent != needed) ||
       slot.extent.texels() > kMaxOversize * needed.texels() + kSmallTexture) {
@@ -35,21 +35,21 @@ std::optional<Layout> try_slot(const Slot& slot, const Storage& storage, const L
 
 // Largest first, each into the smallest slot that is free for its whole life, or else into a new one. Tensors cannot
 // share a texture at the same time, since a pass may not read the texture that it draws to.
-std::vector<Seat> seat(std::span<const Storage> storages, std::vector<Slot>& slots, const Limits& limits) {
+std::vector<Assignment> assignment(std::span<const Storage> storages, std::vector<Slot>& slots, const Limits& limits) {
   std::vector<std::pair<int64_t, int>> order;
   for (int i = 0; i < static_cast<int>(storages.size()); ++i) {
     if (storages[i].kind == Storage::Kind::Working) order.emplace_back(-storages[i].matrix.positions(1), i);
   }
   std::ranges::sort(order);
 
-  std::vector<Seat> seats(storages.size());
+  std::vector<Assignment> assignments(storages.size());
   for (const auto& [size, index] : order) {
     const Storage& storage = storages[index];
-    const Layout own = own_layout(storage.matrix, storage.planes, limits);
-    Seat& best = seats[index];
+    const TextureLayout own = own_layout(storage.matrix, storage.planes, limits);
+    Assignment& best = assignments[index];
     for (int slot = 0; slot < static_cast<int>(slots.size()); ++slot) {
       if (best.slot >= 0 && slots[slot].extent.texels() >= slots[best.slot].extent.texels()) continue;
-      if (const std::optional<Layout> layout = try_slot(slots[slot], storage, own)) best = {slot, *layout};
+      if (const std::optional<TextureLayout> layout = try_slot(slots[slot], storage, own)) best = {slot, *layout};
     }
     if (best.slot < 0) {
       best = {static_cast<int>(slots.size()), own};
@@ -57,7 +57,7 @@ std::vector<Seat> seat(std::span<const Storage> storages, std::vector<Slot>& slo
     }
     slots[best.slot].tenants.push_back(&storage);
   }
-  return seats;
+  return assignments;
 }
 
 }  // namespace
@@ -70,21 +70,21 @@ std::vector<Lease> TexturePool::lease_working(std::span<const Storage> storages)
     textures.push_back(known.lock());
     slots.push_back({textures.back()->format(), textures.back()->extent()});
   }
-  const std::vector<Seat> seats = seat(storages, slots, limits_);
+  const std::vector<Assignment> assignments = assignment(storages, slots, limits_);
   for (size_t slot = textures.size(); slot < slots.size(); ++slot) {
     textures.push_back(std::make_shared<const Texture>(context_, slots[slot].format, slots[slot].extent));
     working_.push_back(textures.back());
   }
-  std::vector<Lease> leases(seats.size());
-  for (size_t i = 0; i < seats.size(); ++i) {
-    if (seats[i].slot >= 0) leases[i] = {textures[seats[i].slot], seats[i].layout};
+  std::vector<Lease> leases(assignments.size());
+  for (size_t i = 0; i < assignments.size(); ++i) {
+    if (assignments[i].slot >= 0) leases[i] = {textures[assignments[i].slot], assignments[i].layout};
   }
   return leases;
 }
 
 int64_t TexturePool::working_bytes(std::span<const Storage> storages) const {
   std::vector<Slot> slots;
-  seat(storages, slots, limits_);
+  assignment(storages, slots, limits_);
   int64_t bytes = 0;
   for (const Slot& slot : slots) bytes += slot.extent.texels() * texel_bytes(slot.format);
   return bytes;

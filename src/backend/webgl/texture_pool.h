@@ -6,13 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "backend/webgl/schedule.h"
+#include "backend/webgl/render_plan.h"
 
 namespace convlet::webgl {
 
 struct Lease {
   std::shared_ptr<const Texture> texture;
-  Layout layout;
+  TextureLayout layout;
 };
 
 // Leases own the textures; the pool only knows which ones exist.

@@ -5,7 +5,7 @@
 
 #include "backend/backend.h"
 #include "backend/webgl/readback.h"
-#include "backend/webgl/schedule.h"
+#include "backend/webgl/render_plan.h"
 
 namespace convlet::webgl {
 
@@ -23,8 +23,8 @@ class Variable final : public Buffer {
   int64_t missing_bytes() const override { return 2 * current_->bytes(); }
 
   Matrix matrix() const { return matrix_; }
-  Image current() const { return {current_.get(), layout_, matrix_}; }
-  Image next() const { return {next_.get(), layout_, matrix_}; }
+  TextureView current() const { return {current_.get(), layout_, matrix_}; }
+  TextureView next() const { return {next_.get(), layout_, matrix_}; }
 
   void prepare_for_updates() {
     if (!next_) next_ = make_texture();
@@ -33,12 +33,12 @@ class Variable final : public Buffer {
 
  private:
   std::unique_ptr<Texture> make_texture() const {
-    return std::make_unique<Texture>(context_, Format::Float, layout_.extent(matrix_));
+    return std::make_unique<Texture>(context_, TexelFormat::Float, layout_.extent(matrix_));
   }
 
   const Context& context_;
   Matrix matrix_;
-  Layout layout_;
+  TextureLayout layout_;
   std::unique_ptr<Texture> current_;
   std::unique_ptr<Texture> next_;
 };

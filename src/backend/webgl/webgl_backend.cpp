@@ -46,7 +46,7 @@ class WebglBackend final : public Backend {
       : device_(std::move(device)),
         limits_(capped(device_->context.limits(), options)),
         half_precision_(options.half_precision),
-        workspace_{device_->context, device_->shaders, {device_->context, limits_}, options.poison} {}
+        resources_{device_->context, device_->shaders, {device_->context, limits_}, options.poison} {}
 
   std::string_view name() const override { return "webgl"; }
 
@@ -65,28 +65,28 @@ class WebglBackend final : public Backend {
   std::unique_ptr<Readback> make_readback() override { return std::make_unique<TextureReadback>(device_->context); }
 
   std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) override {
-    Schedule schedule = lower(plan.graph, limits_, half_precision_);
+    RenderPlan render_plan = lower(plan.graph, limits_, half_precision_);
     if (probe::is_linked()) {
-      for (const Pass& pass : schedule.passes) {
+      for (const RenderPass& pass : render_plan.passes) {
         probe::note_planned("webgl", plan.graph.nodes()[pass.node].op, pass.shader.key());
       }
     }
-    return std::make_unique<ShaderProgram>(workspace_, std::move(schedule), variables);
+    return std::make_unique<ShaderProgram>(resources_, std::move(render_plan), variables);
   }
 
   void release_working_memory() override {
-    for (ShaderProgram* program : workspace_.programs) program->release_working_memory();
+    for (ShaderProgram* program : resources_.programs) program->release_working_memory();
     device_->context.make_current();
     glFlush();
   }
 
-  int64_t held_working_bytes() const override { return workspace_.pool.held_bytes(); }
+  int64_t held_working_bytes() const override { return resources_.pool.held_bytes(); }
 
  private:
   std::shared_ptr<Device> device_;
   Limits limits_;
   bool half_precision_;
-  Workspace workspace_;
+  SharedResources resources_;
 };
 
 }  // namespace
@@ -95,15 +95,15 @@ std::unique_ptr<Backend> make_backend(const BackendOptions& options) {
   return std::make_unique<WebglBackend>(shared_device(false), options);
 }
 
-DeviceHold::DeviceHold(bool low_power) : device_(shared_device(low_power)) {}
+DeviceHandle::DeviceHandle(bool low_power) : device_(shared_device(low_power)) {}
 
-bool DeviceHold::is_current() const { return live_device() == device_; }
+bool DeviceHandle::is_current() const { return live_device() == device_; }
 
-void DeviceHold::abandon() {
+void DeviceHandle::abandon() {
   if (is_current()) latest_device().reset();
 }
 
-const Limits& DeviceHold::limits() const { return device_->context.limits(); }
+const Limits& DeviceHandle::limits() const { return device_->context.limits(); }
 
 std::string renderer() {
   const std::shared_ptr<Device> device = live_device();

@@ -17,10 +17,10 @@ std::unique_ptr<Backend> make_backend(const BackendOptions& options);
 struct Device;
 
 // Keeps the shared context, and the shaders compiled in it, alive between back ends.
-class DeviceHold {
+class DeviceHandle {
  public:
   // Fails as make_backend does. `low_power` picks the GPU only if there is no live context yet.
-  explicit DeviceHold(bool low_power);
+  explicit DeviceHandle(bool low_power);
 
   // Whether a back end made now would use this context.
   bool is_current() const;

@@ -8,7 +8,7 @@ type Limits = NonNullable<WebglCapabilities['limits']>;
 type GpuFacts = Pick<WebglCapabilities, 'version' | 'vendor' | 'renderer' | 'deviceClass' | 'numberTypes'>;
 
 interface WebglBindings {
-  /** See DeviceHold in src/backend/webgl/webgl_backend.h. */
+  /** See DeviceHandle in src/backend/webgl/webgl_backend.h. */
   WebglDevice: new (lowPower: boolean) => { isCurrent(): boolean; abandon(): void; limits(): Limits; delete(): void };
   webglRenderer(): string;
   webglUsage(): GpuUsage;

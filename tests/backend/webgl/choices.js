@@ -69,10 +69,10 @@ export const choices = {
 
   'a small pool takes a row at a time': [maxPool({ kernel: 3 }), ['max_pool', { TAPS: 3, PADDED: 0 }]],
   'a short product takes one pass': [(g) => g.node('matMul', [g.input([4, 8]), g.input([8, 4])]), 'matmul'],
-  'a transpose that keeps the channels copies texels': [transpose([0, 2, 1, 3]), ['strided_copy', { WHOLE: 1 }]],
-  'a slice within a texel copies lanes': [slice({ start: 1, step: 1 }), ['strided_copy', { WHOLE: 0 }]],
-  'a concatenation between texels copies texels': [concat(4), ['concat', { WHOLE: 1 }]],
-  'a concatenation within a texel copies lanes': [concat(3), ['concat', { WHOLE: 0 }]],
+  'a transpose that keeps the channels copies texels': [transpose([0, 2, 1, 3]), ['strided_copy', { WHOLE_TEXELS: 1 }]],
+  'a slice within a texel copies lanes': [slice({ start: 1, step: 1 }), ['strided_copy', { WHOLE_TEXELS: 0 }]],
+  'a concatenation between texels copies texels': [concat(4), ['concat', { WHOLE_TEXELS: 1 }]],
+  'a concatenation within a texel copies lanes': [concat(3), ['concat', { WHOLE_TEXELS: 0 }]],
   'a reshape of whole texels is free': [reshape([3, 16]), 'map'],
   'a reshape that cuts texels copies': [reshape([8, 6]), 'map', 'reshape'],
 };

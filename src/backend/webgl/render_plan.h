@@ -1,4 +1,4 @@
-// A plan in this back end's terms: passes, each one shader run over its targets, and the storage between them.
+// A plan in this back end's terms: render passes, each of which runs one shader over its targets, and the storage between them.
 // It is plain data, made without a GL call.
 #pragma once
 
@@ -13,13 +13,13 @@
 
 namespace convlet::webgl {
 
-// What needs a texture, for good or for a stretch of the run.
+// Data that need a texture, either permanently or for a part of the run.
 struct Storage {
   enum class Kind : uint8_t { Working, Constant, Variable, NextVariable };
 
   Kind kind = Kind::Working;
   Matrix matrix;
-  Format format = Format::Float;
+  TexelFormat format = TexelFormat::Float;
   int planes = 1;
   // It must keep its one plane: it is a filter, or is also read with rows of another length.
   bool flat = false;
@@ -33,7 +33,7 @@ struct Storage {
 };
 
 // Reshapes may give several tensors one storage.
-struct Tensor {
+struct StoredTensor {
   int storage = -1;
   Matrix matrix;
   // For an output: each lane holds one byte of the result, and not a float.
@@ -46,10 +46,10 @@ struct Uniform {
   std::vector<int> values;
 };
 
-struct Pass {
+struct RenderPass {
   ShaderSpec shader;
-  std::vector<Tensor> sources;
-  std::vector<Tensor> targets;
+  std::vector<StoredTensor> sources;
+  std::vector<StoredTensor> targets;
   // A fragment writes all planes of the one target.
   bool tiled = false;
   std::vector<Uniform> uniforms;
@@ -63,13 +63,13 @@ struct Pass {
   void set(const char* name, std::vector<int> values);
 };
 
-struct Schedule {
+struct RenderPlan {
   std::vector<Storage> storages;
-  std::vector<Pass> passes;
-  std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
+  std::vector<RenderPass> passes;
+  std::vector<StoredTensor> inputs;
+  std::vector<StoredTensor> outputs;
   // Shaders that the same graph may need at another batch size, to be compiled along with the others.
-  std::vector<ShaderSpec> reserve_shaders;
+  std::vector<ShaderSpec> precompiled_shaders;
 };
 
 // So that one shader can hold any node: WebGL2 guarantees 16 samplers and 4 draw buffers.
@@ -81,9 +81,9 @@ bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& 
 // Whether the node's tensors have types and sizes that textures can hold, and its shader within a fragment's limits.
 bool can_lower(const Graph& graph, const Node& node, const Limits& limits);
 
-Schedule lower(const Graph& graph, const Limits& limits, bool half_precision);
+RenderPlan lower(const Graph& graph, const Limits& limits, bool half_precision);
 
 // The layout of a storage in a texture of its own. Fails with OUT_OF_MEMORY if there is none.
-Layout own_layout(Matrix matrix, int planes, const Limits& limits);
+TextureLayout own_layout(Matrix matrix, int planes, const Limits& limits);
 
 }  // namespace convlet::webgl
