@@ -8,7 +8,7 @@
 
 namespace convlet {
 
-struct Placement {
+struct ValueLocation {
   static constexpr int64_t kOutside = -1;
 
   // The value whose memory this one shares: itself, unless it is a Reshape.
@@ -26,7 +26,7 @@ struct Placement {
 // or into a spare copy of it. No tensor is empty.
 struct Plan {
   Graph graph;
-  std::vector<Placement> placements;  // by value
+  std::vector<ValueLocation> locations;  // by value
   std::vector<bool> in_place;         // by update: whether it may be written over the variable's old values
   int64_t arena_bytes = 0;
   int64_t peak_live_bytes = 0;  // of the largest set of live tensors: no arena can be smaller

@@ -31,30 +31,30 @@ void give_updates_their_own_values(Graph& graph) {
   }
 }
 
-std::vector<Placement> find_lifetimes(const Graph& graph) {
-  std::vector<Placement> placements(graph.value_count());
+std::vector<ValueLocation> find_lifetimes(const Graph& graph) {
+  std::vector<ValueLocation> locations(graph.value_count());
   for (int at = 0; at < graph.node_count(); ++at) {
     const Node& node = graph.nodes()[at];
-    for (const ValueId input : node.inputs) placements[input].last_use = at;
+    for (const ValueId input : node.inputs) locations[input].last_use = at;
     const bool aliases = std::holds_alternative<op::Reshape>(node.op);
     for (const ValueId output : node.outputs) {
-      placements[output] = {aliases ? placements[node.inputs[0]].storage : output, at};
+      locations[output] = {aliases ? locations[node.inputs[0]].storage : output, at};
     }
   }
-  for (const ValueId root : graph.roots()) placements[root].last_use = graph.node_count();
-  return placements;
+  for (const ValueId root : graph.roots()) locations[root].last_use = graph.node_count();
+  return locations;
 }
 
-std::vector<Block> find_blocks(const Graph& graph, const std::vector<Placement>& placements) {
+std::vector<Block> find_blocks(const Graph& graph, const std::vector<ValueLocation>& locations) {
   std::vector<Block> blocks(graph.value_count());
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     const bool is_input = graph.made_by<op::Input>(value) != nullptr;
-    if (placements[value].storage == value && (is_input || !is_source(graph.producer(value).op))) {
+    if (locations[value].storage == value && (is_input || !is_source(graph.producer(value).op))) {
       const int64_t size = round_up(graph.byte_count(value), kAlignment);
       blocks[value] = {value, is_input ? 0 : graph.producer_index(value), 0, size};
     }
-    Block& block = blocks[placements[value].storage];
-    block.last = std::max(block.last, placements[value].last_use);
+    Block& block = blocks[locations[value].storage];
+    block.last = std::max(block.last, locations[value].last_use);
   }
   for (const Update& update : graph.updates) blocks[update.value].size = 0;
   std::erase_if(blocks, [](const Block& block) { return block.size == 0; });
@@ -78,9 +78,9 @@ int64_t peak_live_bytes(const std::vector<Block>& blocks, int node_count) {
 Plan plan_memory(const Graph& graph) {
   Plan plan{graph};
   give_updates_their_own_values(plan.graph);
-  plan.placements = find_lifetimes(plan.graph);
+  plan.locations = find_lifetimes(plan.graph);
   plan.in_place = find_updates_in_place(plan);
-  std::vector<Block> blocks = find_blocks(plan.graph, plan.placements);
+  std::vector<Block> blocks = find_blocks(plan.graph, plan.locations);
   plan.peak_live_bytes = peak_live_bytes(blocks, plan.graph.node_count());
 
   std::sort(blocks.begin(), blocks.end(),
@@ -94,10 +94,10 @@ Plan plan_memory(const Graph& graph) {
     }
     const auto after = [&](const Block& other) { return other.offset > block.offset; };
     placed.insert(std::find_if(placed.begin(), placed.end(), after), block);
-    plan.placements[block.value].offset = block.offset;
+    plan.locations[block.value].offset = block.offset;
     plan.arena_bytes = std::max(plan.arena_bytes, block.offset + block.size);
   }
-  for (Placement& placement : plan.placements) placement.offset = plan.placements[placement.storage].offset;
+  for (ValueLocation& location : plan.locations) location.offset = plan.locations[location.storage].offset;
   return plan;
 }
 

@@ -33,11 +33,11 @@ std::vector<bool> find_updates_in_place(const Plan& plan) {
   std::vector<int> variable_of(graph.value_count(), -1);
   std::vector<int> last_read;  // by variable
   for (ValueId value = 0; value < graph.value_count(); ++value) {
-    const auto* variable = graph.made_by<op::Variable>(plan.placements[value].storage);
+    const auto* variable = graph.made_by<op::Variable>(plan.locations[value].storage);
     if (variable == nullptr) continue;
     variable_of[value] = variable->index;
     if (variable->index >= std::ssize(last_read)) last_read.resize(variable->index + 1);
-    last_read[variable->index] = std::max(last_read[variable->index], plan.placements[value].last_use);
+    last_read[variable->index] = std::max(last_read[variable->index], plan.locations[value].last_use);
   }
 
   const auto is_in_place = [&](const Update& update) {

@@ -84,8 +84,8 @@ class SimdProgram final : public Program {
         threads_(std::clamp(options.threads, 1, max_threads())),
         poisons_(options.poison),
         arena_size_(plan.arena_bytes / kFloatBytes),
-        placements_(plan.placements),
-        addresses_(placements_.size()) {
+        locations_(plan.locations),
+        addresses_(locations_.size()) {
     const Graph& graph = plan.graph;
     for (const Node& node : graph.nodes()) {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
@@ -179,16 +179,16 @@ class SimdProgram final : public Program {
 
   static int64_t whole_lines(int64_t floats) { return round_up(floats, 16); }
   int64_t working_size() const { return arena_size_ + shared_size_ + threads_ * local_size_; }
-  Address address(ValueId value) const { return &addresses_[placements_[value].storage]; }
+  Address address(ValueId value) const { return &addresses_[locations_[value].storage]; }
 
   Operand operand(const Graph& graph, ValueId value) const {
-    const auto* constant = graph.made_by<op::Constant>(placements_[value].storage);
+    const auto* constant = graph.made_by<op::Constant>(locations_[value].storage);
     return {graph.shape(value), address(value), constant ? constant->values.floats().data() : nullptr,
             graph.element_type(value)};
   }
 
   void hold_if_constant(const Graph& graph, ValueId value) {
-    const ValueId storage = placements_[value].storage;
+    const ValueId storage = locations_[value].storage;
     if (const auto* constant = graph.made_by<op::Constant>(storage)) {
       constants_.push_back(constant->values);
       addresses_[storage] = const_cast<float*>(constant->values.floats().data());
@@ -218,9 +218,9 @@ class SimdProgram final : public Program {
     }
     if (arena_ == workspace_.data()) return;
     arena_ = workspace_.data();
-    for (size_t value = 0; value < placements_.size(); ++value) {
-      const int64_t offset = placements_[value].offset;
-      if (offset != Placement::kOutside) addresses_[value] = arena_ + offset / kFloatBytes;
+    for (size_t value = 0; value < locations_.size(); ++value) {
+      const int64_t offset = locations_[value].offset;
+      if (offset != ValueLocation::kOutside) addresses_[value] = arena_ + offset / kFloatBytes;
     }
   }
 
@@ -246,7 +246,7 @@ class SimdProgram final : public Program {
   int64_t shared_size_ = 0;
   int64_t local_size_ = 0;
   float* arena_ = nullptr;
-  std::vector<Placement> placements_;
+  std::vector<ValueLocation> locations_;
   std::vector<float*> addresses_;  // by value
   std::vector<SharedBytes> constants_;
   std::vector<Binding> reads_;
