@@ -27,7 +27,7 @@ struct ValueLocation {
 struct Plan {
   Graph graph;
   std::vector<ValueLocation> locations;  // by value
-  std::vector<bool> in_place;         // by update: whether it may be written over the variable's old values
+  std::vector<bool> in_place;            // by update: whether it may be written over the variable's old values
   int64_t arena_bytes = 0;
   int64_t peak_live_bytes = 0;  // of the largest set of live tensors: no arena can be smaller
 };

@@ -49,7 +49,8 @@ int Trainer::next_batch_size() const {
   return left > 0 ? std::min(left, settings_.batch_size) : settings_.batch_size;
 }
 
-// Empty unless the previous trainer had the same recipe, and the parameters of each group still have equal numbers of updates.
+// Empty unless the previous trainer had the same recipe, and the parameters of each group still have equal numbers of
+// updates.
 Trainer::CompiledStep Trainer::take_cached(int batch_size) {
   auto* previous = dynamic_cast<CompiledSteps*>(session_.cached_steps().get());
   if (previous == nullptr || previous->recipe != settings_.recipe) return {};
@@ -115,7 +116,8 @@ void Trainer::set_inputs(const PendingStep& pending) {
     inputs_.push_back(std::as_bytes(std::span(scalars_).subspan(used, values.size())));
     used += values.size();
   };
-  for (int index = 0; index < std::ssize(settings_.recipe.feeds); ++index) inputs_.push_back(pending.batch.input(index));
+  for (int index = 0; index < std::ssize(settings_.recipe.feeds); ++index)
+    inputs_.push_back(pending.batch.input(index));
   random_key_ = stream_key(settings_.seed, Stream::Dropout, cursor_->step);
   inputs_.push_back(std::as_bytes(std::span(&random_key_, 1)));
   for (const int index : signature.targets) inputs_.push_back(std::as_bytes(pending.batch.target(index)));

@@ -36,7 +36,8 @@ template <int kTaps, int kStride, int kPixels>
     const float* row = corner + channel;
     const float* weights = filter;
 #pragma nounroll
-    for (int left = layout.rows; left > 0; --left, row += layout.row_step, weights = opaque(weights + layout.weights_step)) {
+    for (int left = layout.rows; left > 0;
+         --left, row += layout.row_step, weights = opaque(weights + layout.weights_step)) {
       const float* from = row;
 #pragma unroll
       for (int x = 0; x < (kPixels - 1) * kStride + kTaps; ++x, from = opaque(from + layout.channels)) {
@@ -110,20 +111,22 @@ class DepthwiseMethod final : public CorrelationMethod {
     executor.ranges(rows, round_up(divide_up(kTaskFloats, row_size), band), [&](int begin, int end, float* local) {
       for (; begin < end; begin += band) {
         const int count = std::min(band, end - begin);
-        for (int row = begin; row < begin + count; ++row) run_row(input, packed, output, epilogue.bias_and_clamp(), row);
+        for (int row = begin; row < begin + count; ++row)
+          run_row(input, packed, output, epilogue.bias_and_clamp(), row);
         if (with_rest) epilogue.apply_rest(begin * row_size, count * row_size, 1, 0, local);
       }
     });
   }
 
  private:
-  void run_row(const float* input, const float* packed, float* output, const BiasAndClamp& bias_and_clamp, int row) const {
+  void run_row(const float* input, const float* packed, float* output, const BiasAndClamp& bias_and_clamp,
+               int row) const {
     const auto& [y, x] = problem_.window;
     const int channels = problem_.groups;
     const PixelGrid source = PixelGrid::dense(y.input, x.input, channels);
     const ValidTaps down(y, row % y.output);
     const RowLayout layout{channels,     down.end - down.begin,       source.row_step, 4 * x.size,
-                    vector_step_, problem_.output.column_step, bias_and_clamp};
+                           vector_step_, problem_.output.column_step, bias_and_clamp};
     input += source.at(row / y.output, down.position, 0);
     packed += down.begin * layout.weights_step;
     output += problem_.output.at(row / y.output, row % y.output, 0);

@@ -39,24 +39,25 @@ class DirectMethod final : public CorrelationMethod {
   void pack(const float* filter, float* packed, const Executor& executor) const override {
     const FilterView& view = problem_.filter;
     const int across = problem_.window.x.size;
-    executor.ranges(panels(), round_up(kTaskFloats / std::max(panel_step(), 1) + 1, 2), [&](int begin, int end, float*) {
-      for_each_group(begin, end, [&](int panel, int group, int column, int columns) {
-        for (int tap = 0; tap < taps_; ++tap) {
-          const float* from = filter + (view.origin + tap / across * view.y_step + tap % across * view.x_step +
-                                        group * view.group_step + column * view.output_step);
-          float* to = packed + panel * panel_step() + tap * problem_.inputs * panel_width_;
-          if (!narrow_) {
-            pack_panels(to, panel_step(), from, view.input_step, view.output_step, problem_.inputs, columns);
-            continue;
-          }
-          for (int j = 0; j < columns; ++j) {
-            for (int k = 0; k < problem_.inputs; ++k) {
-              to[j * depth_ + k] = from[j * view.output_step + k * view.input_step];
+    executor.ranges(
+        panels(), round_up(kTaskFloats / std::max(panel_step(), 1) + 1, 2), [&](int begin, int end, float*) {
+          for_each_group(begin, end, [&](int panel, int group, int column, int columns) {
+            for (int tap = 0; tap < taps_; ++tap) {
+              const float* from = filter + (view.origin + tap / across * view.y_step + tap % across * view.x_step +
+                                            group * view.group_step + column * view.output_step);
+              float* to = packed + panel * panel_step() + tap * problem_.inputs * panel_width_;
+              if (!narrow_) {
+                pack_panels(to, panel_step(), from, view.input_step, view.output_step, problem_.inputs, columns);
+                continue;
+              }
+              for (int j = 0; j < columns; ++j) {
+                for (int k = 0; k < problem_.inputs; ++k) {
+                  to[j * depth_ + k] = from[j * view.output_step + k * view.input_step];
+                }
+              }
             }
-          }
-        }
-      });
-    });
+          });
+        });
   }
 
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,

@@ -85,7 +85,7 @@ void Epilogue::apply_rest(int begin, int length, int count, int step, float* loc
 void Epilogue::apply_rest(const Executor& executor) const {
   if (!rest_) return;
   executor.ranges(output_size_, round_up(kTaskFloats, rest_->block()),
-              [&](int begin, int end, float* local) { apply_rest(begin, end - begin, 1, 0, local); });
+                  [&](int begin, int end, float* local) { apply_rest(begin, end - begin, 1, 0, local); });
 }
 
 }  // namespace convlet::simd

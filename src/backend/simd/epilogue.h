@@ -1,4 +1,5 @@
-// Splits a product's epilogue in two. A leading per-channel bias and clamp are applied as a tile is stored. Whatever follows, called the rest, goes to the interpreter, which rewrites the output in place.
+// Splits a product's epilogue in two. A leading per-channel bias and clamp are applied as a tile is stored. Whatever
+// follows, called the rest, goes to the interpreter, which rewrites the output in place.
 #pragma once
 
 #include <optional>

@@ -71,7 +71,7 @@ class Interpreter {
     LoopFunction loop = nullptr;
     InputWalk source;
     Variation variation = Variation::Uniform;
-    int register_index = 0;     
+    int register_index = 0;
     int output = -1;  // the result that it can write directly
   };
 

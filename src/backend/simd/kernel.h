@@ -15,8 +15,8 @@ namespace convlet::simd {
 
 using probe::Choice;
 
-// A pointer to the place where a program keeps a tensor's address. That address changes between runs as the arena moves and variables are copied.
-// Kernels for other types than Float convert the pointer.
+// A pointer to the place where a program keeps a tensor's address. That address changes between runs as the arena moves
+// and variables are copied. Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 
 struct Operand {
@@ -36,7 +36,8 @@ inline constexpr int kTaskFloats = 8192;
 // A kernel whose pixels make fewer tasks than this also splits its channels, so that threads can share a small image.
 inline constexpr int kEnoughTasks = 8;
 
-// Runs a kernel's tasks on the thread pool, and gives them scratch memory. Scratch starts on a cache line, and holds nothing from node to node.
+// Runs a kernel's tasks on the thread pool, and gives them scratch memory. Scratch starts on a cache line, and holds
+// nothing from node to node.
 struct Executor {
   int threads = 1;
   float* shared = nullptr;

@@ -55,11 +55,11 @@ class MatMulKernel final : public Kernel {
     const int across = divide_up(columns_, task_columns_);
     const int64_t work = int64_t{task_rows_} * std::min(task_columns_, columns_) * depth_;
     executor.ranges(batch_ * down * across, static_cast<int>(8 * kTaskFloats / work),
-                [&](int begin, int end, float* local) {
-                  for (int i = begin; i < end; ++i) {
-                    compute(i / across / down, i / across % down * task_rows_, i % across * task_columns_, local);
-                  }
-                });
+                    [&](int begin, int end, float* local) {
+                      for (int i = begin; i < end; ++i) {
+                        compute(i / across / down, i / across % down * task_rows_, i % across * task_columns_, local);
+                      }
+                    });
   }
 
  private:
@@ -85,19 +85,20 @@ class MatMulKernel final : public Kernel {
       for (int column = first_column; column < end_column; column += kSlabColumns) {
         const int columns = std::min(kSlabColumns, end_column - column);
         if (!holds_filter) pack(local, *b_, matrix, k, depth, column, columns);
-        const Product product{.rows = rows,
-                              .columns = columns,
-                              .a = a + (transpose_a_ ? k * rows_ + row : row * depth_ + k),
-                              .a_rows = a_offsets_.data(),
-                              .runs = transpose_a_ ? a_offsets_.data() : &kWholeRow,
-                              .run_count = transpose_a_ ? depth : 1,
-                              .run_length = transpose_a_ ? 1 : depth,
-                              .b = holds_filter ? held_panel(matrix, column) + k * kPanel : local,
-                              .panel_step = (holds_filter ? depth_ : depth) * kPanel,
-                              .c = *c_ + corner + column,
-                              .c_rows = c_rows_.data(),
-                              .accumulate = k > 0,
-                              .bias_and_clamp = k + depth == depth_ ? epilogue_.bias_and_clamp().from_column(column) : BiasAndClamp{}};
+        const Product product{
+            .rows = rows,
+            .columns = columns,
+            .a = a + (transpose_a_ ? k * rows_ + row : row * depth_ + k),
+            .a_rows = a_offsets_.data(),
+            .runs = transpose_a_ ? a_offsets_.data() : &kWholeRow,
+            .run_count = transpose_a_ ? depth : 1,
+            .run_length = transpose_a_ ? 1 : depth,
+            .b = holds_filter ? held_panel(matrix, column) + k * kPanel : local,
+            .panel_step = (holds_filter ? depth_ : depth) * kPanel,
+            .c = *c_ + corner + column,
+            .c_rows = c_rows_.data(),
+            .accumulate = k > 0,
+            .bias_and_clamp = k + depth == depth_ ? epilogue_.bias_and_clamp().from_column(column) : BiasAndClamp{}};
         (transpose_a_ ? multiply_transposed : multiply)(product);
       }
     }

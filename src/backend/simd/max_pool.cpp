@@ -56,8 +56,8 @@ void halve_row(const Window& window, int channels, const float* image, int y, fl
 
 // Pools kVectors vectors of channels, or with kVectors == 1 the `width` that are left.
 template <bool kWinners, int kVectors>
-CONVLET_INLINE void pool_pixel(const Window& window, int channels, const float* image, int top, int left, ValidRange down,
-                               ValidRange across, int width, float* to, float* winners) {
+CONVLET_INLINE void pool_pixel(const Window& window, int channels, const float* image, int top, int left,
+                               ValidRange down, ValidRange across, int width, float* to, float* winners) {
   RunningMax<kWinners> maxima[kVectors];
 #pragma unroll
   for (int v = 0; v < kVectors; ++v) maxima[v].best = constant<-kInfinity>();

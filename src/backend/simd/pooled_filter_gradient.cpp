@@ -74,8 +74,8 @@ class PooledFilterGradientKernel final : public Kernel {
     add_shards(executor.shared, executor.shared + size, shards_.count() - 1, size, executor);
     executor.ranges(rows_, kTaskFloats / (run_length_ * outputs_), [&](int begin, int end, float* /*local*/) {
       for (int row = begin; row < end; ++row) {
-        transpose_floats(*result_ + row * run_length_ * outputs_, outputs_, executor.shared + row * filter_size() / rows_,
-                         filter_size(), outputs_, run_length_);
+        transpose_floats(*result_ + row * run_length_ * outputs_, outputs_,
+                         executor.shared + row * filter_size() / rows_, filter_size(), outputs_, run_length_);
       }
     });
   }

@@ -41,13 +41,14 @@ class PooledInputGradientKernel final : public Kernel {
   }
 
   void run(const Executor& executor) override {
-    executor.ranges(slab_count_ * y_.size, kTaskFloats / (width_ * outputs_), [&](int begin, int end, float* /*local*/) {
-      for (int i = begin; i < end; ++i) pack(executor.shared, i / y_.size, i % y_.size);
-    });
+    executor.ranges(slab_count_ * y_.size, kTaskFloats / (width_ * outputs_),
+                    [&](int begin, int end, float* /*local*/) {
+                      for (int i = begin; i < end; ++i) pack(executor.shared, i / y_.size, i % y_.size);
+                    });
     taps_ = winners_.pack(executor.shared + slab_count_ * slab_size(), executor);
     const int bands = divide_up(y_.input, band_);
     executor.each(batch_ * bands,
-              [&](int task, float* local) { compute(task / bands, task % bands * band_, executor.shared, local); });
+                  [&](int task, float* local) { compute(task / bands, task % bands * band_, executor.shared, local); });
   }
 
  private:
@@ -61,8 +62,8 @@ class PooledInputGradientKernel final : public Kernel {
     const int run_length = x_.size * inputs_;
     const int length = std::min(width_, run_length - slab_index * width_);
     float* to = slabs + slab_index * slab_size() + row * width_;
-    transpose_floats(to, y_.size * width_, *filter_ + (row * run_length + slab_index * width_) * outputs_, outputs_, length,
-                     outputs_);
+    transpose_floats(to, y_.size * width_, *filter_ + (row * run_length + slab_index * width_) * outputs_, outputs_,
+                     length, outputs_);
     for (int channel = 0; channel < outputs_ && length < width_; ++channel) {
       fill_floats(to + channel * y_.size * width_ + length, 0, width_ - length);
     }

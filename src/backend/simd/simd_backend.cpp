@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "backend/host_readback.h"
-#include "backend/simd/sanitizer_guard.h"
 #include "backend/simd/interpreter.h"
 #include "backend/simd/kernel.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
+#include "backend/simd/sanitizer_guard.h"
 #include "backend/simd/variable_storage.h"
 #include "graph/error.h"
 

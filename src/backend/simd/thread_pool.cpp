@@ -117,7 +117,8 @@ void* serve(void* argument) {
   WorkerCount worker_count = pool.worker_count.load();
   do {
     if (worker_count.generation != generation) return nullptr;
-  } while (!pool.worker_count.compare_exchange_weak(worker_count, {generation, static_cast<uint16_t>(worker_count.workers + 1)}));
+  } while (!pool.worker_count.compare_exchange_weak(worker_count,
+                                                    {generation, static_cast<uint16_t>(worker_count.workers + 1)}));
 
   const int thread = worker_count.workers + 1;
   ThreadState& state = pool.states[thread];

@@ -58,7 +58,8 @@ struct Tile {
     const auto step = [&](int k) {
       add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k * kStep); });
     };
-    // The early exits also put each step in a basic block of its own. In a single block, LLVM and Binaryen interleave them, and the sums spill.
+    // The early exits also put each step in a basic block of its own. In a single block, LLVM and Binaryen interleave
+    // them, and the sums spill.
     for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4 * kStep)) {
       step(0);
       if (length == 1) break;

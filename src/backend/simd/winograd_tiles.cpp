@@ -125,7 +125,8 @@ CONVLET_INLINE Line<kCount> load_pixels(const TilePixels& pixels, int row, int c
 CONVLET_INLINE int vector_start(int channel, int channels) { return std::min(channel, channels - 4); }
 
 template <int kOutputs>
-void transform_output(const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp, const TilePixels& pixels) {
+void transform_output(const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
+                      const TilePixels& pixels) {
   const Vec low = splat(bias_and_clamp.low);
   const Vec high = splat(bias_and_clamp.high);
   for (int next = 0; next < channels; next += 4) {

@@ -74,7 +74,8 @@ std::optional<TextureLayout> fit_layout(TextureLayout layout, Matrix matrix, Ext
 // Calls visit(element, texel, count) for the texels in `lines` lines of a layer, from `first_line`: the row-major index
 // of the first element held, the texel's number within those lines, and how many elements it holds.
 template <class Visit>
-void for_each_texel(const TextureLayout& layout, Matrix matrix, int layer, int first_line, int lines, const Visit& visit) {
+void for_each_texel(const TextureLayout& layout, Matrix matrix, int layer, int first_line, int lines,
+                    const Visit& visit) {
   const int slices = matrix.slices();
   const int start = (layer / layout.planes << layout.page_bits) + (first_line << layout.line_bits);
   int row = start / slices * layout.planes + layer % layout.planes;

@@ -108,7 +108,7 @@ void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, co
   window.x.output = pool.x.output;
 
   RenderPass pass{{"conv_pooled_gradient.glsl"},
-            {lowering.read(node.inputs[0]), lowering.read(node.inputs[1]), lowering.read(node.inputs[2])}};
+                  {lowering.read(node.inputs[0]), lowering.read(node.inputs[1]), lowering.read(node.inputs[2])}};
   set_window(pass, window, false);
   pass.set("chunking", {divide_up(pixels, chunks), pixels, slices});
   pass.set("pool", {pool.x.size, pool.y.size, pool.x.stride, pool.y.stride});
@@ -170,8 +170,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const Grouping group(lowering.shape(node.outputs[0]), op.groups);
   const WindowAxis& x = op.window.x;
   // Sliding starts afresh on every line, which short lines would not repay.
-  const bool slides =
-      group.form == ConvForm::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 && x.output >= kMaxTargets;
+  const bool slides = group.form == ConvForm::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 &&
+                      x.output >= kMaxTargets;
   const bool in_blocks = group.form == ConvForm::Blocks;
   // A block's four rows must not straddle two taps, or, when sliding, two rows of the filter.
   const int section = slides ? x.size : group.inputs;
@@ -218,8 +218,8 @@ void lower_op(Lowering& lowering, const Node& node, const op::MaxPool& op) {
 
 void lower_op(Lowering& lowering, const Node& node, const op::MaxPoolGradient& op) {
   RenderPass pass{{"max_pool_gradient.glsl"},
-            {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])},
-            {lowering.write(node.outputs[0])}};
+                  {lowering.read(node.inputs[0]), lowering.read(node.inputs[1])},
+                  {lowering.write(node.outputs[0])}};
   set_window(pass, op.window, true);
   pass.define("OVERLAPS", overlap_count(op.window) > 1 || op.window.y.dilation > 1 || op.window.x.dilation > 1);
   pass.fetches = 2 * overlap_count(op.window);

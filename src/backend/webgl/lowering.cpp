@@ -278,7 +278,8 @@ void Lowering::find_lifetimes() {
   const int count = static_cast<int>(passes.size());
   for (const StoredTensor& input : inputs) storages[input.storage].first = storages[input.storage].last = -1;
   for (int at = 0; at < count; ++at) {
-    for (const StoredTensor& target : passes[at].targets) storages[target.storage].first = storages[target.storage].last = at;
+    for (const StoredTensor& target : passes[at].targets)
+      storages[target.storage].first = storages[target.storage].last = at;
     for (const StoredTensor& source : passes[at].sources) storages[source.storage].last = at;
   }
   for (const StoredTensor& output : outputs) storages[output.storage].last = count;

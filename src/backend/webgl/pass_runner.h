@@ -41,8 +41,8 @@ class PassRunner {
   GLint layer_;
   GLint literals_;
   std::vector<GLint> locations_;  // of the pass's own uniforms
-  // One for each layer, and for each combination of the variables' alternating textures. Changing a framebuffer's attachments would
-  // make the browser validate it again.
+  // One for each layer, and for each combination of the variables' alternating textures. Changing a framebuffer's
+  // attachments would make the browser validate it again.
   std::vector<Framebuffer> framebuffers_;
 };
 

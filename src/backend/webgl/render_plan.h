@@ -1,5 +1,5 @@
-// A plan in this back end's terms: render passes, each of which runs one shader over its targets, and the storage between them.
-// It is plain data, made without a GL call.
+// A plan in this back end's terms: render passes, each of which runs one shader over its targets, and the storage
+// between them. It is plain data, made without a GL call.
 #pragma once
 
 #include <span>

@@ -9,7 +9,7 @@
 namespace convlet::webgl {
 namespace {
 
-constexpr std::string_view kHoldUniforms = "#pragma copy_uniforms";
+constexpr std::string_view kCopyUniforms = "#pragma copy_uniforms";
 
 std::string_view take_line(std::string_view& source) {
   const size_t end = std::min(source.find('\n'), source.size());
@@ -71,7 +71,7 @@ void expand(std::string_view source, const ShaderSpec& spec, std::string& out, s
       expand(file_text(word_after(line, "\"")), spec, out, prologue);
     } else if (prologue != nullptr && (line.starts_with("uniform ivec4 ") || line.starts_with("uniform vec4 "))) {
       *prologue += shadow_uniform(line, out);
-    } else if (prologue != nullptr && line == kHoldUniforms) {
+    } else if (prologue != nullptr && line == kCopyUniforms) {
       out += *prologue;
     } else if (line == "#pragma statements") {
       out += spec.statements;
@@ -104,7 +104,7 @@ std::string shader_text(const ShaderSpec& spec) {
   std::string out = "#version 300 es\n" + define_lines(spec);
   std::string prologue;
   const std::string_view source = file_text(spec.file);
-  expand(source, spec, out, source.find(kHoldUniforms) != std::string_view::npos ? &prologue : nullptr);
+  expand(source, spec, out, source.find(kCopyUniforms) != std::string_view::npos ? &prologue : nullptr);
   return out;
 }
 
