@@ -1,4 +1,4 @@
-// The one place that names every back end.
+// Makes a back end from its name. No other part of the engine lists the back ends.
 #pragma once
 
 #include <emscripten/val.h>

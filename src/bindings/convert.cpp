@@ -38,7 +38,7 @@ val cursor_to_js(const Cursor& cursor) {
   std::optional<double> total;
   double accuracy = NAN;
   val losses = val::array();
-  for (const Tally& tally : cursor.tallies) {
+  for (const LossTally& tally : cursor.tallies) {
     val figures = val::object();
     figures.set("loss", tally.loss / tally.weight);
     figures.set("accuracy", tally.correct / tally.predictions);

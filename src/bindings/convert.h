@@ -29,13 +29,13 @@ std::vector<T> vector_from_js(const val& array) {
   return values;
 }
 
-// A typed array of its own.
+// A typed array that owns a copy of the values.
 template <class T>
 val typed_array(std::span<const T> values) {
   return val(emscripten::typed_memory_view(values.size(), values.data())).call<val>("slice");
 }
 
-// A plain array.
+// A JavaScript Array.
 template <class Range>
 val array_to_js(const Range& values) {
   val array = val::array();

@@ -7,7 +7,7 @@
 #include "bindings/model_facts.h"
 #include "bindings/settings.h"
 #include "formats/onnx/reader.h"
-#include "runtime/survey.h"
+#include "runtime/forward_analysis.h"
 
 namespace convlet::bindings {
 namespace {
@@ -35,7 +35,7 @@ val inspect_file(const val& file, const val& external) {
   return facts;
 }
 
-// Of the FLOPs, or of the nodes if there are none.
+// The share of the FLOPs that the back end supports, or of the nodes if the graph has no FLOPs.
 double supported_share(const Graph& graph, const Backend& backend) {
   const bool has_flops = flop_count(graph) > 0;
   double supported = 0;
@@ -51,7 +51,7 @@ double supported_share(const Graph& graph, const Backend& backend) {
 val estimate_run(const val& file, const val& external, const val& feeds, const val& backends) {
   onnx::Model model = read(file, external);
   model.training_state.clear();
-  const Survey found = survey(Network(std::move(model)), feeds_from_js(feeds));
+  const ForwardAnalysis found = analyze_forward(Network(std::move(model)), feeds_from_js(feeds));
   val estimate = val::object();
   estimate.set("flops", flop_count(found.graph));
   estimate.set("workingBytes", static_cast<double>(found.working_bytes));

@@ -8,15 +8,15 @@
 #include "formats/onnx/structure.h"
 #include "formats/onnx/writer.h"
 #include "graph/error.h"
+#include "runtime/forward_analysis.h"
 #include "runtime/model_file.h"
-#include "runtime/survey.h"
 #include "train/assemble.h"
 #include "train/layer_list.h"
 
 namespace convlet::bindings {
 namespace {
 
-// As in js/sources/model-files.ts.
+// js/sources/model-files.ts refuses to open a larger one.
 constexpr uint64_t kLargestModelFile = 1 << 30;
 
 // Names come from files and users, so a Map holds them: in an object, "__proto__" would be no key.
@@ -60,7 +60,7 @@ std::unique_ptr<Network> with_head(const Network& network, const std::string& at
   return make_counted([&] {
     onnx::Model backbone = onnx::cut(network.snapshot(false), at);
     onnx::resolve_deferred_bytes(backbone);
-    const Shape shape = survey(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
+    const Shape shape = analyze_forward(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
     return assemble_head(std::move(backbone), shape, layers_from_js(layers), seed);
   });
 }
@@ -130,8 +130,8 @@ val describe(const Network& network) {
   return facts;
 }
 
-val survey_network(const Network& network, const val& feeds) {
-  const Survey found = survey(network, feeds_from_js(feeds));
+val describe_forward(const Network& network, const val& feeds) {
+  const ForwardAnalysis found = analyze_forward(network, feeds_from_js(feeds));
   val facts = val::object();
   facts.set("shapes", map_to_js(found.shapes, array_to_js<Shape>));
   facts.set("flops", map_to_js(found.flops));
@@ -207,7 +207,7 @@ EMSCRIPTEN_BINDINGS(network) {
   emscripten::class_<Network>("Network")
       .function("describe", &describe)
       .function("layers", &network_layers)
-      .function("survey", &survey_network)
+      .function("analyzeForward", &describe_forward)
       .function("logitsShape", &logits_shape_of)
       .function("receptiveField", &receptive_field_of)
       .function("frozenBorder", &frozen_border)

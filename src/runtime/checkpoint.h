@@ -10,9 +10,9 @@
 namespace convlet {
 
 // Sums for one loss over the samples of an epoch or an evaluation.
-struct Tally {
-  double loss = 0;    // divided by `weight`, this is the loss's part of the total
-  double weight = 0;  // what the loss is a mean over
+struct LossTally {
+  double loss = 0;    // divided by `weight`, this is what the loss adds to the total loss
+  double weight = 0;  // the number of elements that the loss averages, or the sum of their weights
   double correct = 0;
   double predictions = 0;
 };
@@ -21,8 +21,8 @@ struct Tally {
 struct Cursor {
   int64_t step = 0;
   int64_t epoch = 0;
-  int64_t position = 0;        // samples of this epoch that have been trained on
-  std::vector<Tally> tallies;  // by loss; may be empty before the epoch's first step
+  int64_t position = 0;            // samples of this epoch that have been trained on
+  std::vector<LossTally> tallies;  // by loss; may be empty before the epoch's first step
 };
 
 struct ParameterState {
@@ -31,8 +31,8 @@ struct ParameterState {
 
   // The weights, then the optimiser's moments; a null moment is all zeros.
   std::array<Floats, kTensors> tensors;
-  // How many updates the moments have seen. A layer that thaws late is younger than the rest.
-  int64_t age = 0;
+  // The number of updates applied since the optimiser was reset. It is lower for a layer that was unfrozen later.
+  int64_t update_count = 0;
 };
 
 struct Checkpoint {

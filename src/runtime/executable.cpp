@@ -49,7 +49,7 @@ Executable::Executable(const Graph& graph, Backend& main, Backend& fallback, std
 }
 
 void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, std::span<Buffer* const> variables) {
-  std::vector<Source> sources(graph.value_count());
+  std::vector<ValueSource> sources(graph.value_count());
   for (int i = 0; i < static_cast<int>(graph.inputs.size()); ++i) sources[graph.inputs[i]].input = i;
 
   size_t slots = 0;
@@ -120,7 +120,7 @@ void Executable::start(Run& run, std::span<const Bytes> inputs) {
 void Executable::submit(Run& run) {
   CompiledStage& stage = stages_[run.next_stage_++];
   for (int i = 0; i < static_cast<int>(stage.inputs.size()); ++i) {
-    const Source& source = stage.inputs[i];
+    const ValueSource& source = stage.inputs[i];
     stage.program->input(i).write(source.input < 0 ? run.readbacks_[source.slot]->bytes() : inputs_[source.input]);
   }
   stage.program->run(stage.costs);
@@ -154,7 +154,7 @@ bool Executable::has_finite_losses(const Run& run) const {
 }
 
 Bytes Executable::output_bytes(const Run& run, int index) const {
-  const Source& source = outputs_[index];
+  const ValueSource& source = outputs_[index];
   return source.slot < 0 ? source.constant.bytes() : run.readbacks_[source.slot]->bytes();
 }
 

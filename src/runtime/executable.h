@@ -1,4 +1,4 @@
-// A graph compiled for a back end, with the nodes that it does not support on a second one.
+// A graph compiled for a main back end. Nodes that it does not support run on a second back end, the fallback.
 #pragma once
 
 #include <memory>
@@ -25,12 +25,13 @@ class StepOwner {
 // Its runs are charged to the MemoryAccount that was current when it was compiled.
 class Executable {
  public:
-  // Where the outputs of one run land. Reusing one allocates nothing.
+  // Receives the outputs of one run. A slot is an output of a stage, counted through all stages. Reusing a Run
+  // allocates nothing.
   class Run {
     friend Executable;
     std::vector<std::unique_ptr<Readback>> readbacks_;  // by slot
     size_t next_stage_ = 0;
-    size_t arrived_ = 0;  // slots below this have been polled true
+    size_t arrived_ = 0;  // the number of slots whose values have arrived
   };
 
   struct NodeProfile {
@@ -67,7 +68,7 @@ class Executable {
   const ValueType& output_type(int index) const { return outputs_[index].type; }
   MemoryAccount* memory() const { return account_; }
   double flops() const { return flops_; }
-  // The share of the FLOPs, or of the nodes if there are no FLOPs, that runs on the fallback.
+  // The share of the work that runs on the fallback. Work counts FLOPs, plus one for each node.
   double fallback_share() const { return fallback_share_; }
   int64_t working_bytes() const;
   // What running it has yet to allocate, so that a job can be refused before it starts.
@@ -82,9 +83,9 @@ class Executable {
 
  private:
   // Where a stage's input or the graph's output comes from.
-  struct Source {
-    int input = -1;  // of the whole graph
-    int slot = -1;   // an output of a stage
+  struct ValueSource {
+    int input = -1;  // the index of an input of the whole graph, or -1
+    int slot = -1;   // otherwise a slot, or -1 for a constant or an empty tensor
     SharedBytes constant;
     ValueType type;
   };
@@ -92,7 +93,7 @@ class Executable {
   struct CompiledStage {
     Backend* backend = nullptr;
     std::unique_ptr<Program> program;
-    std::vector<Source> inputs;
+    std::vector<ValueSource> inputs;
     size_t first_slot = 0;
     size_t end_slot = 0;
     std::vector<NodeProfile> nodes;
@@ -106,9 +107,9 @@ class Executable {
   MemoryAccount* account_ = MemoryAccount::current();
   StepOwner* owner_;
   std::vector<Update> updates_;
-  int64_t first_run_bytes_ = 0;  // beside the working memory; 0 once it has run
+  int64_t first_run_bytes_ = 0;  // what the first run allocates apart from working memory; 0 after it
   std::vector<CompiledStage> stages_;
-  std::vector<Source> outputs_;
+  std::vector<ValueSource> outputs_;
   std::vector<Bytes> inputs_;
   double flops_ = 0;
   double fallback_share_ = 0;

@@ -22,7 +22,7 @@ class Forward {
   Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
           std::function<Value(int)> parameter_value);
 
-  // Before any tensor is asked for: these nodes behave as in training.
+  // Makes these nodes behave as in training. Call it before any tensor is asked for.
   void train(std::set<std::string> nodes, Value random_key);
 
   // Each call lowers only what the earlier ones have not.

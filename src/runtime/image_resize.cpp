@@ -10,7 +10,7 @@
 namespace convlet {
 namespace {
 
-using Bytes = std::vector<uint8_t>;
+using ImageBytes = std::vector<uint8_t>;
 
 constexpr int kWeightBits = 22;
 constexpr int32_t kHalf = 1 << (kWeightBits - 1);
@@ -20,16 +20,16 @@ constexpr int64_t kMaxPixels = int64_t{1} << 27;
 constexpr int64_t kSlenderRatio = 100;
 
 // The source positions, from `first` on, that make one target position.
-struct Taps {
+struct FilterTaps {
   int first = 0;
   std::vector<int32_t> weights;
 };
 
-std::vector<Taps> triangle_taps(int from, int to) {
+std::vector<FilterTaps> triangle_taps(int from, int to) {
   const double scale = static_cast<double>(from) / to;
   const double radius = std::max(scale, 1.0);
   const double slope = 1.0 / radius;
-  std::vector<Taps> all(to);
+  std::vector<FilterTaps> all(to);
   for (int i = 0; i < to; ++i) {
     const double centre = (i + 0.5) * scale;
     const int first = std::max(static_cast<int>(std::floor(centre - radius + 0.5)), 0);
@@ -50,8 +50,8 @@ uint8_t to_byte(int32_t sum) { return static_cast<uint8_t>(std::min(sum >> kWeig
 uint8_t over_255(uint32_t product) { return static_cast<uint8_t>((product + 127) / 255); }
 
 template <int Channels>
-void stretch_row(const uint8_t* row, const std::vector<Taps>& columns, uint8_t* out) {
-  for (const Taps& taps : columns) {
+void resize_row(const uint8_t* row, const std::vector<FilterTaps>& columns, uint8_t* out) {
+  for (const FilterTaps& taps : columns) {
     int32_t sums[Channels];
     std::fill_n(sums, Channels, kHalf);
     const uint8_t* pixel = row + static_cast<size_t>(taps.first) * Channels;
@@ -62,24 +62,24 @@ void stretch_row(const uint8_t* row, const std::vector<Taps>& columns, uint8_t* 
   }
 }
 
-// Appends the stretched rows to `out`.
-void stretch_width(std::span<const uint8_t> rows, int width, int channels, const std::vector<Taps>& columns,
-                   Bytes& out) {
-  const auto stretch = channels == 1 ? stretch_row<1> : channels == 3 ? stretch_row<3> : stretch_row<4>;
+// Appends the resized rows to `out`.
+void resize_width(std::span<const uint8_t> rows, int width, int channels, const std::vector<FilterTaps>& columns,
+                  ImageBytes& out) {
+  const auto resize_one = channels == 1 ? resize_row<1> : channels == 3 ? resize_row<3> : resize_row<4>;
   for (size_t at = 0; at < rows.size(); at += static_cast<size_t>(width) * channels) {
     const size_t end = out.size();
     out.resize(end + columns.size() * channels);
-    stretch(&rows[at], columns, &out[end]);
+    resize_one(&rows[at], columns, &out[end]);
   }
 }
 
-Bytes stretch_height(Bytes image, int from, int to) {
+ImageBytes resize_height(ImageBytes image, int from, int to) {
   if (from == to) return image;
   const size_t row_size = image.size() / from;
-  Bytes out(row_size * to);
+  ImageBytes out(row_size * to);
   std::vector<int32_t> sums;
   auto target = out.begin();
-  for (const Taps& taps : triangle_taps(from, to)) {
+  for (const FilterTaps& taps : triangle_taps(from, to)) {
     sums.assign(row_size, kHalf);
     const uint8_t* row = &image[taps.first * row_size];
     for (const int32_t weight : taps.weights) {
@@ -90,8 +90,8 @@ Bytes stretch_height(Bytes image, int from, int to) {
   return out;
 }
 
-// Lays RGBA on white and packs it to 1 or 3 channels, in place.
-void flatten(Bytes& pixels, int channels) {
+// Composites RGBA on white and packs it to 1 or 3 channels, in place.
+void composite_on_white(ImageBytes& pixels, int channels) {
   uint8_t* out = pixels.data();
   for (size_t at = 0; at < pixels.size(); at += 4) {
     const uint32_t alpha = pixels[at + 3];
@@ -109,13 +109,13 @@ void flatten(Bytes& pixels, int channels) {
 }
 
 // Filtering premultiplied colours keeps those of invisible pixels from bleeding into their neighbours.
-void premultiply(Bytes& rgba) {
+void premultiply(ImageBytes& rgba) {
   for (size_t at = 0; at < rgba.size(); at += 4) {
     for (size_t c = at; c < at + 3; ++c) rgba[c] = over_255(uint32_t{rgba[c]} * rgba[at + 3]);
   }
 }
 
-void unpremultiply(Bytes& rgba) {
+void unpremultiply(ImageBytes& rgba) {
   for (size_t at = 0; at < rgba.size(); at += 4) {
     const int alpha = rgba[at + 3];
     if (alpha == 0) continue;
@@ -135,37 +135,37 @@ void check_size(ImageSize size) {
 
 }  // namespace
 
-Bytes prepare_image(const RowReader& read, ImageSize from, ImageSize to, int channels) {
+ImageBytes prepare_image(const RowReader& read, ImageSize from, ImageSize to, int channels) {
   if (channels != 1 && channels != 3 && channels != 4) {
     fail("SHAPE_MISMATCH", "An image gives 1, 3 or 4 channels, not ", channels, ". Pass a tensor instead.");
   }
   const bool height_first = from.height > from.width * kSlenderRatio && to.height < from.height;
-  const bool widen_strips = !height_first && to.width != from.width;
+  const bool resizes_strips = !height_first && to.width != from.width;
   const bool premultiplied = channels == 4 && from != to;
-  const ImageSize between{from.height, widen_strips ? to.width : from.width};
+  const ImageSize between{from.height, resizes_strips ? to.width : from.width};
   for (const ImageSize size : {from, to, between}) check_size(size);
 
-  const std::vector<Taps> columns = triangle_taps(from.width, to.width);
+  const std::vector<FilterTaps> columns = triangle_taps(from.width, to.width);
   const int strip_rows = std::max(kStripPixels / from.width, 1);
-  Bytes image;
+  ImageBytes image;
   image.reserve(static_cast<size_t>(between.height) * between.width * channels);
-  Bytes strip;
+  ImageBytes strip;
   for (int row = 0; row < from.height; row += strip_rows) {
     strip.resize(static_cast<size_t>(std::min(strip_rows, from.height - row)) * from.width * 4);
     read(row, strip);
-    if (channels != 4) flatten(strip, channels);
+    if (channels != 4) composite_on_white(strip, channels);
     if (premultiplied) premultiply(strip);
-    if (widen_strips) {
-      stretch_width(strip, from.width, channels, columns, image);
+    if (resizes_strips) {
+      resize_width(strip, from.width, channels, columns, image);
     } else {
       image.insert(image.end(), strip.begin(), strip.end());
     }
   }
 
-  image = stretch_height(std::move(image), from.height, to.height);
+  image = resize_height(std::move(image), from.height, to.height);
   if (between.width != to.width) {
-    Bytes widened;
-    stretch_width(image, from.width, channels, columns, widened);
+    ImageBytes widened;
+    resize_width(image, from.width, channels, columns, widened);
     image = std::move(widened);
   }
   if (premultiplied) unpremultiply(image);

@@ -36,11 +36,11 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   }
   std::vector<std::string> names;
   names.reserve(request.wanted.size());
-  for (const Wanted& wanted : request.wanted) {
+  for (const WantedTensor& wanted : request.wanted) {
     if (wanted.parameter < 0) names.push_back(wanted.tensor);
   }
   const auto& tensors = forward.tensors(names);
-  for (const Wanted& wanted : request.wanted) {
+  for (const WantedTensor& wanted : request.wanted) {
     if (wanted.parameter >= 0) {
       add_result(forward.parameter(wanted.parameter));
       continue;

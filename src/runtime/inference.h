@@ -10,7 +10,7 @@
 
 namespace convlet {
 
-struct Wanted {
+struct WantedTensor {
   std::string tensor;
   bool to_channels_last = false;  // transposes an NCHW tensor of rank 4
   int parameter = -1;             // if set, the result is that parameter in the engine's layout, and not a tensor
@@ -19,7 +19,7 @@ struct Wanted {
 struct InferenceRequest {
   std::vector<Feed> feeds;
   // If empty, the one result is the first output as class probabilities.
-  std::vector<Wanted> wanted;
+  std::vector<WantedTensor> wanted;
   // Whether to follow the session's variables as they train. Otherwise the present weights are compiled in, which lets
   // passes fold them and kernels pack them once.
   bool live = false;

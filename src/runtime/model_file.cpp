@@ -15,9 +15,11 @@ constexpr int kFormatVersion = 2;
 constexpr const char* kPlainHint =
     "To load it as plain ONNX, without its labels and training state, pass { plain: true }.";
 
-bool is_ours(const std::pair<const std::string, std::string>& entry) { return entry.first.starts_with("convlet."); }
+bool is_convlet_key(const std::pair<const std::string, std::string>& entry) {
+  return entry.first.starts_with("convlet.");
+}
 
-void require_whole(const onnx::Model& model) {
+void require_intact(const onnx::Model& model) {
   const auto version = model.metadata.find(kFormatKey);
   if (version != model.metadata.end() && format_version(model) == 0) {
     fail("UNSUPPORTED", "The model was saved in format version ", version->second.substr(0, 16),
@@ -42,13 +44,13 @@ int format_version(const onnx::Model& model) {
 }
 
 Network open_model(onnx::Model model, bool plain) {
-  const bool is_saved = std::any_of(model.metadata.begin(), model.metadata.end(), is_ours) ||
+  const bool is_saved = std::any_of(model.metadata.begin(), model.metadata.end(), is_convlet_key) ||
                         std::any_of(model.training_state.begin(), model.training_state.end(),
                                     [](const onnx::Tensor& tensor) { return tensor.name.starts_with("convlet."); });
   if (is_saved && !plain) {
-    require_whole(model);
+    require_intact(model);
   } else {
-    std::erase_if(model.metadata, is_ours);
+    std::erase_if(model.metadata, is_convlet_key);
     model.training_state.clear();
   }
   onnx::require_supported(model);

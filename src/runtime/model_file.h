@@ -8,11 +8,11 @@
 
 namespace convlet {
 
-// 0 unless Convlet saved the model, in a version that this release reads.
+// The version of Convlet's format. It is 0 if Convlet did not save the model, or if this release cannot read it.
 int format_version(const onnx::Model& model);
 
-// A file that Convlet saved must be whole and of a known version, unless it is opened as `plain` ONNX, which drops
-// Convlet's metadata and training state.
+// A file that Convlet saved must match its checksum and be of a known version, unless it is opened as `plain` ONNX,
+// which drops Convlet's metadata and training state.
 Network open_model(onnx::Model model, bool plain);
 
 // The model to write with onnx::write_model. It shares the network's weights. `metadata` replaces the model's.

@@ -16,12 +16,12 @@ constexpr const char* kCursorName = "convlet.cursor";
 constexpr size_t kCursorCounts = 3;
 constexpr size_t kTallySums = 4;
 
-// Tensor 0 of a parameter is stored only where the graph's own type would round it.
+// Tensor 0, the weights, is stored in the training state only if the graph's element type would round it.
 std::string state_name(const onnx::Parameter& parameter, int tensor) {
   return tensor == 0 ? text("convlet.exact/", parameter.tensor) : text("convlet.moment", tensor, "/", parameter.tensor);
 }
 
-std::string age_name(const onnx::Parameter& parameter) { return text("convlet.age/", parameter.tensor); }
+std::string update_count_name(const onnx::Parameter& parameter) { return text("convlet.age/", parameter.tensor); }
 std::string best_name(const onnx::Parameter& parameter) { return text("convlet.best/", parameter.tensor); }
 
 Floats share(std::vector<float> values) { return std::make_shared<const std::vector<float>>(std::move(values)); }
@@ -94,9 +94,9 @@ void Network::take_training_state() {
       best_weights_.resize(parameters_.size());
       best_weights_[i] = std::move(best);
     }
-    if (const onnx::Tensor* age = stored[age_name(parameters_[i])]) {
-      require_state(age->shape.empty() && age->integers()[0] >= 0, *age);
-      state.age = age->integers()[0];
+    if (const onnx::Tensor* update_count = stored[update_count_name(parameters_[i])]) {
+      require_state(update_count->shape.empty() && update_count->integers()[0] >= 0, *update_count);
+      state.update_count = update_count->integers()[0];
     }
   }
   model_.training_state.clear();
@@ -144,7 +144,7 @@ onnx::Model Network::snapshot(bool with_training_state) const {
   onnx::Model model = model_;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const onnx::Parameter& parameter = parameters_[i];
-    const auto& [tensors, age] = checkpoint_.parameters[i];
+    const auto& [tensors, update_count] = checkpoint_.parameters[i];
     onnx::put_parameter(model, parameter, tensors[0]);
     if (!with_training_state) continue;
     const auto store = [&](std::string name, const Floats& values) {
@@ -155,7 +155,8 @@ onnx::Model Network::snapshot(bool with_training_state) const {
       store(state_name(parameter, slot), tensors[slot]);
     }
     if (i < best_weights_.size()) store(best_name(parameter), best_weights_[i]);
-    if (age > 0) model.training_state.push_back(onnx::Tensor::from_integers(age_name(parameter), {}, {&age, 1}));
+    if (update_count > 0)
+      model.training_state.push_back(onnx::Tensor::from_integers(update_count_name(parameter), {}, {&update_count, 1}));
   }
   if (with_training_state) model.training_state.push_back(cursor_tensor(checkpoint_.cursor));
   return model;

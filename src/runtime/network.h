@@ -1,4 +1,4 @@
-// A model apart from any back end: its ONNX graph, and the newest checkpoint that is safe in host memory.
+// A model apart from any back end: its ONNX graph, and its latest checkpoint in host memory.
 #pragma once
 
 #include <span>
@@ -23,11 +23,11 @@ class Network {
   const std::vector<onnx::Parameter>& parameters() const { return parameters_; }
 
   const Checkpoint& checkpoint() const { return checkpoint_; }
-  // Of the weights and the optimiser's moments.
+  // The size of the checkpoint's weights and moments.
   int64_t checkpoint_bytes() const;
   void set_checkpoint(Checkpoint checkpoint);
   void set_weights(int parameter, std::vector<float> values);
-  // Grows with each change of the checkpoint.
+  // Increases with each change of the checkpoint.
   int version() const { return version_; }
 
   // Early stopping keeps the weights of the best epoch so far. They are part of the training state.
@@ -35,7 +35,7 @@ class Network {
   // Does nothing if none are kept.
   void restore_best_weights();
   void forget_best_weights() { best_weights_.clear(); }
-  // Says whether the coming fit will keep any, so that its memory can be foreseen.
+  // Says whether the coming fit will keep any, so that missing_copies() can count them.
   void expect_best_weights(bool expects) { expects_best_weights_ = expects; }
 
   // How many copies of one of a parameter's tensors the network will hold during training, beyond those that it has.

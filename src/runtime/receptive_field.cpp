@@ -1,6 +1,6 @@
-// Each position on each axis of a value has the span of input positions that the elements there depend on. An
-// element's own span lies within those of all its coordinates, so the image's axis can be followed through transposes
-// and reshapes, as in a pixel shuffle, without a span for every element.
+// For each position along each axis of a value, this tracks the span of input positions that the elements there depend
+// on. An element depends only on the intersection of the spans of its coordinates. So the image's axis can be followed
+// through transposes and reshapes, as in a pixel shuffle, without keeping a span for every element.
 #include "runtime/receptive_field.h"
 
 #include <algorithm>
@@ -25,23 +25,23 @@ struct Span {
 
 using AxisSpans = std::vector<Span>;
 
-struct Field {
+struct Dependencies {
   std::vector<AxisSpans> axes;
-  Span whole;
+  Span whole;  // covers the spans of all elements
 };
 
-Field uniform(const Shape& shape, Span whole) {
-  Field field{{}, whole};
-  for (const int size : shape) field.axes.emplace_back(size, whole);
-  return field;
+Dependencies uniform(const Shape& shape, Span whole) {
+  Dependencies dependencies{{}, whole};
+  for (const int size : shape) dependencies.axes.emplace_back(size, whole);
+  return dependencies;
 }
 
-// Makes each element of `field` depend on the element of `other` that broadcasts to it.
-void cover_broadcast(Field& field, const Field& other) {
-  field.whole.cover(other.whole);
-  const auto missing = std::ssize(field.axes) - std::ssize(other.axes);
-  for (int axis = 0; axis < std::ssize(field.axes); ++axis) {
-    AxisSpans& spans = field.axes[axis];
+// Makes each element of `dependencies` depend on the element of `other` that broadcasts to it.
+void cover_broadcast(Dependencies& dependencies, const Dependencies& other) {
+  dependencies.whole.cover(other.whole);
+  const auto missing = std::ssize(dependencies.axes) - std::ssize(other.axes);
+  for (int axis = 0; axis < std::ssize(dependencies.axes); ++axis) {
+    AxisSpans& spans = dependencies.axes[axis];
     const bool is_stretched = axis < missing || other.axes[axis - missing].size() != spans.size();
     for (size_t i = 0; i < spans.size(); ++i)
       spans[i].cover(is_stretched ? other.whole : other.axes[axis - missing][i]);
@@ -61,17 +61,17 @@ AxisSpans slide(const AxisSpans& spans, const WindowAxis& window, bool transpose
 }
 
 // The spans of a reshaped value's axis of `size` positions, `step` elements apart.
-AxisSpans reshaped_axis(const Field& field, int64_t size, int64_t step) {
+AxisSpans reshaped_axis(const Dependencies& dependencies, int64_t size, int64_t step) {
   // Only the axes that share a stretch of the flat index with this one tell its positions apart.
-  struct Source {
+  struct SourceAxis {
     const AxisSpans* spans;
     int64_t step;
   };
-  std::vector<Source> sources;
+  std::vector<SourceAxis> sources;
   int64_t unit = step;
   int64_t period = size * step;
   int64_t inner = 1;
-  for (auto axis = field.axes.rbegin(); axis != field.axes.rend(); inner *= std::ssize(*axis++)) {
+  for (auto axis = dependencies.axes.rbegin(); axis != dependencies.axes.rend(); inner *= std::ssize(*axis++)) {
     const int64_t outer = inner * std::ssize(*axis);
     if (outer <= step || inner >= size * step) continue;
     sources.push_back({&*axis, inner});
@@ -80,111 +80,112 @@ AxisSpans reshaped_axis(const Field& field, int64_t size, int64_t step) {
   }
   AxisSpans result(size);
   for (int64_t flat = 0; flat < period; flat += unit) {
-    Span span = field.whole;
-    for (const Source& source : sources)
+    Span span = dependencies.whole;
+    for (const SourceAxis& source : sources)
       span.keep_within((*source.spans)[flat / source.step % std::ssize(*source.spans)]);
     result[flat / step % size].cover(span);
   }
   return result;
 }
 
-// Gives a node's field from its inputs'. What has no rule of its own depends on all that its inputs depend on.
-struct Rule {
-  std::vector<const Field*> in;
+// Gives a node's dependencies from those of its inputs. By default, each element depends on all of every input.
+struct DependencyRule {
+  std::vector<const Dependencies*> in;
   Shape shape;
 
   template <class Other>
-  Field operator()(const Other& /*op*/) const {
+  Dependencies operator()(const Other& /*op*/) const {
     Span whole;
-    for (const Field* field : in) whole.cover(field->whole);
+    for (const Dependencies* dependencies : in) whole.cover(dependencies->whole);
     return uniform(shape, whole);
   }
 
-  Field broadcast_to(const Shape& target) const {
-    Field field = uniform(target, {});
-    for (const Field* other : in) cover_broadcast(field, *other);
-    return field;
+  Dependencies broadcast_to(const Shape& target) const {
+    Dependencies dependencies = uniform(target, {});
+    for (const Dependencies* other : in) cover_broadcast(dependencies, *other);
+    return dependencies;
   }
 
-  // A filter, an epilogue's operand and the like are constants as a rule. If not, they count as a whole.
-  Field with_other_inputs(Field field) const {
-    for (size_t i = 1; i < in.size(); ++i) cover_broadcast(field, {{}, in[i]->whole});
-    return field;
+  // A filter, an epilogue's operand and the like are usually constants. If not, each element depends on all of them.
+  Dependencies with_other_inputs(Dependencies dependencies) const {
+    for (size_t i = 1; i < in.size(); ++i) cover_broadcast(dependencies, {{}, in[i]->whole});
+    return dependencies;
   }
 
-  Field windowed(const Window& window, bool transposed) const {
-    Field field = uniform(shape, in[0]->whole);
-    field.axes[1] = slide(in[0]->axes[1], window.y, transposed);
-    field.axes[2] = slide(in[0]->axes[2], window.x, transposed);
-    return with_other_inputs(field);
+  Dependencies windowed(const Window& window, bool transposed) const {
+    Dependencies dependencies = uniform(shape, in[0]->whole);
+    dependencies.axes[1] = slide(in[0]->axes[1], window.y, transposed);
+    dependencies.axes[2] = slide(in[0]->axes[2], window.x, transposed);
+    return with_other_inputs(dependencies);
   }
 
-  Field operator()(const op::Map& /*op*/) const { return broadcast_to(shape); }
-  Field operator()(const op::Cast& /*op*/) const { return *in[0]; }
-  Field operator()(const op::Conv& op) const { return windowed(op.window, false); }
-  Field operator()(const op::ConvInputGradient& op) const { return windowed(op.window, true); }
-  Field operator()(const op::MaxPool& op) const { return windowed(op.window, false); }
+  Dependencies operator()(const op::Map& /*op*/) const { return broadcast_to(shape); }
+  Dependencies operator()(const op::Cast& /*op*/) const { return *in[0]; }
+  Dependencies operator()(const op::Conv& op) const { return windowed(op.window, false); }
+  Dependencies operator()(const op::ConvInputGradient& op) const { return windowed(op.window, true); }
+  Dependencies operator()(const op::MaxPool& op) const { return windowed(op.window, false); }
 
-  Field operator()(const op::MatMul& op) const {
-    Field field = uniform(shape, in[0]->whole);
+  Dependencies operator()(const op::MatMul& op) const {
+    Dependencies dependencies = uniform(shape, in[0]->whole);
     const int rows = rank(shape) - 2;
-    if (rows > 0) field.axes[0] = in[0]->axes[0];
-    field.axes[rows] = in[0]->axes[op.transpose_a ? rows + 1 : rows];
-    return with_other_inputs(field);
+    if (rows > 0) dependencies.axes[0] = in[0]->axes[0];
+    dependencies.axes[rows] = in[0]->axes[op.transpose_a ? rows + 1 : rows];
+    return with_other_inputs(dependencies);
   }
 
-  Field operator()(const op::Reduce& op) const {
-    Field field = broadcast_to(op.shape);
-    for (int axis = op.first; axis < op.last; ++axis) field.axes[axis] = {field.whole};
-    return field;
+  Dependencies operator()(const op::Reduce& op) const {
+    Dependencies dependencies = broadcast_to(op.shape);
+    for (int axis = op.first; axis < op.last; ++axis) dependencies.axes[axis] = {dependencies.whole};
+    return dependencies;
   }
 
-  Field operator()(const op::Resample& op) const {
-    Field field = *in[0];
-    AxisSpans& spans = field.axes[op.axis] = AxisSpans(op.taps->rows());
+  Dependencies operator()(const op::Resample& op) const {
+    Dependencies dependencies = *in[0];
+    AxisSpans& spans = dependencies.axes[op.axis] = AxisSpans(op.taps->rows());
     for (int row = 0; row < op.taps->rows(); ++row) {
       for (int k = op.taps->starts[row]; k < op.taps->starts[row + 1]; ++k) {
         spans[row].cover(in[0]->axes[op.axis][op.taps->sources[k]]);
       }
     }
-    return field;
+    return dependencies;
   }
 
-  Field operator()(const op::Slice& op) const {
-    Field field = *in[0];
-    field.axes[op.axis].resize(op.count);
-    for (int i = 0; i < op.count; ++i) field.axes[op.axis][i] = in[0]->axes[op.axis][op.start + i * op.step];
-    return field;
+  Dependencies operator()(const op::Slice& op) const {
+    Dependencies dependencies = *in[0];
+    dependencies.axes[op.axis].resize(op.count);
+    for (int i = 0; i < op.count; ++i) dependencies.axes[op.axis][i] = in[0]->axes[op.axis][op.start + i * op.step];
+    return dependencies;
   }
 
-  Field operator()(const op::Concat& op) const {
-    Field field = broadcast_to(shape);
-    AxisSpans& joined = field.axes[op.axis] = {};
-    for (const Field* part : in) joined.insert(joined.end(), part->axes[op.axis].begin(), part->axes[op.axis].end());
-    return field;
+  Dependencies operator()(const op::Concat& op) const {
+    Dependencies dependencies = broadcast_to(shape);
+    AxisSpans& joined = dependencies.axes[op.axis] = {};
+    for (const Dependencies* part : in)
+      joined.insert(joined.end(), part->axes[op.axis].begin(), part->axes[op.axis].end());
+    return dependencies;
   }
 
-  Field operator()(const op::Reshape& /*op*/) const {
-    Field field = uniform(shape, in[0]->whole);
-    if (field.whole.is_empty() || element_count(shape) == 0) return field;
+  Dependencies operator()(const op::Reshape& /*op*/) const {
+    Dependencies dependencies = uniform(shape, in[0]->whole);
+    if (dependencies.whole.is_empty() || element_count(shape) == 0) return dependencies;
     for (int axis = 0; axis < rank(shape); ++axis) {
       if (shape[axis] > 1)
-        field.axes[axis] = reshaped_axis(*in[0], shape[axis], element_count(shape, axis + 1, rank(shape)));
+        dependencies.axes[axis] = reshaped_axis(*in[0], shape[axis], element_count(shape, axis + 1, rank(shape)));
     }
-    return field;
+    return dependencies;
   }
 
-  Field operator()(const op::Transpose& op) const {
-    Field field{{}, in[0]->whole};
-    for (const int axis : op.permutation) field.axes.push_back(in[0]->axes[axis]);
-    return field;
+  Dependencies operator()(const op::Transpose& op) const {
+    Dependencies dependencies{{}, in[0]->whole};
+    for (const int axis : op.permutation) dependencies.axes.push_back(in[0]->axes[axis]);
+    return dependencies;
   }
 };
 
 // Widens `stride` to the steps between neighbours whose spans the image's edges have not cut short.
-int common_stride(int stride, const Field& field, int size) {
+int common_stride(int stride, const Dependencies& dependencies, int size) {
   const auto is_inner = [&](const Span& span) { return !span.is_empty() && span.first > 0 && span.last < size - 1; };
-  for (const AxisSpans& spans : field.axes) {
+  for (const AxisSpans& spans : dependencies.axes) {
     for (size_t i = 1; i < spans.size(); ++i) {
       if (!is_inner(spans[i - 1]) || !is_inner(spans[i]) || spans[i].first <= spans[i - 1].first) continue;
       const int64_t step = spans[i].first - spans[i - 1].first;
@@ -199,22 +200,23 @@ int common_stride(int stride, const Field& field, int size) {
 ReceptiveField receptive_field(const Graph& graph, ValueId output, int axis) {
   const ValueId input = graph.inputs.at(0);
   const int size = graph.shape(input).at(axis);
-  std::vector<Field> fields(graph.value_count());
+  std::vector<Dependencies> by_value(graph.value_count());
   ReceptiveField result;
   for (const Node& node : graph.nodes()) {
-    Rule rule{{}, graph.shape(node.outputs[0])};
-    for (const ValueId value : node.inputs) rule.in.push_back(&fields[value]);
-    Field field = std::visit(rule, node.op);
+    DependencyRule rule{{}, graph.shape(node.outputs[0])};
+    for (const ValueId value : node.inputs) rule.in.push_back(&by_value[value]);
+    Dependencies dependencies = std::visit(rule, node.op);
     if (node.outputs[0] == input) {
-      field = uniform(rule.shape, {0, size - 1});
-      for (int i = 0; i < size; ++i) field.axes[axis][i] = {i, i};
+      dependencies = uniform(rule.shape, {0, size - 1});
+      for (int i = 0; i < size; ++i) dependencies.axes[axis][i] = {i, i};
     }
-    result.stride = common_stride(result.stride, field, size);
+    result.stride = common_stride(result.stride, dependencies, size);
     for (const ValueId value : node.outputs)
-      fields[value] = graph.shape(value) == rule.shape ? field : uniform(graph.shape(value), field.whole);
+      by_value[value] =
+          graph.shape(value) == rule.shape ? dependencies : uniform(graph.shape(value), dependencies.whole);
   }
 
-  const AxisSpans& spans = fields[output].axes.at(axis);
+  const AxisSpans& spans = by_value[output].axes.at(axis);
   for (int i = 0; i < std::ssize(spans); ++i) {
     const auto place = static_cast<int>(int64_t{i} * size / std::ssize(spans));
     if (!spans[i].is_empty()) result.reach = std::max({result.reach, place - spans[i].first, spans[i].last - place});

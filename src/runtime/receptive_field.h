@@ -1,4 +1,4 @@
-// How far an image-to-image graph looks along one axis, which tells how it can be run in tiles.
+// The receptive field of an image-to-image graph along one axis, which tells how the graph can be run in tiles.
 #pragma once
 
 #include "graph/graph.h"
@@ -6,7 +6,7 @@
 namespace convlet {
 
 struct ReceptiveField {
-  // No output depends on an input that lies further than this from its own place. It is the axis's size less one if
+  // No output depends on an input that lies further than this from its own position. It is the axis's size less one if
   // outputs can depend on all inputs.
   int reach = 0;
   // The graph treats two tiles alike only if they start a multiple of this apart.

@@ -24,7 +24,7 @@ int64_t Session::bytes_of(int variable) const {
   return element_count(shape_of(variable)) * static_cast<int64_t>(sizeof(float));
 }
 
-Floats& Session::host_copy(int variable) {
+Floats& Session::checkpoint_tensor(int variable) {
   return state_.parameters[variable / ParameterState::kTensors].tensors[variable % ParameterState::kTensors];
 }
 
@@ -38,7 +38,7 @@ Value Session::constant(Graph& graph, int parameter) const {
 
 void Session::upload(int variable) {
   Buffer* buffer = variables_[variable].buffer.get();
-  if (buffer != nullptr) buffer->assign(host_copy(variable), element_count(shape_of(variable)));
+  if (buffer != nullptr) buffer->assign(checkpoint_tensor(variable), element_count(shape_of(variable)));
 }
 
 std::unique_ptr<Executable> Session::compile(const Graph& graph) {
@@ -56,16 +56,16 @@ std::unique_ptr<Executable> Session::compile(const Graph& graph) {
   }
   std::vector<Buffer*> buffers;
   buffers.reserve(variables_.size());
-  for (const Variable& variable : variables_) buffers.push_back(variable.buffer.get());
+  for (const VariableEntry& variable : variables_) buffers.push_back(variable.buffer.get());
   StepOwner* owner = graph.updates.empty() ? nullptr : this;
   return std::make_unique<Executable>(graph, *main_, fallback_ ? *fallback_ : *main_, buffers, log_, owner);
 }
 
 void Session::reset_optimizer() {
   for (int parameter = 0; parameter < std::ssize(state_.parameters); ++parameter) {
-    age(parameter) = 0;
+    update_count(parameter) = 0;
     for (int tensor = 1; tensor < ParameterState::kTensors; ++tensor) {
-      host_copy(variable_index(parameter, tensor)) = nullptr;
+      checkpoint_tensor(variable_index(parameter, tensor)) = nullptr;
       upload(variable_index(parameter, tensor));
     }
   }
@@ -81,7 +81,7 @@ void Session::reload() {
 
 void Session::begin_commit() {
   const MemoryScope scope(network_.memory());
-  for (Variable& variable : variables_) {
+  for (VariableEntry& variable : variables_) {
     if (!variable.is_updated || !has_stepped_) continue;
     variable.readback = main_->make_readback();
     variable.buffer->read(*variable.readback);
@@ -90,7 +90,7 @@ void Session::begin_commit() {
 
 bool Session::poll_commit() {
   const MemoryScope scope(network_.memory());
-  const auto has_arrived = [](Variable& variable) { return !variable.readback || variable.readback->poll(); };
+  const auto has_arrived = [](VariableEntry& variable) { return !variable.readback || variable.readback->poll(); };
   if (!std::all_of(variables_.begin(), variables_.end(), has_arrived)) return false;
 
   Checkpoint next = state_;
@@ -103,7 +103,7 @@ bool Session::poll_commit() {
     }
     next.parameters[parameter].tensors[variable % ParameterState::kTensors] = std::move(values);
   }
-  // A commit that follows no step has the same weights as the one before, so what that one replaced stays.
+  // Without a step since the previous commit the weights are unchanged, so the checkpoint to go back to stays too.
   if (std::exchange(has_stepped_, false)) replaced_ = network_.checkpoint();
   state_ = std::move(next);
   network_.set_checkpoint(state_);

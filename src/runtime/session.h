@@ -1,6 +1,6 @@
 // A network's working state on one back end. It starts from the network's checkpoint, and changes nothing outside
-// itself until it commits. So a timing trial is a session that never commits, a change of back end is a commit and a
-// new session, and after a lost GPU or a NaN the checkpoint is still whole.
+// itself until it commits, which makes its variables the new checkpoint. So timing is done in a session that never
+// commits, a change of back end is a commit and a new session, and a lost GPU or a NaN leaves the checkpoint intact.
 //
 // Weights can be finite and still give no finite loss. So the checkpoint that a commit replaces is kept until the next
 // step's loss is known, and is restored if that is not finite.
@@ -31,7 +31,7 @@ class Session final : private StepOwner {
   // What is compiled from now on reports to the log, and looks for NaN.
   void debug(Log log) { log_ = std::move(log); }
 
-  // Then layers are neither fused nor folded into each other, so that each answers for its own NaNs.
+  // While debugging, layers are not fused or folded together, so that a NaN can be traced to one of them.
   bool is_debugging() const { return static_cast<bool>(log_); }
 
   const Network& network() const { return network_; }
@@ -43,7 +43,7 @@ class Session final : private StepOwner {
   Value constant(Graph& graph, int parameter) const;
   static int variable_index(int parameter, int tensor = 0) { return parameter * ParameterState::kTensors + tensor; }
 
-  // Any node may end up on the fallback, so these suit both back ends.
+  // Any node may end up on the fallback, so these are the stricter limits of the two back ends.
   FusionLimits fusion_limits() const {
     return stricter(main_->fusion_limits(), (fallback_ ? fallback_ : main_)->fusion_limits());
   }
@@ -51,7 +51,7 @@ class Session final : private StepOwner {
   std::unique_ptr<Executable> compile(const Graph& graph);
 
   Cursor& cursor() { return state_.cursor; }
-  int64_t& age(int parameter) { return state_.parameters[parameter].age; }
+  int64_t& update_count(int parameter) { return state_.parameters[parameter].update_count; }
   void reset_optimizer();
 
   // Whether the network's checkpoint has changed since this session last saw it.
@@ -67,18 +67,18 @@ class Session final : private StepOwner {
   // job's work.
   void confirm_commit() { replaced_.reset(); }
 
-  // There is one at most, and it goes with the working memory.
+  // Null if there are none. release_working_memory() frees them too.
   std::unique_ptr<CachedSteps>& cached_steps() { return cached_steps_; }
 
   void release_working_memory();
   int64_t held_working_bytes() const;
-  // Of the variables that are on the back end, and of a snapshot of them.
+  // The size of the variables that compiled graphs use, plus that of one checkpoint of them.
   int64_t variable_bytes() const;
 
  private:
-  struct Variable {
-    std::unique_ptr<Buffer> buffer;      // once a graph names it
-    std::unique_ptr<Readback> readback;  // during a commit
+  struct VariableEntry {
+    std::unique_ptr<Buffer> buffer;      // null until a compiled graph uses the variable
+    std::unique_ptr<Readback> readback;  // null except during a commit
     bool is_updated = false;
   };
 
@@ -87,18 +87,18 @@ class Session final : private StepOwner {
 
   const Shape& shape_of(int variable) const;
   int64_t bytes_of(int variable) const;
-  Floats& host_copy(int variable);
+  Floats& checkpoint_tensor(int variable);
   void upload(int variable);
 
   Network& network_;
   std::unique_ptr<Backend> main_;
   std::unique_ptr<Backend> fallback_;
   Checkpoint state_;
-  std::optional<Checkpoint> replaced_;
-  bool has_stepped_ = false;  // since the latest commit or reload
+  std::optional<Checkpoint> replaced_;  // by the latest commit
+  bool has_stepped_ = false;            // since the latest commit or reload
   int version_;
   Log log_;
-  std::vector<Variable> variables_;
+  std::vector<VariableEntry> variables_;
   std::unique_ptr<CachedSteps> cached_steps_;
 };
 

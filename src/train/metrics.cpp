@@ -32,8 +32,8 @@ int true_class(const Loss& loss, std::span<const float> targets, int prediction)
   return static_cast<int>(std::max_element(shares.begin(), shares.end()) - shares.begin());
 }
 
-void count_predictions(const Loss& loss, std::span<const float> negated, std::span<const float> targets, Tally& tally,
-                       std::span<double> confusion) {
+void count_predictions(const Loss& loss, std::span<const float> negated, std::span<const float> targets,
+                       LossTally& tally, std::span<double> confusion) {
   const bool is_binary = loss.is_binary();
   const int choices = is_binary ? 2 : loss.classes;
   for (int i = 0; i < std::ssize(negated); ++i) {
@@ -75,7 +75,7 @@ float Metrics::total_loss(const FinishedStep& step) const {
   return total;
 }
 
-void Metrics::add(const FinishedStep& step, std::vector<Tally>& tallies) {
+void Metrics::add(const FinishedStep& step, std::vector<LossTally>& tallies) {
   tallies.resize(losses_.size());
   for (size_t i = 0; i < losses_.size(); ++i) {
     const Loss& loss = losses_[i];

@@ -37,7 +37,7 @@ class Metrics {
   // The weighted sum of the step's losses.
   float total_loss(const FinishedStep& step) const;
   // Adds the step to `tallies`, which get one entry for each loss, and to the confusion matrices.
-  void add(const FinishedStep& step, std::vector<Tally>& tallies);
+  void add(const FinishedStep& step, std::vector<LossTally>& tallies);
 
   // Counts by true class, then predicted class. Binary cross-entropy has a 2x2 table for each unit. Empty for a loss
   // that does not classify, or has too many classes.

@@ -17,11 +17,11 @@ Value mean_square(const Optimizer& optimizer, Value old, Value gradient) {
 
 }  // namespace
 
-StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t age) {
+StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t update_count) {
   if (optimizer.kind != Optimizer::Kind::Adam && optimizer.kind != Optimizer::Kind::AdamW) {
     return {static_cast<float>(rate), 1, 1};
   }
-  const auto count = static_cast<double>(age + 1);
+  const auto count = static_cast<double>(update_count + 1);
   return {static_cast<float>(rate / (1 - std::pow(optimizer.momentum, count))),
           static_cast<float>(1 / std::sqrt(1 - std::pow(optimizer.decay, count))),
           static_cast<float>(1 - rate * optimizer.weight_decay)};

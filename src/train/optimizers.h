@@ -41,8 +41,8 @@ struct StepFactors {
   T shrink;      // AdamW's factor on the weights
 };
 
-// `age` is the number of updates that these parameters have had before this one.
-StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t age);
+// `update_count` is the number of updates that these parameters have had before this one.
+StepFactors<float> step_factors(const Optimizer& optimizer, double rate, int64_t update_count);
 
 // Empty gradients stay empty.
 void clip_gradients(const Optimizer& optimizer, std::vector<Value>& gradients);

@@ -114,13 +114,14 @@ void add_update(StepGraph& step, Session& session, const StepRecipe& recipe, con
 
   std::vector<ParameterGroup>& groups = step.signature.groups;
   std::vector<StepFactors<Value>> factors;
-  std::map<std::pair<int64_t, double>, size_t> group_by_age_and_rate;
+  std::map<std::pair<int64_t, double>, size_t> group_by_count_and_rate;
   for (size_t i = 0; i < trained.size(); ++i) {
     if (!gradients[i]) continue;
     const int parameter = trained[i];
     const auto own_rate = optimizer.layer_rates.find(parameters[parameter].layer);
     const double multiple = own_rate == optimizer.layer_rates.end() ? 1 : own_rate->second;
-    const auto [entry, is_new] = group_by_age_and_rate.try_emplace({session.age(parameter), multiple}, groups.size());
+    const auto [entry, is_new] =
+        group_by_count_and_rate.try_emplace({session.update_count(parameter), multiple}, groups.size());
     if (is_new) {
       groups.push_back({.rate_multiple = multiple});
       factors.push_back({input(graph, {}), input(graph, {}), input(graph, {})});

@@ -56,7 +56,7 @@ Trainer::CompiledStep Trainer::take_cached(int batch_size) {
   if (previous == nullptr || previous->recipe != settings_.recipe) return {};
   for (const ParameterGroup& group : previous->by_batch_size[batch_size].signature.groups) {
     for (const int parameter : group.parameters) {
-      if (session_.age(parameter) != session_.age(group.parameters[0])) return {};
+      if (session_.update_count(parameter) != session_.update_count(group.parameters[0])) return {};
     }
   }
   return std::move(previous->by_batch_size[batch_size]);
@@ -100,7 +100,7 @@ bool Trainer::submit() {
   ++cursor_->step;
   cursor_->position += count;
   for (const ParameterGroup& group : step.signature.groups) {
-    for (const int parameter : group.parameters) ++session_.age(parameter);
+    for (const int parameter : group.parameters) ++session_.update_count(parameter);
   }
   return true;
 }
@@ -126,7 +126,7 @@ void Trainer::set_inputs(const PendingStep& pending) {
   if (!optimizer) return;
   const double rate = scheduled_rate(settings_.schedule, optimizer->learning_rate, cursor_->step);
   for (const auto& [parameters, multiple] : signature.groups) {
-    const StepFactors<float> factors = step_factors(*optimizer, rate * multiple, session_.age(parameters[0]));
+    const StepFactors<float> factors = step_factors(*optimizer, rate * multiple, session_.update_count(parameters[0]));
     for (const float factor : {factors.rate, factors.correction, factors.shrink}) add({factor});
   }
 }

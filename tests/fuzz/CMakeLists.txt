@@ -9,7 +9,7 @@ get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
 include(${root}/tools/build/compile-time.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/graph/*.cpp ${root}/src/formats/*.cpp ${root}/src/passes/*.cpp)
-foreach(name feed forward model_file network receptive_field survey)
+foreach(name feed fixed_batch forward forward_analysis logits model_file network receptive_field)
   list(APPEND sources ${root}/src/runtime/${name}.cpp)
 endforeach()
 foreach(name integers memory_account reference/kernels)

@@ -11,8 +11,8 @@
 #include "formats/onnx/reader.h"
 #include "formats/onnx/writer.h"
 #include "graph/error.h"
+#include "runtime/forward_analysis.h"
 #include "runtime/model_file.h"
-#include "runtime/survey.h"
 
 namespace convlet {
 namespace {
@@ -86,7 +86,7 @@ void use(const Network& network) {
   const onnx::Model& model = network.model();
   const std::vector<Feed> feeds = feeds_for(model);
   allowing_refusal([&] {
-    const Shape output = survey(network, feeds).shapes.at(model.outputs[0].name);
+    const Shape output = analyze_forward(network, feeds).shapes.at(model.outputs[0].name);
     if (feeds.size() != 1) return;
     if (rank(feeds[0].shape) == 4 && rank(output) == 4) receptive_field(network, feeds[0], 2);
     logits_shape(network, feeds[0]);

@@ -11,7 +11,7 @@ import { feedTensor, soleInput, withCount } from '../model/feeds.js';
 import { completeOptimizer, DEFAULT_BATCH_SIZE } from '../model/recipe.js';
 import { scoresRequest } from '../model/scores.js';
 import { ownLoss } from '../model/task.js';
-import { completeLoss, surveyOutput } from '../samples/output-form.js';
+import { completeLoss, analyzeOutput } from '../samples/output-form.js';
 import type { BackendChoice, BenchmarkOptions, Optimizer } from '../types.js';
 
 export const jobFields = { mode: oneOf('training', 'inference'), batchSize, inputShapes };
@@ -43,7 +43,7 @@ export async function nominalStep(
   batchSize = DEFAULT_BATCH_SIZE,
   optimizer?: Optimizer,
 ): Promise<TrainerSettings> {
-  const form = await surveyOutput(core, [feed], []);
+  const form = await analyzeOutput(core, [feed], []);
   const loss = completeLoss(ownLoss(core) ?? { type: 'crossEntropy' }, form);
   return {
     inputs: [{ feed }],

@@ -44,7 +44,7 @@ export function summarize(core: Core, given: unknown): Promise<Summary> {
   const { batchSize, inputShapes = {} } = summaryOptions(given, 'summary');
   const feeds = sampleFeeds(core, inputShapes, 'summary');
   return core.link.turn(async () => {
-    const { shapes, flops, workingBytes } = await core.link.call('survey', feeds);
+    const { shapes, flops, workingBytes } = await core.link.call('analyzeForward', feeds);
     const { frozen } = core.traits;
     const count = (belongs: (parameter: Core['facts']['parameters'][number]) => boolean): number =>
       total(core.facts.parameters.filter(belongs).map(({ shape }) => elementCount(shape)));

@@ -42,7 +42,7 @@ export interface Feed {
   dataType?: number;
 }
 
-export interface Wanted {
+export interface WantedTensor {
   tensor: string;
   toChannelsLast?: boolean;
   /** Asks for this parameter, in Keras's layout, in place of a tensor. */
@@ -116,7 +116,7 @@ export interface RunEstimate {
   shares: number[];
 }
 
-export interface Survey {
+export interface ForwardAnalysis {
   shapes: Map<string, number[]>;
   flops: Map<string, number>;
   workingBytes: number;
@@ -142,7 +142,7 @@ export interface Cursor {
 export interface Network extends Handle {
   describe(): NetworkFacts;
   layers(built: readonly { name: string; type: string }[], isImported: boolean): LayerEntry[];
-  survey(feeds: Feed[]): Survey;
+  analyzeForward(feeds: Feed[]): ForwardAnalysis;
   logitsShape(feed: Feed): number[];
   receptiveField(feed: Feed, axis: number): ReceptiveField;
   frozenBorder(changingNodes: string[]): string | null;
@@ -197,7 +197,7 @@ export interface EngineProfile extends ExecutableFacts {
 export interface InferenceRequest {
   feeds: Feed[];
   /** If empty, the result is the class probabilities. */
-  wanted: Wanted[];
+  wanted: WantedTensor[];
   /** Puts the class probabilities before what is wanted. */
   withProbabilities?: boolean;
   /** Gives each output a probability of its own, also where the model does not end in a sigmoid. */

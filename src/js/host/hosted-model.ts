@@ -7,7 +7,7 @@ import type {
   InputArray,
   LayerEntry,
   ReceptiveField,
-  Survey,
+  ForwardAnalysis,
   TrainerSettings,
 } from '../engine/module.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
@@ -99,8 +99,8 @@ export class HostedModel {
     return this.sessions.network.layers(built, isImported);
   }
 
-  survey(feeds: Feed[]): Survey {
-    return this.sessions.network.survey(feeds);
+  analyzeForward(feeds: Feed[]): ForwardAnalysis {
+    return this.sessions.network.analyzeForward(feeds);
   }
 
   logitsShape(feed: Feed): number[] {

@@ -2,7 +2,7 @@
 // between two steps without stopping them.
 import { feedSample } from '../calls/predict.js';
 import { elementCount } from '../checks/tensor.js';
-import type { InferenceRequest, Wanted } from '../engine/module.js';
+import type { InferenceRequest, WantedTensor } from '../engine/module.js';
 import type { LayerEntry } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { type Core, requireLayers } from '../model/core.js';
@@ -118,7 +118,7 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
     const core = this.#core;
     const [layers, sample] = [this.#layers, this.#sample];
     const { feed, data } = sample ?? blankSample(core);
-    const wanted = layers.flatMap(({ tensor, kernel }): Wanted[] => [
+    const wanted = layers.flatMap(({ tensor, kernel }): WantedTensor[] => [
       ...(kernel >= 0 ? [{ tensor: '', parameter: kernel }] : []),
       ...(sample ? [{ tensor, toChannelsLast: true }] : []),
     ]);

@@ -23,7 +23,7 @@ export async function withFeatures(
   signal?: AbortSignal,
 ): Promise<Samples> {
   const { feed, count } = samples;
-  const [batch, ...shape] = (await link.ask('survey', [withCount(feed, 1)])).shapes.get(border) ?? [];
+  const [batch, ...shape] = (await link.ask('analyzeForward', [withCount(feed, 1)])).shapes.get(border) ?? [];
   const size = elementCount(shape);
   if (batch !== 1 || 4 * size * count > MOST_FEATURE_BYTES) return samples;
 

@@ -18,13 +18,13 @@ export interface OutputForm {
   loneNorm?: string;
 }
 
-export async function surveyOutput(
+export async function analyzeOutput(
   { link, facts, layers }: Core,
   feeds: Feed[],
   trainingNodes: string[],
 ): Promise<OutputForm> {
   const { shapes } = await link.call(
-    'survey',
+    'analyzeForward',
     feeds.map((feed) => withCount(feed, 1)),
   );
   const tensor = facts.outputs[0].name;

@@ -12,7 +12,7 @@ import type { GivenData, GivenInput } from './given-data.js';
 import { learnScale, requireSameScale, takesMasks } from './input-scale.js';
 import { naming, withInput, withOutput } from './named-data.js';
 import { type Objective, settleTargets } from './objective.js';
-import { type OutputForm, surveyOutput } from './output-form.js';
+import { type OutputForm, analyzeOutput } from './output-form.js';
 import { extentInParts, extentOf, findFailing } from './scan.js';
 import { imageLayout, readTargets, requireRowsSumToOne, type TargetFormat } from './targets.js';
 
@@ -69,7 +69,7 @@ export function sampleContext(
 function formOf({ core, trainingNodes = [], shared: { forms } }: SampleContext, inputs: FedInputs[]) {
   const feeds = inputs.map(({ feed }) => feed);
   const key = JSON.stringify([core.facts.outputs[0].name, feeds.map(({ shape, planar }) => [shape.slice(1), planar])]);
-  if (!forms.has(key)) forms.set(key, surveyOutput(core, feeds, trainingNodes));
+  if (!forms.has(key)) forms.set(key, analyzeOutput(core, feeds, trainingNodes));
   return forms.get(key)!;
 }
 

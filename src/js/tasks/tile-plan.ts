@@ -38,7 +38,7 @@ export async function findGeometry(core: Core): Promise<Geometry | undefined> {
   };
   const feed = { tensor, type, shape: shapeAt(1) };
   const first = isPlanar ? 2 : 1;
-  const result = (await core.link.ask('survey', [feed])).shapes.get(core.facts.outputs[0].name) ?? [];
+  const result = (await core.link.ask('analyzeForward', [feed])).shapes.get(core.facts.outputs[0].name) ?? [];
   const scale = result[first] / sides[0];
   if (!Number.isInteger(scale) || scale < 1 || channels === 4 || result.join() !== shapeAt(scale).join())
     return undefined;
@@ -52,7 +52,9 @@ export async function findGeometry(core: Core): Promise<Geometry | undefined> {
 }
 
 async function tileBytes(core: Core, { scale, channels }: Geometry, [rows, columns]: AxisTiles[]): Promise<number> {
-  const { workingBytes } = await core.link.ask('survey', [imageFeed(core, [rows.size, columns.size, channels])]);
+  const { workingBytes } = await core.link.ask('analyzeForward', [
+    imageFeed(core, [rows.size, columns.size, channels]),
+  ]);
   // The result is also held twice outside the engine's arena: as it is read back, and as it is handed over.
   return (workingBytes + 2 * 4 * rows.size * columns.size * scale ** 2 * channels) / SHARE_FOR_TENSORS;
 }

@@ -42,7 +42,7 @@ function deviceKey(sessions: Sessions, gpu: BackendName): string {
 function modelKey({ network }: Sessions, { key, feeds }: Workload): string {
   const { nodes, parameters } = network.describe();
   const shape = [nodes.map(({ opType }) => opType), parameters.map(({ shape }) => shape)];
-  return digest([key, shape, [...network.survey(feeds).flops.values()]]);
+  return digest([key, shape, [...network.analyzeForward(feeds).flops.values()]]);
 }
 
 /** An open GPU's speed over the CPU's, whatever the model. */

@@ -38,7 +38,7 @@ async function match(given: Core, format: DetectorFormat, checksValues = true): 
   const core = { ...given, traits: { ...given.traits, preprocessing } };
   const size = inputSize(core, family.size);
   const sides = [size[0], size[1]] as const;
-  const { shapes } = await core.link.ask('survey', [imageFeed(core, size)]);
+  const { shapes } = await core.link.ask('analyzeForward', [imageFeed(core, size)]);
   const outputShapes = core.facts.outputs.map(({ name }) => shapes.get(name) ?? []);
   const classes = family.classes(outputShapes, sides);
   if (classes === 0) return undefined;

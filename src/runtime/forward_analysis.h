@@ -12,14 +12,14 @@
 
 namespace convlet {
 
-struct Survey {
+struct ForwardAnalysis {
   std::map<std::string, Shape> shapes;  // by tensor
   std::map<std::string, double> flops;  // by node
   int64_t working_bytes = 0;            // on the CPU, without kernels' scratch
   Graph graph;                          // fused, with parameters as variables
 };
 
-Survey survey(const Network& network, const std::vector<Feed>& feeds);
+ForwardAnalysis analyze_forward(const Network& network, const std::vector<Feed>& feeds);
 
 // The shape of Forward::logits for the first output.
 Shape logits_shape(const Network& network, const Feed& feed);
@@ -27,7 +27,7 @@ Shape logits_shape(const Network& network, const Feed& feed);
 // What an output ends in, for the model's own input shapes. Where those are not known, any Softmax counts.
 ClosingActivation closing_activation(const Network& network, const std::string& output);
 
-// Of the first output, along an axis that it shares with the input.
+// The receptive field of the first output, along an axis that it shares with the input.
 ReceptiveField receptive_field(const Network& network, const Feed& feed, int axis);
 
 }  // namespace convlet

@@ -1,4 +1,4 @@
-#include "runtime/survey.h"
+#include "runtime/forward_analysis.h"
 
 #include <algorithm>
 
@@ -28,14 +28,14 @@ bool may_spell_out_activation(const onnx::Model& model, const onnx::Node& closin
 
 }  // namespace
 
-Survey survey(const Network& network, const std::vector<Feed>& feeds) {
+ForwardAnalysis analyze_forward(const Network& network, const std::vector<Feed>& feeds) {
   Graph graph;
   Forward forward = make_forward(graph, network, feeds);
   std::vector<std::string> outputs;
   for (const onnx::ValueInfo& output : network.model().outputs) outputs.push_back(output.name);
   const auto& tensors = forward.tensors(outputs);
 
-  Survey result;
+  ForwardAnalysis result;
   for (const auto& [name, operand] : tensors) {
     if (operand.known || operand.value) result.shapes[name] = operand.shape();
   }
