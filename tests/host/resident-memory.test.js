@@ -72,6 +72,7 @@ describe('Adam on 10 million parameters', () => {
   for (const [budget, earlyStopping, refusal] of [
     [260, undefined, 'OUT_OF_MEMORY'],
     [295, undefined, undefined],
+    [400, undefined, undefined],
     [295, { patience: 9 }, 'OUT_OF_MEMORY'],
   ]) {
     const job = earlyStopping ? 'a fit with early stopping' : 'a fit';
