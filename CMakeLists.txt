@@ -102,17 +102,14 @@ set(thread_link_options
 
 # V8 swaps a function for its optimised code only between calls, so a micro-kernel must stay a function of its own.
 # Binaryen would inline any function with one caller, whatever its attributes say.
-set(release_link_options -O3 --profiling-funcs -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=20)
+set(release_link_options -O3 -sBINARYEN_EXTRA_PASSES=--one-caller-inline-max-function-size=20)
 # Below -O2 Emscripten does not run Binaryen's optimiser, which is most of a link's time.
 set(dev_link_options -O1 --profiling-funcs)
 
-# Emscripten orders functions by how often they are called. Ordered by name, the instances of a template lie together,
-# and the file gzips 3% smaller. The names then go.
+# After an optimised link, the functions are put in an order that gzips well.
 execute_process(COMMAND ${EMSCRIPTEN_ROOT_PATH}/em-config${EMCC_SUFFIX} BINARYEN_ROOT
   OUTPUT_VARIABLE binaryen OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-set(order_functions ${binaryen}/bin/wasm-opt --reorder-functions-by-name --strip-debug
-  --optimize-level=3 --optimize-stack-ir --enable-bulk-memory --enable-exception-handling --enable-multivalue
-  --enable-nontrapping-float-to-int --enable-reference-types --enable-relaxed-simd --enable-simd --enable-threads)
+set(reorder ${node} ${PROJECT_SOURCE_DIR}/tools/build/reorder-wasm.js ${binaryen}/bin/wasm-opt)
 
 # Each flavour has the targets FLAVOUR-release and FLAVOUR-dev, which link the same object files. For tests,
 # FLAVOUR-release-probe and FLAVOUR-dev-probe add src/probe to them.
@@ -141,7 +138,7 @@ foreach(flavour simd simd-threads relaxed relaxed-threads)
         OUTPUT_NAME ${flavour}.engine RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${variant})
       if(link STREQUAL release)
         set(wasm ${PROJECT_BINARY_DIR}/${variant}/${flavour}.engine.wasm)
-        add_custom_command(TARGET ${flavour}-${variant} POST_BUILD COMMAND ${order_functions} ${wasm} -o ${wasm} VERBATIM)
+        add_custom_command(TARGET ${flavour}-${variant} POST_BUILD COMMAND ${reorder} ${wasm} VERBATIM)
       endif()
     endforeach()
     target_sources(${flavour}-${link}-probe PRIVATE $<TARGET_OBJECTS:probe>)

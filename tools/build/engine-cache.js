@@ -21,7 +21,7 @@ const builds = join(cacheDir, 'engines');
 const INPUTS = [
   ['src', /^(?!js\/).*\.\w+$/],
   ['shaders', /\.glsl$/],
-  ['tools/build', /^(engine|embed-shaders|shader-text)\.js$|\.cmake$/],
+  ['tools/build', /^(engine|embed-shaders|shader-text|reorder-wasm|function-order)\.js$|\.cmake$/],
   ['node_modules/protozero/include', /\.hpp$/],
 ];
 
