@@ -97,7 +97,8 @@ struct Map {
 };
 
 // Converts each element as to_integer, to_double or wrap_integer does. `is_exact` promises that no element changes,
-// which lets a cast back be dropped, and lets a back end that stores both types alike do nothing.
+// which lets a cast back be dropped, and lets a back end that stores both types alike do nothing. The builder makes
+// every cast to Bool an exact one.
 struct Cast {
   ElementType type = ElementType::Float;
   bool is_exact = false;

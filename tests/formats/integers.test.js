@@ -29,9 +29,16 @@ const runOn = async (model, data, shape = [data.length]) => (await model.run({ x
 test('large integers are data like any other, and do not compile the model again', async (t) => {
   const lines = [];
   t.mock.method(console, 'info', (_, line) => lines.push(line));
-  const model = await load(oneNode('Add', INT64, { operands: [[1, INT64]] }), { backend: 'wasm', debug: true });
-  for (const value of [5n, 2n ** 30n, 2n ** 60n]) {
-    assert.deepEqual([...(await runOn(model, BigInt64Array.of(value)))], [value + 1n]);
+  const file = writeModel({
+    inputs: [declare('x', [1], INT64), declare('scale', [1])],
+    nodes: [node('Cast', ['x'], ['float'], { to: FLOAT }), node('Mul', ['float', 'scale'], ['y'])],
+    outputs: [declare('y', [1])],
+  });
+  const model = await load(file, { backend: 'wasm', debug: true });
+  const scale = { data: Float32Array.of(0.5), shape: [1] };
+  for (const value of [6, 2 ** 30, 2 ** 35]) {
+    const { y } = await model.run({ x: { data: BigInt64Array.of(BigInt(value)), shape: [1] }, scale });
+    assert.deepEqual([...y.data], [value / 2]);
   }
   assert.equal(lines.filter((line) => line.includes('Compiled for')).length, 1);
 });

@@ -1,4 +1,5 @@
-// Conversions between element types. Pixels come through here, so bytes become floats a vector at a time.
+// Conversions between element types. Pixels and masks come through here, so those between floats and single bytes go
+// a vector at a time.
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {
@@ -12,12 +13,15 @@ class CastKernel final : public Kernel {
         from_(operands.in[0].type),
         to_(operands.out[0].type),
         count_(element_count(operands.out[0].shape)),
-        widens_bytes_(from_ == ElementType::Uint8 && to_ == ElementType::Float) {}
+        widens_bytes_((from_ == ElementType::Uint8 || from_ == ElementType::Bool) && to_ == ElementType::Float),
+        narrows_floats_(from_ == ElementType::Float && element_size(to_) == 1) {}
 
   void run(const Executor& executor) override {
     // Widening bytes is so light that only a long run is worth another thread.
     executor.ranges(count_, widens_bytes_ ? 8 * kTaskFloats : kTaskFloats, [&](int begin, int end, float* /*local*/) {
-      for (int i = widens_bytes_ ? widen_bytes(begin, end) : begin; i < end; ++i) convert(i);
+      if (widens_bytes_) begin = widen_bytes(begin, end);
+      if (narrows_floats_) begin = narrow_floats(begin, end);
+      for (int i = begin; i < end; ++i) convert(i);
     });
   }
 
@@ -28,6 +32,20 @@ class CastKernel final : public Kernel {
     for (float* to = *output_; i + 4 <= end; i += 4) {
       const v128_t shorts = wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from + i));
       store(to + i, __builtin_convertvector(wasm_u32x4_extend_low_u16x8(shorts), Vec));
+    }
+    return i;
+  }
+
+  // Returns the position after the last whole vector, or of the first that 32 bits cannot hold. A float that is cast to
+  // Bool is already 0 or 1.
+  int narrow_floats(int i, int end) const {
+    auto* to = reinterpret_cast<uint8_t*>(*output_);
+    for (const float* from = *input_; i + 4 <= end; i += 4) {
+      const v128_t floats = bits(load(from + i));
+      if (!wasm_i32x4_all_true(wasm_f32x4_lt(wasm_f32x4_abs(floats), bits(constant<1U << 31>())))) break;
+      const v128_t whole = wasm_i32x4_trunc_sat_f32x4(floats);
+      wasm_v128_store32_lane(to + i, wasm_i8x16_shuffle(whole, whole, 0, 4, 8, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+                             0);
     }
     return i;
   }
@@ -47,6 +65,7 @@ class CastKernel final : public Kernel {
   ElementType to_;
   int count_;
   bool widens_bytes_;
+  bool narrows_floats_;
 };
 
 }  // namespace

@@ -41,7 +41,11 @@ function movement(g, type, inner) {
 
 function casts(g, type) {
   const x = anyOf(g, [9001], type);
-  return [...Object.keys(TYPES).map((to) => g.cast(x, to)), g.cast(g.input([99], { low: -300, high: 300 }), type)];
+  const floats = [
+    g.input([99], { low: -300, high: 300 }),
+    g.input([8], { values: [1.5, -2.5, 3, 4, 3e9, -1e30, NaN, 7] }),
+  ];
+  return [...Object.keys(TYPES).map((to) => g.cast(x, to)), ...floats.map((from) => g.cast(from, type))];
 }
 
 export const integerSweeps = Object.fromEntries(

@@ -57,6 +57,26 @@ describe("the WebGL back end's resources", () => {
     );
   });
 
+  it('uploads pixels and the random key as bytes, and casts the pixels with no draw of their own', async () => {
+    const { uploads, draws } = await inPage(() => {
+      const { engine, TestGraph, withProbe, contexts } = globalThis.webgl;
+      const g = new TestGraph();
+      g.output(g.apply('mul', g.bytes([2, 4, 4, 3]), g.random(7, [2, 4, 4, 3], 0)));
+      return withProbe(engine, g, { backend: 'webgl' }, async (run) => {
+        const gl = contexts.at(-1);
+        const { texSubImage3D, drawArrays } = gl;
+        const seen = { uploads: [], draws: 0 };
+        const noteUpload = (type) => seen.uploads.push(type === gl.UNSIGNED_BYTE ? 'bytes' : 'floats');
+        gl.texSubImage3D = (...given) => (noteUpload(given[9]), texSubImage3D.apply(gl, given));
+        gl.drawArrays = (...given) => (seen.draws++, drawArrays.apply(gl, given));
+        await run();
+        return seen;
+      });
+    });
+    assert.deepEqual(uploads, ['bytes', 'bytes']);
+    assert.equal(draws, 2);
+  });
+
   it("keeps a U-Net's textures within 1.3 times its live tensors, and frees them all", async () => {
     const { facts, during, after } = await inPage(async () => {
       const { engine, uNet, withProbe } = globalThis.webgl;
