@@ -33,10 +33,10 @@ export function handOver<T extends object>(argument: T, arrays: ArrayBufferView[
 
 /** Outside the class, so that the function that it returns does not hold a link. */
 function closerOf(connection: Connection, id: number): (unanswered?: Set<Promise<unknown>>) => Promise<void> {
-  return async (unanswered) => {
+  return async (unanswered = new Set()) => {
     await connection.host.closeModel(id).catch(() => undefined);
     // Releasing may end the worker, with answers still on their way.
-    await Promise.allSettled(unanswered ?? []);
+    await Promise.allSettled(unanswered);
     connection.listeners.delete(id);
     await connection.release();
   };
