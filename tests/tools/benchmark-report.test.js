@@ -30,6 +30,18 @@ test('ratios are taken within a round, and the share counts every core', () => {
   assert.equal(theirs.speedUp, null);
 });
 
+test('the table has a column for each figure', () => {
+  const rows = formatTable(summarise(turns))
+    .split('\n')
+    .filter((line) => line.startsWith('  '))
+    .map((line) => line.trim().split(/ {3,}/));
+  assert.deepEqual(rows, [
+    ['contestant', 'ms a step', 'min', 'max', 'GFLOP/s', 'of bare kernel', 'better by', 'than'],
+    ['wasm-2', '10.0', '5.00', '40.0', '40.0', '50%', '30.0x', 'pytorch-2'],
+    ['pytorch-2', '300', '250', '400', '1.33'],
+  ]);
+});
+
 test('the table says when WebGL ran in software', () => {
   assert.match(formatTable(summarise(turns)), /software driver/);
   assert.doesNotMatch(formatTable(summarise({ ...turns, machine: { webglDriver: 'Apple M2' } })), /software driver/);

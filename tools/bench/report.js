@@ -43,7 +43,6 @@ export function summarise({ machine, workloads }) {
 }
 
 const figure = (value) => value.toLocaleString('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
-const range = ({ min, max }) => `${figure(min)} - ${figure(max)}`;
 
 function alignColumns(rows) {
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
@@ -52,21 +51,23 @@ function alignColumns(rows) {
 }
 
 function workloadLines({ name, unit, flops, bareGflops, contestants }) {
-  const rows = contestants.map((contestant) => [
-    contestant.name,
-    figure(contestant.figures.median) +
-      (unit === UNITS.convolution ? ` (${figure(1000 / contestant.figures.median)} a second)` : ''),
-    range(contestant.figures),
-    contestant.gflops ? figure(contestant.gflops) : '',
-    contestant.shareOfBareKernel === null ? '' : `${Math.round(100 * contestant.shareOfBareKernel)}%`,
-    contestant.speedUp ? `${figure(contestant.speedUp.ratio)}x ${contestant.speedUp.over}` : '',
-  ]);
-  const bare = `bare kernel ${figure(bareGflops.median)} GFLOP/s a core (${range(bareGflops)})`;
-  return [
-    '',
-    `${name}: ${flops ? `${figure(flops / 1e6)} MFLOP; ` : ''}${bare}`,
-    ...alignColumns([['', unit, 'spread', 'GFLOP/s', 'of bare kernel', 'better by'], ...rows]),
-  ];
+  // Each gives a contestant's cell. A column that is empty for all of them is left out.
+  const columns = {
+    contestant: (contestant) => contestant.name,
+    [unit]: ({ figures }) => figure(figures.median),
+    min: ({ figures }) => figure(figures.min),
+    max: ({ figures }) => figure(figures.max),
+    'runs a second': ({ figures }) => unit === UNITS.convolution && figure(1000 / figures.median),
+    'GFLOP/s': ({ gflops }) => gflops && figure(gflops),
+    'of bare kernel': ({ shareOfBareKernel }) => shareOfBareKernel && `${Math.round(100 * shareOfBareKernel)}%`,
+    'better by': ({ speedUp }) => speedUp && `${figure(speedUp.ratio)}x`,
+    than: ({ speedUp }) => speedUp?.over,
+  };
+  const headings = Object.keys(columns).filter((heading) => contestants.some(columns[heading]));
+  const rows = contestants.map((contestant) => headings.map((heading) => columns[heading](contestant) || ''));
+  const [typical, least, most] = [bareGflops.median, bareGflops.min, bareGflops.max].map(figure);
+  const bare = `bare kernel ${typical} GFLOP/s a core (from ${least} to ${most})`;
+  return ['', `${name}: ${flops ? `${figure(flops / 1e6)} MFLOP; ` : ''}${bare}`, ...alignColumns([headings, ...rows])];
 }
 
 export function formatTable({ machine, workloads }) {
