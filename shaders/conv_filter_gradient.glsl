@@ -21,7 +21,7 @@ mat4 sums[DEPTH];
 
 #if FORM == SLIDING
 vec4 inputs[DEPTH];
-int taps;  // this fragment's
+int taps;  // how many taps this fragment sums
 
 // Moves the inputs one tap to the left, and puts pixel x under the last tap.
 void slide(int x, ivec2 start) {
@@ -125,7 +125,7 @@ void main() {
             input_start = ADVANCE(0, input_start, input_step);
         }
 #endif
-        // Several pixels a turn keep more fetches in flight.
+        // Several pixels in each iteration keep more fetches in flight.
         for (; x + 4 <= stop; x += 4) {
 #pragma unroll
             for (int j = 0; j < 4; ++j) {

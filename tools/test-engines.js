@@ -8,7 +8,7 @@ import { passesDespiteStalls } from './engines/retry.js';
 import { ENGINES, needsDisplay } from './engines/table.js';
 import { main, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
-import { passes } from './test/run-files.js';
+import { testsPass } from './test/run-files.js';
 
 function testsMatching(pattern) {
   const paths = listFiles(join(root, 'tests'), pattern);
@@ -24,7 +24,7 @@ async function passesOn(name, quick) {
     node: needsDisplay(engine) ? ['xvfb-run', '--auto-servernum', node] : [node],
     env: { ...engine.env, CONVLET_ENGINE: name, CONVLET_BROWSER: engine.browser },
   };
-  return engine.browser === 'firefox' ? passesDespiteStalls(files, options) : passes(files, options);
+  return engine.browser === 'firefox' ? passesDespiteStalls(files, options) : testsPass(files, options);
 }
 
 await main(async () => {

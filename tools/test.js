@@ -6,7 +6,7 @@ import { buildPackage } from './build/package.js';
 import { ensureChromium } from './setup/chromium.js';
 import { main, resolveArgument, ToolError } from './setup/commands.js';
 import { listFiles, root } from './setup/files.js';
-import { passes } from './test/run-files.js';
+import { testsPass } from './test/run-files.js';
 
 /** The engine's tests that run under Node and are quick enough for an instrumented build. */
 const SANITIZED = /^(backend|passes|formats|train)\/.*(?<!\.browser|\.slow)\.test\.js$/;
@@ -32,6 +32,6 @@ await main(async () => {
   const ofPage = (file) => file.startsWith(join(root, 'tests/web') + sep);
   const env = { CONVLET_DIST: dist };
   const others = files.filter((file) => !ofPage(file));
-  const outcomes = [passes(others, { env }), passes(files.filter(ofPage), { env, concurrency: 1 })];
+  const outcomes = [testsPass(others, { env }), testsPass(files.filter(ofPage), { env, concurrency: 1 })];
   if (outcomes.includes(false)) throw new ToolError('Some tests failed; see above.');
 });

@@ -1,8 +1,8 @@
 // The page's frame, its notices, and which panel goes where.
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { paceBySight } from './learning/live.js';
-import { shelf } from './project/current.js';
+import { slowWhileUnseen } from './learning/live.js';
+import { projectStatus } from './project/current.js';
 import { notices, showError } from './state/notices.js';
 import { useStore } from './state/store.js';
 import { BuildPanel } from './components/build-panel.js';
@@ -19,7 +19,7 @@ const PHOTO_TOOLS = '#photo-tools';
 
 function Notices(): JSX.Element {
   const { error, news } = useStore(notices);
-  const failure = useStore(shelf, (state) => state.failure);
+  const failure = useStore(projectStatus, (state) => state.failure);
   const notice = (kind: 'error' | 'news', text: string) => (
     <div class={`notice ${kind}`}>
       <p role={kind === 'error' ? 'alert' : undefined}>{text}</p>
@@ -46,11 +46,11 @@ function Notices(): JSX.Element {
 }
 
 function Studio(): JSX.Element {
-  // What the panels remember belongs to one project.
-  const opening = useStore(shelf, (state) => state.opening);
-  useEffect(() => paceBySight(document.querySelectorAll('#understand, #engine')), [opening]);
+  // The panels' state belongs to one project, so they are mounted anew when another is opened.
+  const openCount = useStore(projectStatus, (state) => state.openCount);
+  useEffect(() => slowWhileUnseen(document.querySelectorAll('#understand, #engine')), [openCount]);
   return (
-    <main class="studio" key={opening}>
+    <main class="studio" key={openCount}>
       <RunBar />
       <CollectPanel />
       <BuildPanel />

@@ -2,13 +2,13 @@
 import { render } from 'preact';
 import { App } from './app.js';
 import { watchDevice } from './learning/device.js';
-import { openLatest, shelf } from './project/current.js';
+import { openLatest, projectStatus } from './project/current.js';
 import { ensureBundledData } from './samples/fashion-mnist.js';
 import { showError } from './state/notices.js';
 import './styles/index.css';
 
-shelf.subscribe((before) => before.opening !== shelf.value.opening && void ensureBundledData().catch(showError));
-// A file that misses its target must not replace the page.
+projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && void ensureBundledData().catch(showError));
+// A file that is dropped outside a drop zone must not replace the page.
 for (const type of ['dragover', 'drop']) addEventListener(type, (event) => event.preventDefault());
 
 async function start(): Promise<void> {

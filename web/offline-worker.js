@@ -1,5 +1,5 @@
 // The service worker: keeps a copy of the whole site, and answers from it when the server cannot be reached.
-// The build puts `SITE`, in front of this: the version, the files, and those of them that are kept only once used.
+// The build defines `SITE` above this text: the version, the files, and which of them are cached only once used.
 /* global SITE */
 
 // Copies of the page under other paths of this origin have caches of their own.

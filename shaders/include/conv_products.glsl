@@ -27,7 +27,8 @@ void find_group(int slice) {
 
 vec4 load_image(ivec2 start, int k) { return FETCH_FROM(0, start, first_slice + k); }
 
-// A block may run past a tap's last row. What it finds there meets a zero lane, but must not be stale memory.
+// A block may run past a tap's last row. Those weights are multiplied by zero, so they must not be stale memory, which
+// could hold a NaN.
 void load_weights(int tap, int k) {
     int position = filter_start + tap * grouping.z * SLICES(1) + (TRANSPOSED == 1 ? k : 4 * k * SLICES(1));
 #pragma unroll

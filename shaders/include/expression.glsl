@@ -20,8 +20,8 @@ uniform vec4 literals[(LITERALS + 3) / 4];
 
 vec4 results[RESULTS];
 
-// `product` is what the shader itself has computed for this texel. `same_slice` says that the previous call had the same
-// slice, so that its vectors are still there.
+// `product` is what the shader itself has computed for this texel. `same_slice` says that the previous call had the
+// same slice, so the operands in VECTORS need not be fetched again.
 void evaluate(int row, int slice, vec4 product, bool same_slice) {
 #if OPERANDS > 0
     int index[AXES];

@@ -6,7 +6,7 @@
 const vec4 ZERO = vec4(0.0);
 const vec4 ONE = vec4(1.0);
 
-// By the bits, because compilers that assume finite numbers drop isnan(). Mesa also turns a comparison and a select
+// Tests the bits, because compilers that assume finite numbers drop isnan(). Mesa also turns a comparison and a select
 // into max(), which drops a NaN.
 bvec4 is_nan(vec4 a) { return greaterThan(floatBitsToUint(a) & 0x7fffffffu, uvec4(0x7f800000u)); }
 vec4 keep_nan(vec4 a, vec4 result) { return choose(is_nan(a), a, result); }
@@ -49,7 +49,7 @@ vec4 scalar_sigmoid(vec4 a) {
     return choose(lessThan(a, ZERO), decay, ONE) / (1.0 + decay);
 }
 
-// Near zero 1 - decay cancels, so the Taylor series takes over.
+// Near zero, `1 - decay` loses its digits to cancellation, so the Taylor series takes over.
 vec4 scalar_tanh(vec4 a) {
     vec4 decay = scalar_exp(-2.0 * abs(a));
     vec4 s = a * a;

@@ -13,7 +13,7 @@ const ivec4 LANE = ivec4(0, 1, 2, 3);
 // Element k of a list that is packed four to a vector.
 #define ITEM(list, k) list[(k) / 4][(k) % 4]
 
-// Returns index % size and leaves index / size.
+// Returns index % size, and sets index to index / size.
 int split_index(inout int index, int size) {
     int quotient = int(uint(index) / uint(size));
     int remainder = index - quotient * size;
@@ -49,8 +49,9 @@ ivec2 advance(ivec4 mask, ivec2 start, ivec2 step) {
     return ivec2(start.x + int(start.y > mask.y) * mask.w, start.y & mask.y);
 }
 
-// The products stand in for shifts, which SwiftShader does lane by lane at half the cost of the fetch itself. They are
-// exact at any position: once its low bits are cleared, at most 16 significant ones are left.
+// Finds a position's column, line and layer. Float products replace integer shifts, which SwiftShader does lane by lane
+// at half the cost of the fetch itself. The products are exact: once a position's low bits are cleared, at most 16
+// significant bits are left.
 ivec3 locate(ivec4 mask, vec4 scale, int position, int plane) {
 #if PAGED
     plane += int(float(position & ~mask.z) * scale.z);

@@ -4,7 +4,7 @@ uniform ivec4 images;   // the size of the image that is iterated over, then of 
 uniform ivec4 window;   // size, stride
 uniform ivec4 spacing;  // dilation, padding
 
-// Returns a pixel's place in its image, and leaves the number of that image.
+// Returns the (x, y) of the pixel in this row of the tensor, and sets `row` to the index of its image.
 ivec2 split_pixel(inout int row) {
     int x = split_index(row, images.x);
     return ivec2(x, split_index(row, images.y));

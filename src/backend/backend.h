@@ -16,7 +16,7 @@
 
 namespace convlet {
 
-// A reusable landing place for a buffer's contents. Several may be in flight.
+// A reusable destination for reading a buffer's contents. Several reads may be in flight.
 class Readback {
  public:
   virtual ~Readback() = default;
@@ -41,7 +41,7 @@ class Buffer {
   virtual void assign(const Floats& values, int count) {
     values ? write(std::as_bytes(std::span(*values))) : write(std::vector<std::byte>(count * sizeof(float)));
   }
-  // For a variable: what updating it and reading it back have yet to allocate.
+  // For a variable: the bytes that an update and a read-back would still have to allocate.
   virtual int64_t missing_bytes() const { return 0; }
 };
 
@@ -59,9 +59,9 @@ class Program {
   virtual void run(std::span<NodeCost> costs) = 0;
   // The memory that a run needs, apart from constants and variables.
   virtual int64_t working_bytes() const = 0;
-  // A back end that shares its variables calls `gate` as soon as a run has computed the outputs of one float, such as
-  // losses, and tells it whether they are finite. It allocates for the updates that follow only then. If the gate
-  // returns false, the run ends there.
+  // For a back end whose variables share memory with a snapshot. A run calls `gate` once it has computed its outputs
+  // that are a single float, such as losses, and passes whether all are finite. The gate may then free an older
+  // snapshot before the updates allocate. If it returns false, the run ends there.
   virtual void set_update_gate(const std::function<bool(bool)>& /*gate*/) {}
 };
 
@@ -99,7 +99,7 @@ class Backend {
   virtual std::unique_ptr<Program> compile(const Plan& plan, std::span<Buffer* const> variables) = 0;
   // Frees the working memory that is kept between runs. Programs stay usable, and take it again at their next write.
   virtual void release_working_memory() = 0;
-  // How much of it there is now.
+  // The working memory that is held now.
   virtual int64_t held_working_bytes() const = 0;
 };
 

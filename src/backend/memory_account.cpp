@@ -5,7 +5,7 @@
 namespace convlet {
 namespace {
 
-// operator new takes no argument that could name an account.
+// Global, because operator new has no argument through which to pass an account.
 thread_local const MemoryScope* innermost_scope = nullptr;
 
 class OverBudget final : public std::bad_alloc {

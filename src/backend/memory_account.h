@@ -13,7 +13,7 @@ namespace convlet {
 // It lives for as long as any charge refers to it, and is used by one thread.
 class MemoryAccount {
  public:
-  // That of the innermost scope on this thread, or null.
+  // The account of the innermost scope on this thread, or null.
   static MemoryAccount* current();
 
   int64_t used_bytes() const { return used_; }
@@ -36,8 +36,8 @@ class MemoryAccount {
 class MemoryCharge {
  public:
   MemoryCharge() = default;
-  // Make it before allocating. Past the budget it throws a std::bad_alloc that reads as an OUT_OF_MEMORY Error.
-  // A charge of no bytes never fails, and only keeps the account alive.
+  // Make the charge before allocating. Past the budget it throws a std::bad_alloc whose message is that of an
+  // OUT_OF_MEMORY Error. A charge of zero bytes never fails, and only keeps the account alive.
   explicit MemoryCharge(int64_t bytes, MemoryAccount* account = MemoryAccount::current());
   MemoryCharge(MemoryCharge&& other) noexcept
       : account_(std::exchange(other.account_, nullptr)), bytes_(other.bytes_) {}
@@ -48,7 +48,7 @@ class MemoryCharge {
   }
   ~MemoryCharge();
 
-  // Of no bytes, on an account that nothing else refers to yet.
+  // Creates an account, and returns a charge of zero bytes that keeps it alive.
   static MemoryCharge on_new_account();
 
   MemoryAccount* account() const { return account_; }

@@ -13,8 +13,9 @@ struct ValueLocation {
 
   // The value whose memory this one shares: itself, unless it is a Reshape.
   ValueId storage = 0;
-  // The position of the last node that reads this value itself: its producer's if none does, the node count for a
-  // root. Back ends on which a Reshape copies recycle memory by this.
+  // The position of the last node that reads this value, not counting reads through a Reshape. It is the producer's
+  // position if no node reads it, and the node count for a root. Back ends on which a Reshape copies use it to recycle
+  // memory.
   int last_use = 0;
   // In bytes from the start of the arena, a multiple of 64. Inputs live from before the first node.
   // kOutside if `storage` is a constant, a variable or an update's value.

@@ -27,7 +27,7 @@ int* axis_attribute(Op& op) {
   return nullptr;
 }
 
-// The pending transpose of the largest operand that has one, unless an operand without one is larger still.
+// The permutation of the largest operand that is a transpose. Empty if an operand that is not one is larger still.
 std::optional<Permutation> leading_transpose(const std::vector<Value>& operands, int result_rank) {
   std::optional<Permutation> best;
   int best_size = 0;

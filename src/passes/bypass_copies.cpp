@@ -1,5 +1,5 @@
-// Before fusion, element-wise nodes are made to read past tensors that are not worth storing:
-// - a broadcast, which they do by themselves, and a Detach, for which they have no use;
+// Before fusion, element-wise nodes are rewired to bypass tensors that are not worth storing:
+// - a broadcast, since they broadcast their inputs anyway, and a Detach, which matters only to differentiation;
 // - a centred tensor, which costs less to centre anew than to write and read back;
 // - a repeated reduction, such as the largest logit in a loss and in its predictions.
 #include <map>
@@ -10,7 +10,7 @@
 namespace convlet {
 namespace {
 
-// A tensor less a detached vector of its channels, as in a batch norm.
+// Whether the value is a tensor minus a detached per-channel vector, as in a batch norm.
 bool is_centred(const Graph& graph, ValueId value) {
   if (!is_result_of(graph, value, Scalar::Sub)) return false;
   const std::vector<ValueId>& operands = graph.producer(value).inputs;

@@ -203,7 +203,8 @@ std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vec
     std::vector<Value> inputs;
     inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) inputs.push_back({&graph, input});
-    // The last input first: a filter's gradient, so that the input's can fuse with what follows it.
+    // The last input goes first. A convolution's filter gradient then precedes its input gradient, which can fuse with
+    // the nodes that follow.
     for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
       if (!varies[node.inputs[i]]) continue;
       const Value gradient = std::visit(Rule{graph, inputs, {&graph, node.outputs[0]}, dy, i}, node.op);

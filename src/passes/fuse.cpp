@@ -138,7 +138,7 @@ class Fusion {
     return true;
   }
 
-  // The input that can take the group as its epilogue, or -1.
+  // The input whose producer, a convolution or matrix product, can take the group as its epilogue; or -1.
   ValueId find_carrier(const std::vector<ValueId>& inputs, const Node& last) const {
     ValueId carrier = -1;
     for (const ValueId input : inputs) {

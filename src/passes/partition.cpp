@@ -9,7 +9,7 @@
 namespace convlet {
 namespace {
 
-// Inputs and constants are at hand in every stage.
+// Inputs and constants are available in every stage.
 bool is_everywhere(const Graph& graph, ValueId value) {
   return graph.made_by<op::Input>(value) != nullptr || graph.made_by<op::Constant>(value) != nullptr;
 }

@@ -7,7 +7,7 @@
 namespace convlet {
 
 Graph watch_for_nan(const Graph& graph) {
-  // One element of x == x is 0 only for a NaN.
+  // x == x is 0 only where x is NaN.
   const Expression is_nan{{{.op = Scalar::Input},
                            {.op = Scalar::Literal, .literal = 1},
                            {.op = Scalar::Equal, .operands = {0, 0}},

@@ -1,5 +1,6 @@
-// Samples lie one after the other along the first axis, so a node that leaves that axis alone is simply repeated.
-// One that works along it gets the samples on an axis of their own. What has no rule runs once for each sample.
+// Samples lie one after the other along the first axis, so a node that leaves that axis alone just gets larger inputs.
+// For a node that works along it, the samples are moved to an axis of their own. A node without a rule is copied for
+// each sample.
 #include "passes/widen.h"
 
 #include <algorithm>

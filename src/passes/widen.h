@@ -18,10 +18,10 @@ class Widener {
   // above 1.
   Widener(const std::vector<Value>& batches, int count);
 
-  // Stands for each sample of that batch.
+  // The placeholder for one sample of `batches[batch]`, on which the caller builds the graph.
   Value sample(int batch) const { return samples_[batch]; }
 
-  // The sums of these layers, which must cover the first axis, are averaged over the samples: batch norm in training.
+  // For batch norm in training: these layers' sums, which must cover the first axis, are averaged over the samples.
   void share_sums(std::set<std::string> layers) { sharing_ = std::move(layers); }
 
   // All samples' values, joined along their first axis if its size is 1, and otherwise stacked along a new one.
@@ -36,9 +36,10 @@ class Widener {
   std::vector<Value> samples_;
   std::set<std::string> sharing_;
   int next_node_ = 0;
-  // By the sample's value. One of shape [a, b, ...] becomes [count * a, b, ...], and a scalar [count].
+  // The batch's value for each of the sample's. The shape [a, b, ...] becomes [count * a, b, ...], and a scalar
+  // [count].
   std::map<ValueId, Value> joined_;
-  // What follows from shared sums alone, and so is the same for all samples.
+  // The values that depend only on shared sums, and so are the same for all samples.
   std::map<ValueId, Value> shared_;
 };
 

@@ -58,8 +58,8 @@ function assertNothingLost(rig) {
   assert.equal(rig.heldFrames, 0, 'every frame is let go');
 }
 
-test('the window is never exceeded, even while it changes', () =>
-  forAll(Object.keys(ACTIONS), (rig) => assert.ok(rig.mostBeyondWindow <= 0, `${rig.mostBeyondWindow} too many`)));
+test('the limit of unconfirmed frames is never exceeded, even while it changes', () =>
+  forAll(Object.keys(ACTIONS), (rig) => assert.ok(rig.mostBeyondLimit <= 0, `${rig.mostBeyondLimit} too many`)));
 
 test('the last state is always shown, states never go back, and no metric is dropped', () =>
   forAll(['input', 'hide', 'reveal', 'knobs'], (rig) => {
@@ -91,7 +91,7 @@ test('60 means 60, however long a frame takes to make and however late timers ar
   assert.equal(framesSkipped, 0);
 });
 
-test('a window of n frames gives n frames a round trip, and the rest are counted as skipped', async () => {
+test('a limit of n unconfirmed frames gives n frames a round trip, and the rest are counted as skipped', async () => {
   for (const maxBufferedFrames of [0, 2]) {
     const { fps, framesSent, framesSkipped } = await measure({ oneWayMs: 50, pacing: { maxBufferedFrames } });
     assertNear(fps.mean, 10 * (1 + maxBufferedFrames), 0.7);
@@ -153,13 +153,13 @@ test('a viewer that joins a long run gets all its metrics', async () => {
   assertNothingLost(rig);
 });
 
-test('the last state is shown although the window shrinks while its frame is made', async () => {
+test('the last state is shown although the buffer shrinks while its frame is made', async () => {
   const rig = new Rig({ makeMs: 10, showMs: 200 });
   await rig.run(50);
   rig.change();
   await rig.run(5);
   rig.viewer.setKnob('maxBufferedFrames', 0);
   await rig.run(1000);
-  assert.equal(rig.mostBeyondWindow, 0);
+  assert.equal(rig.mostBeyondLimit, 0);
   assertNothingLost(rig);
 });

@@ -15,8 +15,8 @@ export class Rig {
   /** Frames that were made, and neither let go by one end nor lost on the link. */
   heldFrames = 0;
   mostHeldFrames = 0;
-  /** Counted on the wire, against the window that the sender had been told. */
-  mostBeyondWindow = -Infinity;
+  /** Counted on the wire, against the limit of unconfirmed frames that the sender had been told. */
+  mostBeyondLimit = -Infinity;
   #setting;
   #now = 0;
   #due = [];
@@ -76,7 +76,7 @@ export class Rig {
     if (this.#link) this.cut();
     this.sender?.close();
     const { oneWayMs, makeMs, encodeMs, applyMs, skewMs = 0 } = this.#setting;
-    const link = (this.#link = { isUp: true, sent: 0, confirmed: 0, window: 0 });
+    const link = (this.#link = { isUp: true, sent: 0, confirmed: 0, limit: 0 });
     let input = 0;
     const make = () => {
       this.made++;
@@ -85,7 +85,7 @@ export class Rig {
     };
     const send = (message) => {
       const isFrame = message.type === 'frame';
-      if (isFrame) this.mostBeyondWindow = Math.max(this.mostBeyondWindow, ++link.sent - link.confirmed - link.window);
+      if (isFrame) this.mostBeyondLimit = Math.max(this.mostBeyondLimit, ++link.sent - link.confirmed - link.limit);
       this.#after(oneWayMs, () => (link.isUp ? this.viewer.receive(message) : (this.heldFrames -= Number(isFrame))));
     };
     const sender = (this.sender = new FrameSender({
@@ -99,7 +99,7 @@ export class Rig {
     this.viewer.connect((message) =>
       this.#after(oneWayMs, () => {
         if (!link.isUp) return;
-        if (message.pacing) link.window = 1 + message.pacing.maxBufferedFrames;
+        if (message.pacing) link.limit = 1 + message.pacing.maxBufferedFrames;
         if (message.type === 'shown') link.confirmed = message.frame;
         sender.receive(message);
       }),

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { judge } from '../../tools/soak/verdict.js';
 
-const STEADY = { stepMs: 2, visitMs: 90, heapBytes: 1e6, textureBytes: 5e5, scriptBytes: 2e7, residentBytes: 6e8 };
+const STEADY = { stepMs: 2, shortLivedMs: 90, heapBytes: 1e6, textureBytes: 5e5, scriptBytes: 2e7, residentBytes: 6e8 };
 
 /** The figures that do not stay flat over 200 rounds, when `changeOf(round)` replaces steady ones. */
 const grown = (changeOf) =>

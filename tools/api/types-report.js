@@ -24,7 +24,7 @@ function extract(name, declarations) {
         reportFileName: name,
         reportFolder: folder,
         reportTempFolder: join(folder, 'new'),
-        // A type that an exported one mentions is a promise too, even if it cannot be imported by name.
+        // A type that an exported one mentions is public API too, even if it cannot be imported by name.
         includeForgottenExports: true,
       },
       messages: { extractorMessageReporting: quiet, tsdocMessageReporting: quiet },

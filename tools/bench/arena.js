@@ -1,4 +1,4 @@
-// What every benchmark in a browser stands on: a Chromium, and a server of the package, these scripts and the data.
+// The setting of every benchmark in a browser: a Chromium, and a server of the package, these scripts and the data.
 import { join } from 'node:path';
 import { fixturesDir } from '../../tests/support/fixtures.js';
 import { startServer } from '../server/static-server.js';

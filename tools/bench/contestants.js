@@ -19,8 +19,8 @@ const pytorch = (threads) => ({ file: 'pytorch.js', options: { threads }, kinds:
 const ort = (options, kinds) => ({ file: 'onnxruntime.js', options, kinds, needsPeers: true });
 
 /**
- * `kinds` are those of the workloads that it enters. It gets a ratio to the first of its `peers` that takes part, and
- * its share is taken of `cores` bare kernels. It runs in a page of its own, unless `inNode`.
+ * A contestant takes part in the workloads of its `kinds`. Its speed is compared with the first of its `peers` that
+ * takes part too, and with the bare kernel's times `cores`. It runs in a page of its own, unless `inNode`.
  */
 export const CONTESTANTS = {
   'wasm-1': wasm(1, { kinds: [...ALL_KINDS, 'startup', 'memory'] }),

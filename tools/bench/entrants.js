@@ -25,7 +25,7 @@ async function openHere(file) {
   return { call: (name, ...args) => module[name](...args), close: () => module.finish() };
 }
 
-/** Bytes by process id. */
+/** The peak memory of each renderer process, in bytes, by process id. */
 async function rendererPeaks(browser) {
   if (process.platform !== 'linux') throw new Error('Peak memory is read from /proc, which only Linux has.');
   const session = await browser.newBrowserCDPSession();
@@ -68,7 +68,7 @@ export async function enter(arena, name, workload, seconds) {
   const file = workload.kind === 'training' ? 'turns.js' : 'inference-turns.js';
   const { call, close } = await (contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
   const facts = await call('prepare', contestant, workload, seconds).catch(async (error) => {
-    // A contestant's own process would keep this one from ending.
+    // A child process of the contestant would keep this one from exiting.
     await close();
     blame(error);
   });

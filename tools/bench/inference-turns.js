@@ -1,6 +1,6 @@
 // Runs in a contestant's page: checks its output against the reference, and times it.
 
-/** Of the reference's range. */
+/** As a share of the reference output's range. */
 const TOLERANCE = 1e-3;
 
 let runOnce;

@@ -8,7 +8,8 @@ const TURNS = 2;
 
 /** Runs before the engine's script, and tells the page how long each snapshot kept training waiting. */
 function timeSnapshots() {
-  // The module is private to that script, but Emscripten calls this on it, inherited or not.
+  // The engine's module is private to that script. Emscripten calls this hook with the module as `this`, even if the
+  // hook is inherited, so defining it on Object.prototype reaches the module.
   Object.defineProperty(Object.prototype, 'onRuntimeInitialized', {
     value() {
       const session = this.Session.prototype;

@@ -1,4 +1,4 @@
-// Runs where a contestant in training does: checks that it learns, sizes its turn, and times one turn at a time.
+// Runs beside a training contestant: checks that it learns, chooses the steps in a turn, and times each turn.
 import { makeSamples } from './samples.js';
 
 /** A model that works fits one batch within a few steps. */
@@ -10,7 +10,7 @@ let load;
 let stepsPerTurn = 1;
 let seed = 0;
 
-async function timePass(train) {
+async function timeEpoch(train) {
   const start = performance.now();
   const loss = await train();
   const milliseconds = performance.now() - start;
@@ -20,9 +20,9 @@ async function timePass(train) {
 
 async function checkLearning() {
   const train = await load(makeSamples(workload, workload.batchSize, seed++));
-  const { loss: first } = await timePass(train);
+  const { loss: first } = await timeEpoch(train);
   for (let step = 1; step < CHECK_STEPS; step++) {
-    const { loss, milliseconds } = await timePass(train);
+    const { loss, milliseconds } = await timeEpoch(train);
     if (loss < CHECK_FALL * first) return { first, last: loss, milliseconds };
   }
   throw new Error(`The loss did not fall from ${first} in ${CHECK_STEPS} steps on one batch.`);
@@ -31,7 +31,7 @@ async function checkLearning() {
 /** Milliseconds a step, on data that the model has not seen. */
 export async function takeTurn() {
   const train = await load(makeSamples(workload, stepsPerTurn * workload.batchSize, seed++));
-  return (await timePass(train)).milliseconds / stepsPerTurn;
+  return (await timeEpoch(train)).milliseconds / stepsPerTurn;
 }
 
 export function finish() {

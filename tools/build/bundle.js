@@ -55,7 +55,7 @@ const withImportHints = (text) =>
 
 /**
  * Vite finds an asset by the text `new URL("./FILE",import.meta.url)`, which esbuild may break anywhere to end a line.
- * The breaks move behind it, so that the source map's lines still count.
+ * The line breaks are moved to after the call, so that later lines keep their numbers in the source map.
  */
 const withWholeAssetUrls = (text) =>
   text.replace(/\bnew\s+URL\(\s*"(?:[^"\\]|\\\n)*"\s*,\s*import\s*\.\s*meta\s*\.\s*url\s*\)/g, (call) => {

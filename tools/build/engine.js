@@ -15,7 +15,7 @@ const CCACHE_SETTINGS = {
   // Paths are hashed relative to the checkout, so that clones in different folders share their results.
   CCACHE_BASEDIR: root,
   CCACHE_NOHASHDIR: '1',
-  // Spares a miss a second start of em++, for the preprocessor.
+  // On a cache miss, this saves a second start of em++ for the preprocessor.
   CCACHE_DEPEND: '1',
   // These cache the files that use a precompiled header, but not the header itself, which holds the checkout's path.
   CCACHE_SLOPPINESS: 'time_macros',

@@ -4,9 +4,9 @@
 // These three gave the smallest engine of the few values that were tried.
 /** Functions are alike if they share phrases: runs of this many bytes. */
 const PHRASE_BYTES = 6;
-/** How far back a function's neighbours count. */
+/** How many bytes of the functions placed last are compared with the next one. */
 const RECENT_BYTES = 20_000;
-/** A phrase that is in more functions than this is near at hand in any order. */
+/** A phrase that is in more functions than this is ignored: gzip finds it nearby in any order. */
 const MOST_USERS = 100;
 
 /** For each body, the phrases that it shares with others, each with the bodies that use it. */
@@ -29,10 +29,10 @@ function sharedPhrases(bodies) {
   return phrases;
 }
 
-/** The indices of `bodies`. Each next one is that with the largest share of its phrases in those just before it. */
+/** Orders the indices of `bodies` greedily: next comes the one that shares most with the bodies placed last. */
 export function similarityOrder(bodies) {
   const phrases = sharedPhrases(bodies);
-  // The constant keeps a function of very few phrases from winning by one of them.
+  // Starting the sum at 3 keeps a tiny function from scoring high on a single shared phrase.
   const totals = Float64Array.from(phrases, (own) => own.reduce((sum, { weight }) => sum + weight, 3));
   const recent = new Float64Array(bodies.length);
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ToolError } from '../setup/commands.js';
 import { root } from '../setup/files.js';
 
-/** One without a `replacement` is made by the file that its name gives, and is only checked here. */
+/** An entry without a `replacement` only checks for text on which the file in its name relies. */
 const PATCHES = [
   {
     // Vite's server would try to resolve the imports of Node's modules, even in an asset.

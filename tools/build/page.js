@@ -7,7 +7,7 @@ import { listFiles, root, writeIfChanged } from '../setup/files.js';
 import { emit } from './bundle.js';
 import { licenceNotices } from './notices.js';
 
-/** Fetched only for a HEIC file, so the copy for offline use takes them no sooner. */
+/** Needed only for HEIC files, so the service worker caches these only once they are used. */
 const ON_DEMAND = /^convlet\/(heic\.js|libheif\.(js|wasm))$/;
 const UPSCALER = 'node_modules/@upscalerjs/esrgan-slim/models';
 

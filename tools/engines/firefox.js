@@ -3,7 +3,7 @@ import puppeteer from 'puppeteer-core';
 import { ToolError, which } from '../setup/commands.js';
 import { watchForStall } from './worker-stall.js';
 
-/** Beyond Puppeteer's own. Without DNS, whatever these miss finds no host; the tests' server is 127.0.0.1. */
+/** Added to Puppeteer's own. With DNS off, any other background request fails too; the tests' server is 127.0.0.1. */
 const OFFLINE_PREFERENCES = {
   'network.dns.disabled': true,
   'network.captive-portal-service.enabled': false,

@@ -1,14 +1,14 @@
-// Runs test files in Firefox, and repeats those that only its stall in starting a worker has failed.
+// Runs test files in Firefox, and repeats those that failed only because Firefox stalled in starting a worker.
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { passes } from '../test/run-files.js';
+import { testsPass } from '../test/run-files.js';
 import { STALL_MESSAGE } from './worker-stall.js';
 
 const MOST_TRIES = 3;
 
 /**
- * As `passes`.
+ * Like `testsPass`, with those repeats.
  * @param {string[]} files
  * @param {{ node: string[], env?: Record<string, string | undefined> }} options
  * @returns {boolean}
@@ -22,7 +22,7 @@ export function passesDespiteStalls(files, { node, env }) {
   try {
     for (let tries = 1, left = files; ; tries++) {
       rmSync(report, { force: true });
-      if (passes(left, { env, node: command })) return true;
+      if (testsPass(left, { env, node: command })) return true;
       // A run that broke off has left no report.
       const { stalledFiles = [], hasOtherFailure } = JSON.parse(
         readFileSync(report, { encoding: 'utf8', flag: 'a+' }) || '{}',

@@ -1,4 +1,5 @@
-// A reporter for `node --test` that gives, as JSON, the files that Firefox's stall failed and whether anything else failed.
+// A reporter for `node --test`. It gives, as JSON, the files that failed because Firefox stalled, and whether anything
+// else failed.
 import { inspect } from 'node:util';
 import { STALL_MESSAGE } from './worker-stall.js';
 

@@ -55,7 +55,7 @@ export function capture(command, args, options) {
   return result.stdout;
 }
 
-/** A path from the command line. npm runs a script in the root, and tells it where the user stood. */
+/** Resolves a path from the command line. npm runs scripts in the root, and puts the user's folder in INIT_CWD. */
 export const resolveArgument = (path) => resolve(process.env.INIT_CWD ?? '.', path);
 
 /** Runs the body of a command-line script. */

@@ -1,4 +1,4 @@
-// A file that holds the id of the one process that may work on something. A process that has ended holds nothing.
+// A lock file, which holds its owner's process id. The lock is free once that process has ended.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

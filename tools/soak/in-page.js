@@ -1,4 +1,4 @@
-// The work of a soak: one model that lives and trains throughout, and others that come and go beside it.
+// The work of a soak: one model that trains throughout, and short-lived ones beside it.
 import { load, sequential } from '/dist/index.js';
 import { colouredNoise, part } from '/tests/support/models.js';
 
@@ -29,7 +29,7 @@ export async function start(backend) {
     },
 
     /** Batch sizes vary from round to round, as they do for a user. */
-    async comeAndGo(round) {
+    async useShortLivedModel(round) {
       const { data: pixels, shape } = part(data, 0, 1 + (round % 7)).inputs;
       const batch = { input: { data: Float32Array.from(pixels, (pixel) => pixel / 255), shape } };
       const [visitor, copy] = [await create(), await load(await resident.save(), { backend })];

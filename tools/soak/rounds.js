@@ -20,10 +20,10 @@ export async function* soakRounds(backend, { minutes, load }) {
       const [startedAt, start] = [performance.now(), await cpuMs()];
       const steps = await work.evaluate((soak, epochs) => soak.train(epochs), EPOCHS[backend]);
       const trained = await cpuMs();
-      await work.evaluate((soak, number) => soak.comeAndGo(number), round);
-      const visitMs = (await cpuMs()) - trained;
+      await work.evaluate((soak, number) => soak.useShortLivedModel(number), round);
+      const shortLivedMs = (await cpuMs()) - trained;
       const { heapBytes, textureBytes } = await work.evaluate((soak) => soak.memory());
-      yield { steps, stepMs: (trained - start) / steps, visitMs, heapBytes, textureBytes, ...(await memory()) };
+      yield { steps, stepMs: (trained - start) / steps, shortLivedMs, heapBytes, textureBytes, ...(await memory()) };
       await sleep(Math.max(startedAt + ((await cpuMs()) - start) / load - performance.now(), 0));
     }
   } finally {

@@ -4,12 +4,13 @@
 export const FEWEST_ROUNDS = 28;
 
 /**
- * A figure may end at `share` times its start, plus `slack`. Other work on the machine only ever adds time, so times
- * are read low in their range. The engine keeps the plan for the round's batch size, so it is read at the smallest.
+ * A figure may end at `share` times its start, plus `slack`. Each quarter is summed up by its `quantile`. That is low
+ * for times, since other work on the machine only adds to them. It is the minimum for the engine's memory, which varies
+ * with the round's batch size.
  */
 const FIGURES = {
   stepMs: { title: 'Processor time of a training step, ms', quantile: 0.2, share: 1.25, slack: 0 },
-  visitMs: {
+  shortLivedMs: {
     title: 'Processor time to create, fit, save, load, run, dispose, ms',
     quantile: 0.2,
     share: 1.25,

@@ -20,7 +20,7 @@ export function Select<Value>({ label, value, options, onChange, disabled }: Cho
   const chosen = options.findIndex(([option]) => option === value);
   function choose(select: HTMLSelectElement): void {
     const [option] = options[select.selectedIndex];
-    // The state decides what is shown, also if the choice is refused.
+    // Put the old choice back: the next render shows the new one, unless it is refused.
     select.selectedIndex = chosen;
     attempt(() => onChange(option));
   }
@@ -60,7 +60,7 @@ export function Segments<Value extends string>({ label, value, options, onChange
   );
 }
 
-/** What is typed counts on Enter or on leaving, and is kept until then however often the panel is drawn. */
+/** Commits on Enter or on losing focus. Until then the typed text survives any render. */
 export function TextInput({
   value,
   onCommit,
@@ -142,7 +142,7 @@ export function Button({
   );
 }
 
-/** Not every system knows these endings as those of images. */
+/** Not every system counts these extensions as `image/*`. */
 export const IMAGE_TYPES = 'image/*,.heic,.heif,.jfif';
 
 type OnFiles = (files: File[]) => unknown;

@@ -1,7 +1,7 @@
 // Which project is open, whether it is saved, and the way to another.
 import type { JSX } from 'preact';
 import { pause } from '../learning/training.js';
-import { addProject, openProject, project, shelf } from '../project/current.js';
+import { addProject, openProject, project, projectStatus } from '../project/current.js';
 import { emptyProject, fashionProject } from '../project/project.js';
 import { useStore } from '../state/store.js';
 import { Button, Select } from './fields.js';
@@ -14,7 +14,7 @@ async function open(id: string): Promise<void> {
 }
 
 export function ProjectBar(): JSX.Element {
-  const { id, projects, saving, failure } = useStore(shelf);
+  const { id, projects, saving, failure } = useStore(projectStatus);
   const name = useStore(project, (state) => state.name);
   const others = projects.filter((other) => other.id !== id).map((other) => [other.id, other.name] as const);
   return (

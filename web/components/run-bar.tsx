@@ -22,7 +22,7 @@ function statusText({ phase, run, progress, backend }: typeof training.value, ne
   return `Epoch ${where}${progress?.secondsLeft == null ? '' : `, ${duration(progress.secondsLeft)} left`}`;
 }
 
-/** The gist of the status panel, which is far down the page. */
+/** A short form of the status panel, which is far down the page. */
 function Speeds(): JSX.Element {
   const choice = useStore(device, (state) => state.choice);
   const speeds = Object.entries(choice?.imagesPerSecond ?? {}).flatMap(([backend, speed]) =>

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { editSettings, project } from '../project/current.js';
 import type { SampleClass } from '../project/project.js';
-import { addTake } from '../samples/collection.js';
+import { addCapture } from '../samples/collection.js';
 import type { Picture } from '../samples/images.js';
 import { tell } from '../state/notices.js';
 import { useStore } from '../state/store.js';
@@ -32,7 +32,7 @@ export function DrawSource({ target }: { target: SampleClass }): JSX.Element {
   const { pad, picture, clear } = usePad('Pad for new samples');
   function add(): void {
     if (!picture) throw new Error('Draw something on the pad first.');
-    addTake([picture], target.id);
+    addCapture([picture], target.id);
     clear();
   }
   return (
@@ -64,7 +64,7 @@ export function CameraSource({ target }: { target: SampleClass }): JSX.Element {
     if (!take || take.frames.length === FRAMES_PER_RECORDING) return;
     if (String(take.frames[0]?.shape) !== String(next.shape)) take.frames = [];
     if (take.frames.push(next) < FRAMES_PER_RECORDING) return;
-    addTake(take.frames, take.classId);
+    addCapture(take.frames, take.classId);
     setTake(null);
   });
   const record = () => setTake(take ? null : { classId: target.id, frames: [] });

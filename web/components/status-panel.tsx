@@ -52,7 +52,7 @@ function MemoryChart({ readings }: { readings: MemoryReport[] }): JSX.Element {
 
 function LiveKnobs(): JSX.Element {
   const { maxFps, maxBufferedFrames } = useStore(pacing);
-  // The readings of memory are also the beat at which the measures are shown.
+  // Each reading of memory renders this again, which also refreshes the measures.
   useStore(device, ({ memory }) => memory);
   const measures = liveMeasures();
   const delay = (spread?: Spread | null) => (spread ? milliseconds(spread.mean) : NO_FIGURE);

@@ -1,4 +1,4 @@
-// Shows the network a sample, a drawing, the camera or a photo, and shows the user what it makes of that.
+// Gives the network a sample, a drawing, a camera frame or a photo, and shows its prediction and its layers.
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { pacing, setProbe } from '../learning/live.js';

@@ -1,4 +1,4 @@
-// What is known about the device and the model's life on it: the choice of a back end, memory, profile and advice.
+// The state of the device and of the model on it: the choice of a back end, memory, profile and advice.
 import {
   capabilities,
   type Advice,
@@ -24,7 +24,7 @@ const MEMORY_READINGS = 120;
 export const device = new Store({
   capabilities: null as Capabilities | null,
   benchmarking: false,
-  /** For a training step. */
+  /** The choice of a back end for training. */
   choice: null as BackendChoice | null,
   backend: null as BackendName | null,
   threads: null as number | null,
@@ -121,7 +121,7 @@ async function readMemory(): Promise<void> {
 /** Times both back ends, and from then on keeps the facts current. */
 export async function watchDevice(): Promise<void> {
   void readMemory();
-  // A network that cannot be made says so under Build.
+  // If the network cannot be made, the Build panel already shows why.
   await benchmark().catch((error: unknown) => network.value.model && showError(error));
   device.set({ capabilities: await capabilities() });
 }

@@ -1,4 +1,4 @@
-// What the network takes each validation sample for, renewed at every checkpoint.
+// The network's prediction for each validation sample, computed again at every checkpoint.
 import { project } from '../project/current.js';
 import { architectureOf, shapeOf } from '../project/project.js';
 import { inPieces, listSamples, readSamples, splitSamples, type SampleRef } from '../samples/reading.js';

@@ -1,4 +1,4 @@
-// The live view: the prediction and the layers' insides for the image that the user is showing to the network.
+// The live view: the prediction, filters and feature maps for the image that the user has chosen.
 import { watchTraining, type Pacing, type TrainingFrame, type TrainingView } from 'convlet/live';
 import { project } from '../project/current.js';
 import { shapeOf } from '../project/project.js';
@@ -13,7 +13,7 @@ const MOST_LAYERS_AT_ONCE = 8;
 export const live = new Store({
   probe: null as Picture | null,
   frame: null as TrainingFrame | null,
-  /** Null for all. */
+  /** The one layer to show, or null for all. */
   layer: null as string | null,
 });
 
@@ -32,7 +32,7 @@ function applyPace(): void {
 }
 
 /** Slows the view down while none of the elements is on screen, until the returned function is called. */
-export function paceBySight(elements: Iterable<Element>): () => void {
+export function slowWhileUnseen(elements: Iterable<Element>): () => void {
   const seen = new Set<Element>();
   const see = (now: boolean) => {
     isSeen = now;

@@ -1,13 +1,13 @@
 // The model for the open project: made anew, or read from the checkpoint, whenever the architecture changes.
 import { load, sequential, type Layer, type LayerSummary, type Model, type ModelOptions, type Summary } from 'convlet';
-import { edit, project, shelf } from '../project/current.js';
+import { edit, project, projectStatus } from '../project/current.js';
 import { architectureOf, shapeOf, type Project } from '../project/project.js';
 import { messageOf, showError } from '../state/notices.js';
 import { Store } from '../state/store.js';
 import { BACKBONE } from './catalogue.js';
 
 export interface Problem {
-  /** The output layer is the one after the project's. Null if no layer is at fault. */
+  /** The index of the layer at fault, or null if none is. The output layer comes after the project's own. */
   layer: number | null;
   message: string;
 }
@@ -16,7 +16,7 @@ export const network = new Store({
   /** Null while it is being made, and if it cannot be. */
   model: null as Model | null,
   summary: null as Summary | null,
-  /** For the project's layers and the output layer, as far as they fit together. */
+  /** Summaries of the project's layers and the output layer, up to the first that does not fit. */
   rows: [] as LayerSummary[],
   problem: null as Problem | null,
   /** The run whose checkpoint the model was read from. */
@@ -31,7 +31,7 @@ export const engineOptions = new Store<Required<Pick<ModelOptions, 'backend' | '
 });
 
 let backbone: Model | undefined;
-/** Outlives `network.model`, since the engine stops when its last model goes. */
+/** The latest model that was made. It outlives `network.model`, since the engine stops when its last model goes. */
 let latest: Model | undefined;
 let building = Promise.resolve();
 let builds = 0;
@@ -112,7 +112,8 @@ export async function currentModel(): Promise<Model> {
 export async function loadBackbone(file?: File, onProgress?: (share: number) => void): Promise<void> {
   const { loadClassifier } = await import('convlet/tasks');
   const { model } = await loadClassifier(file ?? 'squeezenet', {
-    // Caffe's, for copies that are not known by their hash. Only its exports have the tensor that is cut at below.
+    // Caffe's preprocessing, for copies that are not known by their hash. Only exports from Caffe have the tensor
+    // `BACKBONE.cut`, which is checked below.
     preprocessing: { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' },
     precision: engineOptions.value.precision,
     onProgress: ({ loaded, total }) => onProgress?.(total ? loaded / total : 0),
@@ -134,4 +135,4 @@ export function resetWeights(): void {
 }
 
 project.subscribe(() => architectureOf(project.value) !== architecture && rebuild());
-shelf.subscribe((before) => before.opening !== shelf.value.opening && rebuild());
+projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && rebuild());

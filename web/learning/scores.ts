@@ -6,7 +6,7 @@ import type { Picture } from '../samples/images.js';
 /** The occlusion map has this many cells along each side. */
 export const MAP_CELLS = 8;
 
-/** Always the same, since the back ends are compared anew for each batch size. */
+/** The batch size of every run. It is fixed, since the back ends are compared anew for each batch size. */
 const RUN_SIZE = 8;
 
 export const bestOf = (scores: number[]): number => scores.indexOf(Math.max(...scores));
@@ -18,14 +18,14 @@ export function softmax(scores: number[]): number[] {
   return weights.map((weight) => weight / total);
 }
 
-/** The logits of each image in `data`, but for a constant. */
+/** The logits of each image in `data`. An image's logits may all be shifted by one constant. */
 export async function scoresOf(model: Model, data: Uint8Array, shape: Shape): Promise<number[][]> {
   const size = sizeOf(shape);
   const count = data.length / size;
   const [input] = model.inputs;
   const rows: number[][] = [];
   if (input.shape[0] !== null || model.preprocessing?.layout !== 'nhwc') {
-    // The backbone takes one image at a time, prepared in its own way.
+    // A model on the backbone takes one image at a time, with the backbone's preprocessing.
     for (let at = 0; at < count; at++) {
       const ranking = await model.classify({ data: data.subarray(at * size, (at + 1) * size), shape });
       rows.push(ranking.sort((a, b) => a.index - b.index).map(({ probability }) => Math.log(probability + 1e-30)));
@@ -40,14 +40,14 @@ export async function scoresOf(model: Model, data: Uint8Array, shape: Shape): Pr
     const [logits, classes] = [output.data as Float32Array, output.shape[1]];
     return Array.from({ length: RUN_SIZE }, (_, at) => [...logits.subarray(at * classes, (at + 1) * classes)]);
   }
-  // Asked for at once, they all fit between two stretches of training.
+  // Queued together, the runs interrupt training only once.
   const runs = Array.from({ length: Math.ceil(count / RUN_SIZE) }, (_, at) => runFrom(at * RUN_SIZE));
   return (await Promise.all(runs)).flat().slice(0, count);
 }
 
 /**
- * For each cell, row by row: how far the best class's lead falls when the cell and its rim are covered with the image's
- * median. The largest fall is 1, and a rise counts as 0.
+ * For each cell, row by row: how far the best class's lead falls when the cell and a margin around it are covered with
+ * the image's median. The largest fall is 1, and a rise counts as 0.
  */
 export async function occlusionMap(model: Model, { data, shape }: Picture, signal: AbortSignal): Promise<number[]> {
   const [height, width, channels] = shape;

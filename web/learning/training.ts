@@ -26,7 +26,7 @@ const MOST_POINTS_WITHIN_EPOCHS = 400;
 export const training = new Store({
   /** `'starting'` is from the click until the first report. */
   phase: 'idle' as 'idle' | 'starting' | 'training' | 'pausing',
-  /** That of the present model. */
+  /** The present model's run. */
   run: null as Run | null,
   progress: null as Progress | null,
   /** Where the latest step ran. */

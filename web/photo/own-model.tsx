@@ -1,4 +1,4 @@
-// Asks what a model's file does not say of itself.
+// Asks the user for the format and preprocessing of their own model, which its file does not state.
 import type { PreprocessingName } from 'convlet';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';

@@ -16,7 +16,7 @@ import {
 } from 'convlet/tasks';
 import { engineOptions } from '../learning/network.js';
 
-/** What the user tells of a model's file. */
+/** What the user states about their own model. */
 export interface ModelDescription {
   format?: string;
   preprocessing?: PreprocessingName;
@@ -29,7 +29,7 @@ export interface Tool {
   /** A model that must be downloaded, or the path of one that is served beside the page. */
   model: { pinned: PretrainedName } | { path: string };
   load(source: TaskSource, options: TaskOptions): Promise<Task<ResultImage | Detection[]>>;
-  /** Ends the name of the result's file. */
+  /** Appended to the name of the result's file. */
   suffix: string;
   /** The kinds of model that a user's own file may be. `needsPixels` if the kind has no usual preprocessing. */
   formats?: { format: MaskFormat | DetectorFormat; title: string; needsPixels?: boolean }[];

@@ -8,9 +8,9 @@ const TAB_KEY = 'convlet-project';
 
 export const project = new Store<Project>(fashionProject());
 
-export const shelf = new Store({
-  /** Rises whenever another project is opened. At 0 none is yet. */
-  opening: 0,
+export const projectStatus = new Store({
+  /** How many times a project has been opened. Readers watch it to notice a switch of project. */
+  openCount: 0,
   id: '',
   projects: [] as { id: string; name: string }[],
   saving: false,
@@ -22,7 +22,7 @@ let place: Place;
 let written: Project | null = null;
 let saving: Promise<void> | undefined;
 
-/** A tab returns to its own project after a reload, if it may keep notes. */
+/** Gets or sets this tab's project, to which it returns after a reload. Null if session storage is forbidden. */
 function tabProject(id?: string): string | null {
   try {
     if (id) sessionStorage.setItem(TAB_KEY, id);
@@ -39,7 +39,7 @@ function describeFailure(error: unknown): string {
 }
 
 async function saveUntilCurrent(): Promise<void> {
-  shelf.set({ saving: true });
+  projectStatus.set({ saving: true });
   try {
     while (written !== project.value) {
       const state = project.value;
@@ -51,13 +51,13 @@ async function saveUntilCurrent(): Promise<void> {
       }
       [place, written] = [next, state];
       tabProject(place.id);
-      shelf.set({ id: place.id, failure: null, projects: await listProjects() });
+      projectStatus.set({ id: place.id, failure: null, projects: await listProjects() });
     }
   } catch (error) {
-    shelf.set({ failure: describeFailure(error) });
+    projectStatus.set({ failure: describeFailure(error) });
   }
   saving = undefined;
-  shelf.set({ saving: false });
+  projectStatus.set({ saving: false });
 }
 
 export function edit(changes: Partial<Project>): void {
@@ -73,7 +73,7 @@ function show(next: Project, at: Place): void {
   tabProject(at.id);
   project.set(withoutDeleted(next));
   written = at.revision > 0 ? project.value : null;
-  shelf.set({ opening: shelf.value.opening + 1, id: at.id });
+  projectStatus.set({ openCount: projectStatus.value.openCount + 1, id: at.id });
 }
 
 async function finishSaving(): Promise<void> {
@@ -85,13 +85,13 @@ async function mayLeave(): Promise<boolean> {
   await finishSaving();
   const { batches, name } = project.value;
   return (
-    !shelf.value.failure || batches.length === 0 || confirm(`"${name}" could not be saved. Leave it all the same?`)
+    !projectStatus.value.failure || batches.length === 0 || confirm(`"${name}" could not be saved. Leave it all the same?`)
   );
 }
 
 export async function addProject(next: Project): Promise<void> {
   if (!(await mayLeave())) return;
-  const taken = new Set(shelf.value.projects.map(({ name }) => name));
+  const taken = new Set(projectStatus.value.projects.map(({ name }) => name));
   let { name } = next;
   for (let number = 2; taken.has(name); number++) name = `${next.name} ${number}`;
   show({ ...next, name }, { id: newId(), revision: 0 });
@@ -110,16 +110,16 @@ export async function openProject(id: string): Promise<void> {
 /** Opens this tab's project, or else the latest, or else the bundled one. */
 export async function openLatest(): Promise<void> {
   const projects = await listProjects().catch(() => []);
-  shelf.set({ projects });
+  projectStatus.set({ projects });
   const latest = projects.find(({ id }) => id === tabProject()) ?? projects.at(0);
-  const { opening } = shelf.value;
+  const { openCount } = projectStatus.value;
   if (latest) await openProject(latest.id).catch(showError);
-  if (shelf.value.opening === opening) await addProject(fashionProject());
+  if (projectStatus.value.openCount === openCount) await addProject(fashionProject());
 }
 
 export async function deleteOpenProject(): Promise<void> {
   await finishSaving();
   await deleteProject(place.id);
-  shelf.set({ failure: null });
+  projectStatus.set({ failure: null });
   await openLatest();
 }

@@ -1,4 +1,5 @@
-// Projects in IndexedDB. docs/page.md has the format. Each write is one transaction, so a killed tab leaves no half.
+// Projects in IndexedDB. docs/page.md has the format. Each write is one transaction, so a killed tab leaves no partial
+// write.
 import { openDB, type DBSchema, type IDBPDatabase, type IDBPTransaction } from 'idb';
 import { assemble, manifestOf, type Manifest } from './manifest.js';
 import { newId, type Project } from './project.js';
@@ -45,7 +46,7 @@ async function writing<T>(work: (transaction: Writing) => Promise<T>): Promise<T
     try {
       transaction.abort();
     } catch {
-      // It has aborted by itself.
+      // The transaction has already aborted.
     }
     throw transaction.error ?? error;
   }

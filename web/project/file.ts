@@ -10,7 +10,7 @@ const LONGEST_FIRST_LINE = 2 ** 22;
 
 type Part = [bytes: number, checksum: number];
 
-/** 32-bit FNV-1a. Each chunk is read in a task of its own, and is also handed to `keep`. */
+/** 32-bit FNV-1a. It reads in chunks, to keep the page responsive, and also hands each chunk to `keep`. */
 async function checksumOf(blob: Blob, keep?: (chunk: Blob) => void): Promise<number> {
   let hash = 0x811c9dc5 | 0;
   for (let start = 0; start < blob.size; start += CHUNK_BYTES) {
@@ -63,7 +63,7 @@ export async function readProjectFile(file: File): Promise<Project> {
     const [text, ...blobs] = await readParts(file, line[0].length, parseParts(line[2]));
     const manifest = JSON.parse(await text.text()) as Manifest;
     const project = assemble(manifest, blobs, blobs[manifest?.batches?.length]);
-    // The store takes batches of one id for the same, which a file cannot be trusted with.
+    // The store keys pixels by batch id, so an id from a file could clash with another project's.
     return { ...project, batches: project.batches.map((batch) => ({ ...batch, id: newId() })) };
   } catch (cause) {
     const reason = cause instanceof SyntaxError ? 'its table of contents cannot be read' : messageOf(cause);

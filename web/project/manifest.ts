@@ -26,16 +26,16 @@ export function manifestOf({ batches, checkpoint, ...rest }: Project): Manifest 
 const isSize = (size: number): boolean => Number.isInteger(size) && size > 0 && size <= LONGEST_SIDE;
 const isChannels = (count: unknown): boolean => count === 1 || count === 3;
 
-/** JSON.parse reads 1e999 as Infinity, which an export would write as null. */
+/** Whether `value` has the type of `usual`. Numbers must be finite: JSON.parse reads 1e999 as Infinity. */
 const isLike = (value: unknown, usual: unknown): boolean =>
   typeof usual === 'number' ? Number.isFinite(value) : typeof value === typeof usual;
 
-/** JSON makes null of a figure that is not finite. */
+/** Figures may be null, which is how JSON stores NaN and Infinity. */
 const isPoint = ({ position, loss, accuracy, validationLoss, validationAccuracy }: CurvePoint): boolean =>
   Number.isFinite(position) &&
   [loss, accuracy, validationLoss, validationAccuracy].every((figure) => typeof (figure ?? 0) === 'number');
 
-/** JSON.parse reads any depth, but neither the store nor an export could take it. */
+/** Limits nesting. JSON.parse reads any depth, but storing or exporting it would fail. */
 const isShallow = (value: unknown, levels = 16): boolean =>
   typeof value !== 'object' || (levels > 0 && Object.values(value ?? {}).every((item) => isShallow(item, levels - 1)));
 

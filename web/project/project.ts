@@ -12,9 +12,11 @@ export interface SampleClass {
 export interface Batch {
   id: string;
   shape: Shape;
-  /** For each sample. One whose class the project does not have is deleted. */
+  /** For each sample. An id that is not among the project's classes marks a deleted sample. */
   classIds: number[];
-  /** For each sample: whether it is held back for validation. Decided once, so that none is learnt and then scored. */
+  /**
+   * For each sample: whether it is held back for validation. It never changes, so no training sample is ever scored.
+   */
   held: boolean[];
   pixels: Blob;
 }
@@ -30,7 +32,7 @@ export interface Settings {
   jitter: boolean;
   flip: boolean;
   earlyStopping: boolean;
-  /** Of drawings. */
+  /** Whether drawings are centred. */
   centre: boolean;
   invert: boolean;
   /** The probability under which a prediction is "not sure". */
@@ -46,7 +48,7 @@ export interface CurvePoint {
   validationAccuracy?: number;
 }
 
-/** The life of one model. */
+/** The training history of one model, from its first weights on. */
 export interface Run {
   number: number;
   label: string;
@@ -57,7 +59,7 @@ export interface Run {
   restoredPosition?: number;
 }
 
-/** Of the weights that the run's model has now. */
+/** The validation accuracy of the weights that the run's model has now. */
 export function validationAccuracyOf({ curve, restoredPosition = Infinity }: Run): number | undefined {
   return curve.findLast(({ position, accuracy }) => accuracy !== undefined && position <= restoredPosition)
     ?.validationAccuracy;
@@ -90,7 +92,7 @@ export interface Project {
 
 export const DELETED = -1;
 
-/** Of the network's input and of a stored sample. A project with more does not open. */
+/** The limit on the network's input and on a stored sample, in pixels. A project that passes it does not open. */
 export const LONGEST_SIDE = 4096;
 
 export const newId = (): string => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);

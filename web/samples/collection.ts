@@ -1,5 +1,5 @@
 // Adds and deletes the open project's classes and samples, and undoes deletions.
-import { edit, project, shelf } from '../project/current.js';
+import { edit, project, projectStatus } from '../project/current.js';
 import { DELETED, newId, sizeOf, type Batch, type Shape } from '../project/project.js';
 import { createPace } from '../state/pace.js';
 import { Store } from '../state/store.js';
@@ -12,12 +12,12 @@ const BATCH_BYTES = 2 ** 20;
 const MOST_BATCH_SAMPLES = 256;
 
 export const deletions = new Store({ stack: [] as { what: string; restore: () => void }[] });
-shelf.subscribe((before) => before.opening !== shelf.value.opening && deletions.set({ stack: [] }));
+projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && deletions.set({ stack: [] }));
 
 export const samplesPerBatch = (shape: Shape): number =>
   Math.min(Math.ceil(BATCH_BYTES / sizeOf(shape)), MOST_BATCH_SAMPLES);
 
-/** `held` is for all, where the data has parts of its own. */
+/** `held` puts all samples in validation or all in training, for data that comes already split. */
 export async function toBatches(
   { data, shape }: Picture,
   classIds: number[],
@@ -36,8 +36,8 @@ export async function toBatches(
   return batches;
 }
 
-/** One drawing, or the frames of one recording. */
-export function addTake(pictures: Picture[], classId: number): void {
+/** Adds one drawing, or the frames of one recording, as one batch. */
+export function addCapture(pictures: Picture[], classId: number): void {
   const { batches } = project.value;
   const classIds = pictures.map(() => classId);
   const held = chooseHeld(batches, classIds, true);
@@ -45,7 +45,7 @@ export function addTake(pictures: Picture[], classId: number): void {
   edit({ batches: [...batches, { id: newId(), shape: pictures[0].shape, classIds, held, pixels }] });
 }
 
-/** Ids are never used twice, since deleted samples and checkpoints still name theirs. */
+/** Ids are never used twice, since deleted samples and checkpoints still refer to old ones. */
 const newClassId = (): number => 1000 + (crypto.getRandomValues(new Uint32Array(1))[0] >>> 2);
 
 function unusedName(stem: string, first: number): string {
@@ -60,7 +60,7 @@ export function addClass(): number {
   return id;
 }
 
-/** The ids of classes by name. Missing ones are made, and push out those that were never named or filled. */
+/** The ids of these classes. Missing ones are made, and then replace the empty classes that have default names. */
 export function classesNamed(names: readonly string[]): number[] {
   const { classes, batches } = project.value;
   const known = new Map(classes.map(({ name, id }) => [name, id]));

@@ -1,5 +1,5 @@
 // Fills a project with the subset of Fashion-MNIST that is served beside the page.
-import { edit, project, shelf } from '../project/current.js';
+import { edit, project, projectStatus } from '../project/current.js';
 import type { Batch } from '../project/project.js';
 import { toBatches } from './collection.js';
 import type { Picture } from './images.js';
@@ -21,9 +21,9 @@ async function fetchPart(name: string, held: boolean): Promise<Batch[]> {
 /** A failed load is forgotten, so that the next call tries again. */
 export async function ensureBundledData(): Promise<void> {
   if (!project.value.awaitsBundledData) return;
-  const { opening } = shelf.value;
+  const { openCount } = projectStatus.value;
   loading ??= Promise.all([fetchPart('train', false), fetchPart('t10k', true)]).finally(() => (loading = undefined));
   const parts = await loading;
-  if (opening !== shelf.value.opening || !project.value.awaitsBundledData) return;
+  if (openCount !== projectStatus.value.openCount || !project.value.awaitsBundledData) return;
   edit({ awaitsBundledData: false, batches: [...parts.flat(), ...project.value.batches] });
 }

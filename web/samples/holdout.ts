@@ -4,7 +4,7 @@ import type { Batch } from '../project/project.js';
 const HELD_SHARE = 0.2;
 const FEWEST_LEARNT = 3;
 
-/** The frames of a recording are nearly alike, so they go to one side together. They all have one class. */
+/** The frames of a recording are nearly alike, so all or none of them are held back. They all have one class. */
 export function chooseHeld(batches: readonly Batch[], classIds: readonly number[], isRecording: boolean): boolean[] {
   const tallies = new Map(classIds.map((id) => [id, { learnt: 0, held: 0 }]));
   for (const batch of batches) {

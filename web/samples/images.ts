@@ -69,7 +69,7 @@ export function fromFrame(frame: ImageBitmap, shape: Shape): Picture {
 export interface Drawing {
   /** Square, dark on white. */
   canvas: HTMLCanvasElement;
-  /** Around the ink. */
+  /** The bounding box of the ink. */
   box: { left: number; top: number; right: number; bottom: number };
 }
 

@@ -10,25 +10,25 @@ import type { Picture } from './images.js';
 const IMAGE_NAME = /\.(a?png|p?jpe?g|jpe|jf?if|pjp|webp|gif|bmp|avif|hei[cf]|hif|svg|tiff?)$/i;
 const DATA_SET_NAME = /\.(zip|gz|bin|np[yz]|[ct]sv)$|idx\d/i;
 const FLOATS_AT_ONCE = 2 ** 18;
-/** The readers want every image in the folder of a class. */
+/** `readData` wants every image in the folder of a class, so loose images are put in a folder of this name. */
 const STAND_IN = 'photos';
 
 const isImage = ({ name, type }: File): boolean => IMAGE_NAME.test(name) || type.startsWith('image/');
 
 const folderOf = ({ name, webkitRelativePath }: File): string => (webkitRelativePath || name).replace(/[^/]*$/, '');
 
-/** Images in at most one folder, with whatever lies among them but a data set. */
+/** Whether these are images from one folder. Other files may lie among them, unless they look like a data set. */
 function areLooseImages(files: File[]): boolean {
   const folder = folderOf(files[0]);
   const isLoose = (file: File) => folderOf(file) === folder && (isImage(file) || !DATA_SET_NAME.test(file.name));
   return folder.split('/').length <= 2 && files.some(isImage) && files.every(isLoose);
 }
 
-/** The number keeps images of one name apart. Other files keep the names by which the readers know to ignore them. */
+/** `number` keeps images of equal names apart. Other files keep their names, by which `readData` ignores them. */
 const inStandInFolder = (file: File, number = 0): File =>
   new File([file], `${STAND_IN}/${isImage(file) ? `${number} ` : ''}${file.name.split('/').at(-1)}`);
 
-/** Floats are stretched from their own range, with 0 and 1 inside it, to that of bytes. */
+/** Maps floats linearly to 0..255, from their own range widened to include 0 and 1. */
 async function toBytes({ data }: Tensor): Promise<Picture['data']> {
   if (data instanceof Uint8Array) return data as Picture['data'];
   const [values, bytes, pace] = [data as Float32Array, new Uint8Array(data.length), createPace()];
@@ -47,7 +47,10 @@ async function toBytes({ data }: Tensor): Promise<Picture['data']> {
 
 const isAboutData = (error: unknown): boolean => error instanceof ConvletError && error.code === 'INVALID_DATA';
 
-/** Images come a batch at a time, at the network's size. Tables come whole, at their own if a project can hold it. */
+/**
+ * Image files come a batch at a time, resized to `shape`. Arrays and tables come whole, and keep their own size unless
+ * that is too large for a project.
+ */
 async function* pieces(files: File[], shape: Shape, options: ReadDataOptions): AsyncIterable<LabelledData> {
   const stream = await streamData(files, { ...options, shape, pieceSize: samplesPerBatch(shape) }).catch(
     (error: unknown) => {

@@ -4,10 +4,13 @@ import { sizeOf, type Batch, type Project, type Shape } from '../project/project
 import { createPace } from '../state/pace.js';
 import { toShape, type Picture } from './images.js';
 
-/** More than this is never on the heap at once, but is read batch by batch in every epoch. */
+/** A larger data set is not loaded whole, but read piece by piece in every epoch. */
 const MOST_BYTES_AT_ONCE = 2 ** 25;
 const PIECE_BYTES = 2 ** 20;
-/** Training shuffles within windows of 16 MB or 2,048 samples at the least, and each needs its share of every class. */
+/**
+ * These limit a run of neighbouring samples that stays together. `fit` shuffles only within chunks of at least 16 MB or
+ * 2,048 samples, and runs must be short enough for each chunk to get its share of every class.
+ */
 const RUN_BYTES = 2 ** 17;
 const RUN_SAMPLES_TIMES_CLASSES = 256;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
@@ -67,7 +70,7 @@ export async function readSamples(samples: SampleRef[], shape: Shape, signal?: A
   return result;
 }
 
-/** Runs of neighbours, of about a megabyte each. */
+/** Cuts the list into consecutive pieces of about a megabyte. */
 export function inPieces(samples: SampleRef[], shape: Shape): SampleRef[][] {
   const step = Math.min(Math.ceil(PIECE_BYTES / sizeOf(shape)), 256);
   return Array.from({ length: Math.ceil(samples.length / step) }, (_, at) => samples.slice(at * step, (at + 1) * step));

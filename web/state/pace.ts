@@ -3,7 +3,7 @@
 const SLICE_MS = 8;
 
 /** Unlike a timer, a message is not slowed down in a background tab. */
-function nextTask(): Promise<void> {
+function yieldToEventLoop(): Promise<void> {
   const { port1, port2 } = new MessageChannel();
   return new Promise((resolve) => {
     port1.onmessage = () => resolve(port1.close());
@@ -11,12 +11,12 @@ function nextTask(): Promise<void> {
   });
 }
 
-/** Await the result in each round: it lets other tasks run when the slice is used up, and throws once aborted. */
+/** Await the returned function in each round of a loop. It yields to the event loop every 8 ms, and throws on abort. */
 export function createPace(signal?: AbortSignal): () => Promise<void> {
   let start = performance.now();
   return async () => {
     if (performance.now() - start > SLICE_MS) {
-      await nextTask();
+      await yieldToEventLoop();
       start = performance.now();
     }
     signal?.throwIfAborted();

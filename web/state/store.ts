@@ -12,7 +12,7 @@ export class Store<T extends object> {
     for (const listener of [...this.#listeners]) listener(before);
   }
 
-  /** Returns what ends the subscription. */
+  /** Returns a function that unsubscribes. */
   subscribe(listener: (before: T) => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);

@@ -36,8 +36,8 @@ class CastKernel final : public Kernel {
     return i;
   }
 
-  // Returns the position after the last whole vector, or of the first that 32 bits cannot hold. A float that is cast to
-  // Bool is already 0 or 1.
+  // Converts whole vectors, and returns where it stopped: at the remainder, or at the first vector with a float that an
+  // int32 cannot hold. A float that is cast to Bool is already 0 or 1.
   int narrow_floats(int i, int end) const {
     auto* to = reinterpret_cast<uint8_t*>(*output_);
     for (const float* from = *input_; i + 4 <= end; i += 4) {

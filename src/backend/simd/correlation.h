@@ -33,7 +33,8 @@ class CorrelationMethod {
   virtual ~CorrelationMethod() = default;
   // Rearranges the filter into packed_size floats. Uses no scratch.
   virtual void pack(const float* filter, float* packed, const Executor& executor) const = 0;
-  // Applies the epilogue's BiasAndClamp. If `whole_pixels`, then `with_rest` also has the rest applied to each block.
+  // Also applies the epilogue's BiasAndClamp. `with_rest`, which needs `whole_pixels`, applies the rest of the epilogue
+  // to each block too.
   virtual void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
                    const Executor& executor) const = 0;
 
@@ -41,7 +42,7 @@ class CorrelationMethod {
   int64_t local_size = 0;
   // Each task computes all the channels of its pixels.
   bool whole_pixels = true;
-  // A run may also read the filter as the node has it.
+  // Whether a run may also read the unpacked filter.
   bool reads_weights = false;
 };
 

@@ -7,7 +7,7 @@
 namespace convlet::simd {
 namespace {
 
-// A dozen registers of the usual length fill half of a 32 KB L1.
+// A dozen of the interpreter's registers, at this many floats each, fill half of a 32 KB L1.
 constexpr int kUsualBlock = 384;
 constexpr int kLongestBlock = 1024;
 

@@ -45,8 +45,8 @@ class Interpreter {
   };
 
  private:
-  // How often a value changes: never, with the position within a period, or with the position. A Merged one is
-  // never held, as its only user computes it on the way.
+  // How often a value changes: never, with the position within a period, or with the position. A Merged value is never
+  // stored, because its only user's loop computes it too.
   enum class Variation : uint8_t { Uniform, Periodic, Varying, Merged };
 
   // An input's walk through the domain, last axis first, with neighbouring axes merged where they can be.

@@ -36,8 +36,8 @@ void power(const Loop& loop) {
   }
 }
 
-// The sigmoid, or x times it, which fills whole networks. One vector's chain of dependent steps is so long that it
-// leaves the processor idle, and has more constants than there are registers. So it is cut into two loops.
+// The sigmoid, or x times it (swish), which some networks use in every layer. As one loop, its long chain of dependent
+// steps would leave the processor idle, and its constants would not fit in the registers. So it is two loops.
 template <bool kTimesInput>
 void logistic(const Loop& loop) {
   constexpr int kPart = 8 * kStride;

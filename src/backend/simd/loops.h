@@ -21,8 +21,8 @@ using LoopFunction = void (*)(const Loop&);
 
 LoopFunction loop_of(Scalar op);
 
-// One loop for two instructions, or null. The first's result is the second's operand at `position`, and the first's
-// operands lead. It saves a pass over the block, and rounds as they do.
+// One loop that does two instructions, or null if there is none. The first instruction's result is the second's operand
+// at `position`. The loop takes the first one's operands first, and rounds as the two separate loops would.
 LoopFunction loop_of_pair(Scalar first, Scalar second, int position);
 
 // x * sigmoid(x)

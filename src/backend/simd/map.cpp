@@ -10,7 +10,8 @@ class MapKernel final : public Kernel {
   MapKernel(const op::Map& op, const Operands& operands)
       : interpreter_(op.expression, op.shape, operands.in), count_(element_count(op.shape)) {
     for (const Operand& output : operands.out) outputs_.push_back(output.address);
-    // Longer expressions are worth sharing sooner; large tensors take long tasks, to repeat less set-up.
+    // A long expression is worth splitting among threads at a smaller size. Large tensors get long tasks, which repeat
+    // less set-up.
     const int shortest = op.expression.code.size() > 12 ? kTaskFloats / 2 : kTaskFloats;
     grain_ = even_part(count_, std::max(shortest, count_ / 64), interpreter_.block());
     local_size = interpreter_.local_size();

@@ -26,8 +26,8 @@ void gather_floats(float* to, const float* from, int step, int count) {
   for (int i = 0; i < count; ++i) to[i] = from[i * step];
 }
 
-// Fills a dense output from an input that is walked with any strides. Two axes make up a plane, which is cut into
-// rectangles; the others are counted through.
+// Fills a dense output from an input that has any strides. Two axes make up a plane, which is cut into rectangles, and
+// the other axes number the planes.
 class StridedCopyKernel final : public Kernel {
  public:
   StridedCopyKernel(const Operands& operands, int origin, const std::vector<int>& strides)

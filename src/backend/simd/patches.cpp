@@ -5,7 +5,7 @@
 namespace convlet::simd {
 namespace {
 
-// A patch this large is cut down, whatever that costs in short tiles.
+// A larger patch is cut down, even if that leaves the micro-kernels short tiles.
 constexpr int kLargestPatch = 1 << 17;
 
 // A stride or dilation that is never used may be any size, and would overflow an offset.
@@ -28,7 +28,7 @@ void PixelGrid::list(const PixelBlock& block, int* offsets) const {
 int block_pixels(int total_pixels, int inputs, int outputs, int64_t products) {
   // The input of a block should stay in L1 beside a panel, and its output in L2.
   const int cached = std::min({4096 / inputs, 32768 / outputs, 1024});
-  // Sixteen blocks let threads balance, if each is still worth a task.
+  // Sixteen blocks let threads balance their load, as long as each block has enough work for a task.
   const int shared = std::max<int>(total_pixels / 16, 16 * kTaskFloats / std::max<int64_t>(products, 1));
   // Below this, loading the panels would cost too much for each pixel.
   constexpr int kFewest = 64;

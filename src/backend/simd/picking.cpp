@@ -25,7 +25,7 @@ class PickingKernel final : public Kernel {
   }
 
   void run(const Executor& executor) override {
-    // Here, because a task on another thread cannot fail.
+    // Indices are checked before the parallel loop, because its tasks must not throw.
     for (int i = 0; has_indices_ && i < count_; ++i)
       require_gather_index(index(i), inputs_[1].type, length(inputs_[0]));
     executor.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {

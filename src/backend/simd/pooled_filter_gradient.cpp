@@ -147,7 +147,7 @@ KernelPtr make_narrow_filter_gradient(const Window& window, const Operands& oper
   return std::make_unique<PooledFilterGradientKernel>(window, each_pixel, false, operands);
 }
 
-// With less work for each pixel than is asked here, listing the pixels costs more than it saves.
+// Below these thresholds, listing the pixels costs more than it saves.
 bool suits_window_sums(const op::ConvFilterGradient& op, int inputs) {
   const auto& [y, x] = op.window;
   return op.groups == 1 && y.dilation == 1 && x.dilation == 1 && y.stride <= y.size && x.stride <= x.size &&

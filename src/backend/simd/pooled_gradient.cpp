@@ -42,7 +42,7 @@ constexpr auto sum_table(std::integer_sequence<int, kIndex...> /*units*/) {
 
 }  // namespace
 
-// With less work for each winner than is asked here, listing the winners costs more than it saves.
+// Below these thresholds on the work for each winner, listing the winners costs more than it saves.
 bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
   if (!separates(pool.y) || !separates(pool.x)) return false;
   if (const auto* op = std::get_if<op::ConvFilterGradient>(&gradient.op)) {

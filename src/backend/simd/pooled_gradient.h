@@ -16,7 +16,7 @@ KernelPtr make_pooled_input_gradient(const op::ConvInputGradient& op, const Wind
 // A pool's winners as bytes, which the kernels scan far faster than floats. They are packed into shared scratch.
 class WinnerBytes {
  public:
-  // A byte is the winning tap, or this where dy is zero.
+  // Each byte is the number of the winning tap, or kNoWinner where dy is zero.
   static constexpr uint8_t kNoWinner = 255;
 
   WinnerBytes(const Operand& dy, const Operand& winners)
@@ -42,8 +42,8 @@ struct SparseTerm {
 inline constexpr int kUnit = 8;
 inline constexpr int kMostUnits = 6;
 
-// Adds the terms in [begin, end) to `sums`. Unit u lies at base + units[u]. Of adjacent units, only the first's is
-// read.
+// Adds the terms in [begin, end) to `sums`. Unit u lies at base + units[u]. The variant for adjacent units reads only
+// units[0].
 using SparseSum = void (*)(const SparseTerm* begin, const SparseTerm* end, const float* base, const int* units,
                            float* sums);
 SparseSum sparse_sum(int unit_count, bool adjacent);

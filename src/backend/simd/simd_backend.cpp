@@ -33,7 +33,7 @@ class HostBuffer : public Buffer {
   }
 
   virtual float* data() = 0;
-  // The floats whose room it takes.
+  // The buffer's size in floats, rounded up.
   int size() const { return static_cast<int>(divide_up(byte_count_, sizeof(float))); }
 
  private:
@@ -225,7 +225,7 @@ class SimdProgram final : public Program {
   }
 
   void poison_tensors() {
-    // Each gap runs up to the nearest input that lies ahead.
+    // Poisons the gaps between the inputs. Each gap runs up to the next input.
     for (float* gap = arena_; gap < arena_ + arena_size_;) {
       float* end = arena_ + arena_size_;
       int skipped = 0;

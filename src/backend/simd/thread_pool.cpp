@@ -36,8 +36,8 @@ constexpr int kMaxThreads = 64;
 constexpr int kSpins = 1 << 19;
 constexpr int kMaxTasks = (1 << 24) - 1;
 
-// The tasks in [next, end) that nobody has taken. One word also says who may take them, so that a worker that was
-// descheduled during an earlier loop cannot join one that has no scratch memory for it.
+// The tasks in [next, end) that no thread has taken. The same atomic word says how many threads may take them, so that
+// a worker that was descheduled during an earlier loop cannot join a loop that has no scratch memory for it.
 struct TaskRange {
   uint64_t next : 24;
   uint64_t end : 24;

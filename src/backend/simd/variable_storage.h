@@ -45,7 +45,7 @@ class VariableStorage {
 
   void expect_updates(bool in_place) { needs_spare_ = needs_spare_ || !in_place; }
 
-  // What updates have yet to allocate.
+  // The bytes that updates would still have to allocate.
   int64_t missing_bytes() const {
     const int copies = (own_.empty() ? 1 : 0) + (needs_spare_ && spare_.empty() ? 1 : 0);
     return int64_t{copies} * size_ * static_cast<int64_t>(sizeof(float));

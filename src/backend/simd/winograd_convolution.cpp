@@ -19,9 +19,9 @@ constexpr int kMostTiles = 48;
 // Output channels that are multiplied and transformed back together.
 constexpr int kMostColumns = 64;
 
-// Products whose magnitudes sum to less than this come from inputs of at most a few thousand.
+// A tile is searched for outliers only if size_of_products reaches this. Less implies inputs of at most a few thousand.
 constexpr float kLargeProducts = 0x1p17F;
-// A window whose values are all this many times smaller than its tile's largest would keep half of a float's digits.
+// A window whose values are all this many times smaller than its tile's largest would lose half of a float's digits.
 constexpr float kOutlierRatio = 0x1p12F;
 
 // Sums the magnitudes of a tile's products in four channels. Each channel depends on every input, so four are enough.
@@ -120,7 +120,7 @@ class WinogradMethod final : public CorrelationMethod {
 
  private:
   // Inputs and filters are laid out point by point and products tile by tile, so that each is read in order.
-  // From one point, or tile, to the next. The extra line keeps them in different sets of the cache.
+  // These are the steps from one point, or tile, to the next. An extra cache line keeps them in different cache sets.
   int input_step() const { return task_tiles_ * round_up(problem_.inputs, 4) + 16; }
   int output_pitch() const { return kWinogradPoints * columns_ + 16; }
   int point_step() const { return round_up(problem_.outputs, kPanel) * problem_.inputs + 16; }

@@ -57,7 +57,7 @@ class WinogradFilterGradientKernel final : public Kernel {
   }
 
  private:
-  // From one point to the next. The extra line keeps them in different sets of the cache.
+  // The step from one point to the next. An extra cache line keeps the points in different cache sets.
   int input_step() const { return block_ * round_up(rows_, kPanel) + 16; }
   int gradient_step() const { return block_ * round_up(columns_, kPanel) + 16; }
   int sum_step() const { return rows_ * columns_ + 16; }

@@ -28,7 +28,8 @@ class WinogradTiling {
   int count() const { return batch_ * static_cast<int>(tops_.size() * lefts_.size()); }
   int taps() const { return window_.x.size; }
 
-  // The outputs of the tiles from `tile` to the end of their row or to `end`, past which it moves. Not with dilation.
+  // The output pixels of the tiles from `tile` to the end of their row, or to `end`. Advances `tile` past them. Needs a
+  // window without dilation.
   PixelBlock take_strip(int& tile, int end) const;
 
   // Pixels past an edge get the address `outside`.
@@ -52,7 +53,7 @@ class WinogradTiling {
 // B x B', with the channels in panels that are `panel_step` apart. At kPanel they are all adjacent.
 // The last vector is stored whole.
 void transform_input(const TilePixels& pixels, int channels, float* points, int step, int panel_step);
-// Em' points Em, finished.
+// Em' points Em, and then the bias and clamp.
 void transform_output(int taps, const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
                       const TilePixels& pixels);
 // Em dy Em', with the channels in panels that are `panel_step` apart.

@@ -20,10 +20,10 @@ class Context {
   // Fails with BACKEND_UNAVAILABLE.
   explicit Context(bool low_power);
 
-  // A lost context lives on beside its successor until its last back end is gone, so every use starts with one of
-  // these.
+  // A lost context lives on beside its successor until its last back end is gone, so every use starts with
+  // make_current() or enter().
   void make_current() const noexcept;
-  // Also fails with CONTEXT_LOST.
+  // As make_current(), but fails with CONTEXT_LOST if the context is lost.
   void enter() const;
 
   bool lost() const;

@@ -18,8 +18,9 @@ struct Axis {
   std::vector<int> steps;  // in rows, for each operand
 };
 
-// The axes of the domain's rows, innermost first, with neighbours merged where every operand allows. The first axis
-// always stays apart: it may be the batch, and whether that is 1 must not change their number.
+// The axes of the domain's rows, innermost first, with neighbours merged where every operand allows. The tensor's first
+// axis is never merged: it may be the batch, and a batch of 1 must not change the number of axes, and with it the
+// shader.
 std::vector<Axis> row_axes(const Shape& domain, const std::vector<Shape>& operands) {
   std::vector<std::vector<int>> strides;
   strides.reserve(operands.size());
@@ -52,7 +53,7 @@ void set_broadcasts(RenderPass& pass, const Shape& domain, const std::vector<Sha
   for (const Axis& axis : axes) sizes.push_back(axis.size);
   int vectors = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
-    // By rank, since a size of 1 may be the batch's.
+    // Judged by rank and not by size, since an axis of size 1 may be the batch.
     if (rank(operands[i]) <= 1) vectors |= 1 << i;
     for (const Axis& axis : axes) steps.push_back(axis.steps[i]);
     steps.push_back(matrix_of(operands[i]).channels > 1 ? 1 : 0);

@@ -1,4 +1,4 @@
-// Passes for element-wise expressions, reductions, matrix products and random numbers.
+// Render passes for element-wise expressions, reductions, matrix products and random numbers.
 #include <bit>
 
 #include "backend/webgl/lowering.h"
@@ -19,8 +19,8 @@ RenderPass map_pass(const std::optional<PartialResults>& partials, Matrix result
 }
 
 void lower_op(Lowering& lowering, const Node& node, const op::Map& op) {
-  // An optimiser's update combines its gradient's chunks itself. Other maps do not, since whether they have the shape
-  // of their operand may depend on the batch size.
+  // An optimiser's update adds up its gradient's chunks itself. Other maps do not: whether their shape equals their
+  // operand's may depend on the batch size, and the shader must not.
   std::optional<PartialResults> partials;
   int product = -1;
   if (std::ranges::any_of(node.outputs, [&](ValueId value) { return lowering.is_update(value); })) {

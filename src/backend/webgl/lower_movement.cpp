@@ -1,4 +1,4 @@
-// Passes that move elements: reshapes, transposes, slices, concatenation and resampling.
+// Render passes that move elements: reshapes, transposes, slices, concatenation and resampling.
 #include "backend/webgl/lowering.h"
 
 namespace convlet::webgl {

@@ -1,4 +1,4 @@
-// Passes for convolution, max pooling and their gradients.
+// Render passes for convolution, max pooling and their gradients.
 #include "backend/webgl/lowering.h"
 
 namespace convlet::webgl {
@@ -9,7 +9,7 @@ enum class ConvForm : uint8_t { Blocks, Depthwise, Scattered, Sliding };
 
 // Wider filter rows would hold more image texels than a GPU has registers for.
 constexpr int kMaxSharedTaps = 7;
-// Pixels by which a chunk of a filter gradient may grow, which keeps it within kMaxIterations.
+// A filter gradient's chunks are rounded up to whole lines only up to this length, to stay within kMaxIterations.
 constexpr int kLongestLine = 1024;
 
 // The channels of one group.
@@ -121,7 +121,7 @@ void add_pooled_gradient(Lowering& lowering, const Node& node, Window window, co
 
 }  // namespace
 
-// A filter gradient with a single input channel is better served by sliding.
+// A filter gradient with a single input channel is faster in the form ConvForm::Sliding.
 bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
   const auto* conv = std::get_if<op::ConvFilterGradient>(&gradient.op);
   return conv != nullptr && conv->groups == 1 && graph.shape(gradient.inputs[0])[3] > 1 && pool.y.dilation == 1 &&
@@ -129,7 +129,7 @@ bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& 
 }
 
 int64_t window_iterations(const Graph& graph, const Node& node) {
-  // Each loop may count once more than it runs.
+  // A driver may count one iteration more for each loop than the loop runs.
   if (const auto* conv = std::get_if<op::Conv>(&node.op)) {
     const Grouping group(graph.shape(node.inputs[1]), conv->groups);
     return tap_count(conv->window) * (group.units(group.inputs) + 2);
@@ -169,7 +169,7 @@ void lower_op(Lowering& lowering, const Node& node, const op::ConvFilterGradient
   const Matrix filter = matrix_of(lowering.shape(node.outputs[0]));
   const Grouping group(lowering.shape(node.outputs[0]), op.groups);
   const WindowAxis& x = op.window.x;
-  // Sliding starts afresh on every line, which short lines would not repay.
+  // The sliding form refills its register at the start of every line, so it pays only on long lines.
   const bool slides = group.form == ConvForm::Blocks && group.inputs == 1 && x.stride == 1 && x.dilation == 1 &&
                       x.output >= kMaxTargets;
   const bool in_blocks = group.form == ConvForm::Blocks;

@@ -154,7 +154,7 @@ void Lowering::alias(ValueId from, ValueId to) {
 void Lowering::lower_reshape(ValueId from, ValueId to) {
   const Matrix before = matrix_of(shape(from));
   const Matrix after = matrix_of(shape(to));
-  // A vector's length may be the batch size, which would then decide whether there is anything to copy.
+  // A vector's length may be the batch size. Another batch size may then need a copy, so its shader is compiled now.
   const bool has_vector = rank(shape(from)) < 2 || rank(shape(to)) < 2;
   if (has_vector) precompile(reshape_pass({}, {}, false));
   if (before == after) return alias(from, to);
@@ -163,7 +163,7 @@ void Lowering::lower_reshape(ValueId from, ValueId to) {
   if (whole && storage(source).planes == 1) {
     render_plan_.storages[source.storage].flat = true;
     tensors_[to] = {source.storage, after};
-    // With other sizes the source may be partial sums in several planes.
+    // At another batch size the source may be partial sums in several planes, which need a copy.
     if (!has_vector && graph_.made_by<op::MatMul>(from)) precompile(reshape_pass({}, {}, true));
   } else {
     add(reshape_pass(source, write(to), whole && !has_vector));

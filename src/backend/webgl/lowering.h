@@ -1,4 +1,4 @@
-// The state of lower(), shared by the files that turn each family of primitives into passes.
+// The state of lower(), shared by the files that turn each family of primitives into render passes.
 #pragma once
 
 #include <optional>
@@ -32,8 +32,9 @@ class Lowering {
   // As it is stored: a Uint32 is its four bytes.
   const Shape& shape(ValueId value) const;
   int targets() const { return std::min(limits_.targets, kLanes); }
-  // For convolutions. Eight save a third of the fetches, but halve the fragments and double the shader. That suits
-  // training, which has batches to fill a GPU, and images that are large enough to fill it alone.
+  // How many render targets a convolution uses. Eight save a third of the fetches over four, but halve the fragments
+  // and double the shader. That suits training, which has batches to fill a GPU, and images that are large enough to
+  // fill it alone.
   int wide_targets(const Shape& images) const;
   const Storage& storage(StoredTensor tensor) const { return render_plan_.storages[tensor.storage]; }
   bool is_update(ValueId value) const { return updated_[value] >= 0; }

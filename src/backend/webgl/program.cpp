@@ -89,7 +89,7 @@ void ShaderProgram::run(std::span<NodeCost> costs) {
     if (variables_[i]) views_[i] = is_next(i) ? variables_[i]->next() : variables_[i]->current();
   }
   if (costs.empty()) {
-    for (PassRunner& runner : runners_) runner.run(views_);
+    for (RenderPassRunner& runner : runners_) runner.run(views_);
   } else {
     run_timed(costs);
   }
@@ -101,7 +101,7 @@ void ShaderProgram::run(std::span<NodeCost> costs) {
 }
 
 void ShaderProgram::release_working_memory() {
-  for (PassRunner& runner : runners_) runner.forget_targets();
+  for (RenderPassRunner& runner : runners_) runner.forget_targets();
   working_.clear();
   poisoned_ = false;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/webgl/pass_runner.h"
+#include "backend/webgl/render_pass_runner.h"
 #include "backend/webgl/texture_pool.h"
 #include "backend/webgl/variable.h"
 
@@ -70,7 +70,7 @@ class ShaderProgram final : public Program {
   bool poisoned_ = false;
   // By pass:
   std::vector<Shader*> shaders_;
-  std::vector<PassRunner> runners_;  // empty until the shaders are finished
+  std::vector<RenderPassRunner> runners_;  // empty until the shaders are finished
 };
 
 }  // namespace convlet::webgl

@@ -37,8 +37,8 @@ void TextureReadback::start(const TextureView& view, bool as_bytes) {
   glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer_.get());
   // A new store each time: Chromium warns on the console whenever one is read into twice.
   glBufferData(GL_PIXEL_PACK_BUFFER, static_cast<GLsizeiptr>(bytes), nullptr, GL_STREAM_READ);
-  // The check waits for the device, which the reads within a step must not. If one of those did fail, its serial
-  // number would not arrive.
+  // The check waits for the device, so the small reads within a step skip it. A failed allocation among those still
+  // shows, because its serial number does not arrive.
   if (bytes > proven_bytes_ && bytes > kReadBandTexels * kTexelBytes) check_allocation(context_, bytes);
   proven_bytes_ = std::max(proven_bytes_, bytes);
   ++serial_;

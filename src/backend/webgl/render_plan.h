@@ -21,7 +21,7 @@ struct Storage {
   Matrix matrix;
   TexelFormat format = TexelFormat::Float;
   int planes = 1;
-  // It must keep its one plane: it is a filter, or is also read with rows of another length.
+  // Whether it must have a single plane: because it is a filter, or is also read with rows of another length.
   bool flat = false;
   // Its texture must be no larger than it needs, because all the targets of a pass must be of one size.
   bool exact = false;

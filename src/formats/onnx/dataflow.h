@@ -11,7 +11,7 @@
 
 namespace convlet::onnx {
 
-// The node behind each tensor. The model must outlive this.
+// Finds the node that makes each tensor. The model must outlive this.
 class Producers {
  public:
   explicit Producers(const Model& model);

@@ -69,7 +69,8 @@ bool is_vector(const Shape& shape) {
 }
 
 bool is_formula_table(const Tensor& tensor) {
-  // A table that started as zeros or ones has few distinct values after its first steps too, but they lie close.
+  // Weights that started as zeros or ones also have few distinct values after a few steps, but those lie close
+  // together. A table from a formula spans at least this.
   constexpr float kLeastSpread = 0.5F;
   if (is_vector(tensor.shape)) return false;
   const std::vector<float> values = tensor.floats();

@@ -16,7 +16,7 @@ Array to_array(const Tensor& tensor) {
   return {.shape = tensor.shape, .type = tensor.type, .integers = tensor.integers()};
 }
 
-// The work that flop_count leaves out, and that the sizes of the tensors do not bound.
+// The steps of a max pool or a resampling. flop_count leaves these out, and they can far exceed the tensors' sizes.
 double gathering_steps(const Op& op, const Shape& output) {
   const double count = element_count(output);
   if (const auto* pool = std::get_if<op::MaxPool>(&op)) return count * pool->window.y.size * pool->window.x.size;

@@ -22,7 +22,7 @@ class Lowering {
     }
   }
 
-  // Stored tensors are taken up when they are first used.
+  // A stored tensor becomes an operand when it is first used.
   Operand& operand(const std::string& name) {
     if (const auto found = result_.tensors.find(name); found != result_.tensors.end()) return found->second;
     const auto stored = initializers_.find(name);

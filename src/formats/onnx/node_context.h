@@ -60,7 +60,7 @@ class NodeContext {
   std::vector<float> numbers(const char* name, int input = -1);
   // The attribute "axis", counted from the first of `rank` axes.
   int axis(int rank, int fallback);
-  // For attributes that cannot change the result in the case at hand; each call says why.
+  // Marks an attribute as read, where it cannot change the result. Each call says why.
   void dismiss(const char* name) { find(name); }
 
   int output_count() const { return static_cast<int>(node_.outputs.size()); }

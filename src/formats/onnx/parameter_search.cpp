@@ -54,7 +54,7 @@ class ParameterSearch {
     varying_ = find_descendants(model, std::move(varying_));
   }
 
-  // False if the only kernels are those of layers that Convlet wrote.
+  // Finds the weights that an operator marks as such, like a Conv's kernel. Returns whether any kernel is imported.
   bool find_layer_weights() {
     for (const Node& node : model_.nodes) {
       for (int input = 0; input < static_cast<int>(node.inputs.size()); ++input) {
@@ -70,7 +70,7 @@ class ParameterSearch {
     return has_imported_kernel_;
   }
 
-  // Then those that no operator marks as weights: tokens, positions, scales, and norms written as arithmetic.
+  // Finds the weights that no operator marks: tokens, positions, scales, and norms written as arithmetic.
   void find_loose_weights() {
     const auto after_kernel = find_descendants(model_, {kernel_results_.begin(), kernel_results_.end()});
     const auto before_kernel = find_ancestors(model_, kernel_results_);
@@ -189,7 +189,7 @@ class ParameterSearch {
     if (is_module_state(alias, user)) {
       if (!is_inner && !is_norm && hint != Hint::Learnt) return;
     } else {
-      // Scalars are the numbers of formulas, and a table of factors is a mask, a window or a rotation.
+      // A scalar is a formula's constant, and a factor with several axes is a mask or a table of rotations.
       const bool fits = is_one_of(user, {"Add", "Concat"}) || (user.op_type == "Mul" && is_vector(tensor.shape)) ||
                         (user.op_type == "Gather" && is_inner);
       if (!is_norm && !(fits && is_moved && element_count(tensor.shape) > 1 && (is_inner || hint == Hint::Learnt)))

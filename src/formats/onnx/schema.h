@@ -39,7 +39,7 @@ inline constexpr std::array kAnnotations{6, 9};  // doc_string, metadata_props
 }  // namespace node
 namespace attribute {
 enum : uint8_t { kName = 1, kFloat = 2, kInt = 3, kString = 4, kTensor = 5, kFloats = 7, kInts = 8, kType = 20 };
-// The `type` of a value is the number of the field that holds it, less one.
+// An attribute's `type` is the number of the field that holds its value, minus one.
 constexpr int type_of(int field) { return field - 1; }
 }  // namespace attribute
 namespace tensor {

@@ -13,7 +13,7 @@ bool needs_channels_first(const Node& node) {
                           "BatchNormalization", "DepthToSpace"});
 }
 
-// What models do to an image before their first convolution, and what leaves each axis in its place.
+// Whether the node leaves each axis in its place, as those that prepare an image for the first convolution do.
 bool keeps_axes(const Node& node) {
   return is_one_of(node, {"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Clip", "Pad", "Resize", "Slice", "Split",
                           "Concat", "QuantizeLinear", "DequantizeLinear"});

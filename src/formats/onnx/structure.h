@@ -19,8 +19,8 @@ bool is_channels_first(const Model& model, const std::string& tensor);
 // channels are the one of its second and last axes that has a size of up to 4. Empty if neither tells.
 std::optional<bool> takes_channels_first(const Model& model, const ValueInfo& input);
 
-// The one tensor through which the input reaches the `changing` nodes and the first output, if it is not the input
-// itself. All before it can be computed once for each sample.
+// The tensor at which the frozen part of a model ends: every path from the input to the `changing` nodes and the first
+// output passes through it. All before it can be computed once for each sample. Empty if that is only the input.
 std::optional<std::string> frozen_border(const Model& model, const std::set<std::string>& changing);
 
 }  // namespace convlet::onnx

@@ -20,7 +20,7 @@ export async function interruptibly<Result>(work: (signal: AbortSignal) => Promi
   let firstAt = Infinity;
   const onSignal = (name: NodeJS.Signals) => {
     process.exitCode = 128 + constants.signals[name];
-    // A hang-up may come from both the shell and the terminal, and is no one's wish to skip the saving.
+    // A hang-up may come twice, from the shell and from the terminal, and never means that saving should be skipped.
     if (name !== 'SIGHUP' && performance.now() - firstAt > ECHO_MS) process.exit();
     if (!controller.signal.aborted) process.on('exit', closeLostTerminal);
     firstAt = Math.min(firstAt, performance.now());

@@ -7,7 +7,7 @@ import { gunzip, gunzipStart, isGzip } from './unpack.js';
 const SNIFF_BYTES = 1024;
 /** The longest header of any format fits. */
 const HEADER_BYTES = 2 ** 17;
-/** Of a gzip file. These unpack to far more than is sniffed. */
+/** How much of a gzip file is read to tell its format. It unpacks to far more than SNIFF_BYTES. */
 const PACKED_START_BYTES = 2 ** 18;
 
 /** `statedBytes` reads the content's size from its own header, so that too large a one is never unpacked. */

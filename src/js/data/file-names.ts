@@ -6,7 +6,7 @@ const IMAGE_NAME = /\.(a?png|p?jpe?g|jpe|jf?if|jfi|pjp|gif|webp|bmp|dib|tiff?|av
 const CLUTTER = [
   // Hidden files and folders, locks and backups.
   /^\.|^~\$|~$|\.(tmp|bak)$|^__pycache__$/i,
-  // macOS, Linux and network drives. A folder's icon ends with a carriage return, which in code page 437 is a note.
+  // macOS, Linux and network drives. A folder's icon file ends in a carriage return, which code page 437 shows as ♪.
   /^(__MACOSX|Icon[\r\uf00d♪]|lost\+found|@eaDir|@__thumb|@Recycle|@Recently-Snapshot|#recycle|#snapshot)$/i,
   // Windows.
   /^((eh)?thumbs(_vista)?\.db|\$RECYCLE\.BIN|RECYCLER|System Volume Information)$|\.(ini|lnk|url)$/i,

@@ -15,7 +15,7 @@ export interface CountedArray extends NamedArray<Numbers> {
   wasFloat: boolean;
 }
 
-/** Fractions that stay under this are scaled values. Above the second they are as likely resampled pixels. */
+/** Fractions under MOST_SCALED are scaled values. From LEAST_PIXEL_LIKE on, they may as well be resampled pixels. */
 const MOST_SCALED = 2;
 const LEAST_PIXEL_LIKE = 128;
 

@@ -98,7 +98,7 @@ const ofKind = (found: Found[], ...kinds: Kind[]) =>
 export const imagesAmong = async (entries: Entry[], pace: Pace): Promise<Entry[]> =>
   ofKind(await identify(entries, pace), 'images');
 
-/** Zips that were named are opened. So are those in a folder of no images, but for one that lies beside its content. */
+/** Opens the zips that the caller named. Those in a folder are opened only if the folder holds no other data. */
 async function openZips(found: Found[], encoding: string | undefined, pace: Pace): Promise<Found[]> {
   const hasData = ofKind(found, 'images', 'IDX', 'NumPy', 'CIFAR-10', 'CSV').length > 0;
   const opened: Found[][] = [];

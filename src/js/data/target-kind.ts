@@ -9,7 +9,7 @@ import type { Pace } from './pace.js';
 
 /** Whole numbers up to this are classes, even with gaps between them. */
 const MOST_SPARSE_CLASS = 20;
-/** Masks with a class above the first are in doubt, and none has one above the second. */
+/** An image with a value above MOST_SURE_MASK_CLASS may be no mask, and one above MOST_MASK_CLASS is none. */
 const MOST_SURE_MASK_CLASS = 63;
 const MOST_MASK_CLASS = 160;
 /** With more shades than this, it is a picture. */
@@ -21,7 +21,7 @@ const LEAST_PICTURE_SIDE = 5;
 export interface Verdict {
   /** How to read them. */
   reading: TargetKind;
-  /** Whether the array leaves no doubt of that. If it does, the model or the user decides. */
+  /** Whether that reading is certain. If not, the model or the user decides. */
   isSure: boolean;
   /** Whether another part of the set could show that it is something else. */
   isOpen?: boolean;

@@ -1,4 +1,4 @@
-// The entry point 'convlet/live'. Whatever is exported here is a promise: see docs/development.md.
+// The entry point 'convlet/live'. Whatever is exported here is public API: see docs/development.md.
 export { drawTiles } from './tiles.js';
 export { watchTraining } from './training.js';
 export type * from './types.js';

@@ -109,7 +109,8 @@ export class TrainingSource implements LiveSource<Snapshot, TrainingInput, Train
       if (error instanceof ConvletError && error.code === 'DISPOSED') return undefined;
       throw error;
     } finally {
-      // Steps report only ten times a second, but the weights change all the time.
+      // Progress events come only ten times a second, but the weights change with every step, so ask for the next frame
+      // at once.
       if (this.#log.isStepping) this.#onChange?.();
     }
   }

@@ -16,7 +16,7 @@ export interface Spread {
 
 /** Taken at the viewer, since the view began or its measures were reset. A figure with no sample yet is null. */
 export interface Measures {
-  /** Frames shown in a second. `min` and `max` are of stretches of half a second. */
+  /** Frames shown in a second. `min` and `max` are measured over intervals of half a second. */
   fps: Spread | null;
   /** From beginning to make a frame to having shown it. */
   presentationDelayMs: Spread | null;
@@ -24,7 +24,7 @@ export interface Measures {
   reactionDelayMs: Spread | null;
   framesSent: number;
   framesShown: number;
-  /** Frames that `maxFps` allowed and there was news for, but that were not made, or gave way to a newer one. */
+  /** Frames that were due, because the state had changed and `maxFps` allowed them, but were not made or not shown. */
   framesSkipped: number;
   /** The parts of the presentation delay: making a frame, packing it for the link, and crossing the link. */
   makeMs: Spread | null;
@@ -55,7 +55,7 @@ export interface LayerView {
 
 /** The layers and the predictions of a frame all come from the same weights. */
 export interface TrainingFrame {
-  /** The steps that those weights have had. */
+  /** The number of training steps that had been applied to those weights. */
   steps: number;
   layers: LayerView[];
   /** As from `classify`. Empty with no probe, and for a model that gives no single class. */
@@ -80,11 +80,13 @@ export interface TrainingView extends LiveView {
 }
 
 export interface VideoViewOptions<Result> extends LiveOptions {
-  /** Called just before the screen is painted. `frame` is what the result is of; it is closed afterwards. */
+  /** Called just before the screen is painted. `frame` is the picture that gave the result; it is closed afterwards. */
   onResult: (result: Result, frame: ImageBitmap) => unknown;
 }
 
 export interface VideoView extends LiveView {
-  /** Runs again even if the video is paused, as after a change of settings. It is the input of the reaction delay. */
+  /**
+   * Runs again even if the video is paused, as after a change of settings. The reaction delay counts from this call.
+   */
   refresh(): void;
 }

@@ -3,7 +3,7 @@ import { callback, object, refuse } from '../checks/check.js';
 import { liveOptionChecks, type LiveSource, openLocalView } from './local-view.js';
 import type { VideoView, VideoViewOptions } from './types.js';
 
-// A paused or newly loaded video presents no frames, but tells of its picture with these.
+// A paused or newly loaded video presents no frames, but fires these events when its picture changes.
 const PICTURE_EVENTS = ['loadeddata', 'seeked', 'pause'];
 
 /** Calls `onChange` for each new picture, until the returned function is called. */

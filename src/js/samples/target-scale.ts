@@ -41,7 +41,7 @@ function linearEnd({ facts, traits }: Core): { layer: string; kernel: number; bi
   return bias < 0 ? undefined : { layer: last.name, kernel, bias };
 }
 
-/** Within a turn, before the model's first step. Undefined if it changes nothing. */
+/** The caller holds the model's queue. Acts only before the model's first step; undefined if it changes nothing. */
 export async function scaleLastLayer(
   core: Core,
   samples: Samples,

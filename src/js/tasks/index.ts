@@ -1,4 +1,4 @@
-// The entry point 'convlet/tasks'. Whatever is exported here is a promise: see docs/development.md.
+// The entry point 'convlet/tasks'. Whatever is exported here is public API: see docs/development.md.
 export { loadBackgroundRemover } from './background.js';
 export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';

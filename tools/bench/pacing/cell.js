@@ -8,7 +8,7 @@ import { fromPacket, toPacket, unpackFrame } from '../../../build/js/live/remote
 import { slowLink } from './link.js';
 
 const MAKE_MS = 2;
-// No multiple of a frame's interval, so that inputs meet every phase of it.
+// Not a multiple of any frame interval, so that inputs arrive at every point of the interval.
 const INPUT_SPACING_MS = 47;
 // The two ends disagree about the time, as two machines do.
 const senderClock = { ...realClock, now: () => realClock.now() + 3_600_000 };

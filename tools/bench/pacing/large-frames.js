@@ -42,9 +42,9 @@ async function limitedRow(picture, maxBufferedFrames, mayDeflate, times) {
 export async function limitedBandwidth() {
   const rows = [];
   for (const picture of await featureMapPictures(LARGE_SIZES)) {
-    // The fullest window must cross the link once before the timing, and once more within it.
-    const windowMs = (1000 * (1 + MAX_BUFFERED_FRAMES.at(-1)) * picture.data.length) / LINK.bytesPerSecond;
-    const times = { warmMs: windowMs + 500, timedMs: windowMs + 2500 };
+    // The warm-up and the timing must each last until the largest buffer of frames has crossed the link.
+    const bufferMs = (1000 * (1 + MAX_BUFFERED_FRAMES.at(-1)) * picture.data.length) / LINK.bytesPerSecond;
+    const times = { warmMs: bufferMs + 500, timedMs: bufferMs + 2500 };
     rows.push(...(await Promise.all(MAX_BUFFERED_FRAMES.map((count) => limitedRow(picture, count, false, times)))));
     // Compression takes processor time, so this runs alone.
     rows.push(await limitedRow(picture, 2, true, { warmMs: 2500, timedMs: 3000 }));

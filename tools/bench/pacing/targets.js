@@ -1,4 +1,4 @@
-// Holds turns of watched and unwatched training against the live view's targets.
+// Compares turns of watched and unwatched training with the live view's targets.
 
 export const TURNS = { rounds: 8, turnMs: 1000 };
 

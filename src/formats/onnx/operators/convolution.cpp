@@ -23,7 +23,7 @@ int read_groups(NodeContext& node) {
   return checked_size(groups);
 }
 
-// Both operators store their weights so that the same order of axes gives the primitive's filter.
+// Conv and ConvTranspose both store their weights so that this one transpose gives the primitive's filter.
 Value filter_of(Value weights) {
   if (weights.rank() == 4) return transpose(weights, {2, 3, 1, 0});
   return reshape(transpose(weights, {2, 1, 0}), {1, weights.size(2), weights.size(1), weights.size(0)});

@@ -44,14 +44,15 @@ void lower_batch_normalization(NodeContext& node) {
   const Value running_variance = channel_vector(node, 4, channels);
   const double momentum = node.number("momentum", 0.9F);
   const bool training_mode = node.flag("training_mode");
-  node.dismiss("spatial");  // the row allows only the default
+  node.dismiss("spatial");  // its row in the table allows only the default
 
   if (!training_mode && node.training == nullptr) {
     const Value scale = gamma / deviation(node, running_variance);
     return output(x * scale + (beta - running_mean * scale));
   }
-  // The variance has no gradient with respect to the mean. Centring on a detached mean, and adding the difference of
-  // zero to the shift, therefore gives the same gradients, with one sum less over the large tensor.
+  // The variance's gradient with respect to the mean is zero, so x is centred on a detached mean. The mean's own
+  // gradient enters through the shift, as `average - batch.mean`, whose value is zero. That gives the same gradients
+  // with one sum less over the large tensor.
   const std::vector<int> axes = axis_range(0, x.rank() - 1);
   const Value average = mean(x, axes);
   const Moments batch = moments_about(detach(average), x, axes);

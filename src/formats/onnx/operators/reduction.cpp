@@ -13,7 +13,8 @@ using Axes = std::vector<int>;
 
 Value largest(Value x, const Axes& axes) { return reduce(op::Reduction::Max, x, axes); }
 
-// Negation would not reverse the order of unsigned integers, nor move the most negative one. The complement does both.
+// The minimum as a reversed maximum. Integers are reversed by their bitwise complement, since negation fails for
+// unsigned ones and for the most negative one.
 Value smallest(Value x, const Axes& axes) {
   return x.type() == ElementType::Float ? -largest(-x, axes) : -1 - largest(-1 - x, axes);
 }

@@ -138,7 +138,7 @@ void lower_upsample(NodeContext& node) {
   resize(node, by_scales(shape, axis_range(0, rank(shape)), node.numbers("scales", 1)), {node.word("mode", "nearest")});
 }
 
-// Input 1 and extrapolation_value concern only cropping, which the row refuses.
+// Input 1 and extrapolation_value concern only cropping, which this operator's row in the table refuses.
 void lower_resize(NodeContext& node) {
   if (node.opset < 11) return lower_upsample(node);
   node.dismiss("extrapolation_value");

@@ -69,7 +69,7 @@ async function buildModel(
   return [await sequential(complete, { threads: flags.threads }), data];
 }
 
-/** `fit` lets numbered classes be fewer than the outputs, but for a whole run that is a model of another job. */
+/** `fit` accepts fewer numbered classes than outputs. For a whole run, that means the model was made for other data. */
 function requireOutputForEachClass(model: Model, { labels }: LabelledData, settings: Settings): void {
   const units = outputUnits(model);
   if (model.labels || labels.length === 0 || isRegression(settings)) return;

@@ -15,7 +15,7 @@ import { chooseLayers, Scene } from './scene.js';
 import { startServer } from './server.js';
 import { parseViewerMessage } from './viewer-messages.js';
 
-// More than the largest window of the largest frames. Only a viewer that confirms what it has not read gets there.
+// More than a full buffer of the largest frames. Only a viewer that confirms frames without reading them reaches it.
 const MOST_UNREAD_BYTES = 96 * 1024 * 1024;
 const LAST_FRAME_MS = 1000;
 const POLICY_VIOLATION = 1008;

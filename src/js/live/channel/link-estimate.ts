@@ -1,12 +1,15 @@
 // What a viewer knows of its link: how the sender's clock differs from its own, and how fast bytes cross.
 
-// Two quartz clocks drift apart by less than this share, so an old ping is trusted a little less than a new one.
+// Two quartz clocks drift apart by less than this many ms in each ms. An old ping loses that much of its advantage.
 const DRIFT = 1e-4;
 // Smaller frames cross too quickly to be timed.
 const LEAST_TIMED_BYTES = 8192;
 const KEPT_SPEEDS = 16;
 
-/** The quickest trip in one direction, by the receiver's clock less the sender's. It has waited in the fewest queues. */
+/**
+ * The shortest trip in one direction: arrival by the receiver's clock minus departure by the sender's. It is the best
+ * estimate of the link's own delay, since it spent the least time in queues.
+ */
 class QuickestTrip {
   ms = Infinity;
   #at = 0;
@@ -17,7 +20,7 @@ class QuickestTrip {
 }
 
 export class LinkEstimate {
-  // Each direction has its own record, since on a full link no later pong is quick, but pings still are.
+  // The directions are tracked apart: when frames fill the link, pongs queue behind them but pings do not.
   readonly #there = new QuickestTrip();
   readonly #back = new QuickestTrip();
   readonly #speeds: number[] = [];
@@ -27,7 +30,7 @@ export class LinkEstimate {
     this.#back.add(now - senderTime, now);
   }
 
-  /** How long before the viewer's `now` the sender's clock read `senderTime`, if both directions are equally quick. */
+  /** The ms from `senderTime`, on the sender's clock, to `now`, on the viewer's. Assumes equal delays both ways. */
   since(senderTime: number, now: number): number {
     const offset = (this.#there.ms - this.#back.ms) / 2 || 0;
     return Math.max(0, now - (senderTime - offset));
@@ -40,7 +43,7 @@ export class LinkEstimate {
     if (this.#speeds.length > KEPT_SPEEDS) this.#speeds.shift();
   }
 
-  /** The best of the latest frames, since a busy end makes a link look slow, and nothing makes it look fast. */
+  /** The fastest of the recent transfers: a busy sender or viewer can only make the link look slower than it is. */
   get bytesPerSecond(): number | undefined {
     return this.#speeds.length > 0 ? Math.max(...this.#speeds) : undefined;
   }

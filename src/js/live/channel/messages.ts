@@ -2,7 +2,7 @@
 import { integer, number } from '../../checks/check.js';
 import type { Pacing } from '../types.js';
 
-/** docs/live-view.md has the sweep behind these. */
+/** docs/live-view.md has the measurements behind these defaults. */
 export const DEFAULT_PACING: Pacing = { maxFps: 60, maxBufferedFrames: 2 };
 
 export const pacingChecks = {
@@ -25,11 +25,11 @@ export interface FrameMessage<Payload, Metric> {
   /** Counts from 1 on each connection. */
   id: number;
   payload: Payload;
-  /** All that no earlier frame has carried. */
+  /** The metrics that no earlier frame has carried. */
   metrics: Metric[];
   /** The id of the latest input that the frame reflects. */
   input: number;
-  /** How many frames `maxFps` would have allowed since the previous one. */
+  /** How many more frames `maxFps` would have allowed since the previous one. */
   skipped: number;
   startedAt: number;
   madeAt: number;
@@ -38,6 +38,6 @@ export interface FrameMessage<Payload, Metric> {
 
 export type SenderMessage<Payload, Metric> =
   | FrameMessage<Payload, Metric>
-  /** The last word of a sender that has finished. */
+  /** The last message of a sender that has finished. */
   | { type: 'metrics'; metrics: Metric[] }
   | { type: 'pong'; viewerTime: number; senderTime: number };

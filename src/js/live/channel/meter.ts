@@ -1,7 +1,7 @@
 // Sums up what a viewer measures, in constant memory.
 import type { Measures, Spread } from '../types.js';
 
-// The least and the greatest frame rate are those of stretches of at least this length.
+// The least and the greatest frame rate are measured over intervals of at least this length.
 const STRETCH_MS = 500;
 
 class Tally {

@@ -4,15 +4,15 @@ import type { Pacing } from '../types.js';
 import { type Clock, realClock } from './clock.js';
 import type { SenderMessage, ViewerMessage } from './messages.js';
 
-// Bounds a message to a viewer that joins a long run late.
+// Limits the size of a message to a viewer that joins a long run late.
 const MOST_METRICS_A_FRAME = 1000;
 
 export interface FrameSource<Frame, Input, Metric> {
-  /** From the newest state, or undefined if there is nothing to show. Calls never overlap. */
+  /** Makes a frame of the newest state, or gives undefined if there is nothing to show. Calls never overlap. */
   make(): Frame | undefined | Promise<Frame | undefined>;
-  /** Frames that are begun after this has finished reflect the input. Of the inputs that wait, only the last counts. */
+  /** Applies a viewer's input to all frames that start afterwards. If several inputs wait, only the last is applied. */
   apply(input: Input): void | Promise<void>;
-  /** It only ever grows. */
+  /** Append-only. */
   readonly metrics: readonly Metric[];
 }
 
@@ -39,7 +39,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
   #confirmed = 0;
   #metricsSent = 0;
   #bytesPerSecond = Infinity;
-  /** Since when there has been a state that no frame shows. */
+  /** When the state first changed after the latest frame began. Undefined if it has not. */
   #changedAt?: number;
   /** When the latest frame was due. */
   #tick = -Infinity;
@@ -88,7 +88,7 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
     return !this.#isMaking && this.#changedAt === undefined;
   }
 
-  /** Closes, after sending the metrics that a hidden viewer has had no frame for. */
+  /** Closes, after sending the metrics that no frame has carried, as happens when the viewer is hidden. */
   finish(): void {
     const metrics = this.#options.source.metrics.slice(this.#metricsSent);
     if (this.#pacing && !this.#isClosed && metrics.length > 0) this.#options.send({ type: 'metrics', metrics });
@@ -116,8 +116,8 @@ export class FrameSender<Frame, Input, Metric, Payload = Frame> {
       this.#cancelTimer = this.#clock.after(due - now, () => this.#planNextFrame());
       return;
     }
-    // Ticks count from when a frame was due, not from when it began or ended, so that neither a late timer nor the
-    // making slows the rate. Whole intervals that were missed are not made up for.
+    // The next interval starts when this frame was due, so that neither a late timer nor the time to make a frame
+    // lowers the rate. Whole intervals that were missed are skipped.
     const skipped = Math.floor((now - due) / interval);
     this.#tick = due + skipped * interval;
     void this.#produce(now, skipped);

@@ -12,11 +12,11 @@ const JITTER_MS = 20;
 const MOST_TIMED_INPUTS = 256;
 
 export interface ViewerOptions<Payload, Metric> {
-  /** The frame counts as shown when this has finished. `metrics` includes those of frames that were passed over. */
+  /** The frame counts as shown when this has finished. `metrics` includes those of frames that were dropped. */
   show(payload: Payload, metrics: Metric[]): unknown;
   /** Calls back when the screen can take a frame. In a hidden tab that is when it is visible again. */
   onRefresh(call: () => void): void;
-  /** Called once for each frame, after it was shown or passed over. */
+  /** Called once for each frame, after it was shown or dropped. */
   discard?(payload: Payload): void;
   onError(error: unknown): void;
   pacing?: Partial<Pacing>;
@@ -64,10 +64,10 @@ export class FrameViewer<Payload, Input, Metric> {
     this.#connection?.send({ type: 'pacing', pacing: this.pacing });
   }
 
-  /** Starts on a new sender, which learns all that the previous one knew. */
+  /** Connects to a new sender, and tells it the pacing, the latest input and how many metrics have arrived. */
   connect(send: Connection<Input>['send']): void {
     this.#connection = { send, link: new LinkEstimate(), pingedAt: -Infinity };
-    // The pong then comes before any frame.
+    // Pinging first gives an estimate of the sender's clock before any frame arrives.
     this.#ping(this.#connection);
     if (this.#latestInput) send(this.#latestInput);
     send({ type: 'hello', pacing: this.pacing, metricsSeen: this.#metricsSeen });
@@ -106,11 +106,11 @@ export class FrameViewer<Payload, Input, Metric> {
     this.#meter.encode.add(message.sentAt - message.madeAt);
     this.#meter.send.add(sendMs);
     this.#keep(message.metrics);
-    if (this.#waiting.push({ frame: message, at: now, connection }) > 2) this.#passOver();
+    if (this.#waiting.push({ frame: message, at: now, connection }) > 2) this.#dropOldest();
     this.#awaitRefresh();
   }
 
-  /** Those that have arrived, and have not been given to `show`. */
+  /** Removes and returns the metrics that have arrived but have not been given to `show`. */
   takeMetrics(): Metric[] {
     return this.#metrics.splice(0);
   }
@@ -136,7 +136,7 @@ export class FrameViewer<Payload, Input, Metric> {
     connection.send({ type: 'ping', viewerTime });
   }
 
-  #passOver(): void {
+  #dropOldest(): void {
     const { frame } = this.#waiting.shift()!;
     this.#meter.skipped++;
     this.#options.discard?.(frame.payload);
@@ -156,7 +156,7 @@ export class FrameViewer<Payload, Input, Metric> {
   async #showNext(): Promise<void> {
     const [older, newer] = this.#waiting;
     if (!older) return;
-    if (newer && (this.#clock.now() - older.at > JITTER_MS || newer.frame.input > older.frame.input)) this.#passOver();
+    if (newer && (this.#clock.now() - older.at > JITTER_MS || newer.frame.input > older.frame.input)) this.#dropOldest();
     const { frame, connection } = this.#waiting.shift()!;
     try {
       await this.#options.show(frame.payload, this.takeMetrics());

@@ -6,7 +6,7 @@ import { byId, setText } from './elements.js';
 const MOST_POINTS = 400;
 const losses: number[] = [];
 
-/** JSON has made null of the accuracy of a regression. */
+/** A regression's accuracy is NaN, which arrives through JSON as null. */
 const score = (loss: number, accuracy?: number | null): string =>
   `loss ${loss.toFixed(3)}${typeof accuracy === 'number' ? `, accuracy ${(100 * accuracy).toFixed(1)}%` : ''}`;
 

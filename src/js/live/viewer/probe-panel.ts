@@ -3,13 +3,13 @@ import type { PictureFrame } from '../remote/packet.js';
 import { LARGEST_PROBE_SIDE, type Probe, type WatchCaption } from '../remote/watch-messages.js';
 import { byId, paint, setText } from './elements.js';
 
-/** Returns what shows a frame's probe. */
+/** Returns a function that shows a frame's probe. */
 export function startProbePanel(send: (probe: Probe) => void): (frame: PictureFrame<WatchCaption>) => void {
   const canvas = byId<HTMLCanvasElement>('probe');
   const context = canvas.getContext('2d', { willReadFrequently: true })!;
   const sampleField = byId<HTMLInputElement>('sample');
   const fileField = byId<HTMLInputElement>('file');
-  /** The sample whose picture is yet to come. */
+  /** The index of the sample that was asked for, until its picture arrives. */
   let awaited: number | undefined;
   let fileProblem: string | undefined;
 

@@ -65,7 +65,7 @@ function isPlausible(head: Head, output: FloatTensor, size: Size): boolean {
   for (let at = 0; at < cells.length; at++) {
     for (let field = 4; field < fields; field++) if (!isProbability(valueOf(at, field))) return false;
   }
-  // Decoded centres lie near their cells. Values that ignore the cell are this near to a quarter of the cells at most.
+  // Whether most centres lie near their cells, as decoded ones do. By chance, at most a quarter of them would.
   const followsCells = (unitX: number, unitY: number) =>
     cells.filter(
       ({ stride, row, column }, at) =>

@@ -1,4 +1,4 @@
-// Issues the GL calls of one pass.
+// Issues the GL calls of one render pass.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@
 
 namespace convlet::webgl {
 
-class PassRunner {
+class RenderPassRunner {
  public:
   // The shader must be finished.
-  PassRunner(const Context& context, const RenderPass& pass, const Shader& shader);
+  RenderPassRunner(const Context& context, const RenderPass& pass, const Shader& shader);
 
   // `views` is indexed by storage.
   void run(std::span<const TextureView> views);

@@ -1,4 +1,4 @@
-#include "backend/webgl/pass_runner.h"
+#include "backend/webgl/render_pass_runner.h"
 
 #include <bit>
 #include <cmath>
@@ -11,7 +11,7 @@ constexpr int64_t kMaxFetchesInDraw = 1 << 26;
 
 }  // namespace
 
-PassRunner::PassRunner(const Context& context, const RenderPass& pass, const Shader& shader)
+RenderPassRunner::RenderPassRunner(const Context& context, const RenderPass& pass, const Shader& shader)
     : context_(context),
       pass_(pass),
       program_(shader.id()),
@@ -23,7 +23,7 @@ PassRunner::PassRunner(const Context& context, const RenderPass& pass, const Sha
   for (const Uniform& uniform : pass.uniforms) locations_.push_back(shader.location(uniform.name));
 }
 
-void PassRunner::run(std::span<const TextureView> views) {
+void RenderPassRunner::run(std::span<const TextureView> views) {
   glUseProgram(program_);
   bind_sources(views);
   for (size_t i = 0; i < locations_.size(); ++i) {
@@ -44,7 +44,7 @@ void PassRunner::run(std::span<const TextureView> views) {
   }
 }
 
-void PassRunner::bind_sources(std::span<const TextureView> views) const {
+void RenderPassRunner::bind_sources(std::span<const TextureView> views) const {
   std::array<std::array<GLfloat, kLanes>, kMaxSources> scales;
   std::array<std::array<GLint, kLanes>, kMaxSources> masks;
   const int count = static_cast<int>(pass_.sources.size());
@@ -61,7 +61,7 @@ void PassRunner::bind_sources(std::span<const TextureView> views) const {
   if (masks_ >= 0) glUniform4iv(masks_, count, masks[0].data());
 }
 
-void PassRunner::bind_targets(std::span<const TextureView> views, int layer) {
+void RenderPassRunner::bind_targets(std::span<const TextureView> views, int layer) {
   Attachments attachments{};
   size_t count = 0;
   for (const StoredTensor& target : pass_.targets) {
@@ -80,13 +80,13 @@ void PassRunner::bind_targets(std::span<const TextureView> views, int layer) {
 }
 
 // In bands of an even number of lines, since fragments are shaded in squares of four.
-void PassRunner::draw(int width, int lines) const {
+void RenderPassRunner::draw(int width, int lines) const {
   const int band = 2 * std::max<int64_t>(kMaxFetchesInDraw / (2 * width * pass_.fetches), 1);
   for (int line = 0; line < lines; line += band) {
     glViewport(0, line, width, std::min(band, lines - line));
     glDrawArrays(GL_TRIANGLES, 0, 3);
     ++usage_counts().draws;
-    // The watchdog times what is submitted together.
+    // Windows's watchdog times all that is submitted together, so each band is flushed.
     if (band < lines) glFlush();
   }
 }
