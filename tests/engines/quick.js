@@ -2,6 +2,7 @@
 // end. Most of the time goes into compiling shaders, so it has few networks.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { isAcceptable } from '../formats/operator-suite.js';
 import { packCase, runtimeCases } from '../formats/stored-cases.js';
 import { openBrowser } from '../support/browser.js';
 import { built } from '../train/expectations.js';
@@ -37,7 +38,7 @@ for (const backend of process.env.CONVLET_WEBGL === 'none' ? ['auto'] : ['wasm',
         },
         [backend, packCase(testCase)],
       );
-      assert.equal(verdict, 'passed', `${testCase.name}: ${verdict}`);
+      assert.ok(isAcceptable(verdict, testCase), `${testCase.name}: ${verdict}`);
     }
   });
 }

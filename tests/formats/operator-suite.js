@@ -31,14 +31,16 @@ function mayFallBack({ name, model }) {
   );
 }
 
+export const isAcceptable = (verdict, testCase) =>
+  verdict === 'passed' || (verdict.startsWith('fell back') && mayFallBack(testCase));
+
 /** `judge(testCase)` runs `judgeCase` on the back end. */
 export function testOperators(backend, judge) {
   async function judgeAll(cases) {
     const failures = [];
     for (const testCase of cases) {
       const verdict = await judge(testCase);
-      const isExcused = verdict.startsWith('fell back') && mayFallBack(testCase);
-      if (verdict !== 'passed' && !isExcused) failures.push({ name: testCase.name, verdict });
+      if (!isAcceptable(verdict, testCase)) failures.push({ name: testCase.name, verdict });
     }
     return failures;
   }

@@ -39,7 +39,7 @@ test('the tarball needs no compiler', async () => {
   assert.deepEqual(readdirSync(toolCache), []);
   assert.ok(existsSync(join(project, 'node_modules/convlet/dist/libheif.LICENSE.txt')));
   const installed = readdirSync(join(project, 'node_modules/convlet'));
-  assert.deepEqual(installed.sort(), ['LICENSE', 'README.md', 'data', 'dist', 'docs', 'package.json']);
+  assert.deepEqual(installed.sort(), ['CHANGELOG.md', 'LICENSE', 'README.md', 'data', 'dist', 'docs', 'package.json']);
 });
 
 test('an install from git builds itself', async () => {

@@ -82,7 +82,7 @@ describe('a page', () => {
       // A line may end inside a string.
       const textOf = (name) => String(read(name)).replaceAll('\\\n', '');
       const downloaded = files.map(textOf).join();
-      const signs = { 'tasks.js': 'toothbrush', 'data.js': 'CIFAR', 'live.js': 'watchVideo', 'cli.js': '--resume' };
+      const signs = { 'tasks.js': 'u2net', 'data.js': 'CIFAR', 'live.js': 'watchVideo', 'cli.js': '--resume' };
       for (const [entry, sign] of Object.entries(signs)) {
         const chunks = String(read(entry)).match(/chunk-\w+\.js/g) ?? [];
         assert.ok(
