@@ -7,7 +7,9 @@ import { ensureBundledData } from './samples/fashion-mnist.js';
 import { showError } from './state/notices.js';
 import './styles/index.css';
 
-projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && void ensureBundledData().catch(showError));
+projectStatus.subscribe(
+  (before) => before.openCount !== projectStatus.value.openCount && void ensureBundledData().catch(showError),
+);
 // A file that is dropped outside a drop zone must not replace the page.
 for (const type of ['dragover', 'drop']) addEventListener(type, (event) => event.preventDefault());
 

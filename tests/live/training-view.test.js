@@ -124,12 +124,16 @@ test('an imported model shows its convolutions, channels last', limit, async (t)
   );
 });
 
-test('a viewer that never confirms does not hold up a fit, and gets no more than its buffer holds', limit, async (t) => {
-  const model = await makeModel(t);
-  const { view } = watch(t, model, { probe: picture(3), maxFps: 1000, onFrame: () => new Promise(() => {}) });
-  await model.fit(samples(400), { epochs: 2, batchSize: 4 });
-  assert.ok(view.measures().framesSent <= 3);
-});
+test(
+  'a viewer that never confirms does not hold up a fit, and gets no more than its buffer holds',
+  limit,
+  async (t) => {
+    const model = await makeModel(t);
+    const { view } = watch(t, model, { probe: picture(3), maxFps: 1000, onFrame: () => new Promise(() => {}) });
+    await model.fit(samples(400), { epochs: 2, batchSize: 4 });
+    assert.ok(view.measures().framesSent <= 3);
+  },
+);
 
 test('a closed view is silent, and so is the view of a disposed model', limit, async (t) => {
   const model = await makeModel(t);

@@ -4,7 +4,10 @@ import { availableParallelism } from 'node:os';
 import { root } from '../setup/files.js';
 
 /** Whether all pass. `node` is the command that starts Node, and `env` is added to the environment. */
-export function testsPass(files, { env, node = [process.execPath], concurrency = Math.min(availableParallelism(), 4) }) {
+export function testsPass(
+  files,
+  { env, node = [process.execPath], concurrency = Math.min(availableParallelism(), 4) },
+) {
   if (files.length === 0) return true;
   const [command, ...args] = [
     ...node,

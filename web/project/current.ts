@@ -85,7 +85,9 @@ async function mayLeave(): Promise<boolean> {
   await finishSaving();
   const { batches, name } = project.value;
   return (
-    !projectStatus.value.failure || batches.length === 0 || confirm(`"${name}" could not be saved. Leave it all the same?`)
+    !projectStatus.value.failure ||
+    batches.length === 0 ||
+    confirm(`"${name}" could not be saved. Leave it all the same?`)
   );
 }
 

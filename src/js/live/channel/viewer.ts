@@ -156,7 +156,8 @@ export class FrameViewer<Payload, Input, Metric> {
   async #showNext(): Promise<void> {
     const [older, newer] = this.#waiting;
     if (!older) return;
-    if (newer && (this.#clock.now() - older.at > JITTER_MS || newer.frame.input > older.frame.input)) this.#dropOldest();
+    if (newer && (this.#clock.now() - older.at > JITTER_MS || newer.frame.input > older.frame.input))
+      this.#dropOldest();
     const { frame, connection } = this.#waiting.shift()!;
     try {
       await this.#options.show(frame.payload, this.takeMetrics());
