@@ -88,7 +88,7 @@ target_compile_options(pool-threads PRIVATE -pthread)
 add_link_options(
   --no-entry -lembind -msimd128 -fwasm-exceptions -Wno-version-check
   -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker,node -sFILESYSTEM=0 -sWASM_BIGINT
-  -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT
+  -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT --js-library=${PROJECT_SOURCE_DIR}/src/bindings/unused_glue.js
   -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2 -sGL_ENABLE_GET_PROC_ADDRESS=0
   -sGL_SUPPORT_AUTOMATIC_ENABLE_EXTENSIONS=0 -sGL_SUPPORT_SIMPLE_ENABLE_EXTENSIONS=0
   -sINCOMING_MODULE_JS_API=instantiateWasm,mainScriptUrlOrBlob

@@ -1,7 +1,7 @@
 // What a profiled run finds out about each node.
 #pragma once
 
-#include <chrono>
+#include <ctime>
 
 namespace convlet {
 
@@ -14,13 +14,21 @@ class Stopwatch {
  public:
   // The milliseconds since it was made, or since the previous lap.
   double lap() {
-    const auto previous = last_;
-    last_ = std::chrono::steady_clock::now();
-    return std::chrono::duration<double, std::milli>(last_ - previous).count();
+    const timespec previous = last_;
+    last_ = now();
+    return 1e3 * static_cast<double>(last_.tv_sec - previous.tv_sec) +
+           1e-6 * static_cast<double>(last_.tv_nsec - previous.tv_nsec);
   }
 
  private:
-  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  // std::chrono's clock would link printf and the text of every system error: 5 KB of the download.
+  static timespec now() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time;
+  }
+
+  timespec last_ = now();
 };
 
 }  // namespace convlet

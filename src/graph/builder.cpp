@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/error.h"
+#include "graph/heap_sort.h"
 
 namespace convlet {
 namespace {
@@ -19,6 +20,8 @@ std::vector<ValueType> types_of(const std::vector<Value>& values) {
   for (const Value value : values) types.push_back(value.graph->type(value.id));
   return types;
 }
+
+Value first_operand(const Value& a) { return {a.graph, a.graph->producer(a.id).inputs[0]}; }
 
 // [..., m, k] or its transpose as [..., m, k, 1], and [..., k, n] or its transpose as [..., 1, k, n].
 Value factor(Value matrices, bool is_transposed, bool is_left) {
@@ -86,14 +89,13 @@ Value iota(Graph& graph, int count, ElementType type) {
   return constant(graph, array);
 }
 
-Value cast(Value a, ElementType type, bool is_exact) {
+Value cast(const Value& a, ElementType type, bool is_exact) {
   if (a.type() == type) return a;
   if (type == ElementType::Bool && !is_exact) return cast(select(cast(a, ElementType::Float), 1, 0), type, true);
   is_exact = is_exact || a.type() == ElementType::Bool || (type == ElementType::Float && element_size(a.type()) <= 2);
-  if (const auto* earlier = a.graph->made_by<op::Cast>(a.id); earlier != nullptr && earlier->is_exact) {
-    a.id = a.graph->producer(a.id).inputs[0];
-  }
-  return a.type() == type ? a : emit(*a.graph, op::Cast{type, is_exact}, {a});
+  const auto* earlier = a.graph->made_by<op::Cast>(a.id);
+  const Value from = earlier != nullptr && earlier->is_exact ? first_operand(a) : a;
+  return from.type() == type ? from : emit(*a.graph, op::Cast{type, is_exact}, {from});
 }
 
 Value apply(Scalar op, const std::vector<Term>& operands) {
@@ -117,37 +119,37 @@ Value apply(Scalar op, const std::vector<Term>& operands) {
   return emit(*graph, std::move(map), inputs);
 }
 
-Value operator-(Value a) { return apply(Scalar::Neg, {a}); }
-Value operator+(Term a, Term b) { return apply(Scalar::Add, {a, b}); }
-Value operator-(Term a, Term b) { return apply(Scalar::Sub, {a, b}); }
-Value operator*(Term a, Term b) { return apply(Scalar::Mul, {a, b}); }
-Value operator/(Term a, Term b) { return apply(Scalar::Div, {a, b}); }
-Value minimum(Term a, Term b) { return apply(Scalar::Min, {a, b}); }
-Value maximum(Term a, Term b) { return apply(Scalar::Max, {a, b}); }
-Value power(Term a, Term b) { return apply(Scalar::Pow, {a, b}); }
-Value less(Term a, Term b) { return apply(Scalar::Less, {a, b}); }
-Value equal(Term a, Term b) { return apply(Scalar::Equal, {a, b}); }
-Value select(Term condition, Term if_true, Term if_false) {
+Value operator-(const Value& a) { return apply(Scalar::Neg, {a}); }
+Value operator+(const Term& a, const Term& b) { return apply(Scalar::Add, {a, b}); }
+Value operator-(const Term& a, const Term& b) { return apply(Scalar::Sub, {a, b}); }
+Value operator*(const Term& a, const Term& b) { return apply(Scalar::Mul, {a, b}); }
+Value operator/(const Term& a, const Term& b) { return apply(Scalar::Div, {a, b}); }
+Value minimum(const Term& a, const Term& b) { return apply(Scalar::Min, {a, b}); }
+Value maximum(const Term& a, const Term& b) { return apply(Scalar::Max, {a, b}); }
+Value power(const Term& a, const Term& b) { return apply(Scalar::Pow, {a, b}); }
+Value less(const Term& a, const Term& b) { return apply(Scalar::Less, {a, b}); }
+Value equal(const Term& a, const Term& b) { return apply(Scalar::Equal, {a, b}); }
+Value select(const Term& condition, const Term& if_true, const Term& if_false) {
   return apply(Scalar::Select, {condition, if_true, if_false});
 }
-Value clamp(Term a, Term low, Term high) { return apply(Scalar::Clamp, {a, low, high}); }
-Value abs(Value a) { return apply(Scalar::Abs, {a}); }
-Value floor(Value a) { return apply(Scalar::Floor, {a}); }
-Value sqrt(Value a) { return apply(Scalar::Sqrt, {a}); }
-Value exp(Value a) { return apply(Scalar::Exp, {a}); }
-Value log(Value a) { return apply(Scalar::Log, {a}); }
-Value sigmoid(Value a) { return apply(Scalar::Sigmoid, {a}); }
-Value tanh(Value a) { return apply(Scalar::Tanh, {a}); }
-Value erf(Value a) { return apply(Scalar::Erf, {a}); }
-Value detach(Value a) { return apply(Scalar::Detach, {a}); }
+Value clamp(const Term& a, const Term& low, const Term& high) { return apply(Scalar::Clamp, {a, low, high}); }
+Value abs(const Value& a) { return apply(Scalar::Abs, {a}); }
+Value floor(const Value& a) { return apply(Scalar::Floor, {a}); }
+Value sqrt(const Value& a) { return apply(Scalar::Sqrt, {a}); }
+Value exp(const Value& a) { return apply(Scalar::Exp, {a}); }
+Value log(const Value& a) { return apply(Scalar::Log, {a}); }
+Value sigmoid(const Value& a) { return apply(Scalar::Sigmoid, {a}); }
+Value tanh(const Value& a) { return apply(Scalar::Tanh, {a}); }
+Value erf(const Value& a) { return apply(Scalar::Erf, {a}); }
+Value detach(const Value& a) { return apply(Scalar::Detach, {a}); }
 
-Value broadcast(Value a, const Shape& shape) {
+Value broadcast(const Value& a, const Shape& shape) {
   if (a.shape() == shape) return a;
   return emit(*a.graph, op::Map{shape, Expression::identity()}, {a});
 }
 
 Value reduce(op::Reduction reduction, Value a, std::vector<int> axes) {
-  std::sort(axes.begin(), axes.end());
+  heap_sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   // One node for each run of neighbouring axes.
   for (size_t first = 0, last = 0; first < axes.size(); first = last) {
@@ -158,9 +160,9 @@ Value reduce(op::Reduction reduction, Value a, std::vector<int> axes) {
   return a;
 }
 
-Value sum(Value a, const std::vector<int>& axes) { return reduce(op::Reduction::Sum, a, axes); }
+Value sum(const Value& a, const std::vector<int>& axes) { return reduce(op::Reduction::Sum, a, axes); }
 
-Value mean(Value a, const std::vector<int>& axes) {
+Value mean(const Value& a, const std::vector<int>& axes) {
   const Value total = sum(a, axes);
   return total * (static_cast<double>(element_count(total.shape())) / element_count(a.shape()));
 }
@@ -171,7 +173,7 @@ std::vector<int> axis_range(int first, int last) {
   return axes;
 }
 
-Value sum_to(Value a, const Shape& shape) {
+Value sum_to(const Value& a, const Shape& shape) {
   if (a.shape() == shape) return a;
   const int lead = a.rank() - rank(shape);
   std::vector<int> axes;
@@ -192,29 +194,27 @@ Value log_softmax(Value a, int axis) {
   return shifted - log(sum(exp(shifted), {axis}));
 }
 
-Value matmul(Value a, Value b, bool transpose_a, bool transpose_b) {
+Value matmul(const Value& a, const Value& b, bool transpose_a, bool transpose_b) {
   const op::MatMul product{transpose_a, transpose_b};
   if (a.type() == ElementType::Float) return emit(*a.graph, product, {a, b});
   const Shape shape = output_shape(product, {a.shape(), b.shape()});
   return reshape(sum(factor(a, transpose_a, true) * factor(b, transpose_b, false), {a.rank() - 1}), shape);
 }
 
-Value reshape(Value a, const Shape& shape) {
-  if (a.graph->made_by<op::Reshape>(a.id) != nullptr) a.id = a.graph->producer(a.id).inputs[0];
-  return a.shape() == shape ? a : emit(*a.graph, op::Reshape{shape}, {a});
+Value reshape(const Value& a, const Shape& shape) {
+  const Value from = a.graph->made_by<op::Reshape>(a.id) != nullptr ? first_operand(a) : a;
+  return from.shape() == shape ? from : emit(*a.graph, op::Reshape{shape}, {from});
 }
 
-Value transpose(Value a, const std::vector<int>& permutation) {
+Value transpose(const Value& a, const std::vector<int>& permutation) {
   output_shape(op::Transpose{permutation}, {a.shape()});
-  std::vector<int> order = permutation;
-  if (const auto* earlier = a.graph->made_by<op::Transpose>(a.id)) {
-    order = permuted(earlier->permutation, permutation);
-    a.id = a.graph->producer(a.id).inputs[0];
-  }
-  return std::is_sorted(order.begin(), order.end()) ? a : emit(*a.graph, op::Transpose{order}, {a});
+  const auto* earlier = a.graph->made_by<op::Transpose>(a.id);
+  const Value from = earlier != nullptr ? first_operand(a) : a;
+  const std::vector<int> order = earlier != nullptr ? permuted(earlier->permutation, permutation) : permutation;
+  return std::is_sorted(order.begin(), order.end()) ? from : emit(*a.graph, op::Transpose{order}, {from});
 }
 
-Value slice(Value a, int axis, int start, int count, int step) {
+Value slice(const Value& a, int axis, int start, int count, int step) {
   if (axis >= 0 && axis < a.rank() && start == 0 && step == 1 && count == a.size(axis)) return a;
   return emit(*a.graph, op::Slice{axis, start, step, count}, {a});
 }
@@ -232,7 +232,7 @@ Value concat(const std::vector<Value>& parts, int axis) {
   return joined.size() == 1 ? joined[0] : emit(graph, op::Concat{axis}, joined);
 }
 
-Value resample(Value a, int axis, Taps taps) {
+Value resample(const Value& a, int axis, Taps taps) {
   bool copies = axis >= 0 && axis < a.rank() && taps.rows() == a.size(axis);
   for (int row = 0; copies && row < taps.rows(); ++row) {
     copies = taps.starts[row + 1] == row + 1 && taps.sources[row] == row && taps.weights[row] == 1;

@@ -1,5 +1,7 @@
 // Writes graphs as ordinary arithmetic. Operators, gradients, losses and optimisers are all composed from these.
 // Steps that change nothing add no node, and an empty result is a constant, so no kernel ever sees an empty tensor.
+//
+// Values and terms are passed by reference: in wasm a copy for a call takes code, and there are thousands of calls.
 #pragma once
 
 #include <vector>
@@ -38,7 +40,7 @@ Value iota(Graph& graph, int count, ElementType type = ElementType::Float);
 
 // See op::Cast. Booleans are computed as masks: floats that are 0 or 1, such as comparisons give. The exact cast from a
 // mask to Bool cancels against the cast back, so a comparison still fuses with the select that reads it.
-Value cast(Value a, ElementType type, bool is_exact = false);
+Value cast(const Value& a, ElementType type, bool is_exact = false);
 
 // An operand of element-wise arithmetic: a value or a plain number. At least one of each call's operands is a value,
 // and numbers take its type.
@@ -51,48 +53,48 @@ struct Term {
 };
 
 Value apply(Scalar op, const std::vector<Term>& operands);
-Value operator-(Value a);
-Value operator+(Term a, Term b);
-Value operator-(Term a, Term b);
-Value operator*(Term a, Term b);
-Value operator/(Term a, Term b);
-Value minimum(Term a, Term b);
-Value maximum(Term a, Term b);
-Value power(Term a, Term b);
-Value less(Term a, Term b);
-Value equal(Term a, Term b);
-Value select(Term condition, Term if_true, Term if_false);
-Value clamp(Term a, Term low, Term high);
-Value abs(Value a);
-Value floor(Value a);
-Value sqrt(Value a);
-Value exp(Value a);
-Value log(Value a);
-Value sigmoid(Value a);
-Value tanh(Value a);
-Value erf(Value a);
-Value detach(Value a);
-Value broadcast(Value a, const Shape& shape);
+Value operator-(const Value& a);
+Value operator+(const Term& a, const Term& b);
+Value operator-(const Term& a, const Term& b);
+Value operator*(const Term& a, const Term& b);
+Value operator/(const Term& a, const Term& b);
+Value minimum(const Term& a, const Term& b);
+Value maximum(const Term& a, const Term& b);
+Value power(const Term& a, const Term& b);
+Value less(const Term& a, const Term& b);
+Value equal(const Term& a, const Term& b);
+Value select(const Term& condition, const Term& if_true, const Term& if_false);
+Value clamp(const Term& a, const Term& low, const Term& high);
+Value abs(const Value& a);
+Value floor(const Value& a);
+Value sqrt(const Value& a);
+Value exp(const Value& a);
+Value log(const Value& a);
+Value sigmoid(const Value& a);
+Value tanh(const Value& a);
+Value erf(const Value& a);
+Value detach(const Value& a);
+Value broadcast(const Value& a, const Shape& shape);
 
 // Reductions keep their axes, with size 1. Axes are not negative.
 Value reduce(op::Reduction reduction, Value a, std::vector<int> axes);
-Value sum(Value a, const std::vector<int>& axes);
-Value mean(Value a, const std::vector<int>& axes);
+Value sum(const Value& a, const std::vector<int>& axes);
+Value mean(const Value& a, const std::vector<int>& axes);
 // The axes in [first, last).
 std::vector<int> axis_range(int first, int last);
 // Undoes a broadcast from `shape` by summing.
-Value sum_to(Value a, const Shape& shape);
+Value sum_to(const Value& a, const Shape& shape);
 
 Value softmax(Value a, int axis);
 Value log_softmax(Value a, int axis);
 
 // Operands have rank 2, or rank 3 with the same batch. Integers are multiplied element-wise and summed.
-Value matmul(Value a, Value b, bool transpose_a = false, bool transpose_b = false);
+Value matmul(const Value& a, const Value& b, bool transpose_a = false, bool transpose_b = false);
 
-Value reshape(Value a, const Shape& shape);
-Value transpose(Value a, const std::vector<int>& permutation);
-Value slice(Value a, int axis, int start, int count, int step = 1);
+Value reshape(const Value& a, const Shape& shape);
+Value transpose(const Value& a, const std::vector<int>& permutation);
+Value slice(const Value& a, int axis, int start, int count, int step = 1);
 Value concat(const std::vector<Value>& parts, int axis);
-Value resample(Value a, int axis, Taps taps);
+Value resample(const Value& a, int axis, Taps taps);
 
 }  // namespace convlet

@@ -1,8 +1,5 @@
 #include "graph/error.h"
 
-#include <array>
-#include <cstdio>
-
 namespace convlet {
 
 Error::Error(std::string_view code, std::string_view message) : std::runtime_error(text(code, ": ", message)) {}
@@ -14,23 +11,9 @@ std::string_view Error::code() const {
 
 std::string_view Error::message() const { return std::string_view(what()).substr(code().size() + 2); }
 
-void append_text(std::string& out, std::string_view part) { out += part; }
-
-void append_text(std::string& out, double part) {
-  std::array<char, 32> digits{};
-  out.append(digits.data(), std::snprintf(digits.data(), digits.size(), "%.10g", part));
+void fail_with_list(const char* code, uint64_t kinds, std::initializer_list<uintptr_t> words) {
+  throw Error(code, text_parts::join(kinds, words));
 }
-
-void append_text(std::string& out, const std::vector<int>& part) {
-  out += '[';
-  for (size_t i = 0; i < part.size(); ++i) {
-    if (i > 0) out += ", ";
-    append_integer(out, part[i]);
-  }
-  out += ']';
-}
-
-void append_integer(std::string& out, int64_t part) { out += std::to_string(part); }
 
 void expect(bool holds, const char* invariant) {
   if (!holds) fail("INTERNAL", "This is a bug in Convlet. It expected that ", invariant, ".");

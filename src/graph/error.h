@@ -1,12 +1,13 @@
 // The one exception type of the engine. The package turns it into a ConvletError with the same code and message.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "graph/text.h"
 
 namespace convlet {
 
@@ -18,26 +19,18 @@ class Error : public std::runtime_error {
   std::string_view message() const;
 };
 
-void append_text(std::string& out, std::string_view part);
-void append_text(std::string& out, double part);
-void append_text(std::string& out, const std::vector<int>& part);  // as "[1, 2, 3]"
-void append_integer(std::string& out, int64_t part);
-template <std::integral T>
-void append_text(std::string& out, T part) {
-  append_integer(out, static_cast<int64_t>(part));
+[[noreturn]] void fail_with_list(const char* code, uint64_t kinds, std::initializer_list<uintptr_t> words);
+
+// Like text_parts::join_words, it keeps each call of fail small.
+template <class... Words>
+[[noreturn, gnu::noinline]] void fail_with_words(const char* code, uint64_t kinds, Words... words) {
+  fail_with_list(code, kinds, {words...});
 }
 
-// Joins strings, numbers and shapes. <format> would cost more than 100 KB of wasm.
+// Throws an Error whose message is text(parts...).
 template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::string out;
-  (append_text(out, parts), ...);
-  return out;
-}
-
-template <class... Parts>
-[[noreturn]] void fail(std::string_view code, const Parts&... parts) {
-  throw Error(code, text(parts...));
+[[noreturn, gnu::always_inline]] inline void fail(const char* code, const Parts&... parts) {
+  fail_with_words(code, text_parts::kinds_of<Parts...>(), text_parts::word_of(parts)...);
 }
 
 // For invariants that no input can break.

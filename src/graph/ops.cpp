@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "graph/error.h"
+#include "graph/heap_sort.h"
 
 namespace convlet {
 namespace {
@@ -174,7 +175,7 @@ struct ShapeRule {
 
   Shape operator()(const op::Transpose& op) const {
     std::vector<int> sorted = op.permutation;
-    std::sort(sorted.begin(), sorted.end());
+    heap_sort(sorted);
     bool valid = rank(sorted) == rank(in[0]);
     for (int axis = 0; axis < rank(sorted); ++axis) valid = valid && sorted[axis] == axis;
     if (!valid) fail("SHAPE_MISMATCH", op.permutation, " is no order of the axes of the shape ", in[0], ".");

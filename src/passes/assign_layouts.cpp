@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "graph/heap_sort.h"
 #include "passes/passes.h"
 #include "passes/rewriter.h"
 
@@ -70,7 +71,7 @@ std::optional<Permutation> order_after_reshape(const Shape& from, const Permutat
     }
     places.emplace_back(run_place, axis);
   }
-  std::sort(places.begin(), places.end());
+  heap_sort(places);
   Permutation result(to.size());
   for (int position = 0; position < rank(to); ++position) result[places[position].second] = position;
   return result;

@@ -1,6 +1,7 @@
 // Places the largest tensors first, each in the lowest gap among those that are alive at the same time.
 #include <algorithm>
 
+#include "graph/heap_sort.h"
 #include "graph/rounding.h"
 #include "passes/passes.h"
 
@@ -83,7 +84,7 @@ Plan plan_memory(const Graph& graph) {
   std::vector<Block> blocks = find_blocks(plan.graph, plan.locations);
   plan.peak_live_bytes = peak_live_bytes(blocks, plan.graph.node_count());
 
-  std::sort(blocks.begin(), blocks.end(),
+  heap_sort(blocks,
             [](const Block& a, const Block& b) { return a.size != b.size ? a.size > b.size : a.value < b.value; });
   std::vector<Block> placed;  // by offset
   for (Block block : blocks) {

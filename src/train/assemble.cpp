@@ -57,7 +57,7 @@ void append_layers(onnx::Model& model, const LayerTensor& input, const std::vect
       LayerWriter writer(model, layer.name, stream_key(seed, Stream::Weights, index));
       values[layer.name] = write_layer(writer, layer, inputs);
     } catch (const Error& error) {
-      fail(error.code(), "Layer ", index, " (", layer.type, " \"", layer.name, "\"): ", error.message());
+      throw Error(error.code(), text("Layer ", index, " (", layer.type, " \"", layer.name, "\"): ", error.message()));
     }
   }
   const LayerTensor& last = values.at(layers.back().name);

@@ -29,15 +29,15 @@ class LayerSpec {
   std::map<std::string, Attribute> attributes;
 
   // Each gives `otherwise` if the layer has no such attribute.
-  std::string word(const std::string& key, const std::string& otherwise) const;
-  bool flag(const std::string& key, bool otherwise) const;
-  int integer(const std::string& key, int otherwise) const;
-  float number(const std::string& key, float otherwise) const;
-  Pair pair(const std::string& key, Pair otherwise) const;
+  std::string word(const char* key, const char* otherwise) const;
+  bool flag(const char* key, bool otherwise) const;
+  int integer(const char* key, int otherwise) const;
+  float number(const char* key, float otherwise) const;
+  Pair pair(const char* key, Pair otherwise) const;
   // These are empty, or all zeros, if it has none.
-  std::vector<int> integers(const std::string& key) const;
-  std::vector<float> numbers(const std::string& key) const;
-  Margins margins(const std::string& key) const;  // from [top, bottom, left, right]
+  std::vector<int> integers(const char* key) const;
+  std::vector<float> numbers(const char* key) const;
+  Margins margins(const char* key) const;  // from [top, bottom, left, right]
 
   // Fails if none of the calls above has asked for one of the attributes, which would thus be ignored.
   void require_all_read() const;
@@ -45,7 +45,7 @@ class LayerSpec {
  private:
   // Null if it is missing or of the other kind.
   template <class T>
-  const T* find(const std::string& key) const;
+  const T* find(const char* key) const;
 
   mutable std::set<std::string> read_;
 };

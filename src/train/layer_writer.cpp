@@ -31,6 +31,14 @@ std::string LayerWriter::main_node(const char* op_type, std::vector<std::string>
   return add_node(layer_, op_type, std::move(inputs), std::move(attributes));
 }
 
+std::string LayerWriter::main_node(const char* op_type, std::initializer_list<std::string_view> inputs) {
+  return main_node(op_type, std::vector<std::string>(inputs.begin(), inputs.end()));
+}
+
+std::string LayerWriter::node(const char* op_type, std::initializer_list<std::string_view> inputs) {
+  return node(op_type, std::vector<std::string>(inputs.begin(), inputs.end()));
+}
+
 std::string LayerWriter::node(const char* op_type, std::vector<std::string> inputs, Attributes attributes) {
   return add_node(text(layer_, ":", op_type, model_.nodes.size() - first_node_), op_type, std::move(inputs),
                   std::move(attributes));

@@ -4,8 +4,10 @@
 // nodes and tensors are named "layer:suffix". Images are NCHW between layers, as ONNX wants them.
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/onnx/model.h"
@@ -40,6 +42,9 @@ class LayerWriter {
   // Both return the tensor that the node makes.
   std::string main_node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});
   std::string node(const char* op_type, std::vector<std::string> inputs, Attributes attributes = {});
+  // The same without attributes. A call copies no string and makes no map, so it takes far less code.
+  std::string main_node(const char* op_type, std::initializer_list<std::string_view> inputs);
+  std::string node(const char* op_type, std::initializer_list<std::string_view> inputs);
 
   // These return the initializer's name. `fans` is the sum of fan-in and fan-out.
   std::string glorot(const char* role, const Shape& shape, double fans);

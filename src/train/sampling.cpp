@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/heap_sort.h"
 #include "train/streams.h"
 
 namespace convlet {
@@ -29,7 +30,7 @@ std::vector<int> stratified_holdout(std::span<const int> classes, double share, 
     const double count = std::min({std::max(due, std::floor(share * size)), std::ceil(share * size), size - 1});
     held.insert(held.end(), samples.begin(), samples.begin() + static_cast<int>(count));
   }
-  std::sort(held.begin(), held.end());
+  heap_sort(held);
   return held;
 }
 

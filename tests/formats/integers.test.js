@@ -117,3 +117,24 @@ for (const [what, file, code, message] of [
     await assert.rejects(async () => runOn(await load(file), BigInt64Array.of(4n)), failure(code, message));
   });
 }
+
+// The texts are printf's for "%.10g" of each float.
+for (const [alpha, written] of [
+  [0.5, '0.5'],
+  [-1234.25, '-1234.25'],
+  [0.001, '0.001000000047'],
+  [2 ** -20, '9.536743164e-07'],
+  [Infinity, 'inf'],
+]) {
+  test(`an integer product scaled by ${written} is refused, with that number`, async () => {
+    const file = writeModel({
+      inputs: [declare('x', [1, 1], INT32)],
+      nodes: [node('Gemm', ['x', 'x'], ['y'], { alpha: { float: alpha } })],
+      outputs: [declare('y', [1, 1], INT32)],
+    });
+    await assert.rejects(
+      load(file).then((model) => runOn(model, Int32Array.of(1), [1, 1])),
+      failure('UNSUPPORTED', new RegExp(`needs the number ${written}, which`)),
+    );
+  });
+}

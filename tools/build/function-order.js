@@ -5,9 +5,9 @@
 /** Functions are alike if they share phrases: runs of this many bytes. */
 const PHRASE_BYTES = 6;
 /** How many bytes of the functions placed last are compared with the next one. */
-const RECENT_BYTES = 20_000;
+const RECENT_BYTES = 28_000;
 /** A phrase that is in more functions than this is ignored: gzip finds it nearby in any order. */
-const MOST_USERS = 100;
+const MOST_USERS = 300;
 
 /** For each body, the phrases that it shares with others, each with the bodies that use it. */
 function sharedPhrases(bodies) {

@@ -24,11 +24,13 @@ EM_JS(void, convlet_withdraw_canvas, (), { delete specialHTMLTargets['!convlet']
 // texture would lengthen them all for good. Here a deleted object's number is given out again.
 EM_JS(void, convlet_reuse_object_numbers, (), {
     GL.getNewId = (table) => {
-        GL.counter++;  // glGetProgramiv refuses a number that has not been counted
         const free = table.indexOf(null, 1);
         return free > 0 ? free : Math.max(table.length, 1);
     };
 });
+
+// In place of glGetIntegerv, whose script is 1 KB of the download. It gives 0 if the context is lost.
+EM_JS(int, convlet_integer_parameter, (GLenum name), { return GLctx.getParameter(name); });
 
 EM_JS(bool, convlet_in_node, (), { return !!globalThis.process?.versions?.node; });
 
@@ -70,12 +72,6 @@ EMSCRIPTEN_WEBGL_CONTEXT_HANDLE create_context(bool low_power) {
   unavailable(convlet_in_node() ? "Node has no WebGL2" : "there is no canvas here, since OffscreenCanvas is missing");
 }
 
-int integer_parameter(GLenum name) {
-  GLint value = 0;
-  glGetIntegerv(name, &value);
-  return value;
-}
-
 }  // namespace
 
 Context::Handle::~Handle() {
@@ -99,8 +95,8 @@ Context::Context(bool low_power) {
   glGetShaderPrecisionFormat(GL_FRAGMENT_SHADER, GL_HIGH_FLOAT, range, &precision);
   if (precision < kFloatMantissaBits) unavailable("this device's shaders do not compute in float32");
 
-  limits_.texture_size = std::bit_floor<unsigned>(integer_parameter(GL_MAX_TEXTURE_SIZE));
-  limits_.layers = integer_parameter(GL_MAX_ARRAY_TEXTURE_LAYERS);
+  limits_.texture_size = std::bit_floor<unsigned>(convlet_integer_parameter(GL_MAX_TEXTURE_SIZE));
+  limits_.layers = convlet_integer_parameter(GL_MAX_ARRAY_TEXTURE_LAYERS);
   compiles_in_parallel_ = enable("KHR_parallel_shader_compile");
   const GLenum name = enable("WEBGL_debug_renderer_info") ? kUnmaskedRenderer : GL_RENDERER;
   // glGetString would answer from a cache that outlives the context.
@@ -118,7 +114,7 @@ int Context::count_float_targets() const {
   glTexStorage3D(GL_TEXTURE_2D_ARRAY, 1, GL_RGBA32F, 1, 1, kMaxTargets);
   const GlFramebuffer framebuffer(*this, generate_one(glGenFramebuffers));
   glBindFramebuffer(GL_FRAMEBUFFER, framebuffer.get());
-  const int most = std::min(kMaxTargets, integer_parameter(GL_MAX_DRAW_BUFFERS));
+  const int most = std::min(kMaxTargets, convlet_integer_parameter(GL_MAX_DRAW_BUFFERS));
   int count = 0;
   for (; count < most; ++count) {
     glFramebufferTextureLayer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0 + count, texture.get(), 0, count);

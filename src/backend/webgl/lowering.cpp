@@ -47,6 +47,8 @@ int chunk_count(int steps, int64_t fragments) {
   return divide_up(steps, divide_up(steps, chunks));
 }
 
+void RenderPass::define(const char* name, int value) { shader.defines.push_back({name, value}); }
+
 void RenderPass::set(const char* name, std::vector<int> values) {
   values.resize(round_up(values.size(), kLanes));
   uniforms.push_back({name, std::move(values)});

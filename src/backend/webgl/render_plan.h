@@ -59,7 +59,7 @@ struct RenderPass {
   // The position of the node that it belongs to.
   int node = 0;
 
-  void define(std::string_view name, int value) { shader.defines.push_back({name, value}); }
+  void define(const char* name, int value);
   void set(const char* name, std::vector<int> values);
 };
 

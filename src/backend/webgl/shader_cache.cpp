@@ -1,9 +1,18 @@
 #include "backend/webgl/shader_cache.h"
 
+#include <emscripten/em_js.h>
+
 #include <array>
 #include <numeric>
 
 #include "graph/error.h"
+
+// In place of glGetProgramiv, most of whose script is for other questions.
+// clang-format off
+EM_JS(bool, convlet_program_has, (GLuint program, GLenum status), {
+    return !!GLctx.getProgramParameter(GL.programs[program], status);
+});
+// clang-format on
 
 namespace convlet::webgl {
 namespace {
@@ -18,12 +27,6 @@ GlShader compile(const Context& context, GLenum stage, const ShaderSpec& spec) {
   glShaderSource(shader.get(), 1, &characters, nullptr);
   glCompileShader(shader.get());
   return shader;
-}
-
-bool program_has(GLuint program, GLenum status) {
-  GLint value = 0;
-  glGetProgramiv(program, status, &value);
-  return value != 0;
 }
 
 std::string log_of(void (*read)(GLuint, GLsizei, GLsizei*, GLchar*), GLuint object) {
@@ -44,12 +47,12 @@ Shader::Shader(const Context& context, GLuint vertex_shader, const ShaderSpec& s
 }
 
 bool Shader::compiled() const {
-  return !fragment_shader_.get() || !context_.compiles_in_parallel() || program_has(id(), kCompletionStatus);
+  return !fragment_shader_.get() || !context_.compiles_in_parallel() || convlet_program_has(id(), kCompletionStatus);
 }
 
 void Shader::finish() {
   if (!fragment_shader_.get()) return;
-  if (!program_has(id(), GL_LINK_STATUS)) {
+  if (!convlet_program_has(id(), GL_LINK_STATUS)) {
     const std::string log = log_of(glGetShaderInfoLog, fragment_shader_.get()) + log_of(glGetProgramInfoLog, id());
     // A driver that refuses a shader says why. One that has just crashed does not, and the loss is reported later.
     if (log.empty() || context_.lost()) fail_context_lost();

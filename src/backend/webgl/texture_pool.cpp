@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/heap_sort.h"
+
 namespace convlet::webgl {
 namespace {
 
@@ -40,7 +42,7 @@ std::vector<Assignment> assignment(std::span<const Storage> storages, std::vecto
   for (int i = 0; i < static_cast<int>(storages.size()); ++i) {
     if (storages[i].kind == Storage::Kind::Working) order.emplace_back(-storages[i].matrix.positions(1), i);
   }
-  std::ranges::sort(order);
+  heap_sort(order);
 
   std::vector<Assignment> assignments(storages.size());
   for (const auto& [size, index] : order) {

@@ -50,7 +50,7 @@ class Lowering {
         }
       }
     } catch (const Error& error) {
-      fail(error.code(), "Node \"", node.name, "\" (", node.op_type, "): ", error.message());
+      throw Error(error.code(), text("Node \"", node.name, "\" (", node.op_type, "): ", error.message()));
     }
   }
 

@@ -96,7 +96,7 @@ std::vector<float> NodeContext::numbers(const char* name, int input) {
 
 int NodeContext::axis(int rank, int fallback) { return checked_axis(integer("axis", fallback), rank); }
 
-void NodeContext::output(Value value) { output(value, type(0)); }
+void NodeContext::output(const Value& value) { output(value, type(0)); }
 
 void NodeContext::output(Value value, ElementType type) {
   if (type == ElementType::Bool) value = cast(value, type, true);
@@ -155,8 +155,8 @@ std::vector<int> channels_last_order(Value x) {
 
 }  // namespace
 
-Value channels_last(Value x) { return transpose(x, channels_last_order(x)); }
+Value channels_last(const Value& x) { return transpose(x, channels_last_order(x)); }
 
-Value channels_first(Value x) { return transpose(x, inverse_permutation(channels_last_order(x))); }
+Value channels_first(const Value& x) { return transpose(x, inverse_permutation(channels_last_order(x))); }
 
 }  // namespace convlet::onnx

@@ -66,7 +66,7 @@ class NodeContext {
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool has_output(int index) const { return index < output_count() && !node_.outputs[index].empty(); }
   // Each call gives the next output, by default with the type of input 0. For booleans, it takes a mask.
-  void output(Value value);
+  void output(const Value& value);
   void output(Value value, ElementType type);
   void output(Tensor tensor);
 
@@ -93,7 +93,7 @@ int checked_size(int64_t size);
 Shape checked_shape(std::span<const int64_t> sizes);
 
 // [n, c, ...] to [n, ..., c], and back.
-Value channels_last(Value x);
-Value channels_first(Value x);
+Value channels_last(const Value& x);
+Value channels_first(const Value& x);
 
 }  // namespace convlet::onnx

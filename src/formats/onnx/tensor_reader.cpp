@@ -37,7 +37,8 @@ Shape shape_of(const std::string& name, const std::vector<int64_t>& sizes) {
   try {
     check_shape(shape);
   } catch (const Error& error) {
-    fail(error.code() == "SHAPE_MISMATCH" ? "INVALID_MODEL" : error.code(), "Tensor \"", name, "\": ", error.message());
+    throw Error(error.code() == "SHAPE_MISMATCH" ? "INVALID_MODEL" : error.code(),
+                text("Tensor \"", name, "\": ", error.message()));
   }
   return shape;
 }

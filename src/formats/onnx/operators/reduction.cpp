@@ -11,27 +11,28 @@ namespace {
 
 using Axes = std::vector<int>;
 
-Value largest(Value x, const Axes& axes) { return reduce(op::Reduction::Max, x, axes); }
+Value largest(const Value& x, const Axes& axes) { return reduce(op::Reduction::Max, x, axes); }
 
 // The minimum as a reversed maximum. Integers are reversed by their bitwise complement, since negation fails for
 // unsigned ones and for the most negative one.
-Value smallest(Value x, const Axes& axes) {
+Value smallest(const Value& x, const Axes& axes) {
   return x.type() == ElementType::Float ? -largest(-x, axes) : -1 - largest(-1 - x, axes);
 }
 
-Value sum_of_squares(Value x, const Axes& axes) { return sum(x * x, axes); }
-Value l1_norm(Value x, const Axes& axes) { return sum(abs(x), axes); }
-Value l2_norm(Value x, const Axes& axes) { return sqrt(sum(x * x, axes)); }
-Value log_sum(Value x, const Axes& axes) { return log(sum(x, axes)); }
+Value sum_of_squares(const Value& x, const Axes& axes) { return sum(x * x, axes); }
+Value l1_norm(const Value& x, const Axes& axes) { return sum(abs(x), axes); }
+Value l2_norm(const Value& x, const Axes& axes) { return sqrt(sum(x * x, axes)); }
+Value log_sum(const Value& x, const Axes& axes) { return log(sum(x, axes)); }
 
-Value log_sum_exp(Value x, const Axes& axes) {
+Value log_sum_exp(const Value& x, const Axes& axes) {
   // An infinite shift would turn into NaN.
   const Value shift = clamp(detach(largest(x, axes)), -3e38, 3e38);
   return log(sum(exp(x - shift), axes)) + shift;
 }
 
 // There is no primitive for it, so each axis is halved until one element is left.
-Value product(Value x, const Axes& axes) {
+Value product(const Value& factors, const Axes& axes) {
+  Value x = factors;
   for (const int axis : axes) {
     Shape shape = x.shape();
     shape[axis] = 1;
@@ -64,7 +65,7 @@ enum class IntegerResult : uint8_t {
   Fractional,  // integers would need rounding
 };
 
-void reduce_with(NodeContext& node, Value (*rule)(Value, const Axes&), IntegerResult on_integers) {
+void reduce_with(NodeContext& node, Value (*rule)(const Value&, const Axes&), IntegerResult on_integers) {
   const Value x = node.input(0);
   Axes axes = checked_axes(node.integers("axes", 1), x.rank());
   if (!node.flag("noop_with_empty_axes") && axes.empty()) axes = axis_range(0, x.rank());
@@ -97,7 +98,7 @@ constexpr int kGridWidth = 4096;
 
 Value to_index(Value position) { return cast(position, ElementType::Int64, true); }
 
-void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) {
+void lower_arg_extreme(NodeContext& node, Value (*extreme)(const Value&, const Axes&)) {
   const Value x = detach(node.input(0));
   const int axis = node.axis(x.rank(), 0);
   const int size = x.size(axis);
@@ -120,7 +121,7 @@ void lower_arg_extreme(NodeContext& node, Value (*extreme)(Value, const Axes&)) 
   node.output(reshape(to_index(row) * kGridWidth + to_index(column), shape), ElementType::Int64);
 }
 
-template <Value (*kRule)(Value, const Axes&), IntegerResult kResult>
+template <Value (*kRule)(const Value&, const Axes&), IntegerResult kResult>
 constexpr Operator reduction(std::string_view name) {
   return {name, [](NodeContext& n) { reduce_with(n, kRule, kResult); }, "vk", "axes keepdims noop_with_empty_axes"};
 }
