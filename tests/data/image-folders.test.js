@@ -111,6 +111,21 @@ test('every unusable image is named, and left out only when asked', async () => 
   );
 });
 
+test('a zip beside the classes is reported, unless they were unpacked from it', async () => {
+  assert.deepEqual(await read(folderOf({ ...clean, 'all.zip': zipSync(clean) })), CLEAN);
+  const folder = folderOf({ ...clean, 'birds.zip': zipSync({ 'birds/robin.png': a }) });
+  await assert.rejects(readData(folder), refusal(/birds\.zip: The zip holds images.*Unpack it/));
+  assert.deepEqual(await read(folder, { onUnreadable() {} }), CLEAN);
+});
+
+test('a class folder that holds only unknown files is reported', async () => {
+  const files = { ...clean, 'birds/1.cr2': 'x\0y', 'docs/notes.txt': 'Notes' };
+  for (const source of [folderOf(files), asFiles(files)]) {
+    await assert.rejects(readData(source), refusal(/^An image.*birds\/1\.cr2: The file is in no known image format/s));
+    assert.deepEqual(await read(source, { onUnreadable() {} }), CLEAN);
+  }
+});
+
 test('images without class folders are refused', async () => {
   await assert.rejects(readData(folderOf({ '1.png': a, '2.png': b })), refusal(/not sorted into classes/));
   await assert.rejects(readData(zipSync({ '1.png': a, '2.png': b })), refusal(/not sorted into classes/));

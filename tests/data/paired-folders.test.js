@@ -80,23 +80,24 @@ test('an image without a readable partner is named, and leaving it out shifts no
   await assert.rejects(readData(await filesOfGreys(['inputs/1', 'targets/2'])), refusal(/same name/));
 });
 
-test('images and masks are refused in every layout', async () => {
+test('images and masks are never classes or pairs', async () => {
   for (const paths of [
-    ...['masks', 'labels', 'annotations', 'GT', 'ground_truth'].map((name) => ['set/images/a', `set/${name}/b`]),
+    ...['masks', 'labels', 'annotations', 'GT', 'ground_truth'].map((name) => ['set/images/a', `set/${name}/a`]),
     ['JPEGImages/1', 'SegmentationClass/1', 'SegmentationObject/1'],
     ['slides/1', 'masks/1_mask'],
-    ['train/images/1', 'train/masks/1', 'test/images/1', 'test/masks/1'],
-    ['images/train/1', 'annotations/train/1', 'images/val/1', 'annotations/val/1'],
+    ['images/train/1', 'annotations/train/1'],
     ['train_images/1', 'train_masks/1'],
     ['cat/images/1', 'cat/masks/1', 'dog/images/1', 'dog/masks/1'],
     ['cat/1', 'cat/1_mask', 'dog/1', 'dog/1_mask'],
   ]) {
     const files = await filesOfGreys(paths);
-    await assert.rejects(readData(files), refusal(/look like .*masks/), String(paths));
-    await assert.rejects(streamData(files, { shape: [1, 1, 1] }), refusal(/look like .*masks/));
+    const { inputs, targets, labels } = await readData(files, { shape: [1, 1] });
+    assert.deepEqual([inputs.data[0], labels[targets.data[0]]], [10, '20'], String(paths));
+    await assert.rejects(streamData(files, { shape: [1, 1, 1] }), refusal(/Only class folders.*mask files/));
   }
+  await assert.rejects(readData(await filesOfGreys(['images/a', 'masks/b'])), refusal(/no mask has the name/));
   const numbers = folderOf({ 'inputs/1.png': await plainPng(90), 'targets/1.png': await plainPng(1) });
-  await assert.rejects(readData(numbers), refusal(/masks of class numbers/));
+  await assert.rejects(readData(numbers), refusal(/masks of class numbers.*"masks"/));
 });
 
 test('what may be pairs or classes is refused until the labels are given', async () => {

@@ -5,13 +5,15 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { zipSync } from 'fflate';
 import { declaredSize } from '../../build/js/images/declared-size.js';
+import { parseHeader } from '../../build/js/data/photos/photo-header.js';
+import { asFiles, cocoOf, labelMeOf, palettePng, photo, vocXml } from '../data/annotated.js';
 import { idx, numpy, plain, range } from '../data/files.js';
 import { importPackage } from '../support/package.js';
-import { alteredBytes } from './alterations.js';
+import { alteredBytes, alteredJson } from './alterations.js';
 import { fuzz } from './effort.js';
 import { unlessRefused } from './refusal.js';
 
-const { readData } = await importPackage('data');
+const { listPhotos, readData } = await importPackage('data');
 
 async function readOrRefuse(source) {
   const data = await unlessRefused(() => readData(source));
@@ -78,6 +80,76 @@ fuzz(
     return Boolean(size);
   },
 );
+
+const { everywhere, underNode } = JSON.parse(readFileSync(new URL('../images/file-cases.json', import.meta.url)));
+const turned = [everywhere['HEIC in orientation 5'], ...Object.values(underNode)].map(({ file }) => file);
+
+fuzz(
+  'an altered header gives a size and an orientation, or none',
+  alteredBytes(await photo(8, 6, 6), ...[...pictures, ...turned].map((file) => Buffer.from(file, 'base64'))),
+  (bytes) => {
+    const header = parseHeader(bytes);
+    if (header) assert.ok(header.stored.width > 0 && header.stored.height > 0);
+    return Boolean(header);
+  },
+);
+
+/** Whatever is listed must be usable: its boxes lie within the photo, and its mask can be drawn. */
+async function listOrRefuse(files, kinds) {
+  const set = await unlessRefused(() => listPhotos(asFiles({ 'images/a.jpg': picture, ...files }), { kinds }));
+  for (const { size, boxes = [], mask, indices = [], values = [] } of set?.photos ?? []) {
+    for (const { x, y, width, height } of boxes.map(({ box }) => box)) {
+      assert.ok(x >= 0 && y >= 0 && width > 0 && height > 0);
+      assert.ok(x + width <= size.width + 1e-6 && y + height <= size.height + 1e-6);
+    }
+    const pixels = await mask?.();
+    if (pixels) assert.equal(pixels.data.length, size.width * size.height);
+    const classes = [...indices, ...boxes.map(({ index }) => index), ...(pixels?.data ?? []).filter((at) => at < 255)];
+    assert.ok(classes.every((index) => typeof set.labels[index] === 'string'));
+    assert.ok(values.every(Number.isFinite));
+  }
+  return Boolean(set);
+}
+
+const picture = await photo(8, 6);
+const triangle = [1, 1, 7, 1, 4, 5];
+const coco = cocoOf({
+  'a.jpg': [
+    { category_id: 3, bbox: [1, 1, 6, 4], segmentation: [triangle] },
+    { category_id: 7, iscrowd: 1, segmentation: { size: [6, 8], counts: [7, 3, 38] } },
+    { category_id: 7, segmentation: { size: [6, 8], counts: '73V1' } },
+  ],
+});
+const labelMe = labelMeOf([
+  ['cat', 'polygon', triangle],
+  ['dog', 'circle', [4, 3, 5, 3]],
+  ['dog', 'rectangle', [5, 5, 1, 1]],
+]);
+const yolo = { 'labels/a.txt': '0 0.5 0.5 0.2 0.4\n1 0.1 0.1 0.9 0.1 0.5 0.9\n' };
+const masks = {
+  'masks/a.png': palettePng(
+    8,
+    range(48).map((at) => at % 3),
+  ),
+};
+const altered = (name, texts, others) =>
+  alteredBytes(...texts.map((text) => Buffer.from(text))).map((bytes) => ({ ...others, [name]: bytes }));
+
+const ANNOTATIONS = {
+  'VOC file': altered('a.xml', [vocXml([['cat', 1, 1, 5, 4]])]),
+  'COCO file': alteredJson(coco).map((text) => ({ 'set.json': text })),
+  'LabelMe file': alteredJson(labelMe).map((text) => ({ 'a.json': text })),
+  'YOLO file': altered('labels/a.txt', Object.values(yolo)),
+  'data.yaml': altered('data.yaml', ['train: images\nnames: [cat, dog]', 'names:\n  0: &a cat\n  1: dog\nx: *a'], yolo),
+  'table of photos': altered('set.csv', ['file,label\na.jpg,cat;dog', 'id;x;y\na;1,5;2', 'a.jpg,3\na.jpg,4']),
+  'mask file': altered('masks/a.png', Object.values(masks)),
+  'labelmap.txt': altered('labelmap.txt', ['background:0,0,0::\ncat:128,0,0::\ndog:0,128,0::'], masks),
+};
+
+for (const [name, files] of Object.entries(ANNOTATIONS)) {
+  const kinds = fc.constantFrom(undefined, undefined, ['masks', 'boxes']);
+  fuzz(`an altered ${name} is listed whole or refused`, fc.tuple(files, kinds), (given) => listOrRefuse(...given));
+}
 
 const label = fc.string({ unit: fc.constantFrom(...'a猫é ,;"\t7'), maxLength: 5 }).map((text) => `k${text}z`);
 const sample = fc.tuple(label, fc.array(fc.nat(255), { minLength: 16, maxLength: 16 }));

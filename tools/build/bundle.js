@@ -16,6 +16,9 @@ const ENTRIES = {
   live: './src/js/live/index.ts',
 };
 
+/** The build of `yaml` for Node calls `require`, which a bundled module lacks. */
+const AS_MODULES = { yaml: './node_modules/yaml/browser/index.js' };
+
 /**
  * esbuild makes a chunk for each set of entries that share code, and a page pays a request for each. When every entry
  * imports the main one, all that the main one needs lies in a single chunk.
@@ -113,7 +116,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     dist,
     { ...shared, entryPoints: ENTRIES, splitting: true, plugins: [oneMainChunk] },
     // No page downloads the command line, so it keeps its names and lines for the sake of its traces.
-    { bundle: true, platform: 'node', external, define, entryPoints: { cli: 'src/js/cli/main.ts' } },
+    { bundle: true, platform: 'node', external, define, alias: AS_MODULES, entryPoints: { cli: 'src/js/cli/main.ts' } },
     { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
     ...flavours.map((flavour) => ({
       ...shared,

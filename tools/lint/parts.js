@@ -36,7 +36,7 @@ export const PARTS = {
   'src/js/tfjs/': ['src/js/sequential.', 'src/js/sources/'],
   'src/js/load.': ['src/js/tfjs/'],
   'src/js/inspect.': ['src/js/tfjs/'],
-  'src/js/tasks/': ['src/js/load.'],
+  'src/js/tasks/': ['src/js/load.', 'src/js/data/'],
   'src/js/index.': ['src/js/capabilities.', 'src/js/inspect.', 'src/js/load.', 'src/js/progressive.'],
   'src/js/cli/': ['src/js/index.', 'src/js/data/', 'src/js/live/', 'src/js/tasks/'],
 

@@ -21,7 +21,7 @@ import { preprocessing } from './preprocessing.js';
 export const backend = oneOf('auto', ...DEVICE_NAMES);
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
 export const task = oneOf('class', 'tags', 'values', 'map');
-export const targetKind = oneOf('classes', 'tags', 'values', 'pixels');
+export const targetKind = oneOf('classes', 'tags', 'values', 'pixels', 'boxes');
 export const inputShapes = record(list(integer(1)));
 export const seed = integer(0, 2 ** 32 - 1);
 

@@ -8,6 +8,8 @@ export interface FiledImage {
   entry: Entry;
   /** Unset for an image that lies in no class's folder. */
   label?: string;
+  /** The place of the class's folder in the image's path. */
+  depth?: number;
   part?: DataPart;
   /** The folder that gave the label may as well be a part, and no option says which it is. */
   isInDoubt?: boolean;
@@ -20,7 +22,7 @@ type Folders = Map<string, Entry[]>;
 export const FILLER_WORD = /^(\d+|data|set|dataset|split|images?|imgs?|photos?|pictures?|pics|files|folder|dir|zip)$/;
 
 /** "test" and "test_images" do, and "test tube" does not. */
-const namesOnlyPart = (name: string): boolean =>
+export const namesOnlyPart = (name: string): boolean =>
   partOfName(name) !== undefined && wordsOf(name).every((word) => partOfName(word) || FILLER_WORD.test(word));
 
 const isHeldOut = (part?: DataPart) => part === 'validation' || part === 'test';
@@ -103,7 +105,7 @@ function fileLevel(entries: readonly Entry[], depth: number, choices: Choices, p
     }
     const label = cleanLabel(name, content[0].name);
     const isInDoubt = doubtful.includes(name);
-    return content.map((entry) => ({ entry, label, part: partWithinClass(entry, depth) ?? ownPart, isInDoubt }));
+    return content.map((entry) => ({ entry, label, depth, part: partWithinClass(entry, depth) ?? ownPart, isInDoubt }));
   });
   return loose.concat(inParts, filed);
 }

@@ -17,8 +17,8 @@ export interface Columns {
 
 type IsNumber = (cell: string) => boolean;
 
-const LABEL_HEADING = /^(labels?|class(es)?([ _-]?(name|id))?|category|target|digit|y)$/i;
-const ID_HEADING = /^(#|id|index|row|no\.?|unnamed: 0|(image|sample)[ _-]?id|file[ _-]?(name)?|path)$/i;
+export const LABEL_HEADING = /^(labels?|class(es)?([ _-]?(name|id))?|category|target|digit|y)$/i;
+export const ID_HEADING = /^(#|id|index|row|no\.?|unnamed: 0|(image|sample)[ _-]?id|file[ _-]?(name)?|path)$/i;
 
 const positions = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -48,7 +48,7 @@ function isNumberedHeader(name: string, { line, cells }: Row, isNumber: IsNumber
   );
 }
 
-function statedColumn(name: string, stated: string | number, width: number, headings?: string[]): number {
+export function statedColumn(name: string, stated: string | number, width: number, headings?: string[]): number {
   const fold = (text: string) => text.normalize('NFC').toLowerCase();
   let column = typeof stated === 'number' ? (stated < 0 ? width + stated : stated) : (headings ?? []).indexOf(stated);
   if (column < 0 && typeof stated === 'string') column = (headings ?? []).map(fold).indexOf(fold(stated));

@@ -14,7 +14,7 @@ const PREVIEW_CELLS = 2 ** 16;
 /** Without headings, a column with a higher number than this is taken for pixels, not classes. */
 const MAX_UNHEADED_CLASS = 100;
 const MOST_BACKGROUND = 0.8;
-const MISSING_LABEL = /^(|nan|n\/a|#n\/a|null)$/i;
+export const MISSING_LABEL = /^(|nan|n\/a|#n\/a|null)$/i;
 const SUMMARY_LABEL = /^((grand )?totals?|sum|average|mean):?$/i;
 
 type Values = Uint8Array | Float32Array;

@@ -16,6 +16,8 @@ export interface Entry {
 
 export const fileName = (entry: Entry): string => entry.path.at(-1) ?? '';
 
+export const folderOf = ({ path }: Entry): string => path.slice(0, -1).join('/');
+
 export const splitPath = (path: string): string[] => path.split(/[/\\]/).filter((part) => !/^\.{0,2}$/.test(part));
 
 export function readWhole(entry: Entry): Promise<Uint8Array> {

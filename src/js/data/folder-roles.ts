@@ -1,5 +1,4 @@
-// Tells from the names of folders whether images are sorted by role and not by class: as inputs and their targets, or
-// as images and their masks.
+// Tells from the names of folders whether images are sorted by role and not by class, and pairs inputs with their targets.
 import { ConvletError } from '../errors.js';
 import { FILLER_WORD, withTrainingPart } from './class-folders.js';
 import type { Entry } from './entry.js';
@@ -20,13 +19,13 @@ export interface ImagePair {
 const anyOf = (words: string) => new RegExp(`^(${words.replaceAll(' ', '|')})s?$`);
 
 /** The empty name is that of a folder such as "images" or "train_photos". */
-const IMAGES = anyOf(' input jpegimage jpeg jpg png rgb raw original frame scan leftimgbit x');
-const MASKS = anyOf(
+export const IMAGES = anyOf(' input jpegimage pngimage jpeg jpg png rgb raw original frame scan leftimgbit x');
+export const MASKS = anyOf(
   'mask label labelmap annotation annot ann anno gt gtfine groundtruth truth seg segmentation segmentationclass ' +
     'segmentationobject segmap trimap matte',
 );
 const INPUTS = anyOf('input lr lq lowres lowresolution');
-const TARGETS = anyOf('target output hr hq highres highresolution');
+export const TARGETS = anyOf('target output hr hq highres highresolution');
 /** These name classes too, so only files of the same names make them pairs. */
 const DEGRADED = anyOf('noisy noise blur blurry blurred hazy haze rainy degraded corrupted');
 const RESTORED = anyOf('clean sharp clear denoised restored original gt groundtruth reference');
@@ -36,9 +35,9 @@ const MAYBE_TARGETS = anyOf('after high normal color colour edge depth y out cle
 const ROLES = [MASKS, INPUTS, TARGETS, DEGRADED, RESTORED, MAYBE_INPUTS, MAYBE_TARGETS];
 
 /** More folders than this side by side are classes, among which "mask" and "frame" may be. */
-const MAX_ROLES = 8;
+export const MAX_ROLES = 8;
 
-interface Folder {
+export interface Folder {
   name: string;
   /** The folders above it. */
   above: string[];
@@ -48,16 +47,17 @@ interface Folder {
 }
 
 /** Two folders side by side. */
-type Couple = [inputs: Folder, targets: Folder];
+export type Couple = [inputs: Folder, targets: Folder];
 
-const isNamed = ({ words }: Folder, ...roles: RegExp[]) => roles.some((role) => role.test(words.join('')));
+export const isNamed = ({ words }: Folder, ...roles: RegExp[]): boolean =>
+  roles.some((role) => role.test(words.join('')));
 
-const mentions = (folder: Folder, ...roles: RegExp[]) =>
+export const mentions = (folder: Folder, ...roles: RegExp[]): boolean =>
   folder.words.length > 0 &&
   (isNamed(folder, ...roles) || folder.words.some((word) => roles.some((role) => role.test(word))));
 
 /** The folders at every depth, in groups that share the folder above and a mark of a part, as in train_inputs. */
-function groupsOfSiblings(files: readonly Entry[]): Folder[][] {
+export function groupsOfSiblings(files: readonly Entry[]): Folder[][] {
   const folders = new Map<string, Folder>();
   const groups = new Map<string, Folder[]>();
   for (const entry of files) {
@@ -75,15 +75,16 @@ function groupsOfSiblings(files: readonly Entry[]): Folder[][] {
       folders.get(path)!.files.push(entry);
     }
   }
-  return [...groups.values()].filter((group) => group.length > 1);
+  return [...groups.values()];
 }
 
 const pathBelow = ({ above }: Folder, { path }: Entry) => path.slice(above.length + 1);
 
-const exactName = (folder: Folder, entry: Entry) => withoutExtension(pathBelow(folder, entry).join('/')).normalize();
+export const exactName = (folder: Folder, entry: Entry): string =>
+  withoutExtension(pathBelow(folder, entry).join('/')).normalize();
 
 /** Without the words of a role, so that a_noisy.png goes with a_clean.png, and X2/0001x2.png with 0001.png. */
-function looseName(folder: Folder, entry: Entry): string {
+export function looseName(folder: Folder, entry: Entry): string {
   const names = exactName(folder, entry).replace(/(?<![a-z])x[2348](?=\/|$)/gi, '');
   const isRole = (word: string) => /^\D/.test(word) && [FILLER_WORD, ...ROLES].some((role) => role.test(word));
   return wordsOf(names)
@@ -91,54 +92,25 @@ function looseName(folder: Folder, entry: Entry): string {
     .join(' ');
 }
 
-type Naming = typeof exactName;
+export type Naming = typeof exactName;
 
 /** Of the smaller folder's files, the share whose name the other folder has too. */
-function sharedNames([a, b]: Couple, nameOf: Naming): number {
+export function sharedNames([a, b]: Couple, nameOf: Naming): number {
   const names = new Set(a.files.map((entry) => nameOf(a, entry)));
   const shared = new Set(b.files.map((entry) => nameOf(b, entry)).filter((name) => names.has(name)));
   return shared.size / Math.min(a.files.length, b.files.length);
 }
 
-const mostlyPair = (couple: Couple, nameOf: Naming) => sharedNames(couple, nameOf) > 0.5;
+export const mostlyPair = (couple: Couple, nameOf: Naming): boolean => sharedNames(couple, nameOf) > 0.5;
 
-const namesOf = ([a, b]: Couple) => `The folders ${quote(a.name)} and ${quote(b.name)}`;
+export const namesOf = ([a, b]: Couple): string => `The folders ${quote(a.name)} and ${quote(b.name)}`;
 const IF_PAIRS =
   'If the second holds the pictures that a model should make of the first, name them "inputs" and "targets".';
-const IF_CLASSES = 'If they are classes, list all classes with the `labels` option.';
+export const IF_CLASSES = 'If they are classes, list all classes with the `labels` option.';
 
-function refuseMasks(group: Folder[]): void {
-  if (group.length > MAX_ROLES) return;
-  // With masks on both sides, as in "mask" and "no_mask", these are photos of faces.
-  const others = group.filter((folder) => !mentions(folder, MASKS));
-  for (const masks of group.filter((folder) => mentions(folder, MASKS))) {
-    const isRestoration = (folder: Folder) => isNamed(masks, RESTORED) && isNamed(folder, DEGRADED, INPUTS);
-    const isMasked = (folder: Folder) =>
-      group.length === 2 && isNamed(masks, MASKS) && !isRestoration(folder) && mostlyPair([folder, masks], looseName);
-    const images = others.find((folder) => isNamed(folder, IMAGES) || isMasked(folder));
-    if (!images) continue;
-    throw invalidData(
-      `${namesOf([images, masks])} look like images and their masks, not like two classes, and masks cannot be read ` +
-        `from folders. Give the images and masks as arrays, such as .npy files. ${IF_PAIRS} ${IF_CLASSES}`,
-    );
-  }
-}
-
-/** As in 1.png and 1_mask.png. */
-function refuseMasksAmongImages(files: readonly Entry[]): void {
-  const stemOf = ({ path }: Entry) => withoutExtension(path.join('/'));
-  const stems = new Set(files.map(stemOf));
-  const masks = files.filter((entry) => {
-    const image = /^(.*)[-_. ](mask|seg|segmentation|gt|label)$/is.exec(stemOf(entry))?.[1];
-    return image !== undefined && stems.has(image);
-  });
-  // One such name among many photos is chance.
-  if (masks.length < files.length / 4) return;
-  throw invalidData(
-    `${masks[0].name} and ${masks.length - 1} more look like masks of the images beside them, and would be taken ` +
-      'for samples. To learn the classes, move the masks away.',
-  );
-}
+/** As in noisy/ and gt/, whose ground truth is a picture and no mask. */
+export const isGroundTruthPicture = ([inputs, targets]: Couple): boolean =>
+  isNamed(inputs, DEGRADED, INPUTS) && isNamed(targets, RESTORED);
 
 const inDoubt = (couple: Couple) =>
   invalidData(
@@ -190,13 +162,12 @@ function pairUp(couple: Couple): ImagePair[] {
   );
 }
 
-/** Undefined for folders of classes. Refuses masks, and what may be either. `labels` are the caller's. */
+/** Undefined for folders of classes. Refuses what may be either. `labels` are the caller's. */
 export function findPairs(files: readonly Entry[], labels: readonly string[] = []): ImagePair[] | undefined {
   const classes = new Set(labels.map((label) => label.normalize()));
   const groups = groupsOfSiblings(files).filter((group) => !group.every(({ name }) => classes.has(name.normalize())));
-  groups.forEach(refuseMasks);
   const couples = classes.size > 0 ? [] : groups.map(findCouple).filter((couple) => couple !== undefined);
-  if (couples.length === 0) return void refuseMasksAmongImages(files);
+  if (couples.length === 0) return undefined;
 
   // In cats/noisy and dogs/noisy, the job may be to tell cats from dogs.
   const places = new Set(couples.map(([{ above }]) => above.filter((name) => !partOfName(name)).join('/')));

@@ -24,6 +24,9 @@ export interface Failure {
 
 const MAX_LISTED_FAILURES = 1000;
 
+export const blamesFile = (error: unknown): error is ConvletError =>
+  error instanceof ConvletError && ['INVALID_DATA', 'IO_ERROR', 'LIMIT_EXCEEDED'].includes(error.code);
+
 export function reportFailures(results: (Failure | null)[], { onUnreadable }: ReadDataOptions): void {
   const failures = results.filter((failure) => failure !== null);
   if (failures.length === 0) return;
@@ -94,8 +97,7 @@ export async function decodeAll(
       if (problem) throw invalidData(problem);
       image = await imageToBytes(connection, await readWhole(entry), shape);
     } catch (error) {
-      const blamesFile = ['INVALID_DATA', 'IO_ERROR', 'LIMIT_EXCEEDED'].includes((error as ConvletError).code);
-      if (!(error instanceof ConvletError) || !blamesFile) throw error;
+      if (!blamesFile(error)) throw error;
       failures[index] = { name: entry.name, error };
     }
     if (image) {

@@ -11,7 +11,7 @@ export interface Classes {
 /** From here on, whole numbers in text are more likely codes or years than positions in a list of classes. */
 export const MAX_IMPLIED_INDEX = 1000;
 
-const isIndex = (label: string) => /^(0|[1-9]\d{0,8})$/.test(label);
+export const isIndex = (label: string): boolean => /^(0|[1-9]\d{0,8})$/.test(label);
 
 /** By code point, as Python sorts: the same in every locale. */
 export function compareNames(a: string, b: string): number {

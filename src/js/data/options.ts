@@ -19,14 +19,15 @@ const listing = {
   signal: check.signal,
 };
 
-const images = {
+const photos = {
   ...listing,
   part: check.oneOf(...PARTS),
   labels,
   twinLabels: check.oneOf('keep', 'merge'),
   onUnreadable: check.callback(),
-  onProgress: check.callback(),
 };
+
+const images = { ...photos, onProgress: check.callback() };
 
 const tables = {
   layout: check.oneOf('nhwc', 'nchw'),
@@ -41,6 +42,14 @@ const tables = {
 };
 
 export const checkListOptions = check.object({}, listing);
+export const checkPhotoOptions = check.object(
+  {},
+  {
+    ...photos,
+    labelColumn: tables.labelColumn,
+    kinds: check.list(check.oneOf('classes', 'tags', 'values', 'boxes', 'masks'), 1),
+  },
+);
 export const checkReadOptions = check.object({}, { ...images, ...tables, shape: check.list(size, 1, 3) });
 export const checkStreamOptions = check.object(
   { shape: check.list(size, 3, 3) },

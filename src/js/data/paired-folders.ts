@@ -45,7 +45,7 @@ function refuseClassNumbers({ data }: ByteTensor, name: string): void {
   if (data.some((byte) => byte > MAX_CLASS_NUMBER) || data.every((byte) => byte === 0)) return;
   throw invalidData(
     `The targets, such as ${name}, have no pixel above ${MAX_CLASS_NUMBER}, so they are masks of class numbers and not ` +
-      'pictures. Masks cannot be read from folders. Give the images and masks as arrays, such as .npy files.',
+      'pictures. To read them as masks, name their folder "masks".',
   );
 }
 

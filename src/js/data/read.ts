@@ -8,15 +8,16 @@ import { checkListOptions, checkReadOptions } from './options.js';
 import { createPace } from './pace.js';
 import { readPairs } from './paired-folders.js';
 import { partsAmong } from './parts.js';
-import { surveyData } from './survey.js';
+import { identifyFiles, mayHavePhotos, surveyFiles } from './survey.js';
 import { markParts } from './table-files.js';
 import { readTables } from './tables.js';
 import { asValues } from './targets.js';
 import type { DataFiles, DataPart, LabelledData, ReadDataOptions } from './types.js';
 
 /**
- * Reads a folder or zip with a sub-folder of images for each class or with `inputs` and `targets`, IDX, CIFAR-10,
- * `.npy`, `.npz` or CSV files. The content tells the format. The result is ready for `fit` and `evaluate`.
+ * Reads a folder or zip with a sub-folder of images for each class, with `inputs` and `targets` or with annotations;
+ * or IDX, CIFAR-10, `.npy`, `.npz` or CSV files. The content tells the format. Unless its targets are boxes, the result
+ * is ready for `fit` and `evaluate`.
  */
 export async function readData(source: DataFiles, options: ReadDataOptions = {}): Promise<LabelledData> {
   checkReadOptions(options, 'readData');
@@ -36,11 +37,17 @@ function withKind(data: LabelledData, { targetKind = 'classes' }: ReadDataOption
 
 async function readAnyFormat(source: DataFiles, options: ReadDataOptions): Promise<LabelledData> {
   const pace = createPace(options.signal);
-  const survey = await surveyData(source, options, pace);
+  const found = await identifyFiles(source, options, pace);
+  if (mayHavePhotos(found) && options.targetKind !== 'pixels') {
+    const annotated = await (await import('./photos/reading.js')).readAnnotated(found, options, pace);
+    if (annotated) return annotated;
+  }
+  if (options.targetKind === 'boxes') throw invalidData('The data has no boxes. Leave out the `targetKind` option.');
+  const survey = await surveyFiles(found, options, pace);
   if (survey.format !== 'images') return readTables(survey, options, pace);
   const pairs = findPairs(survey.files, options.labels);
   if (pairs) return readPairs(pairs, options, pace);
-  const { images, labels } = listImages(survey.files, options);
+  const { images, labels } = listImages(survey, options);
   const data = await readImages(images, labels, options, pace);
   if (!data) throw invalidData(`None of the ${images.length} images can be read.`);
   return withKind(data, options);
@@ -52,7 +59,12 @@ export async function listParts(
   options: Pick<ReadDataOptions, 'encoding' | 'signal'> = {},
 ): Promise<DataPart[]> {
   checkListOptions(options, 'listParts');
-  const survey = await surveyData(source, options, createPace(options.signal));
+  const pace = createPace(options.signal);
+  const found = await identifyFiles(source, options, pace);
+  const ofAnnotations =
+    mayHavePhotos(found) && (await (await import('./photos/reading.js')).partsOfAnnotated(found, options, pace));
+  if (ofAnnotations) return ofAnnotations;
+  const survey = await surveyFiles(found, options, pace);
   if (survey.format !== 'images') return partsAmong(markParts(survey));
   return partsOfPairs(survey.files) ?? partsAmong(fileImages(survey.files));
 }

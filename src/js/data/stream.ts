@@ -5,7 +5,7 @@ import { listImages, readImages } from './image-files.js';
 import { invalidData } from './messages.js';
 import { checkStreamOptions } from './options.js';
 import { createPace } from './pace.js';
-import { surveyData } from './survey.js';
+import { identifyFiles, mayHavePhotos, surveyFiles } from './survey.js';
 import type { DataFiles, DataStream, ReadDataOptions, StreamDataOptions } from './types.js';
 
 const PIECE_BYTES = 2 ** 25;
@@ -25,7 +25,16 @@ function spread<Item>(items: readonly Item[]): Item[] {
 export async function streamData(source: DataFiles, options: StreamDataOptions): Promise<DataStream> {
   checkStreamOptions(options, 'streamData');
   const pace = createPace(options.signal);
-  const survey = await surveyData(source, options, pace);
+  const found = await identifyFiles(source, options, pace);
+  const annotations =
+    mayHavePhotos(found) && (await (await import('./photos/reading.js')).annotationIn(found, options, pace));
+  if (annotations) {
+    throw invalidData(
+      `Only class folders can be streamed, and these photos have annotations (${annotations.format}, such as ` +
+        `${annotations.example.name}). Read them whole, or one at a time with listPhotos.`,
+    );
+  }
+  const survey = await surveyFiles(found, options, pace);
   if (survey.format !== 'images') {
     throw invalidData(
       `Only a folder or zip of images can be streamed, and this data is ${survey.format}. Read it whole.`,
@@ -34,7 +43,7 @@ export async function streamData(source: DataFiles, options: StreamDataOptions):
   if (findPairs(survey.files, options.labels)) {
     throw invalidData('Only classes of images can be streamed, and these are inputs and targets. Read them whole.');
   }
-  const { images: sorted, labels } = listImages(survey.files, options);
+  const { images: sorted, labels } = listImages(survey, options);
   const images = spread(sorted);
   const pieceSize =
     options.pieceSize ?? Math.min(Math.ceil(PIECE_BYTES / elementCount(options.shape)), MAX_DEFAULT_PIECE_SIZE);

@@ -12,6 +12,7 @@ import { listFiles } from './listing.js';
 import { invalidData, listSome } from './messages.js';
 import { isNpy } from './npy.js';
 import type { Pace } from './pace.js';
+import { type StrayFile, strayZips } from './stray-zips.js';
 import { decoderFor } from './text.js';
 import type { DataFiles, ReadDataOptions } from './types.js';
 
@@ -24,6 +25,10 @@ export interface Survey {
   files: Entry[];
   /** A list of class names that lies beside them. */
   labelFile?: Entry;
+  /** Beside images, the zips that hold more of them. */
+  zips?: StrayFile[];
+  /** Beside images, all files of no known kind. */
+  unknown?: Entry[];
 }
 
 const LABEL_FILE_NAME = /^(labels|classes|batches\.meta)\.txt$/i;
@@ -67,10 +72,10 @@ async function unknownFormat(entry: Entry, pace: Pace): Promise<ConvletError> {
   return invalidData(`${entry.name} ${problem}.`);
 }
 
-type Found = { entry: Entry; kind: Kind };
+export type Found = { entry: Entry; kind: Kind };
 
 /** Numbers count by value, so that part2 comes before part10. */
-function sortByPath(entries: Entry[]): Entry[] {
+export function sortByPath(entries: Entry[]): Entry[] {
   const keyed = entries.map((entry) => {
     const path = entry.path.join('\0');
     return { entry, key: `${padNumbers(path)}\0${path}` };
@@ -92,7 +97,7 @@ async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
   return found;
 }
 
-const ofKind = (found: Found[], ...kinds: Kind[]) =>
+export const ofKind = (found: Found[], ...kinds: Kind[]): Entry[] =>
   found.filter(({ kind }) => kinds.includes(kind)).map(({ entry }) => entry);
 
 export const imagesAmong = async (entries: Entry[], pace: Pace): Promise<Entry[]> =>
@@ -126,8 +131,16 @@ function withoutGzippedTwins(files: Entry[]): Entry[] {
 /** A file that is named like data but holds none must not go missing in silence. */
 const looksLikeData = (entry: Entry) => entry.named || /\.(gz|bin|np[yz]|[ct]sv)$|idx\d/i.test(fileName(entry));
 
-export async function surveyData(source: DataFiles, options: ReadDataOptions, pace: Pace): Promise<Survey> {
-  const found = await openZips(await identify(await listFiles(source, options.signal), pace), options.encoding, pace);
+export async function identifyFiles(source: DataFiles, options: ReadDataOptions, pace: Pace): Promise<Found[]> {
+  return openZips(await identify(await listFiles(source, options.signal), pace), options.encoding, pace);
+}
+
+/** LabelMe's JSON files can hold their photos. */
+export const mayHavePhotos = (found: Found[]): boolean =>
+  found.some(({ entry, kind }) => kind === 'images' || /\.json$/i.test(fileName(entry)));
+
+/** For a source that has no annotations of photos. */
+export async function surveyFiles(found: Found[], options: ReadDataOptions, pace: Pace): Promise<Survey> {
   const formats = (['IDX', 'NumPy', 'CIFAR-10', 'CSV'] as const).filter((format) => ofKind(found, format).length > 0);
   const [images, tables, unknown] = [ofKind(found, 'images'), ofKind(found, ...formats), ofKind(found, 'unknown')];
 
@@ -137,7 +150,12 @@ export async function surveyData(source: DataFiles, options: ReadDataOptions, pa
     const strangers = found.filter(
       (item) => inClassFolder(item) && folders.has(item.entry.path.slice(0, -1).join('/')),
     );
-    return { format: 'images', files: images.concat(strangers.map(({ entry }) => entry)) };
+    return {
+      format: 'images',
+      files: images.concat(strangers.map(({ entry }) => entry)),
+      zips: await strayZips(found, options, pace),
+      unknown: ofKind(found, 'unknown', 'damaged'),
+    };
   }
 
   const unreadable =

@@ -92,7 +92,8 @@ export async function readTables(survey: Survey, options: ReadDataOptions, pace:
   const areListed = (options.labels ?? stored) !== undefined;
   const setting = { inputShape: counted[0].shape.slice(1), arePixels: inputKind === 'pixels', areListed };
   const judge = (array: NamedArray) => judgeTargets(array, setting, pace);
-  let verdict: Verdict = options.targetKind ? { reading: options.targetKind, isSure: true } : await judge(found);
+  const stated = options.targetKind as Verdict['reading'] | undefined;
+  let verdict: Verdict = stated ? { reading: stated, isSure: true } : await judge(found);
   if (verdict.isOpen) verdict = withOtherParts(verdict, await judgeOtherParts(survey, 'targets', options, pace, judge));
   if (areListed && verdict.isWhole) verdict = { reading: 'classes', isSure: true };
 

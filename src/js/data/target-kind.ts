@@ -20,7 +20,7 @@ const LEAST_PICTURE_SIDE = 5;
 
 export interface Verdict {
   /** How to read them. */
-  reading: TargetKind;
+  reading: Exclude<TargetKind, 'boxes'>;
   /** Whether that reading is certain. If not, the model or the user decides. */
   isSure: boolean;
   /** Whether another part of the set could show that it is something else. */

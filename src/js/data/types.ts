@@ -31,7 +31,7 @@ export interface ReadDataOptions {
   labelColumn?: string | number | readonly (string | number)[];
   /** Whether the numbers in arrays and rows are pixels from 0 to 255, or values to take as they are. */
   inputKind?: 'pixels' | 'values';
-  /** What the targets are. The names of class folders can be values or tags. */
+  /** What the targets are. The names of class folders can be values or tags, and outlines classes or boxes. */
   targetKind?: TargetKind;
   /** For labels that differ only in case, separators or closing punctuation. By default they are an error. */
   twinLabels?: 'keep' | 'merge';
@@ -49,7 +49,7 @@ export interface ReadDataOptions {
 export interface LabelledData extends Dataset {
   /** `[count, height, width, channels]` or `[count, features]`. Pixels are bytes. */
   inputs: Tensor;
-  /** A class index for each sample; or a tensor, for tags, masks, pictures and values. */
+  /** A class index for each sample; or a tensor, for tags, masks, pictures, values and boxes. */
   targets: Int32Array | Tensor;
   /** The names of the classes, the tags, or several columns of values. Otherwise empty. */
   labels: string[];

@@ -5,13 +5,21 @@ import { invalidData } from './messages.js';
 import type { Pace } from './pace.js';
 
 /** Deflate shrinks by no more than this factor. */
-const MAX_EXPANSION = 1032;
+export const MAX_EXPANSION = 1032;
 /** Browsers unpack a piece in one go, which gives 68 MB or less. One block of deflate can store as much unpacked. */
 export const PIECE_BYTES = 2 ** 16 - 1;
 /** A header and a trailer. */
 const MIN_GZIP_BYTES = 18;
 
 type Pieces = Iterator<Uint8Array> | AsyncIterator<Uint8Array>;
+
+interface Unpacking {
+  kept: Uint8Array;
+  enough: number;
+  explain: (cause: unknown) => ConvletError;
+  /** PNG frames its data as 'deflate'. */
+  format?: 'gzip' | 'deflate';
+}
 
 export const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b && bytes[2] === 8;
 
@@ -24,7 +32,7 @@ export const damagedFile = (name: string, cause?: unknown, advice = '') =>
  */
 export async function gunzipPieces(
   pieces: Pieces,
-  { kept, enough, explain }: { kept: Uint8Array; enough: number; explain: (cause: unknown) => ConvletError },
+  { kept, enough, explain, format = 'gzip' }: Unpacking,
   pace: Pace,
 ): Promise<number> {
   const packed = new ReadableStream({
@@ -34,7 +42,7 @@ export async function gunzipPieces(
       else controller.enqueue(value);
     },
   });
-  const reader = packed.pipeThrough(new DecompressionStream('gzip')).getReader();
+  const reader = packed.pipeThrough(new DecompressionStream(format)).getReader();
   const fail = (cause: unknown) => Promise.reject(cause instanceof ConvletError ? cause : explain(cause));
   let size = 0;
   try {
@@ -51,7 +59,7 @@ export async function gunzipPieces(
   return size;
 }
 
-function* piecesOf(bytes: Uint8Array): Pieces {
+export function* piecesOf(bytes: Uint8Array): Generator<Uint8Array> {
   for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
 }
 

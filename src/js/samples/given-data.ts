@@ -84,6 +84,12 @@ function readTargetImages({ link, facts }: Core, images: ImageSource[], signal?:
 export function takeData(core: Core, value: unknown, signal?: AbortSignal, copies = true): GivenData {
   const { inputs, targets, labels, targetKind: statedKind } = checkKeys(value);
   const kind = optional(targetKind)(statedKind, "The data's targetKind");
+  if (kind === 'boxes') {
+    throw new ConvletError(
+      'INVALID_DATA',
+      "The targets are boxes. Give their source to trainDetector from 'convlet/tasks'.",
+    );
+  }
   const names = labels == null || labels.length === 0 ? null : checkLabels(labels, "The data's labels");
 
   const watched: Tensor['data'][] = [];

@@ -29,9 +29,9 @@ export type Targets = ArrayLike<number> | BigInt64Array | readonly string[] | Te
 
 /**
  * What a set's targets are: a class for each sample or pixel, a yes or no for each of several tags, numbers to
- * predict, or the pixels of a picture to predict.
+ * predict, the pixels of a picture to predict, or boxes around objects, which only `trainDetector` can learn.
  */
-export type TargetKind = 'classes' | 'tags' | 'values' | 'pixels';
+export type TargetKind = 'classes' | 'tags' | 'values' | 'pixels' | 'boxes';
 
 export interface Dataset {
   /**

@@ -13,6 +13,8 @@ const TASK_OF_KIND = { classes: 'class', tags: 'tags', values: 'values', pixels:
 type Answer = Exclude<ModelTask, 'map'>;
 
 function answerOf({ targetKind, labels, targets }: LabelledData, { loss }: Settings, stated?: ModelTask): Answer {
+  if (targetKind === 'boxes')
+    throw usageError('The targets are boxes, which only a detector can learn. Give --backbone.');
   if (!targetKind && 'data' in targets && targets.shape.length > 2 && (!loss || targets.data instanceof Uint8Array)) {
     if (loss === 'mse' || loss === 'l1') return 'values';
     throw usageError(

@@ -9,7 +9,7 @@ export interface LabelledBox {
   index: number;
   /** In the pixels of the upright photo, and within it. */
   box: { x: number; y: number; width: number; height: number };
-  /** COCO's `iscrowd`: many objects in one box. Detections inside it are neither right nor wrong. */
+  /** COCO's `iscrowd`, for many objects in one box, or VOC's `difficult`. Detections inside it are neither right nor wrong. */
   isCrowd?: boolean;
 }
 
@@ -46,13 +46,17 @@ export interface PhotoSet {
   labels: string[];
   /** Of all parts, unless the `part` option chose one. The order depends on the files' paths alone. */
   photos: Photo[];
+  /** What was left out or decided without an error, such as an empty box. Each names its files. */
+  warnings: string[];
 }
 
-export interface ListPhotosOptions
-  extends Pick<
-    ReadDataOptions,
-    'part' | 'labels' | 'labelColumn' | 'twinLabels' | 'encoding' | 'onUnreadable' | 'signal'
-  > {
-  /** The kinds that the caller can use. It decides for files that give several, as polygons give boxes and masks. */
+export interface ListPhotosOptions extends Pick<
+  ReadDataOptions,
+  'part' | 'labels' | 'labelColumn' | 'twinLabels' | 'encoding' | 'onUnreadable' | 'signal'
+> {
+  /**
+   * The kinds that the caller can use. It decides for files that give several, as polygons give boxes and masks:
+   * of those two, the one that comes first here.
+   */
   kinds?: readonly AnnotationKind[];
 }
