@@ -40,10 +40,11 @@ val cursor_to_js(const Cursor& cursor) {
   val losses = val::array();
   for (const LossTally& tally : cursor.tallies) {
     val figures = val::object();
-    figures.set("loss", tally.loss / tally.weight);
+    const double loss = tally.weight > 0 ? tally.loss / tally.weight : 0;
+    figures.set("loss", loss);
     figures.set("accuracy", tally.correct / tally.predictions);
     losses.call<void>("push", figures);
-    if (tally.weight > 0) total = total.value_or(0) + tally.loss / tally.weight;
+    total = total.value_or(0) + loss;
     if (std::isnan(accuracy)) accuracy = tally.correct / tally.predictions;
   }
   object.set("loss", total.value_or(NAN));

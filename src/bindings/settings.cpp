@@ -1,6 +1,7 @@
 #include "bindings/settings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 
 #include "graph/error.h"
@@ -56,6 +57,17 @@ Loss loss_from_js(const val& object) {
   read(object, "classWeights", loss.class_weights);
   read(object, "classes", loss.classes);
   read(object, "softTargets", loss.soft_targets);
+  if (const val index = object["ignoreIndex"]; !index.isUndefined()) loss.ignore_index = index.as<int>();
+  read(object, "targetKind", loss.target_kind);
+  read(object, "gamma", loss.gamma);
+  read(object, "delta", loss.delta);
+  read(object, "isPlanar", loss.is_planar);
+  if (const val formula = object["formula"]; !formula.isUndefined()) {
+    for (const val& word : elements(formula.call<val>("flat", HUGE_VAL))) {
+      loss.formula.push_back(word.isString() ? FormulaWord{word.as<std::string>()}
+                                             : FormulaWord{"", word.as<double>()});
+    }
+  }
   return loss;
 }
 
@@ -70,7 +82,11 @@ Optimizer optimizer_from_js(const val& object) {
   read(object, "clipValue", optimizer.clip_value);
   read(object, "clipNorm", optimizer.clip_norm);
   if (const val rates = object["layerRates"]; !rates.isUndefined()) {
-    for (const val& entry : elements(rates)) optimizer.layer_rates[entry[0].as<std::string>()] = entry[1].as<double>();
+    for (const val& group : elements(rates)) {
+      for (const std::string& layer : strings_from_js(group["layers"])) {
+        optimizer.layer_rates[layer] = group["factor"].as<double>();
+      }
+    }
   }
   read(object, "scaledLayer", optimizer.scaled_layer);
   read(object, "rateFactors", optimizer.rate_factors);
@@ -95,6 +111,8 @@ Augmentation augmentation_from_js(const val& object) {
   read(object, "rotate", augmentation.rotate);
   read(object, "scale", augmentation.scale);
   read(object, "brightness", augmentation.brightness);
+  read(object, "crop", augmentation.crop);
+  read(object, "mixup", augmentation.mixup);
   return augmentation;
 }
 
@@ -168,13 +186,21 @@ TrainerSettings trainer_settings_from_js(const val& object) {
     recipe.target_sizes.push_back(target["size"].as<int>());
     settings.format.targets.push_back({.size = recipe.target_sizes.back(), .image = layout_from_js(target["image"])});
   }
-  for (const val& given : elements(object["losses"])) {
-    const Loss& loss = recipe.losses.emplace_back(loss_from_js(given));
-    if (loss.classifies()) settings.format.targets.at(loss.targets.at(0)).holds_classes = true;
-  }
   if (!object["optimizer"].isUndefined()) recipe.optimizer = optimizer_from_js(object["optimizer"]);
   if (!object["schedule"].isUndefined()) settings.schedule = schedule_from_js(object["schedule"]);
   if (!object["augment"].isUndefined()) settings.augmentation = augmentation_from_js(object["augment"]);
+  for (const val& given : elements(object["losses"])) {
+    Loss& loss = recipe.losses.emplace_back(loss_from_js(given));
+    if (!loss.classifies()) continue;
+    FieldFormat& target = settings.format.targets.at(loss.targets.at(0));
+    target.holds_classes = true;
+    target.ignore_index = loss.ignore_index;
+    if (settings.augmentation.mixup == 0 || loss.soft_targets || loss.is_binary()) continue;
+    // Mixup gives the step a probability for each class in place of the index.
+    loss.soft_targets = true;
+    target.indexed_classes = loss.classes;
+    recipe.target_sizes[loss.targets[0]] = element_count({target.size, loss.classes});
+  }
   read(object, "live", recipe.live);
   read(object, "frozen", recipe.frozen);
   read(object, "trainingNodes", recipe.training_nodes);

@@ -3,6 +3,7 @@ export type * from './types/data.js';
 export type * from './types/device.js';
 export type * from './types/inspection.js';
 export type * from './types/layers.js';
+export type * from './types/losses.js';
 export type * from './types/model.js';
 export type * from './types/profile.js';
 export type * from './types/summary.js';

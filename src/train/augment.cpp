@@ -41,15 +41,31 @@ Warp draw_warp(const Augmentation& augmentation, const ImageLayout& image, uint3
   const float sine = std::sin(angle) / zoom;
   const float mirror_x = augmentation.flip_x && spread(2) < 0 ? -1 : 1;
   const float mirror_y = augmentation.flip_y && spread(3) < 0 ? -1 : 1;
-  return {.xx = mirror_x * cosine,
-          .xy = mirror_x * -sine,
-          .x0 = shift(4, image.width),
-          .yx = mirror_y * sine,
-          .yy = mirror_y * cosine,
-          .y0 = shift(5, image.height),
+  // A crop's width over its height is from 3/4 to 4/3 of the image's, as far as such a crop fits in it.
+  const float area = 1 - random_unit(key, 7) * (1 - augmentation.crop);
+  const float aspect = static_cast<float>(std::pow(double{std::max(area, 0.75F)}, double{spread(8)}));
+  const float width = std::sqrt(area * aspect);
+  const float height = std::sqrt(area / aspect);
+  const auto offset = [&](uint32_t index, float share, int size) {
+    return spread(index) * (1 - share) * static_cast<float>(size) / 2;
+  };
+  return {.xx = width * mirror_x * cosine,
+          .xy = width * mirror_x * -sine,
+          .x0 = shift(4, image.width) + offset(9, width, image.width),
+          .yx = height * mirror_y * sine,
+          .yy = height * mirror_y * cosine,
+          .y0 = shift(5, image.height) + offset(10, height, image.height),
           .gain = 1 + spread(6) * augmentation.brightness,
           .height = image.height,
           .width = image.width};
+}
+
+// Bailey's polar method gives Student's t with 2 alpha degrees of freedom, and 1/2 + t / (2 sqrt(2 alpha + t^2)) has
+// the Beta distribution. So no draw is ever rejected.
+float draw_mixup_share(float alpha, uint32_t key) {
+  const double cosine = std::cos(2 * std::numbers::pi_v<float> * random_unit(key, 0));
+  const double square = (std::pow(1.0 - random_unit(key, 1), -1.0 / alpha) - 1) * cosine * cosine;  // t^2 / (2 alpha)
+  return static_cast<float>(0.5 - 0.5 / std::sqrt(1 + 1 / square));
 }
 
 template <class T>

@@ -13,9 +13,11 @@ struct Augmentation {
   float rotate = 0;  // degrees
   float scale = 0;
   float brightness = 0;
+  float crop = 1;   // the least share of the area that a random crop keeps
+  float mixup = 0;  // the alpha of the Beta distribution
 
-  bool moves() const { return shift > 0 || flip_x || flip_y || rotate > 0 || scale > 0; }
-  bool is_active() const { return moves() || brightness > 0; }
+  bool moves() const { return shift > 0 || flip_x || flip_y || rotate > 0 || scale > 0 || crop < 1; }
+  bool warps() const { return moves() || brightness > 0; }
 };
 
 // [planes, height, width, channels]: NHWC has one plane, NCHW one channel. No planes means that it is no image.
@@ -38,6 +40,9 @@ struct Warp {
 };
 
 Warp draw_warp(const Augmentation& augmentation, const ImageLayout& image, uint32_t key);
+
+// The share of the other sample in a mixup: the lesser of x and 1 - x, for x from Beta(alpha, alpha).
+float draw_mixup_share(float alpha, uint32_t key);
 
 // Points outside the original take its nearest edge. Without `blend`, as for class indices, each takes its nearest
 // pixel.

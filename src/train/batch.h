@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct FieldFormat {
   ImageLayout image;
   bool holds_bytes = false;
   bool holds_classes = false;  // then augmentation does not blend neighbouring pixels
+  // For mixup: the number of classes if the values are their indices, and a value that stands for no target.
+  int indexed_classes = 0;
+  std::optional<int> ignore_index;
 };
 
 struct SampleFormat {
@@ -40,6 +44,9 @@ class Batch {
   void fill(SampleSource& source, std::span<const int> samples);
   // All images of a sample move alike, by a warp that is drawn for its first input image. Only inputs are brightened.
   void augment(const Augmentation& augmentation, uint32_t key);
+  // Blends each sample with the next, and the last with the first. Indices become a probability for each class. A
+  // target that is ignored in either sample is ignored in the blend.
+  void mix(float alpha, uint32_t key);
 
   int count() const { return count_; }
   Bytes input(int index) const {
@@ -57,11 +64,12 @@ class Batch {
   };
 
   void warp_field(Field& field, const Warp& warp, int sample);
+  void mix_field(Field& field, float alpha, uint32_t key);
 
   int count_ = 0;
   std::vector<Field> inputs_;
   std::vector<Field> targets_;
-  Field unwarped_;  // a copy of the image that is being warped
+  Field original_;  // a copy of the values that are being warped or blended
 };
 
 }  // namespace convlet

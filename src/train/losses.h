@@ -1,4 +1,4 @@
-// Losses, as compositions of primitives. A new one is a function in losses.cpp and a row in its table.
+// Losses, as compositions of primitives. A new one is a function, and a row in the table of losses.cpp.
 #pragma once
 
 #include <optional>
@@ -6,8 +6,17 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "train/class_scores.h"
 
 namespace convlet {
+
+// An operation or a tensor by its name, or without a name a number.
+struct FormulaWord {
+  std::string name;
+  double number = 0;
+
+  bool operator==(const FormulaWord&) const = default;
+};
 
 // One of the losses whose weighted sum a step minimises.
 struct Loss {
@@ -23,11 +32,22 @@ struct Loss {
   // The size of the logits' last axis: the classes that cross-entropy chooses among, or the yes-or-no units of binary
   // cross-entropy.
   int classes = 2;
-  // For cross-entropy: whether a target is a probability for each class, and not one index.
+  // For a choice among classes: whether a target is a probability for each class, and not one index.
   bool soft_targets = false;
+  // Targets of this value count in no figure. Among probabilities of classes, a row of zeros stands for it.
+  std::optional<int> ignore_index;
+  // "classes" or "tags", for a loss that can be of either. Focal and Dice are of classes if it is empty.
+  std::string target_kind;
+  float gamma = 0;  // of the focal loss
+  float delta = 1;  // of the Huber loss
+  // A custom loss: its words, each operation before its operands, and whether its output is NCHW.
+  std::vector<FormulaWord> formula;
+  bool is_planar = false;
 
-  bool is_binary() const { return type == "binaryCrossEntropy"; }
-  bool classifies() const { return type == "crossEntropy" || is_binary(); }
+  bool is_binary() const { return type == "binaryCrossEntropy" || target_kind == "tags"; }
+  bool classifies() const {
+    return type == "crossEntropy" || type == "focal" || type == "dice" || target_kind == "classes" || is_binary();
+  }
   bool operator==(const Loss&) const = default;
 };
 
@@ -38,9 +58,22 @@ class LossOperands {
   virtual Value output(const std::string& tensor) = 0;
   // The output without the softmax or sigmoid that it ends in, with the classes last.
   virtual Value logits(const std::string& tensor) = 0;
+  // The same for a choice among classes. An output's losses and its predictions share one.
+  virtual const ClassScores& class_scores(const std::string& tensor) = 0;
   // Fails unless `shape` has as many values as the batch has of this target.
   virtual Value target(int index, const Shape& shape) = 0;
 };
+
+// The loss is the sum of `values`, whose first axis is the batch, divided by `count`.
+struct Summands {
+  Value values;
+  Term count;
+};
+
+Value total(Value values);
+Summands averaged(Value values);
+// Multiplies each sample's values by its weight, if the loss has sample weights.
+Value weigh_samples(const Loss& loss, LossOperands& operands, Value values);
 
 struct BatchLoss {
   Value mean;  // one number, without the loss's weight

@@ -16,11 +16,12 @@ struct MetricOutputs {
   int mean = 0;
   int count = -1;  // if there is none, the count is `fixed_count`
   double fixed_count = 0;
-  int predictions = -1;  // only for a loss that classifies
+  int predictions = -1;  // only for a loss that classifies, and not if an earlier one has the same answers
 };
 
-// Appends to the graph's outputs what Metrics needs of one loss.
-MetricOutputs add_metric_outputs(const Loss& loss, const BatchLoss& computed, LossOperands& operands);
+// Appends to the graph's outputs what Metrics needs of the loss at `index`.
+MetricOutputs add_metric_outputs(std::span<const Loss> losses, size_t index, const BatchLoss& computed,
+                                 LossOperands& operands);
 
 class Metrics {
  public:
@@ -41,7 +42,7 @@ class Metrics {
 
   // Counts by true class, then predicted class. Binary cross-entropy has a 2x2 table for each unit. Empty for a loss
   // that does not classify, or has too many classes.
-  const std::vector<double>& confusion(int loss) const { return confusions_.at(loss); }
+  const std::vector<double>& confusion(int loss) const;
 
  private:
   std::vector<Loss> losses_;

@@ -31,6 +31,10 @@ class StepOperands final : public LossOperands {
     return logits;
   }
 
+  const ClassScores& class_scores(const std::string& tensor) override {
+    return class_scores_.try_emplace(tensor, logits(tensor)).first->second;
+  }
+
   Value target(int index, const Shape& shape) override {
     const int size = element_count(shape, 1, rank(shape));
     if (size != recipe_.target_sizes.at(index)) {
@@ -59,6 +63,7 @@ class StepOperands final : public LossOperands {
   const StepRecipe& recipe_;
   int batch_size_;
   std::map<std::string, Value> logits_;
+  std::map<std::string, ClassScores> class_scores_;
   std::map<int, Value> targets_;
 };
 
@@ -77,8 +82,9 @@ void add_losses(StepGraph& step, Session& session, const StepRecipe& recipe, int
   forward.train(recipe.training_nodes, input(graph, {}, ElementType::Uint32));
 
   StepOperands operands(step, forward, recipe, batch_size);
-  for (const Loss& loss : recipe.losses) {
-    step.signature.metrics.push_back(add_metric_outputs(loss, write_loss(loss, operands), operands));
+  for (size_t i = 0; i < recipe.losses.size(); ++i) {
+    const BatchLoss computed = write_loss(recipe.losses[i], operands);
+    step.signature.metrics.push_back(add_metric_outputs(recipe.losses, i, computed, operands));
   }
   for (const auto& [parameter, value] : forward.statistics()) {
     graph.updates.push_back({Session::variable_index(parameter), value.id});
@@ -141,8 +147,8 @@ void add_update(StepGraph& step, Session& session, const StepRecipe& recipe, con
   }
   if (groups.empty()) {
     fail("INVALID_OPTION",
-         "The model has nothing to train: all its layers are frozen or have no weights. Thaw some with "
-         "setTrainable.");
+         "The model has nothing to train: all its layers are frozen or have no weights, or the loss has no "
+         "gradient. Thaw layers with setTrainable.");
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace convlet {
 
-enum class Stream : uint8_t { Weights = 1, Shuffle = 2, Dropout = 3, Augmentation = 4, Split = 5 };
+enum class Stream : uint8_t { Weights = 1, Shuffle = 2, Dropout = 3, Augmentation = 4, Split = 5, Mixup = 6 };
 
 // `count` numbers the layer, epoch or step.
 constexpr uint32_t stream_key(uint32_t seed, Stream stream, int64_t count = 0) {

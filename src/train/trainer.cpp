@@ -90,8 +90,11 @@ bool Trainer::submit() {
   PendingStep& pending = ring_[place];
   pending.step = &step;
   pending.batch.fill(*source_, std::span(order_).subspan(cursor_->position - first_, count));
-  if (settings_.augmentation.is_active()) {
+  if (settings_.augmentation.warps()) {
     pending.batch.augment(settings_.augmentation, stream_key(settings_.seed, Stream::Augmentation, cursor_->step));
+  }
+  if (settings_.augmentation.mixup > 0) {
+    pending.batch.mix(settings_.augmentation.mixup, stream_key(settings_.seed, Stream::Mixup, cursor_->step));
   }
   set_inputs(pending);
   step.executable->start(step.runs[place], inputs_);

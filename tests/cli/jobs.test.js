@@ -137,3 +137,15 @@ test('a checkpoint of each version resumes a regression on whole numbers', async
     assert.deepEqual([trained, task], [{ epochs: 3, steps: 6 }, 'values']);
   }
 });
+
+test('--loss focal, dice and huber learn the job of the data, and --crop and --mixup change a run', async () => {
+  const folder = folderOf({ 'tags.csv': tagsCsv(), 'prices.csv': pricesCsv() });
+  const train = (line) => convletJson(folder, words(`train ${line} -p tiny -e 1 --seed 1 -f`));
+  assert.equal((await train('prices.csv --loss huber')).task, 'values');
+  assert.equal((await train('tags.csv --loss dice')).task, 'tags');
+  const losses = new Set();
+  for (const flags of ['', ' --crop 0.5', ' --mixup 0.4']) {
+    losses.add((await train(`tags.csv --loss focal${flags}`)).epochs[0].loss);
+  }
+  assert.equal(losses.size, 3);
+});

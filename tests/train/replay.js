@@ -19,7 +19,8 @@ export function seededWeights(name, shape) {
   return { data: randomFloats(seededRandom(seedOf(name)), elementCount(shape), centre - limit, centre + limit), shape };
 }
 
-export function seededData({ input, count, targets: { shape, classes, soft }, spread = 1 }, seed = 1) {
+export function seededData({ input, count, targets, weighted, spread = 1 }, seed = 1) {
+  const { shape, classes, soft, ignored } = targets;
   const random = seededRandom(seed);
   const inputs = { data: randomFloats(random, count * elementCount(input), -spread, spread), shape: [count, ...input] };
   let data = randomFloats(random, count * elementCount(shape), 0, 1);
@@ -29,7 +30,9 @@ export function seededData({ input, count, targets: { shape, classes, soft }, sp
     const rowSum = (at) => data.subarray(at - (at % size), at - (at % size) + size).reduce((a, b) => a + b);
     data = data.map((value, at) => value / rowSum(at));
   }
-  return { inputs, targets: { data, shape: [count, ...shape] } };
+  if (ignored !== undefined) data = data.map((value) => (random() < 0.25 ? ignored : value));
+  const sampleWeights = weighted ? randomFloats(random, count, 0, 3) : undefined;
+  return { inputs, targets: { data, shape: [count, ...shape] }, sampleWeights };
 }
 
 /** Trains `model`, and throws unless losses, weights and the loss on new data are as `expected`. */
@@ -57,7 +60,7 @@ async function assertFollows(model, scenario, expected) {
 }
 
 export async function replay({ sequential }, scenario, expected, backend) {
-  const model = await sequential({ input: scenario.input, layers: scenario.layers }, { backend });
+  const model = await sequential({ input: scenario.input, layers: scenario.layers, seed: scenario.seed }, { backend });
   try {
     const weights = Object.entries(await model.getWeights());
     await model.setWeights(Object.fromEntries(weights.map(([name, { shape }]) => [name, seededWeights(name, shape)])));

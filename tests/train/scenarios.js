@@ -2,7 +2,8 @@
 // pytorch.json. It runs in pages too.
 // A scenario has `input`, `layers`, `count` samples, `targets` and the options of one or more `fits`, all unshuffled.
 // Targets are { shape, classes } for class indices, { shape } for numbers in 0..1, and { shape, soft } for
-// probabilities that add up along the last axis.
+// probabilities that add up along the last axis. A quarter of them have the value `ignored`, if that is set, and `tags`
+// tells PyTorch to take sigmoids. A `weighted` scenario has sample weights, and one that augments needs a `seed`.
 
 export const scenarios = {};
 
@@ -151,8 +152,8 @@ const features = [conv(4, 3, { activation: 'tanh' })];
 const classifier = (units, more) => [...features, flatten, dense(units, more)];
 const perPixel = (units, more) => [...features, conv(units, 1, more)];
 
-function lossCase(name, layers, targets, loss) {
-  scenarios[name] = { input: [6, 5, 1], layers, count: 3, targets, fits: [{ ...oneStep, loss }] };
+function lossCase(name, layers, targets, loss, more) {
+  scenarios[name] = { input: [6, 5, 1], layers, count: 3, targets, fits: [{ ...oneStep, loss }], ...more };
 }
 
 const weighted = { type: 'crossEntropy', labelSmoothing: 0.1, classWeights: [0.5, 2, 1, 3] };
@@ -177,6 +178,60 @@ lossCase(
 );
 lossCase('mean squared error', perPixel(2, { activation: 'sigmoid' }), { shape: [4, 3, 2] }, 'mse');
 lossCase('mean absolute error', classifier(3), { shape: [3] }, 'l1');
+
+const ignoring = { ignoreIndex: 255 };
+const mask = { shape: [4, 3], classes: 4, ignored: 255 };
+const tags = { shape: [5], classes: 2, tags: true };
+const binaryMask = { shape: [4, 3, 1], classes: 2, ignored: 255 };
+const sigmoid = { activation: 'sigmoid' };
+const withWeights = { weighted: true };
+// So many pixels that the engine moves the classes off the last axis.
+const large = { input: [19, 18, 1] };
+const largeMask = { shape: [17, 16], classes: 3, ignored: 255 };
+const entropyAndDice = [
+  { type: 'crossEntropy', ...ignoring },
+  { type: 'dice', ...ignoring, weight: 2 },
+];
+lossCase('cross-entropy, smoothed, weighted and ignoring', perPixel(4), mask, { ...weighted, ...ignoring });
+lossCase('cross-entropy that ignores a class', perPixel(4), { ...mask, ignored: 0 }, { ...weighted, ignoreIndex: 0 });
+lossCase('cross-entropy with sample weights', classifier(4), { shape: [], classes: 4 }, weighted, withWeights);
+lossCase('binary cross-entropy, ignoring', perPixel(1), binaryMask, { ...weighted, classWeights: [1, 3], ...ignoring });
+lossCase('focal for classes', classifier(4), { shape: [], classes: 4 }, 'focal');
+lossCase('focal for each pixel', perPixel(4), mask, { type: 'focal', gamma: 0.5, alpha: [1, 2, 0.5, 3], ...ignoring });
+lossCase('focal for tags', classifier(5, sigmoid), tags, { type: 'focal', gamma: 1.5, alpha: 0.25 }, withWeights);
+lossCase('Dice with sample weights', perPixel(4), mask, { type: 'dice', ...ignoring }, withWeights);
+lossCase('Dice for one channel', perPixel(1), binaryMask, { type: 'dice', ...ignoring });
+lossCase('Dice for tags', classifier(5), tags, { type: 'dice', targetKind: 'tags' });
+lossCase('cross-entropy and Dice on a large map', perPixel(3), largeMask, entropyAndDice, large);
+lossCase(
+  'cross-entropy and focal on a large map of probabilities',
+  perPixel(4, { activation: 'softmax' }),
+  { shape: [17, 16, 4], soft: true },
+  [weighted, { type: 'focal', alpha: 0.25 }],
+  { ...large, ...withWeights },
+);
+lossCase('Huber', classifier(3), { shape: [3] }, { type: 'huber', delta: 0.4 }, withWeights);
+
+const error = ['sub', 'output', 'target'];
+const custom = (formula, more) => ({ type: 'custom', formula, ...more });
+lossCase('formulas of element-wise operations', classifier(3), { shape: [3] }, [
+  custom(['mean', ['log', ['add', 1, ['pow', error, 2]]]]),
+  custom(['select', ['greater', error, 0], ['erf', error], ['neg', ['tanh', error]]], { weight: 0.5 }),
+  custom(['div', ['sqrt', ['add', ['abs', error], 0.1]], ['exp', ['detach', 'output']]]),
+  custom(['mul', ['clamp', 'output', -0.2, 0.3], ['equal', ['floor', ['mul', 'target', 2]], ['less', 'output', 0]]]),
+  custom(['pow', ['sigmoid', ['minimum', 'output', 0.2]], ['maximum', 'output', 'target']]),
+]);
+lossCase(
+  'formulas of reductions, on classes',
+  perPixel(4, { activation: 'softmax' }),
+  { shape: [4, 3], classes: 4 },
+  [
+    custom(['neg', ['sumLast', ['mul', 'target', ['logSoftmax', 'logits']]]]),
+    custom(['div', ['sum', ['mul', 'output', 'target']], ['max', ['softmax', ['mul', 'logits', 2]]]]),
+    custom(['mul', ['maxLast', 'logits'], ['meanLast', ['abs', error]]]),
+  ],
+  withWeights,
+);
 
 // Ten steps: two epochs of four whole batches and a smaller one.
 function trajectory(name, ...fits) {
@@ -209,6 +264,27 @@ trajectory('cosine schedule', { optimizer: sgd, schedule: { type: 'cosine', minL
 trajectory('one-cycle schedule', { optimizer: adam, schedule: { type: 'oneCycle', warmUp: 0.4 } });
 trajectory('another rate keeps the state', { optimizer: adam }, { optimizer: { ...adam, learningRate: 0.002 } });
 trajectory('another optimiser resets it', { optimizer: adam }, { optimizer: sgd });
+trajectory('a rate for each group of layers, under a schedule', {
+  optimizer: { ...adam, type: 'adamw', weightDecay: 0.5, layerRates: [{ layers: ['conv2d_0'], factor: 0.1 }] },
+  schedule: { type: 'step', steps: 3, gamma: 0.5 },
+});
+
+function augmented(name, layers, targets, fit, more) {
+  const fits = [{ epochs: 2, batchSize: 3, optimizer: sgd, ...fit }];
+  scenarios[name] = { input: [6, 5, 1], seed: 7, layers, count: 3, targets, fits, ...more };
+}
+
+const mixup = { mixup: 0.8 };
+augmented('mixup of classes', classifier(4), { shape: [], classes: 4 }, { augment: mixup }, { count: 14 });
+augmented('mixup of values', classifier(3), { shape: [3] }, { augment: mixup, loss: 'mse' });
+augmented('crops of masks', perPixel(4), mask, { augment: { crop: 0.3 }, loss: entropyAndDice });
+augmented(
+  'crops and mixup of masks',
+  perPixel(3),
+  largeMask,
+  { augment: { crop: 0.5, ...mixup }, loss: entropyAndDice },
+  large,
+);
 
 function network(name, input, layers, targets, optimizer) {
   scenarios[name] = { input, layers, count: 19, targets, fits: [{ epochs: 2, batchSize: 4, optimizer }] };

@@ -12,7 +12,9 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch_augment import cropped, mixed
 from torch_layers import LayerList
+from torch_losses import loss_of
 
 TESTS = Path(__file__).resolve().parents[2] / "tests" / "train"
 PROBES = 16
@@ -42,20 +44,33 @@ def rounded(value):
     return float(f"{value:.7g}")
 
 
-def loss_of(model, inputs, targets, settings, training):
-    kind = settings["type"]
-    if kind in ("mse", "l1"):
-        return (F.mse_loss if kind == "mse" else F.l1_loss)(model(inputs, training), targets)
+def batch_loss(model, scenario, loss, batch, training):
+    inputs, targets, weights = batch
+    entries = loss if isinstance(loss, list) else [{"type": loss} if isinstance(loss, str) else loss]
+    # A batch norm must see each batch once, so the output is computed only for the losses that read it.
+    reads_output = any(each["type"] in ("mse", "l1", "huber", "custom") for each in entries)
     logits = model(inputs, training, logits=True)
-    smoothing = settings.get("labelSmoothing", 0)
-    weights = torch.tensor(settings["classWeights"], dtype=torch.float64) if "classWeights" in settings else None
-    if logits.shape[-1] == 1:
-        smoothed = targets.reshape(logits.shape) * (1 - smoothing) + smoothing / 2
-        if weights is None:
-            return F.binary_cross_entropy_with_logits(logits, smoothed)
-        return weights[0] * F.binary_cross_entropy_with_logits(logits, smoothed, pos_weight=weights[1] / weights[0])
-    classes = targets if targets.shape == logits.shape else targets.long()
-    return F.cross_entropy(logits.movedim(-1, 1), classes, weights, label_smoothing=smoothing)
+    output = model(inputs, training) if reads_output else None
+    return loss_of(output, logits, targets, entries, weights, scenario["targets"].get("tags", False))
+
+
+def augmented(scenario, augment, batch, step):
+    inputs, targets, weights = batch
+    if "crop" in augment:
+        inputs, targets = cropped(inputs, targets, augment["crop"], scenario["seed"], step)
+    if "mixup" in augment:
+        classes = scenario["targets"].get("classes")
+        inputs, targets = mixed(inputs, targets, classes, augment["mixup"], scenario["seed"], step)
+    return inputs, targets, weights
+
+
+def parameter_groups(weights, o):
+    factors = {layer: group["factor"] for group in o.get("layerRates", []) for layer in group["layers"]}
+    return [
+        {"params": [value], "lr": o.get("learningRate", 1e-3) * factors.get(name.rpartition("/")[0], 1)}
+        for name, (value, _) in weights.items()
+        if value.requires_grad
+    ]
 
 
 def make_optimizer(parameters, o):
@@ -77,24 +92,25 @@ def make_schedule(optimizer, s, rate, steps):
     return schedules.OneCycleLR(optimizer, rate, steps, pct_start=s["warmUp"], cycle_momentum=False)
 
 
-def train(model, weights, scenario, inputs, targets):
+def train(model, weights, scenario, data):
     """`weights` maps Convlet's names to (tensor, function that gives it Convlet's layout)."""
     before = {name: value.detach().clone() for name, (value, _) in weights.items()}
     parameters = [value for value, _ in weights.values() if value.requires_grad]
     losses, optimizer, kind = [], None, None
     for fit in scenario["fits"]:
         loss = fit.get("loss", "crossEntropy")
-        loss = {"type": loss} if isinstance(loss, str) else loss
         o = fit.get("optimizer", {"type": "adam"})
         if o["type"] == kind:
-            optimizer.param_groups[0]["lr"] = o["learningRate"]
+            for group in optimizer.param_groups:
+                group["lr"] = o["learningRate"]
         else:
-            optimizer, kind = make_optimizer(parameters, o), o["type"]
-        batches = list(zip(inputs.split(fit["batchSize"]), targets.split(fit["batchSize"]))) * fit.get("epochs", 1)
+            optimizer, kind = make_optimizer(parameter_groups(weights, o), o), o["type"]
+        batches = list(zip(*(values.split(fit["batchSize"]) for values in data))) * fit.get("epochs", 1)
         schedule = "schedule" in fit and make_schedule(optimizer, fit["schedule"], o["learningRate"], len(batches))
         for batch in batches:
             optimizer.zero_grad()
-            value = loss_of(model, *batch, loss, fit.get("trainingMode", "layers" in scenario))
+            batch = augmented(scenario, fit.get("augment", {}), batch, len(losses))
+            value = batch_loss(model, scenario, loss, batch, fit.get("trainingMode", "layers" in scenario))
             value.backward()
             nn.utils.clip_grad_value_(parameters, o.get("clipValue", math.inf))
             if "clipNorm" in o:
@@ -106,21 +122,22 @@ def train(model, weights, scenario, inputs, targets):
     return {
         "losses": losses,
         "changes": {name: probe(layout(value - before[name])) for name, (value, layout) in weights.items()},
-        "finalLoss": rounded(loss_of(model, *seeded_data(scenario, 2), loss, False).item()),
+        "finalLoss": rounded(batch_loss(model, scenario, loss, seeded_data(scenario, 2), False).item()),
     }
 
 
 def seeded_data(scenario, seed=1):
     data = node(f"replay.seededData({json.dumps(scenario)}, {seed})")
-    return tensor(data["inputs"]), tensor(data["targets"])
+    weights = torch.tensor(data.get("sampleWeights", [1] * scenario["count"]), dtype=torch.float64)
+    return tensor(data["inputs"]), tensor(data["targets"]), weights
 
 
 def run_layer_list(scenario):
-    inputs, targets = seeded_data(scenario)
+    data = seeded_data(scenario)
     model = LayerList(scenario["layers"], seeded_weights)
-    outputs = probe(model(inputs, False))
+    outputs = probe(model(data[0], False))
     weights = {name: (value, lambda same: same) for name, value in model.weights.items()}
-    return {"outputs": outputs, **train(model, weights, scenario, inputs, targets)}
+    return {"outputs": outputs, **train(model, weights, scenario, data)}
 
 
 class Branches(nn.Module):
@@ -177,7 +194,7 @@ def run_exported(training_mode):
     def model(inputs, training, logits=False):
         return module.train(training)(inputs)
 
-    return {"scenario": scenario, **train(model, weights, scenario, *seeded_data(scenario))}
+    return {"scenario": scenario, **train(model, weights, scenario, seeded_data(scenario))}
 
 
 def lines(results):

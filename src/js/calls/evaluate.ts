@@ -5,6 +5,7 @@ import type { LoopData } from '../host/epochs.js';
 import type { EpochFigures } from '../host/stepper.js';
 import type { Core } from '../model/core.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
+import { isBinary } from '../model/task.js';
 import { type Chunk, heldArrays, isInPieces, makeChunk, nextHeld, type Stream, streamOf } from '../samples/chunks.js';
 import { takeData } from '../samples/given-data.js';
 import {
@@ -42,7 +43,7 @@ function figuresOf(
   { labels, format: { loss } }: LossTargets,
 ): Omit<Evaluation, 'loss' | 'accuracy'> {
   const label = (index: number): string => labels?.[index] ?? String(index);
-  if (loss.type === 'binaryCrossEntropy' && loss.classes! > 1) {
+  if (isBinary(loss) && loss.classes! > 1) {
     const ofTag = (tag: number) => classFigures(square(counts.subarray(4 * tag, 4 * tag + 4)), 1, label(tag));
     return { confusion: [], classes: Array.from({ length: loss.classes! }, (_, tag) => ofTag(tag)) };
   }

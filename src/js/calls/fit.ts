@@ -6,7 +6,7 @@ import type { TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { StoppingPlan } from '../host/early-stopping.js';
 import type { FitEvent, FitOutcome, FitPlan, Pause } from '../host/epochs.js';
-import { type Core, trainingNodes } from '../model/core.js';
+import { type Core, requireRatedLayers, trainingNodes } from '../model/core.js';
 import {
   completeAugmentation,
   completeOptimizer,
@@ -47,6 +47,7 @@ export class Fit {
   #firstStep = 0;
 
   constructor(core: Core, options: CheckedFitOptions) {
+    requireRatedLayers(core, options.optimizer);
     this.#core = core;
     this.#options = options;
     this.#epochs = options.epochs ?? 1;
@@ -130,8 +131,12 @@ export class Fit {
           'nothing to normalise. Use a batchSize of 2 or more, or layerNorm in its place.',
       );
     }
-    if (completeAugmentation(this.#options) && !sampleSettings(samples).inputs.some(({ image }) => image)) {
-      throw new ConvletError('INVALID_OPTION', 'fit: augment works on images, and the model takes none.');
+    const needsImages = completeAugmentation({ augment: { ...this.#options.augment, mixup: 0 } });
+    if (needsImages && !sampleSettings(samples).inputs.some(({ image }) => image)) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        'fit: augment works on images, and the model takes none. Only mixup takes any input.',
+      );
     }
     if (this.#options.scaleTargets && this.#data.draft.losses) {
       throw new ConvletError('INVALID_OPTION', 'fit: scaleTargets does not work with a list of losses.');

@@ -6,11 +6,11 @@ import { batchSize, optimizer } from '../checks/training.js';
 import type { Feed, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { NominalWork } from '../host/workloads.js';
-import { type Core, trainingNodes } from '../model/core.js';
+import { type Core, requireRatedLayers, trainingNodes } from '../model/core.js';
 import { feedTensor, soleInput, withCount } from '../model/feeds.js';
 import { completeOptimizer, DEFAULT_BATCH_SIZE } from '../model/recipe.js';
 import { scoresRequest } from '../model/scores.js';
-import { ownLoss } from '../model/task.js';
+import { isCategorical, ownLoss } from '../model/task.js';
 import { completeLoss, analyzeOutput } from '../samples/output-form.js';
 import type { BackendChoice, BenchmarkOptions, Optimizer } from '../types.js';
 
@@ -43,11 +43,12 @@ export async function nominalStep(
   batchSize = DEFAULT_BATCH_SIZE,
   optimizer?: Optimizer,
 ): Promise<TrainerSettings> {
+  requireRatedLayers(core, optimizer);
   const form = await analyzeOutput(core, [feed], []);
   const loss = completeLoss(ownLoss(core) ?? { type: 'crossEntropy' }, form);
   return {
     inputs: [{ feed }],
-    targets: [{ size: elementCount(loss.type === 'crossEntropy' ? form.scores.slice(0, -1) : form.shape) }],
+    targets: [{ size: elementCount(isCategorical(loss) ? form.scores.slice(0, -1) : form.shape) }],
     losses: [{ ...loss, outputs: [form.tensor], targets: [0] }],
     batchSize,
     optimizer: completeOptimizer(optimizer, core.traits.training.optimizer),

@@ -59,12 +59,12 @@ export const fraction = number('a number from 0 up to, but not including, 1', (v
 export const share = number('a number from 0 to 1', (value) => value >= 0 && value <= 1);
 
 /** Ends a message about an unknown name with the choices, or with the one that was probably meant. */
-export function suggest(name: string, choices: readonly string[]): string {
+export function suggest(name: string, choices: readonly string[], mostListed = 24): string {
   const plain = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
   const meant = choices.find((choice) => plain(choice) === plain(name));
   if (meant !== undefined) return `Did you mean ${describe(meant)}?`;
-  const listed = choices.slice(0, 24).map(describe).join(', ');
-  return `The choices are ${listed}${choices.length > 24 ? ` and ${choices.length - 24} more` : ''}.`;
+  const listed = choices.slice(0, mostListed).map(describe).join(', ');
+  return `The choices are ${listed}${choices.length > mostListed ? ` and ${choices.length - mostListed} more` : ''}.`;
 }
 
 export function oneOf<const T extends readonly (string | boolean)[]>(...choices: T): Check<T[number]> {

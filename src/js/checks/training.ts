@@ -19,6 +19,7 @@ import {
   signal,
   string,
 } from './check.js';
+import { formula } from './formula.js';
 
 /** One part of a weighted sum of losses. By default it reads the first output, and has the weight 1. */
 export type WeightedLoss = LossSettings & { output?: string; weight?: number };
@@ -26,7 +27,13 @@ export type WeightedLoss = LossSettings & { output?: string; weight?: number };
 const typed = { type: anything };
 export const batchSize = integer(1, 2 ** 24);
 
-const anyOptimizer = { learningRate: nonNegative, weightDecay: nonNegative, clipNorm: positive, clipValue: positive };
+const anyOptimizer = {
+  learningRate: nonNegative,
+  weightDecay: nonNegative,
+  clipNorm: positive,
+  clipValue: positive,
+  layerRates: list(object({ layers: list(string, 1), factor: nonNegative }, {})),
+};
 const adam = object(typed, { ...anyOptimizer, beta1: fraction, beta2: fraction, epsilon: positive });
 
 export const optimizer = byType<unknown>({
@@ -38,10 +45,25 @@ export const optimizer = byType<unknown>({
 
 const plain = object(typed, {});
 
+const classWeights = list(nonNegative, 2);
+const alpha: Check<unknown> = (value, where) => (Array.isArray(value) ? classWeights : share)(value, where);
+/** Targets reach the engine as floats, which hold these exactly. */
+const ignoreIndex = integer(-(2 ** 24), 2 ** 24);
+
 function lossWith(fields: Record<string, Check<unknown>>): Check<unknown> {
-  const entropy = object(typed, { ...fields, labelSmoothing: share, classWeights: list(nonNegative, 2) });
+  const entropy = object(typed, { ...fields, labelSmoothing: share, classWeights, ignoreIndex });
+  const ofClassesOrTags = { ...fields, ignoreIndex, targetKind: oneOf('classes', 'tags') };
   const error = object(typed, fields);
-  return byType<unknown>({ crossEntropy: entropy, binaryCrossEntropy: entropy, mse: error, l1: error });
+  return byType<unknown>({
+    crossEntropy: entropy,
+    binaryCrossEntropy: entropy,
+    focal: object(typed, { ...ofClassesOrTags, gamma: nonNegative, alpha }),
+    dice: object(typed, ofClassesOrTags),
+    mse: error,
+    l1: error,
+    huber: object(typed, { ...fields, delta: positive }),
+    custom: object({ ...typed, formula }, { ...fields, targetKind: oneOf('classes', 'tags', 'values') }),
+  });
 }
 
 export const loss: Check<LossSettings> = (value, where) =>
@@ -69,6 +91,8 @@ const augment = object(
     rotate: number('from 0 to 180 degrees', (value) => value >= 0 && value <= 180),
     scale: fraction,
     brightness: share,
+    crop: number('above 0 and at most 1', (value) => value > 0 && value <= 1),
+    mixup: nonNegative,
   },
 );
 

@@ -3,7 +3,7 @@ import type { FloatTensor, Model, Pixels, Preprocessing } from '../index.js';
 import { cores } from '../model/core.js';
 import { GROSS_FACTOR, magnitudeOf, reachOf } from '../samples/input-scale.js';
 import { extentOf } from '../samples/scan.js';
-import { ownLoss } from '../model/task.js';
+import { isBinary, isCategorical, ownLoss } from '../model/task.js';
 
 /** Gives a pixel's grey or its colours from its channels. */
 type Shader = (channels: number[]) => number[];
@@ -19,15 +19,15 @@ function scalingOf({ outputPixels, preprocessing }: Model, values: Float32Array)
 function shaderOf(model: Model, channels: number, output: Float32Array): Shader | undefined {
   const core = cores.get(model)!;
   const [{ closingActivation }] = core.facts.outputs;
-  const loss = ownLoss(core)?.type;
+  const loss = ownLoss(core);
   const isPicture = [1, 3, 4].includes(channels);
-  const isEntropy = loss === 'crossEntropy' || (!loss && (closingActivation === 'softmax' || model.labels !== null));
+  const isEntropy = isCategorical(loss) || (!loss && (closingActivation === 'softmax' || model.labels !== null));
   if (isEntropy && channels > 1) {
     return channels > 256 ? undefined : (scores) => [scores.indexOf(Math.max(...scores))];
   }
   if (!isPicture) return undefined;
   if (closingActivation === 'sigmoid') return (shares) => shares.map((share) => 255 * share);
-  if (isEntropy || loss === 'binaryCrossEntropy') return (logits) => logits.map((z) => 255 / (1 + Math.exp(-z)));
+  if (isEntropy || isBinary(loss)) return (logits) => logits.map((z) => 255 / (1 + Math.exp(-z)));
   const scaling = scalingOf(model, output);
   if (!scaling) return undefined;
   const { scale, mean = 0, std = 1, channelOrder } = scaling;

@@ -1,5 +1,5 @@
 // The engine as src/bindings exposes it. Each object needs `delete()`, before the object that it was made from.
-import type { Pixels, Tensor } from '../types.js';
+import type { Formula, LayerRate, Pixels, Tensor } from '../types.js';
 
 interface Handle {
   delete(): void;
@@ -214,7 +214,17 @@ export interface Inference extends Handle {
 }
 
 export interface LossSettings {
-  type: 'crossEntropy' | 'binaryCrossEntropy' | 'mse' | 'l1';
+  type: 'crossEntropy' | 'binaryCrossEntropy' | 'focal' | 'dice' | 'mse' | 'l1' | 'huber' | 'custom';
+  /** For focal, Dice and custom losses. The first two are of classes without it. */
+  targetKind?: 'classes' | 'tags' | 'values';
+  ignoreIndex?: number;
+  gamma?: number;
+  /** The engine reads it as `classWeights`. */
+  alpha?: number | readonly number[];
+  delta?: number;
+  formula?: Formula;
+  /** Whether the output that a formula reads is NCHW. */
+  isPlanar?: boolean;
   labelSmoothing?: number;
   classWeights?: readonly number[];
   /** The size of the scores' last axis. */
@@ -246,7 +256,7 @@ export interface OptimizerSettings {
   clipNorm?: number;
   clipValue?: number;
   /** These layers learn at a multiple of the rate. */
-  layerRates?: [layer: string, multiple: number][];
+  layerRates?: readonly LayerRate[];
   /** This layer's rate is multiplied by a factor for each of its outputs. */
   scaledLayer?: string;
   rateFactors?: readonly number[];
@@ -268,6 +278,8 @@ export interface AugmentSettings {
   rotate?: number;
   scale?: number;
   brightness?: number;
+  crop?: number;
+  mixup?: number;
 }
 
 /** [planes, height, width, channels] */

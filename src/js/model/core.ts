@@ -3,6 +3,7 @@ import type { ModelLink } from '../bridge/model-link.js';
 import { describe, suggest } from '../checks/check.js';
 import type { LayerEntry, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
+import type { Optimizer } from '../types.js';
 import type { Traits } from './traits.js';
 
 export interface Core {
@@ -26,6 +27,15 @@ function unknownName(name: string, layers: LayerEntry[], kinds: string): Convlet
 export function requireLayers({ layers }: Core, names: readonly string[]): void {
   const unexpected = names.find((name) => !layers.some((layer) => layer.name === name));
   if (unexpected !== undefined) throw unknownName(unexpected, layers, 'layer');
+}
+
+export function requireRatedLayers(core: Core, optimizer?: Optimizer): void {
+  const names = optimizer?.layerRates?.flatMap(({ layers }) => layers) ?? [];
+  requireLayers(core, names);
+  const repeated = names.find((name, at) => names.indexOf(name) < at);
+  if (repeated !== undefined) {
+    throw new ConvletError('INVALID_OPTION', `optimizer.layerRates has the layer ${describe(repeated)} twice.`);
+  }
 }
 
 /** The tensor that a name stands for: a layer's output, or the ONNX tensor of that name. */

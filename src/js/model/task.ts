@@ -4,7 +4,15 @@ import { ConvletError } from '../errors.js';
 import type { ModelTask, TargetKind } from '../types.js';
 import type { Core } from './core.js';
 
-export const classifies = ({ type }: LossSettings): boolean => type === 'crossEntropy' || type === 'binaryCrossEntropy';
+/** Classes are chosen among by a softmax. Each tag is a yes or no behind a sigmoid. */
+export function targetKindOf({ type, targetKind }: LossSettings): NonNullable<LossSettings['targetKind']> {
+  if (type === 'binaryCrossEntropy') return 'tags';
+  return targetKind ?? (type === 'crossEntropy' || type === 'focal' || type === 'dice' ? 'classes' : 'values');
+}
+
+export const classifies = (loss: LossSettings): boolean => targetKindOf(loss) !== 'values';
+export const isCategorical = (loss?: LossSettings): boolean => loss !== undefined && targetKindOf(loss) === 'classes';
+export const isBinary = (loss?: LossSettings): boolean => loss !== undefined && targetKindOf(loss) === 'tags';
 
 const LOSS_OF_TASK = { class: 'crossEntropy', tags: 'binaryCrossEntropy', values: 'mse', map: undefined } as const;
 
@@ -21,11 +29,10 @@ export function taskUnder(
   sample: readonly (number | null)[] = [],
 ): ModelTask | null {
   if (sample.length === 3 && sample.slice(0, 2).some((size) => (loss ? size !== 1 : (size ?? 1) > 1))) return 'map';
-  if (closingActivation === 'softmax' && loss?.type !== 'binaryCrossEntropy') return 'class';
+  if (closingActivation === 'softmax' && !isBinary(loss)) return 'class';
   if (loss && !classifies(loss)) return 'values';
-  const type = loss?.type ?? (closingActivation === 'sigmoid' ? 'binaryCrossEntropy' : undefined);
-  if (!type) return null;
-  return type === 'binaryCrossEntropy' && sample.at(-1) !== 1 ? 'tags' : 'class';
+  if (!loss && closingActivation !== 'sigmoid') return null;
+  return !isCategorical(loss) && sample.at(-1) !== 1 ? 'tags' : 'class';
 }
 
 export function taskOf({ facts, traits }: Core): ModelTask | null {

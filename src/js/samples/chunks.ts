@@ -15,6 +15,7 @@ import {
   type SampleContext,
   type Samples,
   sampleSettings,
+  targetsOf,
   withArrays,
 } from './samples.js';
 import { inParts } from './scan.js';
@@ -80,7 +81,7 @@ function formatText(samples: Samples): string {
     ({ feed }) => `${feed.pixels ? 'bytes' : 'floats'} of shape ${shapeText(feed.shape.slice(1))}`,
   );
   const sizes = lossesOf(samples).map(({ format }) => format.size);
-  return `${inputs.join(' and ')} with ${sizes.join(' and ')} target values`;
+  return `${inputs.join(' and ')} with ${sizes.join(' and ')} target values${samples.sampleWeights ? ' and sampleWeights' : ''}`;
 }
 
 /**
@@ -100,7 +101,7 @@ class ChunkBuffer {
         Kind: feed.pixels ? Uint8Array : Float32Array,
         size: data.length / like.count,
       })),
-      ...lossesOf(like).map(({ format }) => ({ Kind: Float32Array, size: format.size })),
+      ...targetsOf(like).map(({ size }) => ({ Kind: Float32Array, size })),
     ];
     const fitting = CHUNK_BYTES / fields.reduce((bytes, { Kind, size }) => bytes + size * Kind.BYTES_PER_ELEMENT, 0);
     this.#like = like;

@@ -4,6 +4,7 @@ import { ConvletError } from '../errors.js';
 import type { LoopData, StreamName } from '../host/epochs.js';
 import type { Core } from '../model/core.js';
 import { completeAugmentation } from '../model/recipe.js';
+import { isCategorical } from '../model/task.js';
 import type { Traits } from '../model/traits.js';
 import { isInPieces, makeChunk, type Pieces, type Stream, streamOf } from './chunks.js';
 import { findFrozenBorder, withFeatures } from './frozen-features.js';
@@ -19,7 +20,7 @@ async function holdOut({ link, traits }: Core, { count, format, targets }: Sampl
   // Samples without one class of their own form one stratum.
   const strata = new Int32Array(count);
   if (format.areIndices && format.size === 1) strata.set(targets.map(Math.round));
-  else if (format.loss.softTargets && format.size === format.loss.classes && format.loss.type === 'crossEntropy') {
+  else if (format.loss.softTargets && format.size === format.loss.classes && isCategorical(format.loss)) {
     targets.forEach((share, at) => share > 0.5 && (strata[Math.floor(at / format.size)] = at % format.size));
   }
   const held = await link.connection.host.stratifiedHoldout(strata, share, traits.seed);

@@ -10,12 +10,13 @@ import { outputSample } from '../model/task.js';
 import { numberLabelsOf } from '../number-labels.js';
 import type { Dataset, ImageSource, TargetKind, Tensor } from '../types.js';
 import { byName, withInput, withOutput } from './named-data.js';
+import { readSampleWeights } from './sample-weights.js';
 import { sampledHash } from './scan.js';
 
 /** To copy more would freeze a page and double a large set's memory. Larger arrays are hashed, to detect changes. */
 const MOST_COPIED_BYTES = 2 ** 25;
 
-const KEYS = ['inputs', 'targets', 'labels', 'targetKind'];
+const KEYS = ['inputs', 'targets', 'labels', 'targetKind', 'sampleWeights'];
 
 export interface GivenInput {
   /** Waits for images that are being read. `core` has this input alone, and the traits to feed it by. */
@@ -37,6 +38,7 @@ export interface GivenData {
   targets: Map<string, GivenOutput>;
   /** Those of the first output. */
   labels: string[] | null;
+  sampleWeights?: Float32Array;
   /** Throws if an array that was too large to copy has changed since the call. */
   requireUnchanged(): void;
 }
@@ -56,9 +58,10 @@ function checkKeys(value: unknown): Dataset {
   }
   const unexpected = Object.entries(value).find(([key, entry]) => !KEYS.includes(key) && entry !== undefined)?.[0];
   if (unexpected === undefined) return value as Dataset;
+  const meant = /^(sample_?)?weights?$/i.test(unexpected) ? 'sampleWeights' : unexpected;
   throw new ConvletError(
     'INVALID_DATA',
-    `The data cannot have the key ${describe(unexpected)}. ${suggest(unexpected, KEYS)}`,
+    `The data cannot have the key ${describe(unexpected)}. ${suggest(meant, KEYS)}`,
   );
 }
 
@@ -82,7 +85,7 @@ function readTargetImages({ link, facts }: Core, images: ImageSource[], signal?:
 
 /** A piece of a stream needs no copy, since its producer waits until the piece is used. */
 export function takeData(core: Core, value: unknown, signal?: AbortSignal, copies = true): GivenData {
-  const { inputs, targets, labels, targetKind: statedKind } = checkKeys(value);
+  const { inputs, targets, labels, targetKind: statedKind, sampleWeights } = checkKeys(value);
   const kind = optional(targetKind)(statedKind, "The data's targetKind");
   if (kind === 'boxes') {
     throw new ConvletError(
@@ -91,6 +94,7 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
     );
   }
   const names = labels == null || labels.length === 0 ? null : checkLabels(labels, "The data's labels");
+  const weights = sampleWeights === undefined ? undefined : readSampleWeights(sampleWeights);
 
   const watched: Tensor['data'][] = [];
   function keep<T>(given: T, where: string): T {
@@ -146,6 +150,7 @@ export function takeData(core: Core, value: unknown, signal?: AbortSignal, copie
     inputs: takenInputs,
     targets: takenTargets,
     labels: names,
+    sampleWeights: weights,
     requireUnchanged() {
       if (sampledHash(...watched) === atCall) return;
       throw new ConvletError(

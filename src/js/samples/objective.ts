@@ -5,11 +5,20 @@ import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
 import type { Core } from '../model/core.js';
 import type { FedInputs } from '../model/feeds.js';
-import { classifies, lossFromEvidence, ownLoss, taskUnder } from '../model/task.js';
+import {
+  classifies,
+  isBinary,
+  isCategorical,
+  lossFromEvidence,
+  ownLoss,
+  targetKindOf,
+  taskUnder,
+} from '../model/task.js';
 import { type Range, rangeText } from '../model/traits.js';
 import { areNumbers } from '../number-labels.js';
 import type { TargetKind } from '../types.js';
 import { GROSS_FACTOR, isWithinReach, magnitudeOf, reachOf } from './input-scale.js';
+import { withTargetKind } from './loss-kind.js';
 import { completeLoss, type OutputForm } from './output-form.js';
 import { outputScaling, scalePixels } from './pixel-targets.js';
 import { type Extent, extentInParts } from './scan.js';
@@ -68,10 +77,10 @@ function chooseLoss(
   { values, kind, numberLabels, labels: ownLabels }: GivenTargets,
   evidence: { fillsOutput: boolean; arePixels: boolean },
 ): LossSettings {
-  if (statedLoss) return statedLoss;
   const units = form.scores.at(-1)!;
+  if (statedLoss) return withTargetKind(statedLoss, core, units, kind);
   const own = ownLoss(core);
-  if (own?.type === 'crossEntropy' && units > 1 && kind === 'values' && !evidence.fillsOutput) {
+  if (isCategorical(own) && units > 1 && kind === 'values' && !evidence.fillsOutput) {
     throw new ConvletError(
       'INVALID_DATA',
       "The targets are a regression's values, but the model tells classes apart. If they are classes, set the " +
@@ -96,6 +105,23 @@ function holdPixels({ core, learntTargets }: Objective, kind: TargetKind | undef
   throw pixelsInDoubt(`The targets are bytes of at most ${max}`);
 }
 
+/** Whether bytes that could be a picture are classes: those of a mask with places to ignore. */
+function areIndexBytes({ core, statedLoss }: Objective, { kind, values: { data } }: GivenTargets): boolean {
+  const loss = statedLoss ?? ownLoss(core);
+  if (loss?.ignoreIndex !== undefined) {
+    if (kind !== 'pixels') return true;
+    throw new ConvletError(
+      'INVALID_DATA',
+      "The targets are pictures, but the loss's ignoreIndex is for class indices. If they are such, set the data's " +
+        "`targetKind` to 'classes'.",
+    );
+  }
+  const mayClassify = loss ? classifies(loss) : core.facts.outputs[0].closingActivation !== null;
+  return (
+    mayClassify && !kind && data.includes(1) && data.includes(255) && data.every((byte) => byte <= 1 || byte === 255)
+  );
+}
+
 /** Records the range of a regression's target images, after comparing it with that of the earlier ones. */
 function settleRange({ core: { traits }, learntTargets, checksScale }: Objective, { min, max }: Range): void {
   const usual = learntTargets ? magnitudeOf(learntTargets) : 0;
@@ -117,9 +143,9 @@ function asClasses(core: Core, form: OutputForm, loss: LossSettings, given: Give
   if (labels && !traits.labels) requireLabelsCoverOutputs(labels, units);
   if (labels?.length === Math.max(units, 2)) traits.labels ??= [...labels];
   const matched = (data: HeldArray, format: Pick<TargetFormat, 'size' | 'areIndices'>): HeldArray =>
-    labels && traits.labels ? matchLabels(data, format, labels, traits.labels, firstSample) : data;
+    labels && traits.labels ? matchLabels(data, format, labels, traits.labels, firstSample, loss.ignoreIndex) : data;
 
-  const isTags = loss.type === 'binaryCrossEntropy' && units > 1 && form.scores.length === 1;
+  const isTags = isBinary(loss) && units > 1 && form.scores.length === 1;
   if (isTags && haveShape(given.values, count, [1])) {
     const indices = { data: matched(given.values.data, { size: 1, areIndices: true }), shape: null };
     const rows = indicesAsTags(indices, units, firstSample);
@@ -147,17 +173,19 @@ export async function settleTargets(
   const mayBePictures = fillsOutput && !given.labels && (given.kind === 'pixels' || givesPictures(form, inputs));
   const extent = mayBePictures ? await extentInParts(values.data, signal) : undefined;
   const areBytes = values.data instanceof Uint8Array;
-  const arePixels = extent !== undefined && areBytes && holdPixels(objective, given.kind, extent);
+  const arePixels =
+    extent !== undefined && areBytes && !areIndexBytes(objective, given) && holdPixels(objective, given.kind, extent);
 
   const chosen = chooseLoss(objective, form, given, { fillsOutput, arePixels });
   // A classifier may be trained with a regression's loss, if its task was stated.
   const staysClass = traits.task === 'class' && !classifies(chosen) && !(traits.loss && classifies(traits.loss));
-  if (!staysClass && (chosen.type !== ownLoss(core)?.type || !traits.task))
-    traits.task = taskUnder(facts, chosen, form.scores)!;
+  const own = ownLoss(core);
+  const isAsBefore = own?.type === chosen.type && targetKindOf(own) === targetKindOf(chosen);
+  if (!staysClass && (!isAsBefore || !traits.task)) traits.task = taskUnder(facts, chosen, form.scores)!;
   traits.loss = chosen;
   const loss = completeLoss(chosen, form);
 
-  if (arePixels && chosen.type !== 'crossEntropy') {
+  if (arePixels && !isCategorical(chosen)) {
     const scaling = classifies(loss) ? { scale: 1 / 255 } : outputScaling(core, form);
     values = await scalePixels(values, scaling, form, form.isPlanar && !classifies(loss), signal);
     traits.outputPixels = scaling!;

@@ -4,7 +4,7 @@ import type { Feed, LossSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { withCount } from '../model/feeds.js';
-import { classifies } from '../model/task.js';
+import { classifies, isBinary } from '../model/task.js';
 
 export interface OutputForm {
   /** The name of the output. */
@@ -50,17 +50,24 @@ export async function analyzeOutput(
   };
 }
 
+const DEFAULT_GAMMA = 2;
+
 /** Adds what the engine must know of the output. With one unit, cross-entropy is the binary one. */
-export function completeLoss(loss: LossSettings, { scores }: OutputForm): LossSettings {
+export function completeLoss(given: LossSettings, { scores, isPlanar }: OutputForm): LossSettings {
+  const { alpha, ...loss } = given;
+  if (loss.formula) loss.isPlanar = isPlanar;
   if (!classifies(loss)) return loss;
-  const classes = scores.at(-1)!;
-  const type = classes === 1 ? 'binaryCrossEntropy' : loss.type;
-  const choices = type === 'crossEntropy' ? classes : 2;
+  loss.classes = scores.at(-1)!;
+  if (loss.type === 'crossEntropy' && loss.classes === 1) loss.type = 'binaryCrossEntropy';
+  if (loss.type === 'focal') loss.gamma ??= DEFAULT_GAMMA;
+  const choices = isBinary(loss) ? 2 : loss.classes;
+  if (typeof alpha !== 'number') loss.classWeights ??= alpha;
+  else loss.classWeights = isBinary(loss) ? [1 - alpha, alpha] : new Array<number>(choices).fill(alpha);
   if (loss.classWeights && loss.classWeights.length !== choices) {
     throw new ConvletError(
       'INVALID_OPTION',
-      `The loss has ${loss.classWeights.length} classWeights, but the model has ${choices} classes.`,
+      `The loss has ${loss.classWeights.length} ${alpha ? 'numbers in alpha' : 'classWeights'}, but the model has ${choices} classes.`,
     );
   }
-  return { ...loss, type, classes };
+  return loss;
 }

@@ -2,12 +2,12 @@
 import { describe } from '../checks/check.js';
 import { findNonFinite } from '../checks/tensor.js';
 import type { WeightedLoss } from '../checks/training.js';
-import type { LossSettings, TrainerSettings } from '../engine/module.js';
+import type { ImageLayout, LossSettings, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
 import type { Core } from '../model/core.js';
 import { asMask, type FedInputs, withCount } from '../model/feeds.js';
-import { givesValues } from '../model/task.js';
+import { classifies, givesValues, isCategorical, targetKindOf } from '../model/task.js';
 import type { GivenData, GivenInput } from './given-data.js';
 import { learnScale, requireSameScale, takesMasks } from './input-scale.js';
 import { naming, withInput, withOutput } from './named-data.js';
@@ -33,6 +33,7 @@ export interface Samples extends FedInputs, LossTargets {
   count: number;
   otherInputs: FedInputs[];
   otherLosses: LossTargets[];
+  sampleWeights?: Float32Array;
 }
 
 export const inputsOf = (samples: Samples): FedInputs[] => [samples, ...samples.otherInputs];
@@ -139,7 +140,7 @@ async function checkTargets(context: SampleContext, inputs: FedInputs[], given: 
 
   const at = await findFailing(targets, format.accepts, signal);
   if (at >= 0) throw badValue(targets, at, count, firstSample, 'target', format.expected);
-  const isSoftmax = format.loss.type === 'crossEntropy' || closingActivation === 'softmax';
+  const isSoftmax = isCategorical(format.loss) || closingActivation === 'softmax';
   if (isSoftmax && format.loss.softTargets && !format.areIndices) requireRowsSumToOne(targets, format, firstSample);
   shared.labels ??= given.labels;
   return { targets, format, form, labels: core.traits.labels ?? shared.labels };
@@ -192,24 +193,49 @@ async function checkLosses(context: SampleContext, inputs: FedInputs[], given: G
 export async function checkSamples(context: SampleContext, given: GivenData, firstSample = 0): Promise<Samples> {
   const inputs = await checkInputs(context, given, firstSample);
   const [loss, ...otherLosses] = await checkLosses(context, inputs, given, firstSample);
-  return { ...inputs[0], ...loss, count: inputs[0].feed.shape[0], otherInputs: inputs.slice(1), otherLosses };
+  const count = inputs[0].feed.shape[0];
+  const { sampleWeights } = given;
+  if (sampleWeights && sampleWeights.length !== count) {
+    throw new ConvletError('SHAPE_MISMATCH', `There are ${sampleWeights.length} sampleWeights for ${count} samples.`);
+  }
+  return { ...inputs[0], ...loss, count, otherInputs: inputs.slice(1), otherLosses, sampleWeights };
+}
+
+/** For each loss, the position of its targets among the arrays. Those that read one output's classes alike share one. */
+function targetPositions(samples: Samples): number[] {
+  const keys = lossesOf(samples).map(({ form, format: { loss, size } }, index) =>
+    classifies(loss) ? JSON.stringify([form.tensor, targetKindOf(loss), loss.ignoreIndex, size]) : index,
+  );
+  const distinct = [...new Set(keys)];
+  return keys.map((key) => distinct.indexOf(key));
+}
+
+/** The trainer's targets: those of the losses, and then any sample weights. */
+export function targetsOf(samples: Samples): { data: HeldArray; size: number; image?: ImageLayout }[] {
+  const positions = targetPositions(samples);
+  const targets = lossesOf(samples)
+    .filter((_, index) => positions.indexOf(positions[index]) === index)
+    .map(({ targets: data, format: { size, image } }) => ({ data, size, image }));
+  return samples.sampleWeights ? [...targets, { data: samples.sampleWeights, size: 1 }] : targets;
 }
 
 /** The part of a trainer's settings that the samples decide. */
 export function sampleSettings(samples: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
-  const losses = lossesOf(samples);
+  const targets = targetsOf(samples);
+  const positions = targetPositions(samples);
   return {
     // The engine sizes the batch itself, and the whole data set may pass its limit for one tensor.
     inputs: inputsOf(samples).map(({ feed }) => ({
       feed: withCount(feed, 1),
       image: imageLayout(feed.shape.slice(1), feed.planar),
     })),
-    targets: losses.map(({ format }) => ({ size: format.size, image: format.image })),
-    losses: losses.map(({ format, form, weight }, index) => ({
+    targets: targets.map(({ size, image }) => ({ size, image })),
+    losses: lossesOf(samples).map(({ format, form, weight }, index) => ({
       ...format.loss,
       outputs: [form.tensor],
-      targets: [index],
+      targets: [positions[index]],
       weight,
+      sampleWeights: samples.sampleWeights && targets.length - 1,
     })),
   };
 }
@@ -217,7 +243,7 @@ export function sampleSettings(samples: Samples): Pick<TrainerSettings, 'inputs'
 /** Those of the inputs, and then those of the targets. */
 export const arraysOf = (samples: Samples): HeldArray[] => [
   ...inputsOf(samples).map(({ data }) => data),
-  ...lossesOf(samples).map(({ targets }) => targets),
+  ...targetsOf(samples).map(({ data }) => data),
 ];
 
 /** Other samples of the same format. `arrays` are in the order of `arraysOf`. */
@@ -226,6 +252,15 @@ export function withArrays(like: Samples, arrays: HeldArray[], count: number): S
     feed: withCount(feed, count),
     data: arrays[at] as FedInputs['data'],
   }));
-  const losses = lossesOf(like).map((loss, at) => ({ ...loss, targets: arrays[inputs.length + at] }));
-  return { ...losses[0], ...inputs[0], count, otherInputs: inputs.slice(1), otherLosses: losses.slice(1) };
+  const positions = targetPositions(like);
+  const losses = lossesOf(like).map((loss, at) => ({ ...loss, targets: arrays[inputs.length + positions[at]] }));
+  const sampleWeights = like.sampleWeights && (arrays.at(-1) as Float32Array);
+  return {
+    ...losses[0],
+    ...inputs[0],
+    count,
+    otherInputs: inputs.slice(1),
+    otherLosses: losses.slice(1),
+    sampleWeights,
+  };
 }

@@ -1,6 +1,7 @@
 // Finds a stream that is sorted by its targets. Shuffling within chunks cannot mix it, and the model would
 // forget each class as the next comes.
 import { ConvletError } from '../errors.js';
+import { classifies, isCategorical } from '../model/task.js';
 import type { Samples } from './samples.js';
 
 /** Tags and values beyond these are not looked at. */
@@ -15,7 +16,7 @@ type Grouping = (row: ArrayLike<number>) => number;
 
 function groupingsOf({ targets, count, format: { size, loss, areIndices } }: Samples): Grouping[] {
   if (areIndices) return size === 1 ? [(row) => Math.round(row[0])] : [];
-  if (loss.type === 'crossEntropy') {
+  if (isCategorical(loss)) {
     return size === loss.classes ? [(row) => Array.from(row).findIndex((share) => share > 0.5)] : [];
   }
   return Array.from({ length: Math.min(size, MOST_COLUMNS) }, (_, column): Grouping => {
@@ -56,7 +57,7 @@ export function orderCheck(first: Samples): (chunk: Samples, position: number) =
   const { count } = first;
   return (chunk, position) => {
     if (!groupings.some((groupOf, at) => differ(expected[at], countGroups(chunk, groupOf)))) return;
-    const by = chunk.format.loss.type === 'mse' || chunk.format.loss.type === 'l1' ? 'their targets' : 'class';
+    const by = classifies(chunk.format.loss) ? 'class' : 'their targets';
     throw new ConvletError(
       'INVALID_DATA',
       `The data come sorted by ${by}: samples ${position} to ${position + chunk.count - 1} have quite other targets ` +

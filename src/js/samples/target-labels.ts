@@ -4,7 +4,7 @@ import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
 import type { Traits } from '../model/traits.js';
 import { areNumbers } from '../number-labels.js';
-import type { TargetFormat, TargetValues } from './targets.js';
+import { IGNORE_HINT, type TargetFormat, type TargetValues } from './targets.js';
 
 const someOf = (labels: readonly string[]): string =>
   labels.slice(0, 6).map(describe).join(', ') + (labels.length > 6 ? ' and more' : '');
@@ -66,6 +66,7 @@ export function matchLabels(
   from: readonly string[],
   to: readonly string[],
   firstSample: number,
+  ignoreIndex?: number,
 ): HeldArray {
   if (from.every((label, index) => label === to[index])) return targets;
   if (!areIndices) {
@@ -78,11 +79,12 @@ export function matchLabels(
   const places = from.map((label) => to.indexOf(label));
   return Int32Array.from(targets, (index, at) => {
     if (places[index] >= 0) return places[index];
+    if (index === ignoreIndex && !(index in from)) return index;
     const sample = `Sample ${firstSample + Math.floor(at / size)}`;
     if (!(index in from))
       throw new ConvletError(
         'INVALID_DATA',
-        `${sample} has the target ${index}, but the data have ${from.length} labels.`,
+        `${sample} has the target ${index}, but the data have ${from.length} labels. ${IGNORE_HINT}.`,
       );
     const label = from[index];
     throw new ConvletError(

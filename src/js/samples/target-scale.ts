@@ -50,8 +50,10 @@ export async function scaleLastLayer(
 ): Promise<ScaledLayer | undefined> {
   const { link, facts } = core;
   const end = linearEnd(core);
-  if (scaleTargets === false || !end || classifies(samples.format.loss) || link.status.cursor.step > 0)
-    return undefined;
+  const { loss } = samples.format;
+  // Under a formula the output need not be an estimate of the target. It may be its logarithm.
+  const mayScale = scaleTargets ?? loss.type !== 'custom';
+  if (!mayScale || !end || classifies(loss) || link.status.cursor.step > 0) return undefined;
   const moments = momentsOf(samples, facts.parameters[end.bias].shape[0]);
   const size = Math.max(...moments.map(({ mean, spread }) => Math.max(Math.abs(mean), spread)));
   const isTiny = moments.some(({ spread }) => spread > 0 && spread < SMALLEST_PLAIN);

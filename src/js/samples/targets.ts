@@ -4,11 +4,13 @@ import { checkTensor, elementCount, isBytes, kindOf, looksLikeTensor, shapeText 
 import type { ImageLayout, LossSettings, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
-import { classifies } from '../model/task.js';
+import { classifies, isBinary, isCategorical } from '../model/task.js';
 import type { OutputForm } from './output-form.js';
 
 /** Probabilities that were rounded to two digits still pass. */
 const SUM_TOLERANCE = 0.02;
+
+export const IGNORE_HINT = 'To leave such targets out, give the loss an `ignoreIndex`';
 
 export interface TargetValues {
   data: HeldArray;
@@ -77,32 +79,37 @@ export function fitTargets(
   count: number,
 ): TargetFormat {
   const full = classifies(loss) ? form.scores : form.shape;
-  const indexed = loss.type === 'crossEntropy' ? full.with(-1, 1) : null;
+  const indexed = isCategorical(loss) ? full.with(-1, 1) : null;
   const sample = [indexed, full].find((candidate) => candidate && haveShape(values, count, candidate));
   if (!sample) {
     const given = values.shape ? `has the shape ${shapeText(values.shape)}` : `has ${values.data.length} values`;
     const wanted = indexed
       ? `class indices of shape ${shapeText([count, ...full.slice(0, -1)])}`
       : `the shape ${shapeText([count, ...full])}`;
+    const mend = loss.formula && !indexed ? " For class indices, give the loss the `targetKind` 'classes'." : '';
     throw new ConvletError(
       'SHAPE_MISMATCH',
-      `targets ${given}, but ${count} samples with the loss '${loss.type}' need ${wanted}.`,
+      `targets ${given}, but ${count} samples with the loss '${loss.type}' need ${wanted}.${mend}`,
     );
   }
 
-  const isOneUnit = loss.type === 'binaryCrossEntropy' && loss.classes === 1;
+  const isOneUnit = isBinary(loss) && loss.classes === 1;
   const image = imageLayout(sample, form.isPlanar && !classifies(loss));
   const format = { loss, size: elementCount(sample), image, areIndices: sample === indexed || isOneUnit };
+  const { ignoreIndex } = loss;
+  const hint = ignoreIndex === undefined && format.areIndices && !loss.formula ? `. ${IGNORE_HINT}` : '';
   if (sample === indexed) {
-    const accepts = (value: number): boolean => Number.isInteger(value) && value >= 0 && value < loss.classes!;
-    return { ...format, accepts, expected: `a class index from 0 to ${loss.classes! - 1}` };
+    const accepts = (value: number): boolean =>
+      (Number.isInteger(value) && value >= 0 && value < loss.classes!) || value === ignoreIndex;
+    return { ...format, accepts, expected: `a class index from 0 to ${loss.classes! - 1}${hint}` };
   }
   if (classifies(loss)) {
     const expected = isOneUnit ? '0 or 1, since the model has one output unit' : 'a probability from 0 to 1';
     const mend = ". For a regression, set the `loss` option to 'mse'";
-    return { ...format, loss: { ...loss, softTargets: true }, accepts: isShare, expected: expected + mend };
+    const accepts = indexed ? isShare : (value: number): boolean => isShare(value) || value === ignoreIndex;
+    return { ...format, loss: { ...loss, softTargets: true }, accepts, expected: expected + mend + hint };
   }
-  if (!closingActivation) return { ...format, accepts: Number.isFinite, expected: 'a finite number' };
+  if (!closingActivation || loss.formula) return { ...format, accepts: Number.isFinite, expected: 'a finite number' };
   // Resampled pictures overshoot a little, which does no harm.
   const accepts = (value: number): boolean => value >= -0.5 && value <= 1.5;
   return { ...format, accepts, expected: `from 0 to 1, since the model ends in a ${closingActivation}` };
@@ -115,10 +122,12 @@ export function requireRowsSumToOne(data: HeldArray, { loss, size }: TargetForma
     let sum = 0;
     for (let at = start; at < start + classes; at++) sum += data[at];
     if (Math.abs(sum - 1) <= SUM_TOLERANCE) continue;
-    const mend =
-      loss.type === 'crossEntropy'
-        ? "For several tags at once, set the `loss` option to 'binaryCrossEntropy'; for a regression, to 'mse'."
-        : 'For several tags at once, end the model in a sigmoid in place of its softmax.';
+    let mend = 'For several tags at once, end the model in a sigmoid in place of its softmax.';
+    if (loss.type === 'crossEntropy') {
+      mend = "For several tags at once, set the `loss` option to 'binaryCrossEntropy'; for a regression, to 'mse'.";
+    } else if (isCategorical(loss)) {
+      mend = "For several tags at once, give the loss the `targetKind` 'tags'.";
+    }
     throw new ConvletError(
       'INVALID_DATA',
       `Sample ${firstSample + Math.floor(start / size)} has targets that sum to ${Number(sum.toPrecision(4))}, but ` +

@@ -6,6 +6,7 @@ import { holdImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import { type Core, cores } from '../model/core.js';
 import { feedTensor } from '../model/feeds.js';
+import { isBinary } from '../model/task.js';
 import type { FloatTensor, ImageSource, Model, Pixels, Tensor } from '../types.js';
 import { readPixels } from './pixels.js';
 import type { Task, TaskProgress, TaskRunOptions } from './types.js';
@@ -26,7 +27,7 @@ export async function infer(core: Core, image: Tensor, count = 1): Promise<Float
 
 /** Whether the first output is of logits, as far as the model's training shows. */
 export const learntLogits = ({ facts, traits }: Core): boolean =>
-  traits.loss?.type === 'binaryCrossEntropy' && facts.outputs[0].closingActivation !== 'sigmoid';
+  isBinary(traits.loss) && facts.outputs[0].closingActivation !== 'sigmoid';
 
 export const sigmoid = (logits: FloatTensor['data']): FloatTensor['data'] =>
   logits.map((value) => 1 / (1 + Math.exp(-value)));

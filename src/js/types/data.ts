@@ -44,6 +44,8 @@ export interface Dataset {
   labels?: readonly string[];
   /** Settles the model's task and loss where `fit` is given no `loss`. `readData` sets it if the files show it. */
   targetKind?: TargetKind;
+  /** A factor of 0 or more on each sample's loss. The sum is still divided by the count, and accuracy is not weighted. */
+  sampleWeights?: ArrayLike<number>;
 }
 
 /** A data set for a model with several inputs or outputs. `labels` and `targetKind` describe the first output. */

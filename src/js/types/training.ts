@@ -1,5 +1,12 @@
 // The options and results of training and evaluation. The arithmetic is PyTorch's.
 import type { DataSource } from './data.js';
+import type { Loss, OutputLoss } from './losses.js';
+
+/** These layers learn at `factor` times the rate, whatever a schedule makes of that. */
+export interface LayerRate {
+  layers: readonly string[];
+  factor: number;
+}
 
 export interface OptimizerOptions {
   /** Default 0.01 for SGD, 0.001 for the others, or the previous rate if the type is unchanged. */
@@ -10,6 +17,8 @@ export interface OptimizerOptions {
   clipNorm?: number;
   /** Clamps each element of the gradient to this magnitude, before `clipNorm`. */
   clipValue?: number;
+  /** A layer may be in one group at most. Those in none have the factor 1. */
+  layerRates?: readonly LayerRate[];
 }
 
 export interface SgdOptimizer extends OptimizerOptions {
@@ -34,24 +43,6 @@ export interface RmsPropOptimizer extends OptimizerOptions {
 }
 
 export type Optimizer = SgdOptimizer | AdamOptimizer | RmsPropOptimizer;
-
-export interface CrossEntropyLoss {
-  /** With one output unit, `'crossEntropy'` means `'binaryCrossEntropy'`. */
-  type: 'crossEntropy' | 'binaryCrossEntropy';
-  labelSmoothing?: number;
-  /** One weight for each class. */
-  classWeights?: readonly number[];
-}
-
-export type Loss = 'crossEntropy' | 'binaryCrossEntropy' | 'mse' | 'l1' | CrossEntropyLoss | { type: 'mse' | 'l1' };
-
-/** One part of a weighted sum of losses. */
-export type OutputLoss = (CrossEntropyLoss | { type: 'mse' | 'l1' }) & {
-  /** The name of the output that it reads, and of its targets. Default: the first output. */
-  output?: string;
-  /** Default 1. */
-  weight?: number;
-};
 
 /** A length in epochs or in steps. Data in pieces has no known epoch length, so it needs `steps`. */
 export interface ScheduleLength {
@@ -92,6 +83,10 @@ export interface Augmentation {
   scale?: number;
   /** Multiplies by a factor within 1 ± this. */
   brightness?: number;
+  /** Keeps a random part of at least this share of the area, and resizes it to the whole. */
+  crop?: number;
+  /** Blends each sample and its targets with another of its batch, in shares from Beta(mixup, mixup). Try 0.2. */
+  mixup?: number;
 }
 
 export interface EarlyStopping {
@@ -152,7 +147,8 @@ export interface FitOptions {
   schedule?: Schedule;
   /**
    * Starts a new regression's last layer at the mean and spread of the targets, and scales its rate to match, so that
-   * targets of any size are learnt alike. Default: yes; with a stated `learningRate`, only for targets out of its reach.
+   * targets of any size are learnt alike. Default: yes; with a stated `learningRate`, only for targets out of its reach;
+   * with a custom loss, no.
    */
   scaleTargets?: boolean;
   /** `false` takes float images even if their scale is far from that of the earlier training data. */

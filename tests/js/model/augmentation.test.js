@@ -68,3 +68,41 @@ test('a target image moves with its input', async () => {
     [0],
   );
 });
+
+test('a crop stays inside the image, and keeps at least its share of the area', async () => {
+  const extents = [];
+  for (const [ramp, from, to] of [
+    [column, [0, -4], [0, 4]],
+    [row, [-4, 0], [4, 0]],
+  ]) {
+    const [near, far] = [await valuesAt(from, ramp, { crop: 0.3 }), await valuesAt(to, ramp, { crop: 0.3 })];
+    const shares = near.map((value, step) => (far[step] - value) / 8);
+    const centres = near.map((value, step) => (far[step] + value) / 2 - 10);
+    assert.ok(centres.every((centre, step) => Math.abs(centre) + (shares[step] * SIZE) / 2 < SIZE / 2 + 1e-4));
+    assert.ok(Math.min(...centres) < -1 && Math.max(...centres) > 1);
+    extents.push(shares);
+  }
+  assertFills(
+    extents[0].map((width, step) => width * extents[1][step]),
+    0.3,
+    1,
+  );
+});
+
+test("mixup's shares have the Beta distribution, and bytes are blended as their targets are", async () => {
+  const pairs = 2000;
+  const model = await sequential({ input: [1, 1, 1], seed: 1, layers: [{ type: 'dense', name: 'd', units: 1 }] });
+  await model.setWeights({ 'd/kernel': floats([1], [1, 1]) });
+  const targets = Float32Array.from({ length: 2 * pairs }, (_, at) => at % 2);
+  const inputs = { data: Uint8Array.from(targets, (value) => 255 * value), shape: [2 * pairs, 1, 1, 1] };
+  const meanOf = async (formula, mixup) => {
+    const settings = { batchSize: 500, shuffle: false, loss: { type: 'custom', formula }, augment: { mixup } };
+    return (await model.fit({ inputs, targets }, { ...options, ...settings })).epochs[0].loss;
+  };
+  for (const alpha of [0.2, 1, 8]) {
+    // The mean of x (1 - x) under Beta(alpha, alpha). Its standard deviation is under 0.09, and four errors are allowed.
+    const mean = await meanOf(['mul', 'output', ['sub', 1, 'output']], alpha);
+    assert.ok(Math.abs(mean - alpha / (4 * alpha + 2)) < (4 * 0.09) / Math.sqrt(2 * pairs), `${alpha}: ${mean}`);
+  }
+  assert.ok((await meanOf(['abs', ['sub', 'output', 'target']], 1)) < 0.5 / 255);
+});

@@ -56,7 +56,7 @@ export async function replay(engine, file, reference, backend) {
   const settings = settingsOf(reference);
   const network = engine.openNetwork(file, [], false);
   const session = new engine.Session(network, backend, {});
-  const optimizer = { ...adam, layerRates: [['/conv/Conv', convRate]] };
+  const optimizer = { ...adam, layerRates: [{ layers: ['/conv/Conv'], factor: convRate }] };
   const trainer = new engine.Trainer(session, { ...settings, optimizer });
   const evaluator = new engine.Trainer(session, { ...settings, batchSize: 4, live: true });
   try {

@@ -10,7 +10,7 @@ import { interruptibly } from '../interruption.js';
 import { outputUnits } from '../model-data.js';
 import { note, print, printJson, showStatus } from '../terminal.js';
 import { epochsLeft, type Outcome, train } from '../training/run.js';
-import { addSettingFlags, checkSettings, type Settings } from '../training/settings.js';
+import { addSettingFlags, checkSettings, isRegression, type Settings } from '../training/settings.js';
 import { type NetworkFlags, newRun, resumedRun, type Run } from '../training/setup.js';
 import { checkOutput } from '../user-files.js';
 import { startWatch, type Watch } from '../watch/watch.js';
@@ -70,10 +70,9 @@ function announce(run: Run, parameters: number): void {
   const isNamed =
     labels.length > 0 &&
     targetKind !== 'values' &&
-    loss !== 'mse' &&
-    loss !== 'l1' &&
+    !isRegression(record.settings) &&
     !(labels.length > 2 && outputUnits(model) === 1);
-  const hasTags = loss ? loss === 'binary-cross-entropy' : targetKind === 'tags';
+  const hasTags = loss === 'binary-cross-entropy' || (loss !== 'cross-entropy' && targetKind === 'tags');
   const classes = isNamed ? ` ${hasTags ? 'with' : 'in'} ${labels.length} ${hasTags ? 'tags' : 'classes'}` : '';
   if (record.data.length === 0) note('Using the bundled sample of Fashion-MNIST.');
   if (isNamed) note(`${hasTags ? 'Tags' : 'Classes'}: ${listLabels(labels)}`);

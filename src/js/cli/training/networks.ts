@@ -4,24 +4,25 @@ import { ConvletError, type Layer, type ModelTask, presets } from '../../index.j
 import { usageError } from '../failure.js';
 import { DEFAULT_PRESET, type PresetName } from '../flags/model.js';
 import { shapeText } from '../format.js';
-import type { Settings } from './settings.js';
+import { isRegression, type Settings } from './settings.js';
 
-const TASK_OF_LOSS = { 'cross-entropy': 'class', 'binary-cross-entropy': 'tags', mse: 'values', l1: 'values' } as const;
 const TASK_OF_KIND = { classes: 'class', tags: 'tags', values: 'values', pixels: 'values' } as const;
 
 /** What each sample, or each of its pixels, is to be given. */
 type Answer = Exclude<ModelTask, 'map'>;
 
-function answerOf({ targetKind, labels, targets }: LabelledData, { loss }: Settings, stated?: ModelTask): Answer {
+function answerOf({ targetKind, labels, targets }: LabelledData, settings: Settings, stated?: ModelTask): Answer {
+  const { loss } = settings;
   if (targetKind === 'boxes')
     throw usageError('The targets are boxes, which only a detector can learn. Give --backbone.');
+  if (isRegression(settings)) return 'values';
   if (!targetKind && 'data' in targets && targets.shape.length > 2 && (!loss || targets.data instanceof Uint8Array)) {
-    if (loss === 'mse' || loss === 'l1') return 'values';
     throw usageError(
       'The target images could be masks, pictures or values. Give --target-kind classes, pixels or values.',
     );
   }
-  if (loss) return TASK_OF_LOSS[loss];
+  if (loss === 'focal' || loss === 'dice') return stated === 'tags' || targetKind === 'tags' ? 'tags' : 'class';
+  if (loss) return loss === 'cross-entropy' ? 'class' : 'tags';
   if (stated && stated !== 'map') return stated;
   if (targetKind) return TASK_OF_KIND[targetKind];
   const examples = labels.length > 0 ? `, such as ${labels.slice(-3).join(', ')},` : '';

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { FitOptions, Optimizer, Schedule } from '../../index.js';
 import { usageError } from '../failure.js';
 import type { DataFlags } from '../flags/data.js';
-import { fraction, nonNegative, positive, positiveInteger, wholeNumber } from '../flags/values.js';
+import { fraction, nonNegative, numberWhere, positive, positiveInteger, wholeNumber } from '../flags/values.js';
 
 export interface Settings extends DataFlags {
   epochs: number;
@@ -15,7 +15,7 @@ export interface Settings extends DataFlags {
   weightDecay?: number;
   clipNorm?: number;
   schedule: 'constant' | 'step' | 'cosine' | 'one-cycle';
-  loss?: 'cross-entropy' | 'binary-cross-entropy' | 'mse' | 'l1';
+  loss?: 'cross-entropy' | 'binary-cross-entropy' | 'focal' | 'dice' | 'mse' | 'l1' | 'huber';
   scaleTargets?: boolean;
   labelSmoothing?: number;
   shift?: number;
@@ -23,12 +23,19 @@ export interface Settings extends DataFlags {
   rotate?: number;
   zoom?: number;
   brightness?: number;
+  crop?: number;
+  mixup?: number;
   validation?: string[];
   validationSplit?: number;
   patience?: number;
 }
 
-const LOSSES = ['cross-entropy', 'binary-cross-entropy', 'mse', 'l1'];
+const LOSSES = ['cross-entropy', 'binary-cross-entropy', 'focal', 'dice', 'mse', 'l1', 'huber'];
+
+export const isRegression = ({ loss }: Settings): boolean => loss === 'mse' || loss === 'l1' || loss === 'huber';
+
+const isEntropy = (loss: Settings['loss']) => loss === 'cross-entropy' || loss === 'binary-cross-entropy';
+const areaShare = numberWhere('a number above 0 and at most 1', (value) => value > 0 && value <= 1);
 
 const choice = (flags: string, help: string, choices: string[]) =>
   new Option(flags, help).choices(choices).default(choices[0]);
@@ -57,6 +64,8 @@ export function addSettingFlags(command: Command): Command {
     .option('--rotate <degrees>', 'turn by up to this either way', nonNegative)
     .option('--zoom <share>', 'scale by up to this either way', fraction)
     .option('--brightness <share>', 'brighten or darken by up to this', fraction)
+    .option('--crop <share>', 'enlarge a random part of at least this share of the area', areaShare)
+    .option('--mixup <alpha>', 'blend pairs of samples; try 0.2', nonNegative)
     .optionsGroup('Validation:')
     .option('--validation <data>', 'a file or folder to validate on; may be repeated', another)
     .addOption(
@@ -76,12 +85,13 @@ function scheduleOf({ schedule, epochs }: Settings): Schedule {
 export function checkSettings({ optimizer, momentum, loss, labelSmoothing }: Settings): void {
   if (momentum !== undefined && optimizer.startsWith('adam'))
     throw usageError('--momentum needs --optimizer sgd or rmsprop.');
-  if (labelSmoothing !== undefined && (loss === 'mse' || loss === 'l1'))
+  if (labelSmoothing !== undefined && loss && !isEntropy(loss))
     throw usageError('--label-smoothing needs --loss cross-entropy or binary-cross-entropy.');
 }
 
 function lossOf({ loss, labelSmoothing }: Settings, hasTags: boolean): FitOptions['loss'] {
-  if (loss === 'mse' || loss === 'l1' || (loss === undefined && labelSmoothing === undefined)) return loss;
+  if (loss && !isEntropy(loss)) return loss;
+  if (!loss && labelSmoothing === undefined) return undefined;
   const isBinary = loss ? loss === 'binary-cross-entropy' : hasTags;
   return { type: isBinary ? 'binaryCrossEntropy' : 'crossEntropy', labelSmoothing };
 }
@@ -99,8 +109,9 @@ export function startOptions(settings: Settings, hasTags: boolean): FitOptions {
 
 /** What every `fit` of a run must be given. */
 export function runOptions(settings: Settings): FitOptions {
-  const { batchSize, shift, flip, rotate, zoom: scale, brightness, validationSplit, patience, checkScale } = settings;
-  const augment = { shift, flip, rotate, scale, brightness };
+  const { batchSize, shift, flip, rotate, zoom: scale, brightness, crop, mixup } = settings;
+  const { validationSplit, patience, checkScale } = settings;
+  const augment = { shift, flip, rotate, scale, brightness, crop, mixup };
   return {
     batchSize,
     checkScale,

@@ -9,7 +9,7 @@ import { outputUnits, readForModel } from '../model-data.js';
 import { readText } from '../user-files.js';
 import { defaultLayers } from './networks.js';
 import { fingerprintOf, readRecord, type RunRecord } from './record.js';
-import type { Settings } from './settings.js';
+import { isRegression, type Settings } from './settings.js';
 
 export interface NetworkFlags extends ModelFlags {
   preset?: PresetName;
@@ -42,8 +42,6 @@ function readDescription(path: string): Partial<ModelDescription> | undefined {
 
 const trainingPart = (parts: DataPart[], settings: Settings) =>
   settings.part ?? (parts.length > 1 ? parts[0] : undefined);
-
-const isRegression = ({ loss }: Settings): boolean => loss === 'mse' || loss === 'l1';
 
 async function buildModel(
   description: Partial<ModelDescription>,
