@@ -80,6 +80,17 @@ test('a missing photo, a missing label and an unknown class are reported', async
   assert.equal(await read(text, { labels: ['cat'], onUnreadable() {} }), 'classes cat');
 });
 
+test('a slip among values, and a table that names no photo, are reported', async () => {
+  await assert.rejects(
+    read('file,mass\n1.png,1.5\n2.png,2 kg\n3.png,3'),
+    refusal(/line 3, has "2 kg", which is no plain/),
+  );
+  await assert.rejects(
+    read('file,label\nx.png,cat'),
+    refusal(/not sorted into classes.*None were found in labels\.csv/),
+  );
+});
+
 test('parts come from a column, or from the names of the tables', async () => {
   const byColumn = withTable('file,label,split\n1.png,cat,train\n2.png,dog,train\n3.png,dog,val');
   const byName = [...images, ...asFiles({ 'train.csv': 'id,label\n1,cat\n2,dog', 'val.csv': 'id,label\n3,dog' })];

@@ -40,14 +40,16 @@ function inClassesWithoutImages(filed: FiledImage[], unknown: Entry[]): SortedIm
   });
 }
 
-function refuseUnsorted(images: SortedImage[]): never {
-  const names = listSome(
-    images.map(({ entry }) => entry.name),
-    3,
-  );
+function refuseUnsorted(images: SortedImage[], { unread = [] }: Survey): never {
+  const namesOf = (files: Entry[]) =>
+    listSome(
+      files.map(({ name }) => name),
+      3,
+    );
   throw invalidData(
-    `The images (${names}) are not sorted into classes. Put each class's images in a sub-folder of its own, or give ` +
-      'their annotations: a CSV file of labels, masks, or Pascal VOC, COCO, YOLO or LabelMe files.',
+    `The images (${namesOf(images.map(({ entry }) => entry))}) are not sorted into classes. Put each class's images ` +
+      'in a sub-folder of its own, or give their annotations: a CSV file of labels, masks, or Pascal VOC, COCO, YOLO ' +
+      `or LabelMe files.${unread.length > 0 ? ` None were found in ${namesOf(unread)}.` : ''}`,
   );
 }
 
@@ -64,7 +66,7 @@ export function sortImages(survey: Survey, options: ReadDataOptions): { images: 
   const folders = filed.flatMap(({ label }) => label ?? []);
   const spelling = settleTwins(folders, options);
   const found = orderLabels(folders.map(spelling));
-  if (found.length === 0 || (found.length === 1 && !options.labels?.includes(found[0]))) refuseUnsorted(filed);
+  if (found.length === 0 || (found.length === 1 && !options.labels?.includes(found[0]))) refuseUnsorted(filed, survey);
 
   const images = filed.map((image): SortedImage =>
     image.label === undefined ? { ...image, problem: STRAY } : { ...image, label: spelling(image.label) },
@@ -82,7 +84,7 @@ export function listImages(survey: Survey, options: ReadDataOptions): { images: 
   const ofNoPart = options.part ? all.filter(({ entry, part }) => !part && zips.has(entry)) : [];
   const chosen = choosePart(all, options.part).concat(ofNoPart);
   const placed = chosen.filter(({ label }) => label !== undefined);
-  if (placed.length === 0) refuseUnsorted(chosen);
+  if (placed.length === 0) refuseUnsorted(chosen, survey);
 
   const { targets, labels } = namedClasses(
     placed.map(({ label }) => label!),

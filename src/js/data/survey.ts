@@ -29,6 +29,8 @@ export interface Survey {
   zips?: StrayFile[];
   /** Beside images, all files of no known kind. */
   unknown?: Entry[];
+  /** Beside images, the files whose names are those of annotations. */
+  unread?: Entry[];
 }
 
 const LABEL_FILE_NAME = /^(labels|classes|batches\.meta)\.txt$/i;
@@ -155,6 +157,7 @@ export async function surveyFiles(found: Found[], options: ReadDataOptions, pace
       files: images.concat(strangers.map(({ entry }) => entry)),
       zips: await strayZips(found, options, pace),
       unknown: ofKind(found, 'unknown', 'damaged'),
+      unread: found.map(({ entry }) => entry).filter((entry) => /\.(json|xml|txt|[ct]sv)$/i.test(fileName(entry))),
     };
   }
 

@@ -178,7 +178,13 @@ async function listColumn(source: Source, drafts: Cells[]): Listed {
     );
 
   const wantsTags = TAGS_HEADING.test(headings[0]) || String(options.kinds) === 'tags';
-  const areNumbers = cells.every((cell) => !Number.isNaN(parseNumber(cell, delimiter)));
+  const numbers = cells.map((cell) => parseNumber(cell, delimiter)).filter((number) => !Number.isNaN(number));
+  const areNumbers = numbers.length === cells.length;
+  // A slip or a unit in a few cells must not turn values into classes.
+  const areMeantAsValues = VALUE_HEADING.test(headings[0]) || !numbers.every(Number.isInteger);
+  if (!areNumbers && 2 * numbers.length > cells.length && areMeantAsValues && !wantsTags && !options.labels) {
+    return chooseKind(['values'], options) ? listValues(source, drafts) : ['values'];
+  }
   // In "1,2" for a photo of two tags, the comma is no decimal mark.
   const split = areNumbers && !wantsTags ? undefined : tagSplitter(cells, wantsTags, options.labels);
   const labelsOf = (draft: Cells) => [...new Set(split ? cellsOf(draft).flatMap(split) : cellsOf(draft))];
@@ -189,7 +195,7 @@ async function listColumn(source: Source, drafts: Cells[]): Listed {
     const readings = await kindsOfNumbers(source, drafts, cells);
     given = hasSeveral ? readings.filter((reading) => reading !== 'classes') : readings;
   } else if (!split && chooseKind(['values'], options)) {
-    // This refuses numbers among which some have a unit or a slip.
+    // This refuses labels that seldom repeat, which may be values too.
     const setting = { inputShape: [], arePixels: false, areListed: options.labels !== undefined };
     await judgeTargets({ name: where, values: cells, shape: [cells.length] }, setting, pace);
   }

@@ -21,10 +21,10 @@ export interface YoloSettings {
   listed?: Draft[];
 }
 
-function parseYaml(name: string, text: string): Fields {
+function parseYaml(name: string, text: string): unknown {
   try {
     // In this schema every value is text, so a class may be called "no" or "007". The parser limits aliases itself.
-    return toFields(parse(text, { schema: 'failsafe', logLevel: 'error' }), name);
+    return parse(text.replace(/\r\n?/g, '\n'), { schema: 'failsafe', logLevel: 'error' });
   } catch (cause) {
     throw invalidData(`${name} is no valid YAML: ${(cause as Error).message.split(/:?\n/)[0]}.`, cause);
   }
@@ -68,7 +68,7 @@ async function photosAt(source: Source, place: string, part: DataPart, from: Ent
 }
 
 export async function readYoloSettings(source: Source, from: Entry): Promise<YoloSettings> {
-  const fields = parseYaml(from.name, await readText(from, source.options.encoding));
+  const fields = toFields(parseYaml(from.name, await readText(from, source.options.encoding)), from.name);
   const listed: Draft[][] = [];
   for (const key of ['train', 'val', 'valid', 'validation', 'test']) {
     for (const place of [fields[key]].flat()) {

@@ -37,6 +37,7 @@ function ofLabelMap(name: string, text: string): MaskName[] {
   return lines.map(([at, line], number) => {
     const [label, colour = ''] = line.split(':');
     const where = `${name}, line ${at + 1},`;
+    if (!line.includes(':')) throw invalidData(`${where} has ${quote(line)}, and not name:red,green,blue::.`);
     const cells = colour.split(',').map((cell) => cell.trim());
     return {
       label: toLabel(label, `The name in ${where}`),
@@ -64,9 +65,8 @@ async function ofTable({ options: { encoding }, pace }: Source, file: Entry): Pr
 async function readNames(source: Source, file: Entry): Promise<MaskNames> {
   const { encoding } = source.options;
   if (TABLE.test(fileName(file))) return { file: file.name, names: await ofTable(source, file), isList: false };
-  if (LABEL_MAP.test(fileName(file))) {
-    return { file: file.name, names: ofLabelMap(file.name, await readText(file, encoding)), isList: false };
-  }
+  const text = LABEL_MAP.test(fileName(file)) ? await readText(file, encoding) : '';
+  if (text.includes(':')) return { file: file.name, names: ofLabelMap(file.name, text), isList: false };
   // LabelMe's list opens with a class that has no number.
   const labels = parseLabelFile(file.name, await readTextBytes(file), encoding).filter(
     (label) => label !== '__ignore__',
