@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/onnx/checksum.h"
+#include "formats/onnx/half_weights.h"
 #include "formats/onnx/inspect.h"
 #include "graph/error.h"
 
@@ -11,6 +12,7 @@ namespace convlet {
 namespace {
 
 constexpr const char* kFormatKey = "convlet.format";
+constexpr const char* kPrecisionKey = "convlet.precision";
 constexpr int kFormatVersion = 2;
 constexpr const char* kPlainHint =
     "To load it as plain ONNX, without its labels and training state, pass { plain: true }.";
@@ -53,13 +55,14 @@ Network open_model(onnx::Model model, bool plain) {
     std::erase_if(model.metadata, is_convlet_key);
     model.training_state.clear();
   }
+  onnx::widen_halved_parameters(model);
   onnx::require_supported(model);
   return Network(std::move(model));
 }
 
 onnx::Model model_to_save(const Network& network, std::map<std::string, std::string> metadata,
                           bool with_training_state) {
-  onnx::Model model = network.snapshot(with_training_state);
+  onnx::Model model = network.snapshot(with_training_state, metadata.contains(kPrecisionKey));
   model.metadata = std::move(metadata);
   model.metadata[kFormatKey] = text(kFormatVersion);
   onnx::seal(model);

@@ -16,6 +16,7 @@ int format_version(const onnx::Model& model);
 Network open_model(onnx::Model model, bool plain);
 
 // The model to write with onnx::write_model. It shares the network's weights. `metadata` replaces the model's.
+// If it has the key "convlet.precision", whose only value is "float16", the weights are stored so.
 onnx::Model model_to_save(const Network& network, std::map<std::string, std::string> metadata,
                           bool with_training_state);
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "formats/onnx/half_weights.h"
 #include "graph/error.h"
 
 namespace convlet {
@@ -140,11 +141,13 @@ int Network::missing_copies(int parameter, int tensor) const {
   return expects_best_weights_ && !has_own_best ? 1 : 0;
 }
 
-onnx::Model Network::snapshot(bool with_training_state) const {
+onnx::Model Network::snapshot(bool with_training_state, bool halves_weights) const {
   onnx::Model model = model_;
+  std::vector<const onnx::Parameter*> halved;
   for (size_t i = 0; i < parameters_.size(); ++i) {
     const onnx::Parameter& parameter = parameters_[i];
     const auto& [tensors, update_count] = checkpoint_.parameters[i];
+    if (halves_weights && onnx::halve_parameter(model, parameter, *tensors[0])) halved.push_back(&parameter);
     onnx::put_parameter(model, parameter, tensors[0]);
     if (!with_training_state) continue;
     const auto store = [&](std::string name, const Floats& values) {
@@ -159,6 +162,7 @@ onnx::Model Network::snapshot(bool with_training_state) const {
       model.training_state.push_back(onnx::Tensor::from_integers(update_count_name(parameter), {}, {&update_count, 1}));
   }
   if (with_training_state) model.training_state.push_back(cursor_tensor(checkpoint_.cursor));
+  onnx::cast_halved_parameters(model, halved);
   return model;
 }
 

@@ -41,8 +41,9 @@ class Network {
   // How many copies of one of a parameter's tensors the network will hold during training, beyond those that it has.
   int missing_copies(int parameter, int tensor) const;
 
-  // The model with the present weights. It shares them, as tensors with deferred bytes.
-  onnx::Model snapshot(bool with_training_state) const;
+  // The model with the present weights. It shares them, as tensors with deferred bytes. For `halves_weights`,
+  // see formats/onnx/half_weights.h.
+  onnx::Model snapshot(bool with_training_state, bool halves_weights = false) const;
 
  private:
   void take_training_state();

@@ -62,8 +62,6 @@ Tensor converted(std::span<const float> values, ElementType type) {
   return Tensor::from_floats({}, {static_cast<int>(values.size())}, values, type);
 }
 
-Tensor& stored_tensor(Model& model, size_t place) { return const_cast<Tensor&>(stored_at(model, place)); }
-
 }  // namespace
 
 std::string_view parameter_role(const Node& node, int input) {
@@ -88,7 +86,7 @@ std::vector<StoredConstant> find_constants(const Model& model, std::span<const P
 }
 
 std::vector<float> take_parameter(Model& model, const Parameter& parameter) {
-  Tensor& tensor = stored_tensor(model, parameter.place);
+  Tensor& tensor = stored_at(model, parameter.place);
   std::vector<float> stored = tensor.floats();
   tensor.bytes = std::vector<uint8_t>();
   if (std::ranges::is_sorted(parameter.permutation)) return stored;
@@ -101,7 +99,7 @@ std::vector<float> take_parameter(Model& model, const Parameter& parameter) {
 
 void put_parameter(Model& model, const Parameter& parameter, const Floats& values) {
   expect(std::ssize(*values) == element_count(parameter.shape), "new values fill their parameter");
-  Tensor& tensor = stored_tensor(model, parameter.place);
+  Tensor& tensor = stored_at(model, parameter.place);
   tensor.deferred = [values, shape = parameter.shape, order = inverse_permutation(parameter.permutation),
                      type = tensor.type](const ByteSink& sink) {
     transpose_in_pieces(*values, shape, order,
@@ -120,7 +118,7 @@ bool stores_exactly(const Model& model, const Parameter& parameter, std::span<co
 
 void resolve_deferred_bytes(Model& model) {
   for (const auto& [name, place] : find_stored_places(model)) {
-    Tensor& tensor = stored_tensor(model, place);
+    Tensor& tensor = stored_at(model, place);
     if (!tensor.deferred) continue;
     std::vector<uint8_t>& bytes = tensor.bytes;
     bytes.reserve(tensor.byte_count());

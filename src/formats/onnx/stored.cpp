@@ -1,5 +1,7 @@
 #include "formats/onnx/stored.h"
 
+#include <utility>
+
 namespace convlet::onnx {
 namespace {
 
@@ -24,5 +26,7 @@ const Tensor& stored_at(const Model& model, size_t place) {
   const size_t count = model.initializers.size();
   return place < count ? model.initializers[place] : *constant_of(model.nodes.at(place - count));
 }
+
+Tensor& stored_at(Model& model, size_t place) { return const_cast<Tensor&>(stored_at(std::as_const(model), place)); }
 
 }  // namespace convlet::onnx

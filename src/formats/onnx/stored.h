@@ -13,5 +13,6 @@ namespace convlet::onnx {
 std::map<std::string, size_t> find_stored_places(const Model& model);
 
 const Tensor& stored_at(const Model& model, size_t place);
+Tensor& stored_at(Model& model, size_t place);
 
 }  // namespace convlet::onnx

@@ -3,7 +3,7 @@ import { connect, type RemoteHost } from '../bridge/connection.js';
 import { ModelLink } from '../bridge/model-link.js';
 import { anything, boolean, type Check, describe, list, object, optional, record, string } from '../checks/check.js';
 import { checkLayers } from '../checks/layers.js';
-import { backend, labels, memoryLimits, policy, randomSeed, seed, task } from '../checks/model.js';
+import { backend, labels, memoryLimits, policy, precision, randomSeed, seed, task } from '../checks/model.js';
 import { preprocessing } from '../checks/preprocessing.js';
 import { fitOptions } from '../checks/training.js';
 import type { NetworkFacts, Port } from '../engine/module.js';
@@ -25,7 +25,7 @@ import { summarize } from './summary.js';
 import { getWeights, setWeights } from './weights.js';
 
 const note: Check<string | null> = (value, where) => (value === null ? null : string(value, where));
-const saveOptions = object({}, { trainingState: boolean, metadata: record(note), path: string });
+const saveOptions = object({}, { precision, trainingState: boolean, metadata: record(note), path: string });
 const headDescription = object({ at: string, layers: anything }, { seed, labels, task, freeze: boolean });
 
 // The size that `withHead` assumes for a backbone's free height and width.
@@ -254,7 +254,8 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   async save(options: Api.SaveOptions = {}): Promise<Uint8Array> {
     const { link, traits } = this.#core;
-    const { trainingState = true, metadata, path } = saveOptions(options, 'save');
+    const { precision, trainingState = precision !== 'float16', metadata, path } = saveOptions(options, 'save');
+    const savesHalves = precision ? precision === 'float16' : traits.savesHalves;
     const reserved = Object.keys(metadata ?? {}).find((key) => key.startsWith(PREFIX));
     if (reserved !== undefined) {
       throw new ConvletError(
@@ -267,7 +268,10 @@ class ConvletModel extends EventTarget implements Api.Model {
     const bytes = await link.turn(() =>
       link.call(
         'save',
-        traitsToMetadata({ ...traits, preprocessing: statedPreprocessing(this.#core), notes }, trainingState),
+        traitsToMetadata(
+          { ...traits, preprocessing: statedPreprocessing(this.#core), notes, savesHalves },
+          trainingState,
+        ),
         trainingState,
       ),
     );

@@ -20,6 +20,7 @@ import { preprocessing } from './preprocessing.js';
 
 export const backend = oneOf('auto', ...DEVICE_NAMES);
 export const policy = oneOf('fastest', 'lowLatency', 'lowPower');
+export const precision = oneOf('float32', 'float16');
 export const task = oneOf('class', 'tags', 'values', 'map');
 export const targetKind = oneOf('classes', 'tags', 'values', 'pixels', 'boxes');
 export const inputShapes = record(list(integer(1)));
@@ -48,7 +49,7 @@ export const modelFields = {
   policy,
   memory: memoryLimits,
   threads: integer(1, 64),
-  precision: oneOf('float32', 'float16'),
+  precision,
   debug: boolean,
 };
 export const sourceFields = { onProgress: callback<(progress: LoadProgress) => void>(), signal };

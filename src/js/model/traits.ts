@@ -85,6 +85,8 @@ export interface Traits {
   /** The application's own metadata. */
   notes: Record<string, string>;
   loader?: LoaderSettings;
+  /** Whether its file holds the weights as half floats. The engine takes that from the metadata. */
+  savesHalves?: boolean;
 }
 
 /** Takes what the user states in place of what the traits hold. */
@@ -165,6 +167,7 @@ export function traitsToMetadata(traits: Traits, withTrainingState: boolean): [s
     training: withTrainingState ? traits.training : null,
     stopping: withTrainingState ? traits.stopping : null,
     loader: traits.loader,
+    precision: traits.savesHalves ? 'float16' : null,
   };
   const present = Object.entries(ours).filter(([, value]) => value != null);
   return [
@@ -250,5 +253,6 @@ export function traitsFromMetadata(metadata: Map<string, string>, fallbackSeed?:
     stopping: read('stopping', storedStopping),
     notes: Object.fromEntries([...metadata].filter(([key]) => !key.startsWith(PREFIX))),
     loader: read('loader', storedLoader),
+    savesHalves: read('precision', oneOf('float16')) !== undefined,
   };
 }

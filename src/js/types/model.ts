@@ -81,7 +81,15 @@ export interface BenchmarkOptions extends JobOptions {
 }
 
 export interface SaveOptions {
-  /** `false` leaves out the optimiser's state, the schedule and the counts of steps and epochs. */
+  /**
+   * `'float16'` stores the weights as half floats, which halves the file. The graph still computes in float32, and a
+   * tensor that would be harmed stays so. Default: `'float32'`, unless the model was loaded from a file saved this way.
+   */
+  precision?: 'float32' | 'float16';
+  /**
+   * `false` leaves out the optimiser's state, the schedule and the counts of steps and epochs. Default: `true`, unless
+   * `precision: 'float16'` is given.
+   */
   trainingState?: boolean;
   /** The application's own notes, merged into the present ones in the file. `null` removes a key. */
   metadata?: Record<string, string | null>;

@@ -14,6 +14,7 @@ import { exportedFile } from '../../train/expectations.js';
 import { scenarios } from '../../train/scenarios.js';
 
 const python = await ensurePython();
+const script = fileURLToPath(new URL('predict_with_onnxruntime.py', import.meta.url));
 const folder = temporaryFolder();
 
 // Coloured waves under noise, which no two resizing methods shrink alike.
@@ -34,7 +35,6 @@ async function assertSameInOnnxRuntime(model, classes, files = images) {
   await model.fit({ inputs: images.slice(0, 6), targets: [0, 1, 2, 3, 4, 5].map((i) => i % classes) });
   const path = join(folder, 'model.onnx');
   await model.save({ path });
-  const script = fileURLToPath(new URL('predict_with_onnxruntime.py', import.meta.url));
   const logits = JSON.parse(execFileSync(python, [script, path, ...files]));
   for (const [index, file] of files.entries()) {
     const weights = logits[index].map(Math.exp);
@@ -99,3 +99,15 @@ for (const [name, { input, layers }] of Object.entries(scenarios).filter(
     assertSameInOnnxRuntime(await sequential({ input: input.with(2, 3), layers, seed: 1 }), 3, images.slice(0, 2)),
   );
 }
+
+test('float16 weights, at opset 17 and at opset 7', { skip: skipWithoutFixtures() }, async () => {
+  const built = await sequential(stateful({ input: [24, 32, 3] }));
+  const imported = await load(fixturePath('models/squeezenet1_1/model.onnx'), { preprocessing: 'caffe' });
+  for (const model of [built, imported]) {
+    const path = join(folder, 'half.onnx');
+    const half = await load(await model.save({ path, precision: 'float16' }));
+    const theirs = JSON.parse(execFileSync(python, [script, path, images[0]])).flat(Infinity);
+    assertClose((await half.predict(images[0])).data, theirs, 1e-4);
+    assertClose(theirs, (await model.predict(images[0])).data, 1e-2);
+  }
+});
