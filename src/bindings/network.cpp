@@ -1,6 +1,7 @@
 // A network: making, describing and saving it, and its weights.
 #include <emscripten/bind.h>
 
+#include "bindings/graph_data.h"
 #include "bindings/model_facts.h"
 #include "bindings/settings.h"
 #include "formats/onnx/cut.h"
@@ -50,6 +51,10 @@ std::unique_ptr<Network> open_network(const val& file, const val& external, bool
     onnx::Model model = onnx::read_model(vector_from_js<uint8_t>(file), files_from_js(external));
     return open_model(std::move(model), plain);
   });
+}
+
+std::unique_ptr<Network> network_of_graph(const val& graph) {
+  return make_counted([&] { return open_model(model_from_js(graph), true); });
 }
 
 val external_files(const val& file) { return array_to_js(onnx::external_files(vector_from_js<uint8_t>(file))); }
@@ -225,6 +230,7 @@ EMSCRIPTEN_BINDINGS(network) {
       .function("save", &save);
   emscripten::function("assembleNetwork", &assemble_network);
   emscripten::function("openNetwork", &open_network);
+  emscripten::function("networkOfGraph", &network_of_graph);
   emscripten::function("externalFiles", &external_files);
 }
 

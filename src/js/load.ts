@@ -5,7 +5,7 @@ import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
 import type { NetworkFacts } from './engine/module.js';
 import { type Traits, traitsFromMetadata, withStated } from './model/traits.js';
-import { isJson, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
+import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';
 
 const loadOptions = object({}, loadFields);
@@ -16,6 +16,13 @@ export async function readAndOpen(
   options: ReturnType<typeof loadOptions>,
   onRead?: (bytes: Uint8Array) => Promise<void>,
 ): Promise<Model> {
+  const files = await readModelFiles(source, options, 'load');
+  await onRead?.(files.bytes);
+  return openFiles(files, options);
+}
+
+/** Makes a model of files that have been read. */
+export async function openFiles(files: ModelFiles, options: ReturnType<typeof loadOptions>): Promise<Model> {
   const {
     backend,
     threads,
@@ -30,8 +37,6 @@ export async function readAndOpen(
     ...overrides
   } = options;
   const settings = { backend, threads, precision, debug, policy, memory };
-  const files = await readModelFiles(source, { onProgress, signal }, 'load');
-  await onRead?.(files.bytes);
 
   async function open(host: RemoteHost) {
     const external = await readExternalData(files, await host.externalFiles(files.bytes));

@@ -5,6 +5,7 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import { zipSync } from 'fflate';
 import sharp from 'sharp';
 import { readSplit, SIDE, writeSplit } from '../../tools/data/fashion-mnist.js';
+import { BACKBONE_FILES } from '../../tools/setup/backbones.js';
 import { root } from '../../tools/setup/files.js';
 import { folderOf, plainPng } from '../data/files.js';
 import { fixturePath } from '../support/fixtures.js';
@@ -67,11 +68,12 @@ let cache;
 
 /** Holds every named model, so that no sample downloads one. */
 function filledCache() {
-  return (cache ??= folderOf(
-    Object.fromEntries(
-      pinnedCopies().map(({ sha256, url, path }) => [`${sha256.slice(0, 12)}-${basename(url)}`, readFileSync(path)]),
-    ),
-  ));
+  if (cache) return cache;
+  cache = folderOf();
+  for (const { sha256, url, path } of [...pinnedCopies(), ...Object.values(BACKBONE_FILES)]) {
+    link(path, join(cache, `${sha256.slice(0, 12)}-${basename(url)}`));
+  }
+  return cache;
 }
 
 function link(target, path) {

@@ -30,6 +30,8 @@ void refuse_other_formats(std::string_view file) {
   if (file.starts_with("\x1f\x8b")) refuse("it is compressed with gzip. Unpack it first");
   if (file.starts_with("\x89HDF")) refuse("it is an HDF5 file, as Keras writes. Export it to ONNX");
   if (file.size() >= 8 && file.substr(4, 4) == "TFL3") refuse("it is a TensorFlow Lite file. Convert it to ONNX");
+  if (file.size() > 8 && file.substr(4, 5) == std::string_view("\0\0\0\0{", 5))
+    refuse("it is a safetensors file, which has no graph. Try loadBackbone, or export it to ONNX");
   if (file.starts_with("\xef\xbb\xbf")) file.remove_prefix(3);
   file.remove_prefix(std::min(file.find_first_not_of(" \t\r\n"), file.size()));
   if (file.starts_with('<')) refuse("it is an HTML or XML page. Check that the address is that of the raw file");

@@ -30,6 +30,32 @@ export interface LayerSpec {
   attributes: Record<string, string | boolean | number | readonly number[]>;
 }
 
+/** A plain number is an integer. */
+export type GraphAttribute = string | number | readonly number[] | { float: number } | { floats: readonly number[] };
+
+/** An input or output. A string in the shape names a free size. */
+export interface GraphPort {
+  name: string;
+  type: number;
+  shape: readonly (number | string)[];
+}
+
+/** An ONNX graph as plain data. Types are ONNX's numbers, and an initializer's data are its raw bytes. */
+export interface GraphData {
+  name: string;
+  opset: number;
+  nodes: {
+    name: string;
+    opType: string;
+    inputs: readonly string[];
+    outputs: readonly string[];
+    attributes: Record<string, GraphAttribute>;
+  }[];
+  initializers: { name: string; type: number; shape: readonly number[]; data: ArrayBufferView }[];
+  inputs: GraphPort[];
+  outputs: GraphPort[];
+}
+
 /** See src/runtime/feed.h. */
 export interface Feed {
   tensor: string;
@@ -339,6 +365,7 @@ export interface SelfCheck extends Handle {
 export interface EngineModule {
   assembleNetwork(input: number[], layers: LayerSpec[], seed: number): Network;
   openNetwork(file: Uint8Array, external: ExternalData, plain: boolean): Network;
+  networkOfGraph(graph: GraphData): Network;
   externalFiles(file: Uint8Array): string[];
   inspectFile(file: Uint8Array, external: ExternalData): FileFacts;
   estimateRun(file: Uint8Array, external: ExternalData, feeds: Feed[], backends: string[]): RunEstimate;

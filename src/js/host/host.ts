@@ -7,6 +7,7 @@ import type {
   ExternalData,
   Feed,
   FileFacts,
+  GraphData,
   LayerSpec,
   Network,
   NetworkFacts,
@@ -131,6 +132,10 @@ export class Host {
 
   openModel(file: Uint8Array, external: ExternalData, plain: boolean, options: ModelOptions): Promise<OpenedModel> {
     return this.#adopt(this.#engine.module.openNetwork(file, external, plain), options);
+  }
+
+  graphModel(graph: GraphData, options: ModelOptions): Promise<OpenedModel> {
+    return this.#adopt(this.#engine.module.networkOfGraph(graph), options);
   }
 
   headModel(

@@ -53,12 +53,23 @@ function partsOf(path: string): string[] {
   return parts;
 }
 
+/** What a folder's or a selection's model may be called, best first, and what a place without one lacks. */
+export interface MainNames {
+  patterns: RegExp[];
+  lacking: string;
+}
+
+const MODEL_NAMES: MainNames = {
+  patterns: [/(^|\/)model\.json$|\.onnx$/i, /\.json$/i],
+  lacking: 'no .onnx file and no model.json',
+};
+
 /** Picks the model among the paths of a folder's or a selection's files. */
-function mainFile(paths: string[], place: string): string {
-  const matches = [/(^|\/)model\.json$|\.onnx$/i, /\.json$/i].map((name) => paths.filter((path) => name.test(path)));
+function mainFile(paths: string[], place: string, { patterns, lacking }: MainNames): string {
+  const matches = patterns.map((name) => paths.filter((path) => name.test(path)));
   const found = matches.find(({ length }) => length > 0) ?? [];
   if (found.length === 1) return found[0];
-  const problem = found.length === 0 ? 'no .onnx file and no model.json' : `several models, ${describe(found.sort())}`;
+  const problem = found.length === 0 ? lacking : `several models, ${describe(found.sort())}`;
   throw new ConvletError('INVALID_MODEL', `${place} holds ${problem}. Give one model file.`);
 }
 
@@ -70,9 +81,9 @@ function alone(bytes: Uint8Array, name?: string): ModelFiles {
   return { name, bytes, beside };
 }
 
-async function fromFiles(files: File[]): Promise<ModelFiles> {
+async function fromFiles(files: File[], names: MainNames): Promise<ModelFiles> {
   const byPath = new Map(files.map((file) => [file.webkitRelativePath || file.name, file]));
-  const name = files.length === 1 ? [...byPath.keys()][0] : mainFile([...byPath.keys()], 'The list of files');
+  const name = files.length === 1 ? [...byPath.keys()][0] : mainFile([...byPath.keys()], 'The list of files', names);
   const folder = name.slice(0, name.lastIndexOf('/') + 1);
   async function beside(path: string): Promise<Uint8Array> {
     const parts = partsOf(path);
@@ -97,7 +108,7 @@ export async function readLocation(location: string | URL, { signal, onProgress 
   return bytesOf(await readBlob(location, signal, onBytes), file);
 }
 
-async function fromPath(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
+async function fromPath(location: string | URL, options: SourceOptions, names: MainNames): Promise<ModelFiles> {
   const [{ readdir, realpath, stat }, { dirname, isAbsolute, join, relative }, { fileURLToPath }] = await Promise.all([
     fileSystem(),
     importUnderNode<typeof import('node:path')>('node:path'),
@@ -112,7 +123,7 @@ async function fromPath(location: string | URL, options: SourceOptions): Promise
 
   let name = typeof location === 'string' ? location : fileURLToPath(location);
   if ((await stat(name).catch(unreadable(name))).isDirectory()) {
-    name = join(name, mainFile(await readdir(name).catch(unreadable(name)), `The folder ${name}`));
+    name = join(name, mainFile(await readdir(name).catch(unreadable(name)), `The folder ${name}`, names));
   }
   async function beside(path: string): Promise<Uint8Array> {
     const file = join(dirname(name), ...partsOf(path));
@@ -141,11 +152,16 @@ async function fromUrl(location: string | URL, options: SourceOptions): Promise<
   return { name, bytes, beside };
 }
 
-export async function readModelFiles(source: ModelSource, options: SourceOptions, call: string): Promise<ModelFiles> {
+export async function readModelFiles(
+  source: ModelSource,
+  options: SourceOptions,
+  call: string,
+  names = MODEL_NAMES,
+): Promise<ModelFiles> {
   options.signal?.throwIfAborted();
   if (isLocation(source)) {
     const path = localPath(source);
-    return path === undefined ? fromUrl(source, options) : fromPath(path, options);
+    return path === undefined ? fromUrl(source, options) : fromPath(path, options, names);
   }
   if (isBytes(source)) {
     requireSize(source.byteLength);
@@ -156,7 +172,7 @@ export async function readModelFiles(source: ModelSource, options: SourceOptions
     return alone(await bytesOf(source, name), name);
   }
   const files = typeof source === 'object' && source !== null ? Array.from(source) : [];
-  if (files.length > 0 && files.every(isFile)) return fromFiles(files);
+  if (files.length > 0 && files.every(isFile)) return fromFiles(files, names);
   return refuse(`${call}: the source`, 'bytes, a Blob, a URL, a path or a list of Files', source);
 }
 

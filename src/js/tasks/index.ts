@@ -1,4 +1,6 @@
 // The entry point 'convlet/tasks'. Whatever is exported here is public API: see docs/development.md.
+export { loadBackbone } from './backbones/load.js';
+export { backbones } from './backbones/table.js';
 export { loadBackgroundRemover } from './background.js';
 export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';

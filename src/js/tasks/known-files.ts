@@ -65,8 +65,12 @@ export async function sha256Of(bytes: Uint8Array): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
+/** What is known of the file with that SHA-256, whatever its task. */
+export const knownByHash = (hash: string): KnownModel | undefined =>
+  structuredClone(KNOWN_MODELS.find(({ files }) => files.includes(hash)));
+
 export async function recognise(bytes: Uint8Array, wanted: KnownModel['task']): Promise<FileKnowledge | undefined> {
   if (!canHash()) return undefined;
-  const hash = await sha256Of(bytes);
-  return structuredClone(KNOWN_MODELS.find(({ task, files }) => task === wanted && files.includes(hash)));
+  const known = knownByHash(await sha256Of(bytes));
+  return known?.task === wanted ? known : undefined;
 }

@@ -30,7 +30,8 @@ export const LABEL_SETS: Record<LabelSetName, () => Promise<readonly string[]>> 
   imagenet: async () => (await import('./labels/imagenet.js')).IMAGENET_LABELS,
 };
 
-const sharedFields = { ...modelFields, ...sourceFields, preprocessing, cacheFolder: string };
+/** The checks of `TaskOptions`. */
+export const sharedFields = { ...modelFields, ...sourceFields, preprocessing, cacheFolder: string };
 
 /** For the loaders that take these options. */
 export const labelsField: Check<FileKnowledge['labels']> = (value, where) =>
@@ -44,6 +45,12 @@ const sha256 = satisfying<string>(
   (value) => typeof value === 'string' && /^[\da-f]{64}$/i.test(value),
 );
 
+/** Undefined unless the source is a `{ url, sha256 }`. */
+export function ownPin(source: TaskSource, where: string): PinnedModel | undefined {
+  if (typeof source !== 'object' || source === null || !('url' in source)) return undefined;
+  return { url: string(source.url, `${where}: url`), sha256: sha256(source.sha256, `${where}: sha256`).toLowerCase() };
+}
+
 function pinOf(source: TaskSource, kind: Kind): PinnedModel | undefined {
   const where = LOADERS[kind];
   if (typeof source === 'string' && Object.hasOwn(pretrained, source)) {
@@ -51,8 +58,7 @@ function pinOf(source: TaskSource, kind: Kind): PinnedModel | undefined {
     if (model.task === kind) return model;
     throw new ConvletError('INVALID_OPTION', `${where}: ${describe(source)} is a model for ${LOADERS[model.task]}.`);
   }
-  if (typeof source !== 'object' || source === null || !('url' in source)) return undefined;
-  return { url: string(source.url, `${where}: url`), sha256: sha256(source.sha256, `${where}: sha256`).toLowerCase() };
+  return ownPin(source, where);
 }
 
 async function applyKnowledge({ traits }: Core, given: FileKnowledge, known: FileKnowledge = {}): Promise<void> {

@@ -11,7 +11,7 @@ import type {
   SourceOptions,
 } from '../types.js';
 
-/** An ONNX file that is downloaded once, checked, and then taken from a cache. */
+/** A model's file that is downloaded once, checked, and then taken from a cache. */
 export interface PinnedModel {
   url: string;
   /** 64 hexadecimal digits. */
@@ -20,14 +20,20 @@ export interface PinnedModel {
 
 export type PretrainedName = 'u2netp' | 'espcn-x3' | 'srvgg-x2' | 'yolox-nano' | 'ultraface' | 'squeezenet';
 
-export interface PretrainedModel extends PinnedModel {
-  task: 'removeBackground' | 'upscale' | 'detect' | 'classify';
+export type BackboneName = 'mobilenet-v3' | 'dinov2-small' | 'yolox-nano';
+
+/** A file that can be asked for by name. */
+export interface PublishedModel extends PinnedModel {
   /** Of the download. */
   bytes: number;
   /** An SPDX identifier. */
   license: string;
   /** The work and its authors, to be named wherever the model is passed on. */
   credit: string;
+}
+
+export interface PretrainedModel extends PublishedModel {
+  task: 'removeBackground' | 'upscale' | 'detect' | 'classify';
 }
 
 /** A string that is a `PretrainedName` is never taken for a path or URL. */
@@ -46,6 +52,14 @@ export interface TaskOptions extends ModelOptions, SourceOptions {
 export interface SizedTaskOptions extends TaskOptions {
   /** What images are resized to, for a model that leaves its input's size free. */
   size?: readonly [height: number, width: number];
+}
+
+export interface BackboneOptions extends TaskOptions {
+  /**
+   * The side of the input, or its height and width. Default 224. The sides are multiples of 32 for MobileNetV3, and of
+   * 14 for DINOv2. An ONNX file keeps its own size, and refuses another.
+   */
+  size?: number | readonly [height: number, width: number];
 }
 
 /** COCO's 80 objects, or ImageNet's 1,000 classes, in their usual order. */

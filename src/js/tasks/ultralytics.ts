@@ -1,4 +1,5 @@
 // Reads the metadata that Ultralytics's exporters write, whose values are Python literals.
+import type { NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { FileKnowledge } from './known-files.js';
 
@@ -24,6 +25,13 @@ function classNames(literal: string): string[] | undefined {
     names = found.map((_, index) => byIndex.get(index)!);
   }
   return names.map((name, index) => (names.indexOf(name) < index ? `${name} (${index})` : name));
+}
+
+/** Whether the file is one of their detectors, or a model for masks or poses that is built on one. */
+export function isUltralyticsDetector({ metadata, outputs }: NetworkFacts): boolean {
+  if (!classNames(metadata.get('names') ?? '') || !metadata.has('stride')) return false;
+  // YOLOv5's classifiers have the same metadata as its detectors.
+  return metadata.has('task') ? metadata.get('task') !== 'classify' : (outputs[0].shape?.length ?? 0) > 2;
 }
 
 /** Undefined if the metadata are not theirs. YOLOv5 writes only `stride` and `names`. */

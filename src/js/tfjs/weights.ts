@@ -2,6 +2,7 @@
 import { type Check, describe, finite, integer, list, oneOf, plainObject, string } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import { widenHalves } from '../halves.js';
 import { type ModelFiles, requireSize } from '../sources/model-files.js';
 import type { FloatTensor } from '../types.js';
 
@@ -44,23 +45,14 @@ export const manifest: Check<Group[]> = list((value, where) => {
   return { paths: list(string, 0, 4096)(paths, `${where}.paths`), weights: list(stored)(weights, `${where}.weights`) };
 });
 
-function fromHalf(bits: number): number {
-  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
-  if (exponent === 31) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent === 0 ? fraction * 2 ** -24 : (fraction + 1024) * 2 ** (exponent - 25));
-}
-
-let halves: Float32Array | undefined;
-
 /** `buffer` holds this weight alone. */
 function decode(buffer: ArrayBuffer, { type, scale, min }: Stored): Float32Array {
   if (type === 'float32') return new Float32Array(buffer);
+  if (type === 'float16') return widenHalves(new Uint16Array(buffer));
   const values = new Float32Array(
     new (type === 'int32' ? Int32Array : BYTES[type] === 2 ? Uint16Array : Uint8Array)(buffer),
   );
-  if (type !== 'float16') return values.map((value) => min + scale * value);
-  const table = (halves ??= new Float32Array(2 ** 16).map((_, bits) => fromHalf(bits)));
-  return values.map((bits) => table[bits]);
+  return values.map((value) => min + scale * value);
 }
 
 /** By name. A weight may span shards. */

@@ -11,7 +11,7 @@ import type { Family } from './family.js';
 import { ultraFace } from './ultraface.js';
 import { decodedYolox, yolov5, yolov8, yolox } from './yolo.js';
 
-const FAMILIES: Record<DetectorFormat, Family> = {
+export const FAMILIES: Record<DetectorFormat, Family> = {
   yolov5,
   yolov8,
   yolox,
