@@ -88,6 +88,18 @@ test('a pin of your own is downloaded with progress, and its prefixed weights wo
   assertClose(sampled(await model.predict(patterns(2, expected.size)), expected), expected.values, 1e-4);
 });
 
+test("a classifier's file of DINOv2 works, unless its config.json has other settings", withWeights, async () => {
+  const entries = Object.entries(readTensors(readFileSync(backbonePath('dinov2-small'))));
+  const prefixed = Object.fromEntries(entries.map(([name, entry]) => [`dinov2.${name}`, entry]));
+  const file = new File([writeTensors({ ...prefixed, 'classifier.bias': entries[0][1] })], 'model.safetensors');
+  const config = { model_type: 'dinov2', num_attention_heads: 6, hidden_act: 'gelu', layer_norm_eps: 1e-6 };
+  const options = { size: 14, preprocessing: 'imagenet' };
+  const open = (more) =>
+    loadBackbone([file, new File([JSON.stringify({ ...config, ...more })], 'config.json')], options);
+  assert.deepEqual((await kept(open())).outputs[0].shape, [null, 2, 384]);
+  await assert.rejects(open({ num_attention_heads: 12 }), failure('UNSUPPORTED', /num_attention_heads 12, not 6/));
+});
+
 test('another architecture is refused, by its name where that is known', withWeights, async () => {
   const { 'conv_head.bias': bias, ...lacking } = tensors;
   for (const [file, config, message] of [
