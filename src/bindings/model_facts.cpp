@@ -30,6 +30,7 @@ val model_facts(const onnx::Model& model) {
     val item = val::object();
     item.set("name", node.name);
     item.set("opType", node.op_type);
+    item.set("inputs", array_to_js(node.inputs));
     item.set("outputs", array_to_js(node.outputs));
     nodes.call<void>("push", item);
   }

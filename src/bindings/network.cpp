@@ -59,14 +59,26 @@ std::unique_ptr<Network> network_of_graph(const val& graph) {
 
 val external_files(const val& file) { return array_to_js(onnx::external_files(vector_from_js<uint8_t>(file))); }
 
-// `sample` feeds one sample, which tells the head its input's shape.
-std::unique_ptr<Network> with_head(const Network& network, const std::string& at, const val& sample, const val& layers,
-                                   uint32_t seed) {
+// See HeadRequest in js/engine/module.ts.
+std::unique_ptr<Network> with_head(const Network& network, const val& request) {
   return make_counted([&] {
-    onnx::Model backbone = onnx::cut(network.snapshot(false), at);
+    const std::vector<std::string> tensors = strings_from_js(request["tensors"]);
+    const std::vector<LayerSpec> layers = layers_from_js(request["layers"]);
+    onnx::Model backbone = onnx::cut(network.snapshot(false), tensors);
     onnx::resolve_deferred_bytes(backbone);
-    const Shape shape = analyze_forward(Network(backbone), {feed_from_js(sample)}).shapes.at(at);
-    return assemble_head(std::move(backbone), shape, layers_from_js(layers), seed);
+    if (layers.empty()) return backbone;
+
+    const Feed sample = feed_from_js(request["sample"]);
+    if (request["fixesSize"].isTrue() && !backbone.inputs.empty() && backbone.inputs[0].shape) {
+      std::vector<onnx::Dimension>& declared = *backbone.inputs[0].shape;
+      for (size_t axis = 1; axis < declared.size(); ++axis) declared[axis] = {sample.shape.at(axis)};
+    }
+    const std::map<std::string, Shape> shapes = analyze_forward(Network(backbone), {sample}).shapes;
+    std::vector<HeadInput> inputs;
+    for (std::string& name : strings_from_js(request["names"])) {
+      inputs.push_back({std::move(name), shapes.at(tensors.at(inputs.size()))});
+    }
+    return assemble_head(std::move(backbone), inputs, layers, request["seed"].as<uint32_t>());
   });
 }
 
@@ -131,6 +143,7 @@ val describe(const Network& network) {
   facts.set("parameters", parameters);
   facts.set("constants", constants);
   facts.set("metadata", map_to_js(model.metadata));
+  facts.set("opset", model.opset);
   facts.set("formatVersion", format_version(model));
   return facts;
 }

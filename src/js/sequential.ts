@@ -1,10 +1,10 @@
 // Builds a model from a list of layers.
-import { frozenNames, openModel } from './calls/model.js';
+import { openModel } from './calls/model.js';
 import { anything, type Check, integer, list, object, refuse } from './checks/check.js';
 import { checkLayers } from './checks/layers.js';
 import { labels, modelFields, randomSeed, seed, task } from './checks/model.js';
 import { preprocessing } from './checks/preprocessing.js';
-import { defaultTraits } from './model/traits.js';
+import { defaultTraits, frozenNames } from './model/traits.js';
 import type { Model, ModelDescription, ModelOptions } from './types.js';
 
 const FREE = -1;

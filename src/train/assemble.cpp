@@ -45,8 +45,9 @@ void vacate_output_name(onnx::Model& model) {
   }
 }
 
-void append_layers(onnx::Model& model, const LayerTensor& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
-  std::map<std::string, LayerTensor> values{{"input", input}};
+// `values` holds the tensors that the layers may read, by the names that they use.
+void append_layers(onnx::Model& model, std::map<std::string, LayerTensor> values, const std::vector<LayerSpec>& layers,
+                   uint32_t seed) {
   for (int index = 0; index < std::ssize(layers); ++index) {
     const LayerSpec& layer = layers[index];
     try {
@@ -73,6 +74,20 @@ void append_layers(onnx::Model& model, const LayerTensor& input, const std::vect
   model.outputs = {batched(output.tensor, output.shape)};
 }
 
+// Gives a tensor of the backbone the type and the order of axes that layers take.
+LayerTensor adapt_for_head(onnx::Model& backbone, const std::string& tensor, const Shape& shape) {
+  if (rank(shape) < 2 || rank(shape) > 4 || shape[0] != 1) {
+    fail("SHAPE_MISMATCH", "For one sample \"", tensor, "\" has the shape ", shape,
+         ". A head needs a tensor with the batch first and one to three more axes.");
+  }
+  const bool is_planar = rank(shape) == 4 && onnx::is_channels_first(backbone, tensor);
+  LayerWriter writer(backbone, free_name(backbone, "head_input"), 0);
+  // The backbone may be in half precision; new layers never are.
+  const std::string floats = writer.main_node("Cast", {tensor}, {{"to", int64_t{1}}});
+  const Shape sample(shape.begin() + 1, shape.end());
+  return is_planar ? LayerTensor{floats, permuted(sample, {1, 2, 0})} : writer.from_user_order(floats, sample);
+}
+
 }  // namespace
 
 onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, uint32_t seed) {
@@ -80,28 +95,18 @@ onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, u
   onnx::Model model;
   model.inputs = {batched("input", input)};
   const LayerTensor value = LayerWriter(model, "input", 0).from_user_order("input", input);
-  append_layers(model, value, layers, seed);
+  append_layers(model, {{"input", value}}, layers, seed);
   return model;
 }
 
-onnx::Model assemble_head(onnx::Model backbone, const Shape& shape, const std::vector<LayerSpec>& layers,
-                          uint32_t seed) {
-  const onnx::ValueInfo border = backbone.outputs.at(0);
-  if (rank(shape) < 2 || rank(shape) > 4 || shape[0] != 1) {
-    fail("SHAPE_MISMATCH", "For one sample \"", border.name, "\" has the shape ", shape,
-         ". A head needs a tensor with the batch first and one to three more axes.");
-  }
-  const bool is_planar = rank(shape) == 4 && onnx::is_channels_first(backbone, border.name);
-  LayerWriter writer(backbone, free_name(backbone, "head_input"), 0);
-  // The backbone may be in half precision; new layers never are.
-  LayerTensor value{writer.main_node("Cast", {border.name}, {{"to", int64_t{1}}}), {shape.begin() + 1, shape.end()}};
-  if (is_planar) {
-    value.shape = permuted(value.shape, {1, 2, 0});
-  } else {
-    value = writer.from_user_order(value.tensor, value.shape);
+onnx::Model assemble_head(onnx::Model backbone, const std::vector<HeadInput>& inputs,
+                          const std::vector<LayerSpec>& layers, uint32_t seed) {
+  std::map<std::string, LayerTensor> values;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    values[inputs[i].name] = adapt_for_head(backbone, backbone.outputs.at(i).name, inputs[i].shape);
   }
   vacate_output_name(backbone);
-  append_layers(backbone, value, layers, seed);
+  append_layers(backbone, std::move(values), layers, seed);
   return backbone;
 }
 

@@ -12,8 +12,14 @@ namespace convlet {
 // channels-last.
 onnx::Model assemble(const Shape& input, const std::vector<LayerSpec>& layers, uint32_t seed);
 
-// Appends layers to the one output of `backbone`, which has `shape` for one sample, batch axis included.
-onnx::Model assemble_head(onnx::Model backbone, const Shape& shape, const std::vector<LayerSpec>& layers,
-                          uint32_t seed);
+// An output of a backbone, as a head's layers see it.
+struct HeadInput {
+  std::string name;
+  Shape shape;  // for one sample, batch axis included
+};
+
+// Appends layers to `backbone`. `inputs` has an entry for each of its outputs.
+onnx::Model assemble_head(onnx::Model backbone, const std::vector<HeadInput>& inputs,
+                          const std::vector<LayerSpec>& layers, uint32_t seed);
 
 }  // namespace convlet

@@ -44,12 +44,15 @@ std::string LayerWriter::node(const char* op_type, std::vector<std::string> inpu
                   std::move(attributes));
 }
 
-std::string LayerWriter::glorot(const char* role, const Shape& shape, double fans) {
+std::string LayerWriter::kernel(const LayerSpec& layer, const Shape& shape, double fan_in, double fan_out) {
   check_shape(shape);
-  const auto limit = static_cast<float>(std::sqrt(6 / fans));
+  const std::string rule = layer.word("kernelInitializer", "glorotUniform");
+  const auto limit = static_cast<float>(std::sqrt(6 / (rule == "glorotUniform" ? fan_in + fan_out : fan_in)));
   std::vector<float> values(element_count(shape));
-  for (uint32_t i = 0; i < values.size(); ++i) values[i] = (2 * random_unit(random_key_, i) - 1) * limit;
-  return floats(role, shape, values);
+  for (uint32_t i = 0; i < values.size() && rule != "zeros"; ++i) {
+    values[i] = (2 * random_unit(random_key_, i) - 1) * limit;
+  }
+  return floats("kernel", shape, values);
 }
 
 std::string LayerWriter::weights(const char* role, int count, float value) {

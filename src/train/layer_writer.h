@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/onnx/model.h"
+#include "train/layer_spec.h"
 
 namespace convlet {
 
@@ -46,8 +47,8 @@ class LayerWriter {
   std::string main_node(const char* op_type, std::initializer_list<std::string_view> inputs);
   std::string node(const char* op_type, std::initializer_list<std::string_view> inputs);
 
-  // These return the initializer's name. `fans` is the sum of fan-in and fan-out.
-  std::string glorot(const char* role, const Shape& shape, double fans);
+  // These return the initializer's name. A kernel's values are drawn as the layer's kernelInitializer says.
+  std::string kernel(const LayerSpec& layer, const Shape& shape, double fan_in, double fan_out);
   std::string weights(const char* role, int count, float value);
   std::string floats(const char* role, const Shape& shape, const std::vector<float>& values);
   std::string integers(const char* role, const Integers& values);

@@ -92,7 +92,7 @@ void use(const Network& network) {
     logits_shape(network, feeds[0]);
   });
   if (!model.nodes.empty() && !model.nodes[0].outputs.empty()) {
-    allowing_refusal([&] { onnx::cut(model, model.nodes[0].outputs[0]); });
+    allowing_refusal([&] { onnx::cut(model, {model.nodes[0].outputs[0]}); });
   }
 }
 

@@ -49,9 +49,11 @@ int edit_distance(std::string_view wanted, std::string_view name, bool whole) {
 
 }  // namespace
 
-Model cut(const Model& model, const std::string& tensor) {
-  if (!Producers(model).has(tensor)) refuse_unknown(model, tensor);
-  const std::set<std::string> kept = find_ancestors(model, {tensor});
+Model cut(const Model& model, const std::vector<std::string>& tensors) {
+  for (const std::string& tensor : tensors) {
+    if (!Producers(model).has(tensor)) refuse_unknown(model, tensor);
+  }
+  const std::set<std::string> kept = find_ancestors(model, tensors);
   Model part{.ir_version = model.ir_version,
              .opset = model.opset,
              .graph_name = model.graph_name,
@@ -68,9 +70,9 @@ Model cut(const Model& model, const std::string& tensor) {
   for (const ValueInfo& input : model.inputs) {
     if (kept.contains(input.name)) part.inputs.push_back(input);
   }
-  part.outputs.push_back({tensor, ElementType::Undefined});
-  for (const ValueInfo& output : model.outputs) {
-    if (output.name == tensor) part.outputs[0] = output;
+  for (const std::string& tensor : tensors) {
+    const auto output = std::ranges::find(model.outputs, tensor, &ValueInfo::name);
+    part.outputs.push_back(output == model.outputs.end() ? ValueInfo{tensor, ElementType::Undefined} : *output);
   }
   return part;
 }

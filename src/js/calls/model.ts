@@ -1,23 +1,23 @@
 // The Model that users hold. ../types/model.ts documents its members.
 import { connect, type RemoteHost } from '../bridge/connection.js';
 import { ModelLink } from '../bridge/model-link.js';
-import { anything, boolean, type Check, describe, list, object, optional, record, string } from '../checks/check.js';
-import { checkLayers } from '../checks/layers.js';
-import { backend, labels, memoryLimits, policy, precision, randomSeed, seed, task } from '../checks/model.js';
+import { boolean, type Check, describe, list, object, optional, record, string } from '../checks/check.js';
+import { backend, memoryLimits, policy, precision } from '../checks/model.js';
 import { preprocessing } from '../checks/preprocessing.js';
 import { fitOptions } from '../checks/training.js';
 import type { NetworkFacts, Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';
 import type { OpenedModel } from '../host/host.js';
-import { type Core, cores, findTensor, requireLayers } from '../model/core.js';
-import { nominalFeed, statedPreprocessing } from '../model/feeds.js';
+import { type Core, cores, requireLayers } from '../model/core.js';
+import { statedPreprocessing } from '../model/feeds.js';
 import { requireTraitsFit } from '../model/stated-traits.js';
 import { taskOf } from '../model/task.js';
-import { defaultTraits, PREFIX, type Traits, traitsToMetadata } from '../model/traits.js';
+import { PREFIX, type Traits, traitsToMetadata } from '../model/traits.js';
 import type * as Api from '../types.js';
 import { evaluate } from './evaluate.js';
 import { Fit } from './fit.js';
+import { withHead } from './head.js';
 import { benchmark, warmUp } from './nominal-work.js';
 import { activations, classify, predict } from './predict.js';
 import { run } from './run.js';
@@ -26,13 +26,6 @@ import { getWeights, setWeights } from './weights.js';
 
 const note: Check<string | null> = (value, where) => (value === null ? null : string(value, where));
 const saveOptions = object({}, { precision, trainingState: boolean, metadata: record(note), path: string });
-const headDescription = object({ at: string, layers: anything }, { seed, labels, task, freeze: boolean });
-
-// The size that `withHead` assumes for a backbone's free height and width.
-const NOMINAL_IMAGE_SIZE = 224;
-
-// Metadata under these keys credits the backbone's authors, so a model with a new head keeps it.
-const CREDIT_KEY = /licen[cs]e|author|copyright|attribution/i;
 
 const portInfo = ({ name, shape }: Port): Api.TensorInfo => ({ name, shape: [...(shape ?? [])] });
 
@@ -179,41 +172,13 @@ class ConvletModel extends EventTarget implements Api.Model {
   }
 
   async withHead(head: Api.HeadDescription): Promise<Api.Model> {
-    const core = this.#core;
-    const { at, layers: given, freeze = true, ...chosen } = headDescription(head, 'withHead');
-    // An imported graph has too many names to list, so the engine answers an unknown one with the nearest.
-    const isLayer = core.layers.some(({ name }) => name === at);
-    const tensor = isLayer || !core.traits.isImported ? findTensor(core, at).tensor : at;
-    const { layers, specs } = checkLayers(
-      given,
-      new Set(core.facts.nodes.flatMap(({ name, outputs }) => [name, ...outputs])),
-    );
-    const sample = nominalFeed(core, 1, NOMINAL_IMAGE_SIZE);
-    const own = { seed: chosen.seed ?? randomSeed(), labels: chosen.labels ?? null, task: chosen.task };
-
-    const added = new Set(layers.map(({ name }) => name));
-    const { preprocessing, assumesPreprocessing, inputs, isImported, frozen } = core.traits;
-    const notes = Object.fromEntries(Object.entries(core.traits.notes).filter(([key]) => CREDIT_KEY.test(key)));
-    const traits: Traits = {
-      ...defaultTraits(),
-      ...own,
-      ...{ preprocessing, assumesPreprocessing, inputs, isImported, notes },
-      layers: [...core.traits.layers.filter(({ name }) => !added.has(name)), ...layers],
-    };
-    const model = await core.link.turn(async () => {
-      await core.link.call('commit');
-      return openModel(
-        (host) => host.headModel(core.link.id, tensor, sample, specs, own.seed, this.#options),
+    return withHead(this.#core, head, (request, traits) =>
+      openModel(
+        (host) => host.headModel(this.#core.link.id, request, this.#options),
         () => traits,
         this.#options,
-      );
-    });
-    // Only the engine knows which of the old layers came before the cut.
-    const present = cores.get(model)!.layers.map(({ name }) => name);
-    traits.layers = traits.layers.filter(({ name }) => present.includes(name));
-    const backbone = present.filter((name) => !added.has(name));
-    traits.frozen = new Set([...backbone.filter((name) => freeze || frozen.has(name)), ...frozenNames(layers)]);
-    return model;
+      ),
+    );
   }
 
   async benchmark(options: Api.BenchmarkOptions = {}): Promise<Api.BackendChoice> {
@@ -288,10 +253,6 @@ class ConvletModel extends EventTarget implements Api.Model {
     if (this.#isTraining)
       throw new ConvletError('BUSY', `${call} cannot run while the model is training. Await or abort that fit first.`);
   }
-}
-
-export function frozenNames(layers: Traits['layers']): string[] {
-  return layers.filter(({ trainable }) => trainable === false).map(({ name }) => name);
 }
 
 /** Makes a model of what `open` puts on the engine's thread. If that fails, nothing is left behind. */

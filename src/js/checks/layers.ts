@@ -46,7 +46,7 @@ function padding(value: unknown, where: string): 'valid' | 'same' | number[] {
   return sides(value, where);
 }
 
-const name = satisfying<string>(
+export const layerName = satisfying<string>(
   'a string of 1 to 200 characters without ":", other than "input"',
   (value) => typeof value === 'string' && /^[^:\p{Surrogate}]{1,200}$/u.test(value) && value !== 'input',
 );
@@ -71,10 +71,12 @@ const activation = oneOf(
 );
 
 const typed = { type: anything };
-const anyLayer = { name, inputs: list(anyName, 1, 1), trainable: boolean };
+const anyLayer = { name: layerName, inputs: list(anyName, 1, 1), trainable: boolean };
 const joining = { ...typed, inputs: list(anyName, 2) };
 const activated = { ...anyLayer, activation, negativeSlope: finite };
-const convolving = { ...activated, strides: pair(1), dilationRate: pair(1), padding, useBias: boolean };
+const weighted = { ...activated, useBias: boolean, kernelInitializer: oneOf('glorotUniform', 'heUniform', 'zeros') };
+const convolving = { ...weighted, strides: pair(1), dilationRate: pair(1), padding };
+const resampling = { ...anyLayer, interpolation: oneOf('nearest', 'bilinear'), halfPixelCenters: boolean };
 const filtering = { ...typed, filters: integer(1), kernelSize: pair(1) };
 
 /** Adds a check of how a layer's fields go together. */
@@ -88,7 +90,7 @@ function withRule<T>(check: Check<T>, rule: (fields: T, where: string) => void):
 
 const pool = object(typed, { ...anyLayer, poolSize: pair(1), strides: pair(1), padding });
 const globalPool = object(typed, { ...anyLayer, keepDims: boolean });
-const merging = { name, trainable: boolean, activation, negativeSlope: finite };
+const merging = { name: layerName, trainable: boolean, activation, negativeSlope: finite };
 const merge = object(joining, merging);
 const normalising = { ...anyLayer, epsilon: positive, scale: boolean, center: boolean };
 const perChannel: Check<number[]> = (value, where) =>
@@ -109,7 +111,7 @@ const layerFields = byType<object>({
   averagePool2d: pool,
   globalAveragePool2d: globalPool,
   globalMaxPool2d: globalPool,
-  dense: object({ ...typed, units: integer(1) }, { ...activated, useBias: boolean }),
+  dense: object({ ...typed, units: integer(1) }, weighted),
   batchNorm: object(typed, { ...normalising, updateRate: share }),
   layerNorm: object(typed, normalising),
   prelu: object(typed, { ...anyLayer, sharedAxes: list(integer(1, 3)) }),
@@ -122,12 +124,8 @@ const layerFields = byType<object>({
       refuse(`${where}: targetShape`, 'sizes of 1 or more, of which one may be -1', targetShape);
     }
   }),
-  upSampling2d: object(typed, {
-    ...anyLayer,
-    size: pair(1),
-    interpolation: oneOf('nearest', 'bilinear'),
-    halfPixelCenters: boolean,
-  }),
+  upSampling2d: object(typed, { ...resampling, size: pair(1) }),
+  resizing: object({ ...typed, height: integer(1, MAX_WINDOW), width: integer(1, MAX_WINDOW) }, resampling),
   permute: withRule(object({ ...typed, dims: list(integer(1, 3), 1, 3) }, anyLayer), ({ dims }, where) => {
     if (dims.some((_, axis) => !dims.includes(axis + 1)))
       refuse(`${where}: dims`, `an order of 1 to ${dims.length}`, dims);
@@ -141,7 +139,7 @@ const layerFields = byType<object>({
   average: merge,
   maximum: merge,
   minimum: merge,
-  concatenate: object(joining, { name, trainable: boolean, axis: integer(-3, 3) }),
+  concatenate: object(joining, { name: layerName, trainable: boolean, axis: integer(-3, 3) }),
 });
 
 const isAttribute = ([key]: [string, unknown]): boolean => key !== 'type' && !(key in anyLayer);
@@ -152,13 +150,17 @@ export interface CheckedLayers {
   specs: LayerSpec[];
 }
 
-/** Default names keep clear of `taken`. */
-export function checkLayers(value: unknown, taken: ReadonlySet<string> = new Set()): CheckedLayers {
+/** Default names keep clear of `taken`. `sources` names the tensors that the layers start from. */
+export function checkLayers(
+  value: unknown,
+  taken: ReadonlySet<string> = new Set(),
+  sources: readonly string[] = ['input'],
+): CheckedLayers {
   const given = list(anything, 1, MAX_LAYERS)(value, 'layers') as Layer[];
   const chosen = new Set(given.map((item) => (item as Layer | null)?.name));
   const result: CheckedLayers = { layers: [], specs: [] };
-  const known = ['input'];
-  const unused = new Map<string, string>();
+  const known = [...sources];
+  const unused = new Map(sources.map((name) => [name, `The tensor ${describe(name)}`]));
 
   given.forEach((item, index) => {
     const type = (item as Layer | null)?.type;
@@ -172,6 +174,9 @@ export function checkLayers(value: unknown, taken: ReadonlySet<string> = new Set
       if (!taken.has(candidate) && !chosen.has(candidate) && !known.includes(candidate)) name = candidate;
     }
     if (known.includes(name)) throw new ConvletError('INVALID_OPTION', `${where}: an earlier layer has that name.`);
+    if (index === 0 && sources.length > 1 && !item.inputs) {
+      refuse(`${where}: inputs`, 'given, since the layers start from several tensors', undefined);
+    }
     const inputs = item.inputs ?? known.slice(-1);
     for (const input of inputs) {
       if (!known.includes(input)) {

@@ -66,6 +66,8 @@ export interface Feed {
   known?: Tensor['data'];
   /** The ElementType of the array that is fed, unless that holds pixels or floats. */
   dataType?: number;
+  /** For floats that are given as NHWC to a tensor that is NCHW. */
+  toChannelsFirst?: boolean;
 }
 
 export interface WantedTensor {
@@ -114,7 +116,9 @@ export interface LayerEntry {
 export interface NetworkFacts extends Signature {
   inputs: InputPort[];
   outputs: OutputPort[];
-  nodes: { name: string; opType: string; outputs: string[] }[];
+  opset: number;
+  /** Each comes after those whose outputs it reads. */
+  nodes: { name: string; opType: string; inputs: string[]; outputs: string[] }[];
   parameters: { tensor: string; layer: string; role: string; shape: number[]; isStatistic: boolean }[];
   /** The stored floating-point tensors that are no parameters. */
   constants: { tensor: string; layer: string; shape: number[] }[];
@@ -165,6 +169,19 @@ export interface Cursor {
   losses: { loss: number; accuracy: number }[];
 }
 
+/** A new network: another one up to `tensors`, and then the `layers`. With no layers, those tensors are its outputs. */
+export interface HeadRequest {
+  tensors: string[];
+  layers: LayerSpec[];
+  /** The rest is needed only with layers. These are their names for the tensors. */
+  names?: string[];
+  /** Feeds one sample, which tells the layers their inputs' shapes. */
+  sample?: Feed;
+  /** Whether the new network's input is declared to have the sample's shape. */
+  fixesSize?: boolean;
+  seed?: number;
+}
+
 export interface Network extends Handle {
   describe(): NetworkFacts;
   layers(built: readonly { name: string; type: string }[], isImported: boolean): LayerEntry[];
@@ -172,7 +189,7 @@ export interface Network extends Handle {
   logitsShape(feed: Feed): number[];
   receptiveField(feed: Feed, axis: number): ReceptiveField;
   frozenBorder(changingNodes: string[]): string | null;
-  withHead(at: string, sample: Feed, layers: LayerSpec[], seed: number): Network;
+  withHead(request: HeadRequest): Network;
   version(): number;
   cursor(): Cursor;
   weights(parameter: number): Float32Array;
@@ -269,6 +286,15 @@ export interface StepLoss extends LossSettings {
   sampleWeights?: number;
 }
 
+/** See src/train/detection_loss.h. */
+export interface DetectionLoss extends Pick<StepLoss, 'outputs' | 'targets'> {
+  type: 'detection';
+  classes: number;
+  /** The stride, rows and columns of each grid, one grid after another. */
+  grids: number[];
+  mostBoxes: number;
+}
+
 export interface OptimizerSettings {
   type: 'sgd' | 'adam' | 'adamw' | 'rmsprop';
   learningRate: number;
@@ -312,12 +338,12 @@ export interface AugmentSettings {
 export type ImageLayout = [number, number, number, number];
 
 /** See src/train/trainer.h. Without an optimiser, the trainer evaluates. */
-export interface TrainerSettings {
+export interface TrainerSettings<AnyLoss = StepLoss | DetectionLoss> {
   /** Each feed is of one sample. `image` is set for what augmentation moves. */
   inputs: { feed: Feed; image?: ImageLayout }[];
   /** `size` counts the values of one sample. */
   targets: { size: number; image?: ImageLayout }[];
-  losses: StepLoss[];
+  losses: AnyLoss[];
   batchSize: number;
   joinsLoneSample?: boolean;
   live?: boolean;

@@ -8,6 +8,7 @@ import type {
   Feed,
   FileFacts,
   GraphData,
+  HeadRequest,
   LayerSpec,
   Network,
   NetworkFacts,
@@ -138,15 +139,8 @@ export class Host {
     return this.#adopt(this.#engine.module.networkOfGraph(graph), options);
   }
 
-  headModel(
-    id: number,
-    at: string,
-    sample: Feed,
-    layers: LayerSpec[],
-    seed: number,
-    options: ModelOptions,
-  ): Promise<OpenedModel> {
-    return this.#adopt(this.#model(id).sessions.network.withHead(at, sample, layers, seed), options);
+  headModel(id: number, request: HeadRequest, options: ModelOptions): Promise<OpenedModel> {
+    return this.#adopt(this.#model(id).sessions.network.withHead(request), options);
   }
 
   /** Calls a model's method: in its turn if `isQueued`, and otherwise at once. */

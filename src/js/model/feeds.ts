@@ -177,6 +177,17 @@ export function nominalFeed(core: Core, count: number, freeSize?: number): Feed 
   return { tensor: name, type, shape: [count, ...(sizes as number[])] };
 }
 
+/** The feed of one image of this height and width in the model's own layout, whatever size the model states. */
+export function feedOfSize(core: Core, [height, width]: readonly number[]): Feed {
+  const { name, type } = soleInput(core);
+  const [, , channels] = imageInputShape(core);
+  return {
+    tensor: name,
+    type,
+    shape: requirePlanar(core) ? [1, channels, height, width] : [1, height, width, channels],
+  };
+}
+
 /** Makes white of each 1 in bytes that are all 0 or 1. */
 export const asMask = ({ feed, data }: FedInputs): FedInputs => ({ feed, data: data.map((value) => 255 * value) });
 

@@ -89,6 +89,10 @@ export interface Traits {
   savesHalves?: boolean;
 }
 
+export function frozenNames(layers: Traits['layers']): string[] {
+  return layers.filter(({ trainable }) => trainable === false).map(({ name }) => name);
+}
+
 /** Takes what the user states in place of what the traits hold. */
 export function withStated(traits: Traits, stated: Partial<Pick<Traits, 'labels' | 'preprocessing' | 'task'>>): Traits {
   const isOtherTask = stated.task !== undefined && stated.task !== 'map' && stated.task !== traits.task;

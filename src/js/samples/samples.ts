@@ -2,7 +2,7 @@
 import { describe } from '../checks/check.js';
 import { findNonFinite } from '../checks/tensor.js';
 import type { WeightedLoss } from '../checks/training.js';
-import type { ImageLayout, LossSettings, TrainerSettings } from '../engine/module.js';
+import type { ImageLayout, LossSettings, StepLoss, TrainerSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { HeldArray } from '../host/arrays.js';
 import type { Core } from '../model/core.js';
@@ -220,7 +220,7 @@ export function targetsOf(samples: Samples): { data: HeldArray; size: number; im
 }
 
 /** The part of a trainer's settings that the samples decide. */
-export function sampleSettings(samples: Samples): Pick<TrainerSettings, 'inputs' | 'targets' | 'losses'> {
+export function sampleSettings(samples: Samples): Pick<TrainerSettings<StepLoss>, 'inputs' | 'targets' | 'losses'> {
   const targets = targetsOf(samples);
   const positions = targetPositions(samples);
   return {

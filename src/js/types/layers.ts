@@ -45,12 +45,17 @@ export interface ActivationOptions {
   negativeSlope?: number;
 }
 
-export interface ConvolutionOptions extends LayerOptions, ActivationOptions {
+export interface KernelOptions extends LayerOptions, ActivationOptions {
+  useBias?: boolean;
+  /** Default `'glorotUniform'`. `'heUniform'` keeps the size of the values through many layers of ReLUs. */
+  kernelInitializer?: 'glorotUniform' | 'heUniform' | 'zeros';
+}
+
+export interface ConvolutionOptions extends KernelOptions {
   kernelSize: Size2d;
   strides?: Size2d;
   dilationRate?: Size2d;
   padding?: Padding;
-  useBias?: boolean;
 }
 
 export interface Conv2dLayer extends ConvolutionOptions {
@@ -89,10 +94,9 @@ export interface GlobalPool2dLayer extends LayerOptions {
 }
 
 /** Acts on the last axis. */
-export interface DenseLayer extends LayerOptions, ActivationOptions {
+export interface DenseLayer extends KernelOptions {
   type: 'dense';
   units: number;
-  useBias?: boolean;
 }
 
 export interface NormalizationOptions extends LayerOptions {
@@ -159,6 +163,17 @@ export interface UpSampling2dLayer extends LayerOptions {
   halfPixelCenters?: boolean;
 }
 
+/** Resizes an image of a fixed size. It does not smooth what it shrinks. */
+export interface ResizingLayer extends LayerOptions {
+  type: 'resizing';
+  height: number;
+  width: number;
+  /** Default `'bilinear'`. */
+  interpolation?: 'nearest' | 'bilinear';
+  /** As in `upSampling2d`. */
+  halfPixelCenters?: boolean;
+}
+
 export interface PermuteLayer extends LayerOptions {
   type: 'permute';
   /** The input's axes, counted from 1, in their new order. */
@@ -211,6 +226,7 @@ export type Layer =
   | ReshapeLayer
   | PermuteLayer
   | UpSampling2dLayer
+  | ResizingLayer
   | DepthToSpaceLayer
   | ZeroPadding2dLayer
   | Cropping2dLayer
@@ -230,12 +246,14 @@ export interface ModelDescription {
   preprocessing?: Preprocessing | PreprocessingName;
 }
 
-/** New layers on an inner tensor of a model. */
+/** New layers on inner tensors of a model. */
 export interface HeadDescription {
-  /** The name of a layer or an ONNX tensor. All that follows it is dropped. */
-  at: string;
-  /** They see that tensor channels-last, under the name `'input'`. */
+  /** The name of a layer or an ONNX tensor, or several under names of your choice. All that follows them is dropped. */
+  at: string | Readonly<Record<string, string>>;
+  /** They see the tensors channels-last: a single one under the name `'input'`, and several under their keys. */
   layers: readonly Layer[];
+  /** The new model's input size, for a backbone that works at other sizes than its file states, or leaves them free. */
+  size?: readonly [height: number, width: number];
   seed?: number;
   labels?: readonly string[];
   /** Default: the first `fit` settles it. */

@@ -14,7 +14,7 @@ LayerTensor dense(LayerWriter& out, const LayerSpec& layer, const LayerInputs& i
   const int units = layer.integer("units", 0);
   const bool use_bias = layer.flag("useBias", true);
   const int features = std::exchange(shape.back(), units);
-  const std::string kernel = out.glorot("kernel", {features, units}, static_cast<double>(features) + units);
+  const std::string kernel = out.kernel(layer, {features, units}, features, units);
   if (rank(shape) == 1 && use_bias) {
     return {out.main_node("Gemm", {in[0].tensor, kernel, out.weights("bias", units, 0)}), shape};
   }

@@ -1,5 +1,6 @@
 // Layers that move values about, and so change the shape.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -61,29 +62,51 @@ LayerTensor permute(LayerWriter& out, const LayerSpec& layer, const LayerInputs&
   return out.from_user_order(out.main_node("Transpose", {out.to_user_order(in[0])}, {{"perm", order}}), shape);
 }
 
+// `scales` are those of the four NCHW axes.
+std::string write_resize(LayerWriter& out, const LayerSpec& layer, const std::string& tensor,
+                         const std::vector<float>& scales, const char* usual_interpolation) {
+  const bool bilinear = layer.word("interpolation", usual_interpolation) == "bilinear";
+  const bool half_pixel = layer.flag("halfPixelCenters", true);
+  Attributes attributes{{"mode", std::string(bilinear ? "linear" : "nearest")}};
+  if (bilinear && half_pixel) out.require_opset(11, "Bilinear upsampling");
+  if (std::min(scales[2], scales[3]) < 1) out.require_opset(10, "Shrinking");
+  if (out.opset() < 9) {
+    attributes["scales"] = scales;
+    return out.main_node("Upsample", {tensor}, std::move(attributes));
+  }
+  const std::string factors = out.floats("scales", {4}, scales);
+  if (out.opset() < 11)
+    return out.main_node(out.opset() == 9 ? "Upsample" : "Resize", {tensor, factors}, std::move(attributes));
+  const std::string region = out.opset() < 13 ? out.floats("roi", {0}, {}) : "";
+  if (!bilinear) attributes["nearest_mode"] = std::string("floor");
+  if (!bilinear || !half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
+  return out.main_node("Resize", {tensor, region, factors}, std::move(attributes));
+}
+
 LayerTensor up_sampling(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
   auto [tensor, shape] = image_input(in);
   const Pair size = layer.pair("size", {2, 2});
-  const bool bilinear = layer.word("interpolation", "nearest") == "bilinear";
-  const bool half_pixel = layer.flag("halfPixelCenters", true);
   std::vector<float> scales{1, 1};
   for (int axis = 0; axis < 2; ++axis) {
     scales.push_back(static_cast<float>(size[axis]));
     if (shape[axis] != LayerTensor::kFree) shape[axis] = checked_size(int64_t{shape[axis]} * size[axis]);
   }
-  Attributes attributes{{"mode", std::string(bilinear ? "linear" : "nearest")}};
-  if (bilinear && half_pixel) out.require_opset(11, "Bilinear upsampling");
-  if (out.opset() < 9) {
-    attributes["scales"] = scales;
-    return {out.main_node("Upsample", {tensor}, std::move(attributes)), shape};
+  return {write_resize(out, layer, tensor, scales, "nearest"), shape};
+}
+
+// Written with scales, since ONNX's sizes would fix the batch too.
+LayerTensor resizing(LayerWriter& out, const LayerSpec& layer, const LayerInputs& in) {
+  auto [tensor, shape] = image_input(in);
+  fixed_element_count(in[0]);
+  std::vector<float> scales{1, 1};
+  for (int axis = 0; axis < 2; ++axis) {
+    const int size = layer.integer(kAxisNames[axis], 0);
+    const double exact = static_cast<double>(size) / std::exchange(shape[axis], size);
+    // ONNX rounds the scaled size down, so the scale is rounded up.
+    const auto scale = static_cast<float>(exact);
+    scales.push_back(scale < exact ? std::nextafter(scale, 2 * scale) : scale);
   }
-  const std::string factors = out.floats("scales", {4}, scales);
-  if (out.opset() < 11)
-    return {out.main_node(out.opset() == 9 ? "Upsample" : "Resize", {tensor, factors}, std::move(attributes)), shape};
-  const std::string region = out.opset() < 13 ? out.floats("roi", {0}, {}) : "";
-  if (!bilinear) attributes["nearest_mode"] = std::string("floor");
-  if (!bilinear || !half_pixel) attributes["coordinate_transformation_mode"] = std::string("asymmetric");
-  return {out.main_node("Resize", {tensor, region, factors}, std::move(attributes)), shape};
+  return {write_resize(out, layer, tensor, scales, "bilinear"), shape};
 }
 
 // The channels of a block are ordered as in TensorFlow: row, column, then channel.
@@ -137,6 +160,7 @@ constexpr auto kShapeTypes = std::to_array<LayerType>({
     {"reshape", reshape},
     {"permute", permute},
     {"upSampling2d", up_sampling},
+    {"resizing", resizing},
     {"depthToSpace", depth_to_space},
     {"zeroPadding2d", zero_padding},
     {"cropping2d", cropping},

@@ -73,9 +73,11 @@ void require_groups(int channels, int filters, int groups) {
 std::string write_convolution(LayerWriter& out, const char* op_type, const LayerSpec& layer, const std::string& input,
                               Pair filter, int filters, int groups, Attributes attributes) {
   const LayerWindow window = kernel_window(layer);
-  const double fans = static_cast<double>(window.size[0]) * window.size[1] * (filter[0] + filter[1]);
-  std::vector<std::string> inputs{input,
-                                  out.glorot("kernel", {filter[0], filter[1], window.size[0], window.size[1]}, fans)};
+  const double taps = static_cast<double>(window.size[0]) * window.size[1];
+  const int read_channels = layer.type == "conv2dTranspose" ? filter[0] / groups : filter[1];
+  const Shape shape{filter[0], filter[1], window.size[0], window.size[1]};
+  std::vector<std::string> inputs{
+      input, out.kernel(layer, shape, taps * read_channels, taps * (filter[0] + filter[1] - read_channels))};
   if (layer.flag("useBias", true)) inputs.push_back(out.weights("bias", filters, 0));
   attributes["dilations"] = integers(window.dilation);
   attributes["group"] = int64_t{groups};

@@ -20,9 +20,9 @@ height, width, channels = [source.shape[axis] for axis in ((2, 3, 1) if planar e
 
 def prepare(file):
     image = Image.open(file).convert("L" if channels == 1 else "RGB").resize((width, height), Image.BILINEAR)
-    pixels = np.asarray(image).reshape(height, width, channels)[..., :: -1 if steps["channelOrder"] == "bgr" else 1]
+    pixels = np.asarray(image, float).reshape(height, width, channels)[..., :: -1 if steps["channelOrder"] == "bgr" else 1]
     values = (pixels * steps["scale"] - steps["mean"]) / steps["std"]
-    return (values.transpose(2, 0, 1) if planar else values).astype(np.float32)
+    return (values.transpose(2, 0, 1) if planar else values).astype(np.float16 if "float16" in source.type else np.float32)
 
 
 samples = [prepare(file) for file in images]
