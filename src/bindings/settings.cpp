@@ -56,6 +56,8 @@ Loss loss_from_js(const val& object) {
   read(object, "labelSmoothing", loss.label_smoothing);
   read(object, "classWeights", loss.class_weights);
   read(object, "classes", loss.classes);
+  read(object, "grids", loss.grids);
+  read(object, "mostBoxes", loss.most_boxes);
   read(object, "softTargets", loss.soft_targets);
   if (const val index = object["ignoreIndex"]; !index.isUndefined()) loss.ignore_index = index.as<int>();
   read(object, "targetKind", loss.target_kind);
@@ -135,6 +137,7 @@ Feed feed_from_js(const val& object) {
   read(object, "tensor", feed.tensor);
   read(object, "shape", feed.shape);
   read(object, "planar", feed.planar);
+  read(object, "toChannelsFirst", feed.to_channels_first);
   if (const val type = object["dataType"]; !type.isUndefined())
     feed.data_type = static_cast<ElementType>(type.as<int>());
   check_shape(feed.shape);

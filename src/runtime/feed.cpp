@@ -46,7 +46,8 @@ onnx::Operand add_feed(Graph& graph, const Feed& feed) {
   if (feed.known) return {.type = feed.type, .known = feed.known};
   graph.origin = {feed.tensor};
   if (!feed.pixels) {
-    return {feed.type, cast(input(graph, feed.shape, feed.data_type), onnx::computed_type(feed.type))};
+    const Value value = cast(input(graph, feed.shape, feed.data_type), onnx::computed_type(feed.type));
+    return {feed.type, feed.to_channels_first ? transpose(value, {0, 3, 1, 2}) : value};
   }
   const Value bytes = input(graph, feed.shape, ElementType::Uint8);
   const Value pixels = preprocess(cast(bytes, ElementType::Float), feed.planar, *feed.pixels);

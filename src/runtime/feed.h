@@ -30,6 +30,7 @@ struct Feed {
   // Set for an input that decides a shape, which is then compiled in.
   std::shared_ptr<const onnx::Tensor> known;
   ElementType data_type = ElementType::Float;  // of the data as given, unless they are pixels
+  bool to_channels_first = false;              // for data that are no pixels: the tensor is NCHW, and they are NHWC
 
   bool operator==(const Feed&) const = default;
 };

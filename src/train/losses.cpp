@@ -6,6 +6,7 @@
 
 #include "graph/error.h"
 #include "train/class_losses.h"
+#include "train/detection_loss.h"
 #include "train/formula_loss.h"
 
 namespace convlet {
@@ -44,6 +45,7 @@ constexpr auto kTypes = std::to_array<LossType>({
     {"dice", dice},
     {"custom", formula_loss},
     {"huber", huber},
+    {"detection", detection_loss},
     {"mse", mean_squared_error},
     {"l1", mean_absolute_error},
 });

@@ -43,6 +43,9 @@ struct Loss {
   // A custom loss: its words, each operation before its operands, and whether its output is NCHW.
   std::vector<FormulaWord> formula;
   bool is_planar = false;
+  // For detection: the stride, rows and columns of each grid, and the boxes that a sample's target has room for.
+  std::vector<int> grids;
+  int most_boxes = 0;
 
   bool is_binary() const { return type == "binaryCrossEntropy" || target_kind == "tags"; }
   bool classifies() const {
