@@ -18,7 +18,7 @@ import {
 } from '../samples/samples.js';
 import type { ClassFigures, Evaluation } from '../types.js';
 
-function classFigures(confusion: number[][], index: number, label: string): ClassFigures {
+export function classFigures(confusion: number[][], index: number, label: string): ClassFigures {
   const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
   const support = confusion[index].reduce((sum, count) => sum + count, 0);
   const predicted = confusion.reduce((sum, row) => sum + row[index], 0);

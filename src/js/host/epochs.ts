@@ -47,6 +47,8 @@ export interface FitPlan {
   /** The schedule is dropped before the first epoch at whose start both counts are reached. */
   scheduleEnd?: { epoch: number; step: number };
   stopping?: StoppingPlan;
+  /** Set if the caller judges the epochs itself, and has the network keep the best weights. */
+  keepsBestWeights?: boolean;
 }
 
 export type FitOutcome = Pick<History, 'stoppedEarly' | 'bestEpoch'>;
@@ -127,7 +129,7 @@ export async function* fit(context: LoopContext, plan: FitPlan): Loop<FitOutcome
   const { sessions, jobs } = context;
   const stopper = new EarlyStopper(sessions.network, (state) => context.publish({ type: 'stopping', state }));
   if (plan.stopping) stopper.begin(plan.stopping);
-  sessions.network.expectBestWeights(plan.stopping?.restoreBestWeights ?? false);
+  sessions.network.expectBestWeights(plan.stopping?.restoreBestWeights ?? plan.keepsBestWeights ?? false);
   let { epochs: epochsLeft, scheduleEnd } = plan;
 
   if (epochsLeft > 0 && !stopper.shouldStop) {
@@ -135,7 +137,7 @@ export async function* fit(context: LoopContext, plan: FitPlan): Loop<FitOutcome
     const endEpoch = (): Promise<EpochFigures> => jobs.withStepper(stepper, () => stepper.endEpoch());
     try {
       if (plan.abandonsEpoch) await endEpoch();
-      if (!plan.stopping) stopper.forget();
+      if (!plan.stopping && !plan.keepsBestWeights) stopper.forget();
       yield { reason: 'began' };
       while (epochsLeft > 0 && !stopper.shouldStop) {
         const start = performance.now();

@@ -185,6 +185,11 @@ export class HostedModel {
     this.sessions.network.forgetBestWeights();
   }
 
+  /** For a caller that judges the epochs itself. Only between two epochs, or after the fit. */
+  bestWeights(action: 'keep' | 'restore'): void {
+    this.sessions.network[`${action}BestWeights`]();
+  }
+
   async save(metadata: [string, string][], withTrainingState: boolean): Promise<Uint8Array> {
     await this.commit();
     return this.sessions.network.save(metadata, withTrainingState);

@@ -2,6 +2,7 @@
 import { integer, object, oneOf } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
+import type { ByteTensor } from '../images/prepare.js';
 import type { Core } from '../model/core.js';
 import { nominalFeed } from '../model/feeds.js';
 import { rankScores } from '../model/scores.js';
@@ -35,6 +36,7 @@ const loaderFields = {
   task: oneOf('class', 'tags'),
 };
 const classifyOptions = object({}, { ...runFields, top: integer(1) });
+const embedOptions = object({}, runFields);
 
 /** The largest middle part of the image that has the given proportions. */
 function centre(image: Pixels, rows: number, columns: number): Region {
@@ -80,21 +82,33 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
     const isNormalised =
       !core.facts.outputs[0].closingActivation && !model.task && (await givesProbabilities(core, size));
 
-    return makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
+    function fitted(pixels: Pixels, signal?: AbortSignal): Promise<ByteTensor> {
+      const middle = centre(pixels, size[0], size[1]);
+      if (!settings.resize && (middle.width < pixels.width || middle.height < pixels.height)) {
+        throw unknownFile(
+          `how an image of ${pixels.width}x${pixels.height} is fitted to its input of ${size[1]}x${size[0]}`,
+          "Set the `resize` option to 'crop' (the middle) or 'stretch' (the whole image).",
+        );
+      }
+      return resize(core.link, pixels, size, signal, settings.resize === 'crop' ? middle : undefined);
+    }
+
+    const task = makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {
-        const middle = centre(pixels, size[0], size[1]);
-        if (!settings.resize && (middle.width < pixels.width || middle.height < pixels.height)) {
-          throw unknownFile(
-            `how an image of ${pixels.width}x${pixels.height} is fitted to its input of ${size[1]}x${size[0]}`,
-            "Set the `resize` option to 'crop' (the middle) or 'stretch' (the whole image).",
-          );
-        }
-        const region = settings.resize === 'crop' ? middle : undefined;
-        const { data, shape } = await resize(core.link, pixels, size, run.signal, region);
+        const { data, shape } = await fitted(pixels, run.signal);
         if (!isNormalised) return (await model.classify({ data, shape: [1, ...shape] })).slice(0, top);
         const [output] = await infer(core, { data, shape });
         return rankScores(core, { data: output.data, shape: scores })!.slice(0, top);
       }),
     );
+    const embedding = makeTask(model, embedOptions, (pixels, run) =>
+      inOneStep(run, async () => (await import('./embed.js')).embed(core, await fitted(pixels, run.signal))),
+    );
+    return {
+      ...task,
+      embed: (image, given) => embedding.run(image, given),
+      evaluate: async (photos, given = {}) =>
+        (await import('./scores/evaluate.js')).evaluateClassifier(task, Math.max(scores[1], 2), photos, given),
+    };
   });
 }

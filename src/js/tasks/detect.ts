@@ -1,23 +1,26 @@
 // Finds objects or faces in a photo, with a detector of any family in ./detectors.
 import { object, share } from '../checks/check.js';
 import type { ByteTensor } from '../images/prepare.js';
-import type { Pixels } from '../types.js';
+import type { FloatTensor, Pixels } from '../types.js';
 import { suppress } from './boxes.js';
-import { CANVAS_GREY, chooseFamily, detectorFormat, type Match } from './detectors/formats.js';
+import type { Family } from './detectors/family.js';
+import { CANVAS_GREY, chooseFamily, detectorFormat } from './detectors/formats.js';
 import { labelsField, openTask, requireLabelCount, sizeField } from './open.js';
 import { type Region, resize } from './pixels.js';
 import { infer, inOneStep, makeTask, runFields } from './task.js';
-import type { Detection, Detector, DetectorOptions, TaskSource } from './types.js';
+import type { Detection, DetectOptions, Detector, DetectorOptions, TaskSource } from './types.js';
 
 const loaderFields = { labels: labelsField, size: sizeField, format: detectorFormat };
 const detectOptions = object({}, { ...runFields, threshold: share, maxOverlap: share });
 
+type ImageSize = Pick<Pixels, 'width' | 'height'>;
+
 /** The part of the model's input that the image fills. */
-function placeOf(image: Pixels, { family: { placement }, size: [rows, columns] }: Match): Region {
-  if (placement === 'stretch') return { left: 0, top: 0, width: columns, height: rows };
+export function placeOf(image: ImageSize, { imageFit }: Family, [rows, columns]: readonly number[]): Region {
+  if (imageFit === 'stretch') return { left: 0, top: 0, width: columns, height: rows };
   const zoom = Math.min(rows / image.height, columns / image.width);
   const [height, width] = [image.height, image.width].map((side) => Math.max(Math.round(side * zoom), 1));
-  const [left, top] = placement === 'centre' ? [(columns - width) >> 1, (rows - height) >> 1] : [0, 0];
+  const [left, top] = imageFit === 'centre' ? [(columns - width) >> 1, (rows - height) >> 1] : [0, 0];
   return { left, top, width, height };
 }
 
@@ -30,6 +33,27 @@ function onCanvas(image: ByteTensor, { left, top, width, height }: Region, shape
   return { data, shape };
 }
 
+/** Turns a model's outputs for an image into boxes in that image's pixels. `size` is the model's. */
+export async function detectionsIn(
+  outputs: FloatTensor[],
+  image: ImageSize,
+  { family, size, labels }: { family: Family; size: readonly number[]; labels: readonly string[] | null },
+  { threshold = family.threshold, maxOverlap = family.maxOverlap, signal }: DetectOptions,
+): Promise<Detection[]> {
+  const place = placeOf(image, family, size);
+  const kept = await suppress(family.decode(outputs, [size[0], size[1]], threshold), maxOverlap, signal);
+  const toX = (at: number) => Math.min(Math.max((at - place.left) / place.width, 0), 1) * image.width;
+  const toY = (at: number) => Math.min(Math.max((at - place.top) / place.height, 0), 1) * image.height;
+  return kept
+    .map(({ index, score, corners: [left, top, right, bottom] }): Detection => ({
+      label: labels?.[index] ?? String(index),
+      index,
+      score,
+      box: { x: toX(left), y: toY(top), width: toX(right) - toX(left), height: toY(bottom) - toY(top) },
+    }))
+    .filter(({ box }) => box.width > 0 && box.height > 0);
+}
+
 export function loadDetector(source: TaskSource, options: DetectorOptions = {}): Promise<Detector> {
   return openTask('detect', source, options, loaderFields, async (opened) => {
     const { model, core, settings } = opened;
@@ -40,27 +64,18 @@ export function loadDetector(source: TaskSource, options: DetectorOptions = {}):
     core.traits.preprocessing ??= family.preprocessing;
     core.traits.labels ??= family.labels?.slice() ?? null;
 
-    return makeTask(
-      model,
-      detectOptions,
-      (pixels, { threshold = family.threshold, maxOverlap = family.maxOverlap, ...run }) =>
-        inOneStep(run, async () => {
-          const place = placeOf(pixels, match);
-          const resized = await resize(core.link, pixels, [place.height, place.width, size[2]], run.signal);
-          const outputs = await infer(core, onCanvas(resized, place, size), model.outputs.length);
-          const kept = await suppress(family.decode(outputs, [size[0], size[1]], threshold), maxOverlap, run.signal);
-
-          const toX = (at: number) => Math.min(Math.max((at - place.left) / place.width, 0), 1) * pixels.width;
-          const toY = (at: number) => Math.min(Math.max((at - place.top) / place.height, 0), 1) * pixels.height;
-          return kept
-            .map(({ index, score, corners: [left, top, right, bottom] }): Detection => ({
-              label: core.traits.labels?.[index] ?? String(index),
-              index,
-              score,
-              box: { x: toX(left), y: toY(top), width: toX(right) - toX(left), height: toY(bottom) - toY(top) },
-            }))
-            .filter(({ box }) => box.width > 0 && box.height > 0);
-        }),
+    const task = makeTask(model, detectOptions, (pixels, run) =>
+      inOneStep(run, async () => {
+        const place = placeOf(pixels, family, size);
+        const resized = await resize(core.link, pixels, [place.height, place.width, size[2]], run.signal);
+        const outputs = await infer(core, onCanvas(resized, place, size), model.outputs.length);
+        return detectionsIn(outputs, pixels, { family, size, labels: core.traits.labels }, run);
+      }),
     );
+    return {
+      ...task,
+      evaluate: async (photos, given = {}) =>
+        (await import('./scores/evaluate.js')).evaluateDetector(task, match.classes, photos, given),
+    };
   });
 }

@@ -6,5 +6,8 @@ export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';
 export { readImage } from './pixels.js';
 export { pretrained } from './pretrained.js';
+export { loadSegmenter } from './segment.js';
+export { trainClassifier, trainDetector, trainRegressor, trainSegmenter } from './train.js';
+export type * from './training/types.js';
 export type * from './types.js';
 export { loadUpscaler } from './upscale.js';

@@ -69,7 +69,7 @@ export async function sha256Of(bytes: Uint8Array): Promise<string> {
 export const knownByHash = (hash: string): KnownModel | undefined =>
   structuredClone(KNOWN_MODELS.find(({ files }) => files.includes(hash)));
 
-export async function recognise(bytes: Uint8Array, wanted: KnownModel['task']): Promise<FileKnowledge | undefined> {
+export async function recognise(bytes: Uint8Array, wanted: string): Promise<FileKnowledge | undefined> {
   if (!canHash()) return undefined;
   const known = knownByHash(await sha256Of(bytes));
   return known?.task === wanted ? known : undefined;

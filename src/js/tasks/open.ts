@@ -16,13 +16,14 @@ import { pretrained } from './pretrained.js';
 import type { LabelSetName, PinnedModel, PretrainedModel, PretrainedName, TaskSource } from './types.js';
 import { readUltralytics } from './ultralytics.js';
 
-type Kind = PretrainedModel['task'];
+type Kind = PretrainedModel['task'] | 'segment';
 
 const LOADERS: Record<Kind, string> = {
   removeBackground: 'loadBackgroundRemover',
   upscale: 'loadUpscaler',
   detect: 'loadDetector',
   classify: 'loadClassifier',
+  segment: 'loadSegmenter',
 };
 
 export const LABEL_SETS: Record<LabelSetName, () => Promise<readonly string[]>> = {

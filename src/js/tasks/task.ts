@@ -19,9 +19,11 @@ export function imageFeed(core: Core, shape: number[]): Feed {
 }
 
 /** Gives the first `count` outputs for one image: `[height, width, channels]` bytes, or floats as the model takes them. */
-export async function infer(core: Core, image: Tensor, count = 1): Promise<FloatTensor[]> {
+export async function infer(core: Core, image: Tensor, count = 1, channelsLast = false): Promise<FloatTensor[]> {
   const { feed, data } = feedTensor(core, { data: image.data, shape: [1, ...image.shape] }, 'The image', true);
-  const wanted = core.facts.outputs.slice(0, count).map(({ name }) => ({ tensor: name }));
+  const wanted = core.facts.outputs
+    .slice(0, count)
+    .map(({ name, isPlanar }) => ({ tensor: name, toChannelsLast: channelsLast && isPlanar }));
   return (await core.link.ask('infer', { feeds: [feed], wanted }, [data])) as FloatTensor[];
 }
 

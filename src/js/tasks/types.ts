@@ -1,5 +1,7 @@
 // Tasks: an image goes in, and a result comes out.
+import type { DataPart } from '../data/types.js';
 import type {
+  Evaluation,
   ImageSource,
   Model,
   ModelOptions,
@@ -10,6 +12,7 @@ import type {
   PreprocessingName,
   SourceOptions,
 } from '../types.js';
+import type { PhotoReadingOptions, PhotoSource } from './training/types.js';
 
 /** A model's file that is downloaded once, checked, and then taken from a cache. */
 export interface PinnedModel {
@@ -146,7 +149,10 @@ export interface Detection {
 }
 
 /** Best first. */
-export type Detector = Task<Detection[], DetectOptions>;
+export interface Detector extends Task<Detection[], DetectOptions> {
+  /** COCO's mean average precision. Here the default `threshold` is 0.01. */
+  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions & DetectOptions): Promise<DetectorEvaluation>;
+}
 
 export interface ClassifyOptions extends TaskRunOptions {
   /** How many classes to give. Default 5. */
@@ -154,4 +160,58 @@ export interface ClassifyOptions extends TaskRunOptions {
 }
 
 /** Best first. */
-export type Classifier = Task<Prediction[], ClassifyOptions>;
+export interface Classifier extends Task<Prediction[], ClassifyOptions> {
+  /** The vector that the last layer sees. Similar photos have vectors that point the same way. */
+  embed(image: ImageSource, options?: TaskRunOptions): Promise<Float32Array>;
+  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions): Promise<ClassifierEvaluation>;
+}
+
+export interface SegmenterOptions extends LabelledTaskOptions {
+  /** What a model with one channel gives, if it does not end in a sigmoid. */
+  format?: 'probabilities' | 'logits';
+}
+
+export interface Segmentation {
+  /** An index into `labels` for each pixel of the image, row by row. 0 is the background. */
+  mask: Uint8Array;
+  width: number;
+  height: number;
+  labels: string[];
+}
+
+export interface Segmenter extends Task<Segmentation> {
+  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions): Promise<SegmenterEvaluation>;
+}
+
+export interface PhotoEvaluateOptions extends TaskRunOptions, PhotoReadingOptions {
+  /** Default: the test part, or else the validation part, or else all photos. */
+  part?: DataPart;
+}
+
+export interface PhotoEvaluation {
+  /** The part that was scored, if the source states any. */
+  part?: DataPart;
+  photos: number;
+}
+
+export interface ClassifierEvaluation extends PhotoEvaluation, Pick<Evaluation, 'accuracy' | 'confusion' | 'classes'> {}
+
+/** A class without a true box has NaN, and does not count towards the means. */
+export interface DetectorEvaluation extends PhotoEvaluation {
+  /** The mean over the overlaps from 0.5 to 0.95. */
+  map: number;
+  map50: number;
+  map75: number;
+  /** `support` counts the true boxes. */
+  classes: { label: string; support: number; ap: number; ap50: number }[];
+}
+
+/** A class that is in neither the true nor the found masks has NaN, and does not count towards the mean. */
+export interface SegmenterEvaluation extends PhotoEvaluation {
+  /** The mean over the classes, the background included, of their intersection over union. */
+  meanIou: number;
+  /** The share of the pixels that are right. */
+  accuracy: number;
+  /** `support` counts the true pixels. */
+  classes: { label: string; support: number; iou: number }[];
+}

@@ -17,7 +17,7 @@ export interface Family {
   /** For a model that leaves it free. */
   size: Size;
   /** An image is stretched, or keeps its proportions at this place on a grey canvas. */
-  placement: 'stretch' | 'topLeft' | 'centre';
+  imageFit: 'stretch' | 'topLeft' | 'centre';
   threshold: number;
   maxOverlap: number;
   /** For a family that always has the same classes. */

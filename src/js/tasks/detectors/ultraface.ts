@@ -8,7 +8,7 @@ export const ultraFace: Family = {
   summary: 'UltraFace',
   preprocessing: { scale: 1, mean: 127, std: 128 },
   size: [240, 320],
-  placement: 'stretch',
+  imageFit: 'stretch',
   threshold: 0.7,
   maxOverlap: 0.3,
   labels: ['face'],

@@ -117,7 +117,7 @@ function readerOf(head: Head): Pick<Family, 'classes' | 'isPlausible' | 'decode'
 const MEGVII = {
   preprocessing: { scale: 1, channelOrder: 'bgr' },
   size: [416, 416],
-  placement: 'topLeft',
+  imageFit: 'topLeft',
   threshold: 0.3,
   maxOverlap: 0.45,
 } as const;
@@ -125,7 +125,7 @@ const MEGVII = {
 const ULTRALYTICS = {
   preprocessing: RECIPES.unit.steps,
   size: [640, 640],
-  placement: 'centre',
+  imageFit: 'centre',
   threshold: 0.25,
 } as const;
 

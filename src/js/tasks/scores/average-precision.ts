@@ -3,6 +3,9 @@ import type { LabelledBox } from '../../data/photos/types.js';
 import { ConvletError } from '../../errors.js';
 import type { Detection } from '../types.js';
 
+/** Weaker boxes are not scored: they cost much time, and add next to nothing to the precision. */
+export const LEAST_SCORED_THRESHOLD = 0.01;
+
 export interface AveragePrecision {
   /** The mean over the classes, and over the overlaps (IoU) from 0.5 to 0.95. */
   map: number;

@@ -1,0 +1,114 @@
+// The examples of one phase: which view of which photo comes when, and their way into the engine in chunks.
+import { forEachImage } from '../../bridge/image-tensors.js';
+import type { Photo } from '../../data/photos/types.js';
+import { yieldToEventLoop } from '../../engine/pauses.js';
+import type { HeldArray, SampleArrays } from '../../host/arrays.js';
+import { type Example, type Features, unpack } from './features.js';
+import type { PhotoStore, ResizedPhoto } from './photo-store.js';
+import { randomFor, shuffled } from './random.js';
+import type { Lesson, Variation } from './recipe.js';
+import type { Phase, RunRecord } from './record.js';
+import type { Split } from './split.js';
+
+const CHUNK_BYTES = 2 ** 25;
+const MOST_CHUNK_SAMPLES = 4096;
+/** The share of a phase's epochs, at its end, whose new views are all mild. */
+const MILD_SHARE = 0.25;
+
+/** What a stream of random numbers is for. */
+const PURPOSES = { order: 0, cachedView: 1, newView: 2 };
+
+export interface ExampleSources {
+  record: RunRecord;
+  split: Split;
+  lesson: Lesson;
+  store: PhotoStore;
+  signal: AbortSignal;
+}
+
+export class Examples {
+  readonly features: Features;
+  readonly #sources: ExampleSources;
+  readonly #phase: Phase;
+  readonly #firstEpoch: number;
+  /** Called whenever a view was not in the cache. */
+  readonly #onDraw: () => unknown;
+  /** Each photo's place in the lists as they were before unreadable photos left them. */
+  readonly #numbers: Map<Photo, number>;
+
+  constructor(sources: ExampleSources, phase: Phase, firstEpoch: number, features: Features, onDraw: () => unknown) {
+    const { training, validation } = sources.split;
+    this.#sources = sources;
+    this.#phase = phase;
+    this.#firstEpoch = firstEpoch;
+    this.features = features;
+    this.#onDraw = onDraw;
+    this.#numbers = new Map([...training, ...validation].map((photo, number) => [photo, number]));
+  }
+
+  /** The photo as the trained model would see it. `resized` spares reading it. */
+  plain(photo: Photo, resized?: ResizedPhoto): Promise<Example> {
+    return this.#example(`${this.#numbers.get(photo)}`, photo, undefined, resized);
+  }
+
+  /** One of the views that the phase repeats. The first is mild. */
+  cached(photo: Photo, view: number, resized?: ResizedPhoto): Promise<Example> {
+    const variation = this.#variation(photo, PURPOSES.cachedView, view, view === 0);
+    return this.#example(`${this.#numbers.get(photo)} ${view}`, photo, variation, resized);
+  }
+
+  /** Each view that the phase repeats, with its features at the border's first tensor. */
+  async *repeatedViews(): AsyncGenerator<[Photo, Float32Array]> {
+    for (const photo of this.#sources.split.training) {
+      for (let view = 0; view < this.#phase.views; view++) {
+        yield [photo, unpack((await this.cached(photo, view)).features[0])];
+      }
+    }
+  }
+
+  /** The epoch's examples from position `first` on, as many whole batches as fit in a chunk. */
+  async chunk(epoch: number, first: number): Promise<SampleArrays> {
+    const { record, split, lesson, signal } = this.#sources;
+    const { sizes } = this.features;
+    const bytes = 4 * [...sizes, ...lesson.targets.map(({ size }) => size)].reduce((sum, size) => sum + size);
+    const batches = Math.max(Math.floor(Math.min(CHUNK_BYTES / bytes, MOST_CHUNK_SAMPLES) / record.batchSize), 1);
+    const order = shuffled(split.training, randomFor(record.seed, PURPOSES.order, epoch));
+    const photos = order.slice(first, first + batches * record.batchSize);
+    const inputs = sizes.map((size) => new Float32Array(photos.length * size));
+    const targets: HeldArray[] = lesson.targets.map(({ size }) => new Float32Array(photos.length * size));
+    const place = async (sample: number): Promise<void> => {
+      const example = await this.#inEpoch(photos[sample], epoch);
+      example.features.forEach((packed, at) => unpack(packed, inputs[at], sample));
+      example.targets.forEach((target, at) => targets[at].set(target, sample * target.length));
+    };
+    await forEachImage(0, photos.length, place, signal);
+    return { inputs, targets, count: photos.length };
+  }
+
+  #inEpoch(photo: Photo, epoch: number): Promise<Example> {
+    const { views, epochs } = this.#phase;
+    if (views > 0) return this.cached(photo, (epoch + this.#numbers.get(photo)!) % views);
+    const isMild = epoch + 1 - this.#firstEpoch > (1 - MILD_SHARE) * epochs;
+    return this.#example(undefined, photo, this.#variation(photo, PURPOSES.newView, epoch, isMild));
+  }
+
+  #variation(photo: Photo, purpose: number, number: number, isMild: boolean): Variation {
+    const { record, split, store } = this.#sources;
+    const random = randomFor(record.seed, purpose, number, this.#numbers.get(photo)!);
+    async function other(): Promise<[Photo, ResizedPhoto]> {
+      const chosen = split.training[Math.floor(random() * split.training.length)];
+      return [chosen, await store.read(chosen)];
+    }
+    return { random, isMild, other };
+  }
+
+  #example(key: string | undefined, photo: Photo, variation?: Variation, resized?: ResizedPhoto): Promise<Example> {
+    const { lesson, store } = this.#sources;
+    return this.features.of(key, async () => {
+      // Under Node the engine is on this thread, and only a pause lets a signal or a timer through.
+      await yieldToEventLoop();
+      await this.#onDraw();
+      return lesson.draw(photo, resized ?? (await store.read(photo)), variation);
+    });
+  }
+}

@@ -1,0 +1,136 @@
+// The recipe for a segmenter: a decoder that climbs from the backbone's deepest map to its finest, as in a U-Net.
+import type { StepLoss } from '../../../engine/module.js';
+import { ConvletError } from '../../../errors.js';
+import { findDepths } from '../../backbones/cuts.js';
+import type { Size, Survey } from '../../backbones/survey.js';
+import { IGNORED_CLASS, Overlaps } from '../../scores/overlap.js';
+import { bestClasses } from '../../segment.js';
+import { Canvas, drawLighting, drawMirrors, drawPlace } from '../canvas.js';
+import type { HeadMap, HeadWriter } from '../head-writer.js';
+import { factorBetween } from '../random.js';
+import * as shared from '../recipe.js';
+import { clamp, quantile, toMultiple } from '../recipe.js';
+import type { Split } from '../split.js';
+
+/** Of a square with as many pixels as the model's input. */
+const SIDE = 320;
+const LEAST_SIDE = 128;
+/** The decoder goes on without the backbone's help until its map is this fine. */
+const COARSEST_RESULT = 4;
+
+/** Fine maps have many pixels, so they get few channels. */
+function channelsAt(stride: number): number {
+  return [16, 16, 32, 48, 64, 96][clamp(Math.round(Math.log2(stride)), 0, 5)];
+}
+
+function writeHead(head: HeadWriter, survey: Survey, { labels }: Split): shared.Head {
+  const [height, width] = survey.size;
+  const strideOf = (map: { height: number }): number => height / map.height;
+  const all = findDepths(survey);
+  const depths = all.filter((depth) => strideOf(depth) > 1.5 || depth === all.at(-1)).reverse();
+  const narrow = (map: HeadMap, like: { height: number }): HeadMap =>
+    head.normalisedConvolution(map, channelsAt(strideOf(like)), 1);
+  const refine = (map: HeadMap): HeadMap => head.rectify(head.normalisedConvolution(map, channelsAt(strideOf(map)), 3));
+
+  let map = head.rectify(narrow(head.readMap(depths[0]), depths[0]));
+  for (const depth of depths.slice(1)) {
+    const own = narrow(head.readMap(depth), depth);
+    map = refine(head.rectify(head.sum(own, head.resize(narrow(map, depth), depth))));
+  }
+  while (strideOf(map) > 1.2 * COARSEST_RESULT) {
+    const finer = { height: 2 * map.height, width: 2 * map.width };
+    map = refine(head.resize(narrow(map, finer), finer));
+  }
+  const scores = head.apply(map, { type: 'conv2d', filters: labels.length, kernelSize: 1 });
+  return {
+    outputs: [head.resize(scores, { height, width }).name],
+    optimizer: { ...shared.ADAMW, learningRate: 8e-3 },
+    finish(_, { traits }) {
+      const loss = { type: 'crossEntropy', ignoreIndex: IGNORED_CLASS };
+      Object.assign(traits, { labels: [...labels], task: 'map', loss, loader: { resize: 'stretch' } });
+      return Promise.resolve();
+    },
+  };
+}
+
+/** The photos' usual proportions, and no more pixels than they usually have. */
+function sizeFor({ training }: Split, step: number): Size {
+  const usual = (of: (size: { width: number; height: number }) => number): number =>
+    quantile(
+      training.map(({ size }) => of(size!)),
+      0.5,
+    );
+  const stretch = Math.sqrt(
+    clamp(
+      usual(({ width, height }) => width / height),
+      1 / 4,
+      4,
+    ),
+  );
+  const side = clamp(
+    usual(({ width, height }) => Math.sqrt(width * height)),
+    LEAST_SIDE,
+    SIDE,
+  );
+  return [toMultiple(side / stretch, step), toMultiple(side * stretch, step)];
+}
+
+function lesson({ labels }: Split, { shape, outputs, flip }: shared.LessonSettings): shared.Lesson {
+  const [height, width] = shape;
+  const loss = (type: StepLoss['type']): StepLoss => ({
+    type,
+    outputs,
+    targets: [0],
+    classes: labels.length,
+    ignoreIndex: IGNORED_CLASS,
+  });
+  return {
+    targets: [{ size: height * width }],
+    losses: [loss('crossEntropy'), loss('dice')],
+    shapeOf: () => shape,
+    draw(_, { image, mask }, variation) {
+      if (!variation) return { image, targets: [mask!] };
+      const { random, isMild } = variation;
+      const canvas = new Canvas(shape);
+      const zoom = isMild ? factorBetween(random, 0.9, 1.15) : factorBetween(random, 0.75, 1.4);
+      const stretch = factorBetween(random, 0.9, 1 / 0.9);
+      const place = drawPlace(random, canvas.whole, width * zoom * stretch, (height * zoom) / stretch);
+      const pose = { ...place, ...drawMirrors(random, flip) };
+      canvas.paint(image, pose, drawLighting(random));
+      return { image: canvas.image, targets: [canvas.moveMask(mask!, shape, pose)] };
+    },
+    judge() {
+      const overlaps = new Overlaps(labels);
+      return {
+        add: (_, [mask], { data }) => overlaps.add(mask as Uint8Array, bestClasses(data, labels.length)),
+        verdict() {
+          const { meanIou } = overlaps.figures();
+          return { score: meanIou, figures: { meanIou } };
+        },
+      };
+    },
+  };
+}
+
+export const segmenterRecipe: shared.Recipe = {
+  call: 'trainSegmenter',
+  kinds: ['masks'],
+  backbone: 'mobilenet-v3',
+  batchSize: 4,
+  describesWholePhotos: false,
+  fineTunes: true,
+  thawedShare: 0.7,
+  check({ labels }) {
+    if (labels.length >= 2) return;
+    throw new ConvletError('INVALID_DATA', 'The masks show nothing but the background.');
+  },
+  sizeFor,
+  flipsByDefault: ({ labels }) => labels.length === 2,
+  epochsFor: (photos, fineTunes) =>
+    fineTunes
+      ? [clamp(Math.round(600 / photos), 1, 20), clamp(Math.round(1900 / photos), 5, 60)]
+      : [clamp(Math.round(2500 / photos), 6, 100), 0],
+  viewsFor: () => 8,
+  writeHead,
+  lesson,
+};
