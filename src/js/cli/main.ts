@@ -9,6 +9,7 @@ import { evaluateCommand } from './commands/evaluate.js';
 import { inspectCommand } from './commands/inspect.js';
 import { predictCommand } from './commands/predict.js';
 import { removeBackgroundCommand } from './commands/remove-background.js';
+import { segmentCommand } from './commands/segment.js';
 import { trainCommand } from './commands/train.js';
 import { upscaleCommand } from './commands/upscale.js';
 import { reportFailure } from './failure.js';
@@ -25,7 +26,7 @@ const program = new Command('convlet')
   .configureOutput({ outputError: (text, write) => write(safeLines(text)) })
   .exitOverride();
 
-const tasks = [removeBackgroundCommand(), upscaleCommand(), detectCommand(), classifyCommand()];
+const tasks = [removeBackgroundCommand(), upscaleCommand(), detectCommand(), segmentCommand(), classifyCommand()];
 for (const command of [
   trainCommand(),
   evaluateCommand(),

@@ -1,16 +1,20 @@
 // convlet evaluate: scores a model on labelled data.
 import { Command } from 'commander';
 import type { Evaluation } from '../../index.js';
+import { usageError } from '../failure.js';
 import { addDataFlags, type DataFlags, partsOf } from '../flags/data.js';
 import { addModelFlags, type ModelFlags, openModel, withModel } from '../flags/model.js';
 import { positiveInteger } from '../flags/values.js';
 import { count, percent, score, table } from '../format.js';
 import { readForModel } from '../model-data.js';
+import { annotationKindOf, scorePhotos } from '../photo-scores.js';
 import { print, printJson } from '../terminal.js';
 
 interface Flags extends DataFlags, ModelFlags {
   batchSize?: number;
   confusion?: boolean;
+  output?: string;
+  force?: boolean;
   json?: boolean;
 }
 
@@ -30,6 +34,10 @@ function confusionTable({ classes, confusion }: Evaluation): string[] {
 
 async function action(path: string, paths: string[], flags: Flags): Promise<void> {
   await withModel(openModel(path, flags), async (model) => {
+    const kind = annotationKindOf(model);
+    if (kind && paths.length === 0) throw usageError(`Give the photos with ${kind} on which to score the model.`);
+    if (kind) return scorePhotos(path, kind, paths, flags);
+    if (flags.output !== undefined) throw usageError('--output draws boxes or masks, and this model gives neither.');
     const parts = await partsOf(paths, flags);
     const part = flags.part ?? (parts.length > 1 && !flags.arrays ? parts.at(-1) : undefined);
     const targetKind = flags.targetKind ?? (model.task === 'tags' ? 'tags' : undefined);
@@ -52,6 +60,8 @@ export function evaluateCommand(): Command {
     .argument('<model>', 'an ONNX file')
     .argument('[data...]', 'as for train (default: the bundled sample)')
     .option('-b, --batch-size <count>', 'samples at a time', positiveInteger)
-    .option('--confusion', 'also print the confusion matrix');
+    .option('--confusion', 'also print the confusion matrix')
+    .option('-o, --output <folder>', "draw a detector's or segmenter's results there, with the truth")
+    .option('--force', 'overwrite pictures');
   return addModelFlags(addDataFlags(command)).action(action);
 }

@@ -1,17 +1,13 @@
 // convlet predict: gives a model's answer for each image, in the form that its task calls for.
-import { mkdirSync, statSync } from 'node:fs';
-import { basename, dirname, join, parse, relative } from 'node:path';
 import { Command } from 'commander';
-import { listImageFiles } from '../../data/image-paths.js';
-import { ConvletError, type Model, type Prediction } from '../../index.js';
+import type { Model, Prediction } from '../../index.js';
 import { answerEach, predictionsText } from '../answers.js';
 import { usageError } from '../failure.js';
 import { addModelFlags, type ModelFlags, openModel, requirePreprocessing, withModel } from '../flags/model.js';
 import { positiveInteger } from '../flags/values.js';
-import { saveImage } from '../image-output.js';
+import { findImages, type Images, pictureSaver } from '../image-lists.js';
 import { pictureOf } from '../map-picture.js';
 import { outputUnits } from '../model-data.js';
-import { checkOutput } from '../user-files.js';
 
 interface Flags extends ModelFlags {
   top: number;
@@ -20,26 +16,9 @@ interface Flags extends ModelFlags {
   json?: boolean;
 }
 
-/** By its path, each image's name below the folder that was given. */
-type Images = Map<string, string>;
-
 const TAG_THRESHOLD = 0.5;
 /** More outputs than these are not worth printing beside their reading as classes. */
 const MOST_UNEXPLAINED_VALUES = 16;
-
-async function findImages(paths: string[]): Promise<Images> {
-  const images: Images = new Map();
-  for (const path of paths) {
-    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-      images.set(path, basename(path));
-      continue;
-    }
-    const found = await listImageFiles(path);
-    if (found.length === 0) throw new ConvletError('INVALID_DATA', `The folder ${path} holds no images.`);
-    for (const image of found) images.set(image, relative(path, image));
-  }
-  return images;
-}
 
 const valuesText = ({ values }: { values: number[] }): string =>
   values.map((value) => String(Number(value.toPrecision(6)))).join(', ');
@@ -50,24 +29,14 @@ function tagsText({ predictions }: { predictions: Prediction[] }): string {
 }
 
 function writeMaps(model: Model, images: Images, flags: Flags): Promise<void> {
-  const names = [...images.values()].map((name) => join(dirname(name), parse(name).name));
-  const outputs = new Map(
-    [...images].map(([image, name], at) => {
-      const isShared = names.indexOf(names[at]) !== names.lastIndexOf(names[at]);
-      return [image, join(flags.output, `${isShared ? `${name}-${at + 1}` : names[at]}-predicted.png`)];
-    }),
-  );
+  const save = pictureSaver(images, flags);
   async function draw(image: string): Promise<{ output?: string; shape: number[]; values?: number[] }> {
     const result = await model.predict(image);
     const picture = pictureOf(model, result);
     const shape = result.shape.slice(1);
     if (!picture && flags.json) return { shape, values: Array.from(result.data) };
     if (!picture) throw usageError('The model gives a map of values that make no picture. Give --json to print them.');
-    const output = outputs.get(image)!;
-    mkdirSync(dirname(output), { recursive: true });
-    checkOutput(output, Boolean(flags.force));
-    await saveImage(picture, output);
-    return { output, shape };
+    return { output: await save(image, 'predicted', picture), shape };
   }
   return answerEach([...images.keys()], flags, draw, ({ output }) => `wrote ${output}`);
 }

@@ -1,6 +1,7 @@
 // convlet train: trains a preset, a JSON model or a saved one, or resumes a run.
 import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
+import { backbones } from '../../tasks/index.js';
 import { flagOf, usageError } from '../failure.js';
 import { addDataFlags } from '../flags/data.js';
 import { addModelFlags, inputShapesOf, presetFlag } from '../flags/model.js';
@@ -9,13 +10,14 @@ import { count, listLabels, score, shapeText } from '../format.js';
 import { interruptibly } from '../interruption.js';
 import { outputUnits } from '../model-data.js';
 import { note, print, printJson, showStatus } from '../terminal.js';
+import { isPhotoCheckpoint, JOB_NAMES, PHOTO_FLAGS, type PhotoFlags, trainOnPhotos } from '../training/photos.js';
 import { epochsLeft, type Outcome, train } from '../training/run.js';
 import { addSettingFlags, checkSettings, isRegression, type Settings } from '../training/settings.js';
 import { type NetworkFlags, newRun, resumedRun, type Run } from '../training/setup.js';
 import { checkOutput } from '../user-files.js';
 import { startWatch, type Watch } from '../watch/watch.js';
 
-interface Flags extends Settings, NetworkFlags {
+interface Flags extends Settings, NetworkFlags, PhotoFlags {
   output?: string;
   force?: boolean;
   resume?: string;
@@ -103,6 +105,14 @@ async function action(paths: string[], flags: Flags, command: Command): Promise<
   const output = flags.output ?? flags.resume ?? DEFAULT_OUTPUT;
   const isResumedFile = flags.resume !== undefined && resolve(flags.resume) === resolve(output);
   checkOutput(output, isResumedFile || Boolean(flags.force));
+  const given = Object.keys(flags).filter((name) => command.getOptionValueSource(name) === 'cli');
+  if (flags.backbone !== undefined || (flags.resume !== undefined && (await isPhotoCheckpoint(flags.resume)))) {
+    const unfit = given.find((name) => !PHOTO_FLAGS.includes(name));
+    if (unfit) throw usageError(`${flagOf(unfit)} does not go with --backbone, whose recipes settle that themselves.`);
+    return trainOnPhotos(paths, pick(flags, given), output);
+  }
+  const needsBackbone = given.find((name) => ['job', 'fineTune', 'half'].includes(name));
+  if (needsBackbone) throw usageError(`${flagOf(needsBackbone)} needs --backbone.`);
   const run = await openRun(paths, flags, command);
   let watch: Watch | undefined;
   try {
@@ -126,10 +136,7 @@ export function trainCommand(): Command {
   const command = new Command('train')
     .summary('train a network')
     .description('Train a network, and save it as ONNX. Ctrl-C saves a checkpoint for --resume.')
-    .argument(
-      '[data...]',
-      'a folder or zip of class folders; IDX, CIFAR-10, NumPy or CSV files (default: a bundled sample)',
-    )
+    .argument('[data...]', 'a folder or zip of photos; IDX, CIFAR-10, NumPy or CSV files (default: a bundled sample)')
     .addOption(presetFlag())
     .addOption(
       new Option('-m, --model <file>', 'layers as .json, or a trained model to start from').conflicts('preset'),
@@ -143,6 +150,12 @@ export function trainCommand(): Command {
       new Option('--watch-port <port>', 'where to serve it (default: any free port)')
         .argParser(port)
         .implies({ watch: true }),
-    );
+    )
+    .optionsGroup('On a pretrained backbone:')
+    .option('--backbone [source]', `learn from photos on a file, or on one of ${Object.keys(backbones).join(', ')}`)
+    .addOption(new Option('--job <name>', 'for annotations that serve several jobs').choices(JOB_NAMES))
+    .option('--fine-tune', "thaw the backbone's last blocks (default: for boxes and masks)")
+    .option('--no-fine-tune', 'keep all of it frozen')
+    .option('--half', 'save the weights as half floats');
   return addModelFlags(addDataFlags(addSettingFlags(command))).action(action);
 }

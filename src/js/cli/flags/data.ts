@@ -2,6 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type DataPart, type LabelledData, listParts, readData, type ReadDataOptions } from '../../data/index.js';
+import type { PhotoReadingOptions } from '../../tasks/index.js';
 import { count } from '../format.js';
 import { note, showStatus } from '../terminal.js';
 import { sizes } from './values.js';
@@ -64,10 +65,17 @@ export function addDataFlags(command: Command): Command {
     .option('--skip-unreadable', 'report images that cannot be read, and go on');
 }
 
+const noteSkipped = (name: string, { message }: Error): void => note(`Skipped ${name}: ${message}`);
+
 const orSample = (paths: readonly string[]) => (paths.length > 0 ? paths : [BUNDLED_SAMPLE]);
 
 export function partsOf(paths: readonly string[], { encoding }: DataFlags): Promise<DataPart[]> {
   return listParts(orSample(paths), { encoding });
+}
+
+/** For the calls that list photos. */
+export function photoReadingOf({ labelColumn, twinLabels, encoding, skipUnreadable }: DataFlags): PhotoReadingOptions {
+  return { labelColumn, twinLabels, encoding, onUnreadable: skipUnreadable ? noteSkipped : undefined };
 }
 
 /** No paths mean the bundled sample. `chosen` takes the place of flags. */
@@ -76,7 +84,6 @@ export async function readWithFlags(
   flags: DataFlags,
   chosen: ReadDataOptions,
 ): Promise<LabelledData> {
-  const onUnreadable = (name: string, { message }: Error) => note(`Skipped ${name}: ${message}`);
   const onProgress = (done: number, total: number) => {
     if (done % IMAGES_PER_STATUS === 0) showStatus(`Reading images: ${count(done)} of ${count(total)}`);
   };
@@ -84,7 +91,7 @@ export async function readWithFlags(
   const stated = { part, shape, layout, arrays, labelColumn, header, encoding, inputKind, targetKind, twinLabels };
   const options = { ...stated, onProgress, ...chosen };
   try {
-    return await readData(orSample(paths), flags.skipUnreadable ? { ...options, onUnreadable } : options);
+    return await readData(orSample(paths), flags.skipUnreadable ? { ...options, onUnreadable: noteSkipped } : options);
   } finally {
     showStatus('');
   }

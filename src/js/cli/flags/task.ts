@@ -36,7 +36,7 @@ export function addTaskFlags(command: Command, usual: PretrainedName): Command {
   return addPreprocessingFlags(command);
 }
 
-function showDownload({ file, loaded, total }: LoadProgress): void {
+export function showDownload({ file, loaded, total }: LoadProgress): void {
   showStatus(`Reading ${byteSize(loaded)}${total === null ? '' : ` of ${byteSize(total)}`}: ${file}`);
 }
 

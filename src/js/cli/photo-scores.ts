@@ -1,0 +1,85 @@
+// Scores a detector or a segmenter on annotated photos, and prints and draws the results.
+import { basename } from 'node:path';
+import { listPhotos, type Photo } from '../data/index.js';
+import type { Model } from '../index.js';
+import { cores } from '../model/core.js';
+import { DETECTOR_FORMAT_NAMES } from '../tasks/detectors/formats.js';
+import * as tasks from '../tasks/index.js';
+import { SCORED_PARTS } from '../tasks/scores/evaluate.js';
+import { firstPart, visitPhotos } from '../tasks/photo-sets.js';
+import { type DataFlags, photoReadingOf } from './flags/data.js';
+import { count, table } from './format.js';
+import { pictureSaver, type SavePicture } from './image-lists.js';
+import { withBoxes, withMask } from './photo-pictures.js';
+import { note, print, printJson, showStatus } from './terminal.js';
+
+interface Flags extends DataFlags {
+  threads?: number;
+  output?: string;
+  force?: boolean;
+  json?: boolean;
+}
+
+type Evaluation = tasks.DetectorEvaluation | tasks.SegmenterEvaluation;
+
+const figure = (value: number): string => (Number.isNaN(value) ? '-' : value.toFixed(3));
+
+export function evaluationLines(evaluation: Evaluation): string[] {
+  const opening = `${count(evaluation.photos)} ${evaluation.part ? `${evaluation.part} ` : ''}photos:`;
+  if ('meanIou' in evaluation) {
+    const rows = evaluation.classes.map(({ label, support, iou }) => [label, count(support), figure(iou)]);
+    return [`${opening} mean IoU ${figure(evaluation.meanIou)}`, '', ...table([['Class', 'Pixels', 'IoU'], ...rows])];
+  }
+  const rows = evaluation.classes.map(({ label, support, ap50, ap }) => [
+    label,
+    count(support),
+    figure(ap50),
+    figure(ap),
+  ]);
+  return [
+    `${opening} mAP ${figure(evaluation.map50)} at IoU 0.5, ${figure(evaluation.map)} at 0.5 to 0.95`,
+    '',
+    ...table([['Class', 'Boxes', 'AP at 0.5', 'AP at 0.5 to 0.95'], ...rows]),
+  ];
+}
+
+/** What the model gives, if its file was saved from a detector or a segmenter. */
+export function annotationKindOf(model: Model): 'boxes' | 'masks' | undefined {
+  const { loader, loss } = cores.get(model)!.traits;
+  if (DETECTOR_FORMAT_NAMES.some((name) => name === loader?.format)) return 'boxes';
+  return loader && model.task === 'map' && loss?.type === 'crossEntropy' ? 'masks' : undefined;
+}
+
+/** `name` is the photo's among those of `save`. */
+async function drawResult(task: tasks.Detector | tasks.Segmenter, photo: Photo, name: string, save: SavePicture) {
+  const file = await photo.read();
+  const [picture, result] = [await tasks.readImage(file), await task.run(file)];
+  if (Array.isArray(result)) return save(name, 'boxes', await withBoxes(picture, result, photo.boxes));
+  await save(name, 'true-mask', withMask(picture, (await photo.mask!()).data));
+  return save(name, 'mask', withMask(picture, result.mask));
+}
+
+export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: string[], flags: Flags): Promise<void> {
+  const task = await (kind === 'boxes' ? tasks.loadDetector : tasks.loadSegmenter)(path, { threads: flags.threads });
+  try {
+    const reading = photoReadingOf(flags);
+    const set = await listPhotos(paths, { ...reading, kinds: [kind], labels: task.model.labels ?? undefined });
+    note(...set.warnings);
+    const onProgress = ({ done, total }: tasks.TaskProgress): void =>
+      showStatus(`Photo ${count(done)} of ${count(total)}`);
+    const evaluation = await task.evaluate(set, { ...reading, part: flags.part, onProgress });
+    showStatus('');
+    if (flags.json) printJson(evaluation);
+    else print(...evaluationLines(evaluation));
+    if (flags.output === undefined) return;
+
+    const photos = firstPart(set, flags.part ? [flags.part] : SCORED_PARTS);
+    const save = pictureSaver(new Map(photos.map(({ name }, at) => [String(at), basename(name)])), flags);
+    // The evaluation has reported the photos that cannot be read.
+    const onUnreadable = flags.skipUnreadable ? () => undefined : undefined;
+    const drawn = await visitPhotos(photos, (photo, at) => drawResult(task, photo, String(at), save), { onUnreadable });
+    note(`Wrote pictures of ${count(drawn.length)} photos to ${flags.output}`);
+  } finally {
+    await task.dispose();
+  }
+}
