@@ -10,6 +10,7 @@ import { root } from '../../tools/setup/files.js';
 import { folderOf, plainPng } from '../data/files.js';
 import { fixturePath } from '../support/fixtures.js';
 import { distDir, importPackage } from '../support/package.js';
+import { classFiles, maskFiles, tagFiles, valueFiles, vocFiles } from '../tasks/scenes.js';
 
 const { pretrained } = await importPackage('tasks');
 
@@ -33,6 +34,8 @@ function smallIdxSet(path) {
   }
 }
 
+const folderWith = (filesOf) => async (path) => copyOf(folderOf(await filesOf()))(path);
+
 /** How to make each file or folder. Data sets and photos are small, so that the samples are quick. */
 const FILES = {
   'cat.jpg': photo('chelsea.png'),
@@ -41,7 +44,13 @@ const FILES = {
   'party.jpg': photo('astronaut.png'),
   'seven.png': photo('coffee.png'),
   'photos.zip': async (path) => writeFileSync(path, zipSync(await pets())),
-  'more-photos/': async (path) => copyOf(folderOf(await pets()))(path),
+  'more-photos/': folderWith(pets),
+  'flowers/train': folderWith(() => classFiles([2, 2])),
+  'flowers/val': folderWith(() => classFiles([1, 1], 100)),
+  'tagged/': folderWith(() => tagFiles(6)),
+  'weighed/': folderWith(() => valueFiles(10)),
+  'cells/': folderWith(() => vocFiles(2)),
+  'field/': folderWith(() => maskFiles(2)),
   'data/': smallIdxSet,
   'mnist/': smallIdxSet,
   'fashion-mnist/': smallIdxSet,
