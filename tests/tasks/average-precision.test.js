@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { averagePrecision } from '../../build/js/tasks/scores/average-precision.js';
+import { averagePrecision, judgePhoto } from '../../build/js/tasks/scores/average-precision.js';
 
 const cases = JSON.parse(readFileSync(new URL('average-precision-cases.json', import.meta.url)));
 const LABELS = ['a', 'b', 'c', 'never there'];
@@ -20,7 +20,7 @@ function assertClose(actual, expected) {
 
 test('the means and each class agree with pycocotools', () => {
   for (const { photos, means, classes } of cases) {
-    const result = averagePrecision(photos.map(photoOf).values(), LABELS);
+    const result = averagePrecision(photos.map(photoOf).map(judgePhoto), LABELS);
     assertClose([result.map, result.map50, result.map75], means);
     for (const [index, { label, support, ap, ap50 }] of result.classes.entries()) {
       const objects = photos.flatMap(({ truth }) => truth).filter((row) => row[0] === index && row[5] === 0);
@@ -32,7 +32,9 @@ test('the means and each class agree with pycocotools', () => {
 
 test('nothing found scores 0, nothing to find has no score, and an unknown class is refused', () => {
   const row = [1, 0, 0, 5, 5, 0];
-  assert.equal(averagePrecision([photoOf({ truth: [row], found: [] })], LABELS).map, 0);
-  assert.equal(averagePrecision([photoOf({ truth: [], found: [row] })], LABELS).map, NaN);
-  assert.throws(() => averagePrecision([photoOf({ truth: [row], found: [] })], ['a']), { code: 'INVALID_DATA' });
+  assert.equal(averagePrecision([judgePhoto(photoOf({ truth: [row], found: [] }))], LABELS).map, 0);
+  assert.equal(averagePrecision([judgePhoto(photoOf({ truth: [], found: [row] }))], LABELS).map, NaN);
+  assert.throws(() => averagePrecision([judgePhoto(photoOf({ truth: [row], found: [] }))], ['a']), {
+    code: 'INVALID_DATA',
+  });
 });

@@ -5,7 +5,7 @@ import { folderOf, refusal } from '../data/files.js';
 import { skipWithoutBackbones } from '../support/backbones.js';
 import { kept } from '../support/disposal.js';
 import { importPackage } from '../support/package.js';
-import { classFiles, LABELS, maskFiles, scene, tagFiles, valueFiles, valueOf, vocFiles } from './scenes.js';
+import { classFiles, LABELS, maskFiles, scene, tableFiles, tagFiles, valueFiles, valueOf, vocFiles } from './scenes.js';
 import { smallBackbone } from './small-backbone.js';
 
 const tasks = await importPackage('tasks');
@@ -147,4 +147,38 @@ test('the wrong job, or an unknown option, is refused', async () => {
   await assert.rejects(trained('trainDetector', await classFiles([2, 2])), refusal(/boxes/));
   await assert.rejects(trained('trainClassifier', await maskFiles(4)), refusal(/masks/));
   await assert.rejects(trained('trainClassifier', {}, { epoch: 1 }), refusal(/"epoch"/, 'INVALID_OPTION'));
+});
+
+test('forty tags are learnt as well as two', withBackbones, async () => {
+  const names = Array.from({ length: 40 }, (_, at) => `tag ${at}`);
+  const cellsOf = (boxes) => names.map((_, at) => Number(boxes.some(({ index }) => index === at % 2)));
+  const classifier = await trained('trainClassifier', await tableFiles(18, names, cellsOf), pretrained);
+  const predictions = await classifier.run((await scene(UNSEEN, [1])).image, { top: 40 });
+  assert.ok(predictions.every(({ index, probability }) => Math.abs(probability - (index % 2)) < 0.1));
+});
+
+test('a test part never picks the epoch, and nor does a class that has no training photos', async () => {
+  const under = (folder, files) => Object.entries(files).map(([path, file]) => [`${folder}/${path}`, file]);
+  const parts = [...under('train', await classFiles([2, 2])), ...under('test', await classFiles([1, 1], UNSEEN))];
+  const validationData = folderOf(Object.fromEntries(parts));
+  await assert.rejects(
+    trained('trainClassifier', await classFiles([2, 2]), { validationData }),
+    refusal(/no validation part/),
+  );
+
+  const validation = under('val', { ...(await classFiles([1, 1], 50)), 'none/0.png': (await scene(60, [])).image });
+  const { training } = await trained('trainClassifier', Object.fromEntries([...parts, ...validation]), { epochs: 1 });
+  assert.deepEqual(training.photos, { training: 4, validation: 2 });
+  assert.match(training.warnings.join(), /No training photo shows "none"/);
+});
+
+test('a mask of a rare class is never held back', async () => {
+  const files = await maskFiles(1);
+  for (let seed = 1; seed < 12; seed++) {
+    const { image, mask } = await scene(seed, [0]);
+    Object.assign(files, { [`images/${seed}.png`]: image, [`masks/${seed}.png`]: mask });
+  }
+  const options = { epochs: 1, size: [32, 32], validationSplit: 0.95 };
+  const { training } = await trained('trainSegmenter', files, options);
+  assert.deepEqual([training.photos, training.warnings], [{ training: 2, validation: 10 }, []]);
 });

@@ -1,15 +1,15 @@
 // Scores a detector or a segmenter on annotated photos, and prints and draws the results.
 import { basename } from 'node:path';
 import { listPhotos, type Photo } from '../data/index.js';
-import type { Model } from '../index.js';
+import type { ConvletError, Model, Pixels } from '../index.js';
 import { cores } from '../model/core.js';
 import { DETECTOR_FORMAT_NAMES } from '../tasks/detectors/formats.js';
 import * as tasks from '../tasks/index.js';
 import { SCORED_PARTS } from '../tasks/scores/evaluate.js';
-import { firstPart, visitPhotos } from '../tasks/photo-sets.js';
+import { firstPart } from '../tasks/photo-sets.js';
 import { type DataFlags, photoReadingOf } from './flags/data.js';
 import { count, table } from './format.js';
-import { pictureSaver, type SavePicture } from './image-lists.js';
+import { pictureSaver } from './image-lists.js';
 import { withBoxes, withMask } from './photo-pictures.js';
 import { note, print, printJson, showStatus } from './terminal.js';
 
@@ -19,6 +19,9 @@ interface Flags extends DataFlags {
   force?: boolean;
   json?: boolean;
 }
+
+/** The flags of `evaluate` that hold for such a model. */
+export const SCORING_FLAGS = 'part labelColumn twinLabels encoding skipUnreadable threads output force json'.split(' ');
 
 type Evaluation = tasks.DetectorEvaluation | tasks.SegmenterEvaluation;
 
@@ -50,13 +53,12 @@ export function annotationKindOf(model: Model): 'boxes' | 'masks' | undefined {
   return loader && model.task === 'map' && loss?.type === 'crossEntropy' ? 'masks' : undefined;
 }
 
-/** `name` is the photo's among those of `save`. */
-async function drawResult(task: tasks.Detector | tasks.Segmenter, photo: Photo, name: string, save: SavePicture) {
+/** By the ending of its file's name. */
+async function picturesOf(task: tasks.Detector | tasks.Segmenter, photo: Photo): Promise<Record<string, Pixels>> {
   const file = await photo.read();
   const [picture, result] = [await tasks.readImage(file), await task.run(file)];
-  if (Array.isArray(result)) return save(name, 'boxes', await withBoxes(picture, result, photo.boxes));
-  await save(name, 'true-mask', withMask(picture, (await photo.mask!()).data));
-  return save(name, 'mask', withMask(picture, result.mask));
+  if (Array.isArray(result)) return { boxes: await withBoxes(picture, result, photo.boxes) };
+  return { mask: withMask(picture, result.mask), 'true-mask': withMask(picture, (await photo.mask!()).data) };
 }
 
 export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: string[], flags: Flags): Promise<void> {
@@ -67,7 +69,13 @@ export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: 
     note(...set.warnings);
     const onProgress = ({ done, total }: tasks.TaskProgress): void =>
       showStatus(`Photo ${count(done)} of ${count(total)}`);
-    const evaluation = await task.evaluate(set, { ...reading, part: flags.part, onProgress });
+    const skipped = new Set<string>();
+    function skip(name: string, error: ConvletError): void {
+      skipped.add(name);
+      reading.onUnreadable!(name, error);
+    }
+    const onUnreadable = flags.skipUnreadable ? skip : undefined;
+    const evaluation = await task.evaluate(set, { onUnreadable, part: flags.part, onProgress });
     showStatus('');
     if (flags.json) printJson(evaluation);
     else print(...evaluationLines(evaluation));
@@ -75,10 +83,12 @@ export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: 
 
     const photos = firstPart(set, flags.part ? [flags.part] : SCORED_PARTS);
     const save = pictureSaver(new Map(photos.map(({ name }, at) => [String(at), basename(name)])), flags);
-    // The evaluation has reported the photos that cannot be read.
-    const onUnreadable = flags.skipUnreadable ? () => undefined : undefined;
-    const drawn = await visitPhotos(photos, (photo, at) => drawResult(task, photo, String(at), save), { onUnreadable });
-    note(`Wrote pictures of ${count(drawn.length)} photos to ${flags.output}`);
+    for (const [at, photo] of photos.entries()) {
+      if (skipped.has(photo.name)) continue;
+      for (const [ending, picture] of Object.entries(await picturesOf(task, photo)))
+        await save(String(at), ending, picture);
+    }
+    note(`Wrote pictures of ${count(evaluation.photos)} photos to ${flags.output}`);
   } finally {
     await task.dispose();
   }

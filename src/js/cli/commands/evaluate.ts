@@ -1,13 +1,13 @@
 // convlet evaluate: scores a model on labelled data.
 import { Command } from 'commander';
 import type { Evaluation } from '../../index.js';
-import { usageError } from '../failure.js';
+import { flagOf, usageError } from '../failure.js';
 import { addDataFlags, type DataFlags, partsOf } from '../flags/data.js';
 import { addModelFlags, type ModelFlags, openModel, withModel } from '../flags/model.js';
 import { positiveInteger } from '../flags/values.js';
 import { count, percent, score, table } from '../format.js';
 import { readForModel } from '../model-data.js';
-import { annotationKindOf, scorePhotos } from '../photo-scores.js';
+import { annotationKindOf, scorePhotos, SCORING_FLAGS } from '../photo-scores.js';
 import { print, printJson } from '../terminal.js';
 
 interface Flags extends DataFlags, ModelFlags {
@@ -32,10 +32,14 @@ function confusionTable({ classes, confusion }: Evaluation): string[] {
   return table([['True \\ predicted', ...classes.map((_, index) => String(index))], ...rows]);
 }
 
-async function action(path: string, paths: string[], flags: Flags): Promise<void> {
+async function action(path: string, paths: string[], flags: Flags, command: Command): Promise<void> {
   await withModel(openModel(path, flags), async (model) => {
     const kind = annotationKindOf(model);
     if (kind && paths.length === 0) throw usageError(`Give the photos with ${kind} on which to score the model.`);
+    const unfit = Object.keys(flags).find(
+      (name) => command.getOptionValueSource(name) === 'cli' && !SCORING_FLAGS.includes(name),
+    );
+    if (kind && unfit) throw usageError(`${flagOf(unfit)} does not apply to a model that gives ${kind}.`);
     if (kind) return scorePhotos(path, kind, paths, flags);
     if (flags.output !== undefined) throw usageError('--output draws boxes or masks, and this model gives neither.');
     const parts = await partsOf(paths, flags);

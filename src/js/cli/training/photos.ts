@@ -94,6 +94,7 @@ async function report(trained: Result, set: PhotoSet, output: string, flags: Fla
   const hasTest = set.photos.some(({ part }) => part === 'test') && set.photos.some(({ part }) => part !== 'test');
   const test = hasTest && 'model' in trained ? await trained.evaluate(set, photoReadingOf(flags)) : undefined;
   const { kind, labels } = set;
+  note(...training.warnings.filter((warning) => !set.warnings.includes(warning)));
   if (flags.json) return printJson({ status: 'finished', output, job: jobFor(kind), kind, labels, ...training, test });
   const { photos, bestEpoch, seed } = training;
   print(`Learnt from ${count(photos.training)} photos, with seed ${seed}.`);
@@ -110,10 +111,10 @@ export async function trainOnPhotos(paths: string[], flags: Flags, output: strin
   const set = await listPhotos(paths, { ...photoReadingOf(flags), kinds: flags.job && JOBS[flags.job].kinds });
   const job = jobFor(set.kind);
   announce(set, job);
-  let hasCheckpoint = flags.resume !== undefined;
+  let checkpointPath = flags.resume;
   async function onCheckpoint(checkpoint: Uint8Array): Promise<void> {
     await writeFileAtomically(output, checkpoint);
-    hasCheckpoint = true;
+    checkpointPath = output;
   }
   const trained = await interruptibly<Result | void>((signal) =>
     JOBS[job].train(set, { ...options, onCheckpoint, signal }).catch((error: unknown) => {
@@ -121,10 +122,10 @@ export async function trainOnPhotos(paths: string[], flags: Flags, output: strin
     }),
   ).finally(() => showStatus(''));
   if (!trained) {
-    if (flags.json) return printJson({ status: 'interrupted', output: hasCheckpoint ? output : undefined });
+    if (flags.json) return printJson({ status: 'interrupted', output: checkpointPath });
     return print(
-      hasCheckpoint
-        ? `Interrupted and saved. To go on, add this to the command: --resume ${output}`
+      checkpointPath
+        ? `Interrupted and saved. To go on, add this to the command: --resume ${checkpointPath}`
         : 'Interrupted before the first step.',
     );
   }

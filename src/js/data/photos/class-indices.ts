@@ -41,3 +41,7 @@ export function classIndices(own: OwnClasses, given: readonly string[] | undefin
     },
   };
 }
+
+/** The classes that a mask of these indices shows, without the background. */
+export const classesAmong = (indices: Iterable<number>): number[] =>
+  [...new Set(indices)].filter((index) => index !== 0 && index !== IGNORED).sort((a, b) => a - b);

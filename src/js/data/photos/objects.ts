@@ -6,7 +6,7 @@ import { orderLabels } from '../labels.js';
 import { checkLimit } from '../limits.js';
 import { invalidData, quote } from '../messages.js';
 import { settleTwins } from '../twin-labels.js';
-import { BACKGROUND, classIndices, IGNORED, isBackground } from './class-indices.js';
+import { BACKGROUND, classesAmong, classIndices, IGNORED, isBackground } from './class-indices.js';
 import { type Annotations, attempt, chooseKind, type ListedPhoto, type Source } from './drafts.js';
 import { type Frame, type SizedDraft, withFrames } from './frames.js';
 import { type Box, type Size, sizeText, turnBox, turnPixels } from './orientation.js';
@@ -188,7 +188,9 @@ export async function listObjects(source: Source, objects: Objects): ReturnType<
         .filter(isEmpty)
         .map(({ label }) => invalidData(`${file} has an empty box of ${quote(label)}. ${name} is used without it.`));
       const annotation =
-        kind === 'masks' ? { mask: await maskOf(shapes, known, file) } : { boxes: boxesOf(shapes, known) };
+        kind === 'masks'
+          ? { mask: await maskOf(shapes, known, file), indices: classesAmong(shapes.map(({ index }) => index)) }
+          : { boxes: boxesOf(shapes, known) };
       return { size: known.size, flaws, ...annotation };
     };
     photos.push({ name, photo, part, ...(frame ? await attempt(() => annotate(frame)) : { error }) });

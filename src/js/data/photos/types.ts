@@ -29,7 +29,7 @@ export interface Photo {
   read(): Promise<Blob>;
   /** Of the upright photo. Present for boxes and masks. */
   size?: { width: number; height: number };
-  /** For classes, one index into the set's `labels`; for tags, any number of them. */
+  /** For classes, one index into the set's `labels`; for tags, any number of them; for masks, the classes that it shows. */
   indices?: number[];
   values?: number[];
   /** Empty for a photo that shows no object. */

@@ -25,13 +25,15 @@ const RECALLS = steps(0, 1, 101);
 /** For each photo and class. */
 const MAX_DETECTIONS = 100;
 
-type Outcome = 'right' | 'wrong' | 'in a crowd';
-
+/** A detection. The masks have a bit for each of `OVERLAPS`; one that is neither right nor in a crowd is wrong. */
 interface Judged {
   score: number;
-  /** One for each of `OVERLAPS`. */
-  outcomes: Outcome[];
+  right: number;
+  inCrowd: number;
 }
+
+/** All that the figures need of one photo, for each class that it shows or is said to. */
+export type JudgedPhoto = { index: number; support: number; judged: Judged[] }[];
 
 /** With a crowd, it is the share of the detection that lies inside. */
 function overlap({ box: a }: Detection, { box: b, isCrowd }: LabelledBox): number {
@@ -50,28 +52,44 @@ function judge(truth: LabelledBox[], found: Detection[]): Judged[] {
   return best.map((detection) => {
     const overlaps = objects.map((object) => overlap(detection, object));
     const inCrowd = crowds.reduce((most, crowd) => Math.max(most, overlap(detection, crowd)), 0);
-    const outcomes = OVERLAPS.map((least, step): Outcome => {
+    const judged = { score: detection.score, right: 0, inCrowd: 0 };
+    for (const [step, least] of OVERLAPS.entries()) {
       let match = -1;
       for (let at = 0; at < overlaps.length; at++) {
         if (overlaps[at] >= (match < 0 ? least : overlaps[match]) && !taken[step].has(at)) match = at;
       }
-      if (match < 0) return inCrowd >= least ? 'in a crowd' : 'wrong';
-      taken[step].add(match);
-      return 'right';
-    });
-    return { score: detection.score, outcomes };
+      if (match >= 0) {
+        taken[step].add(match);
+        judged.right |= 1 << step;
+      } else if (inCrowd >= least) {
+        judged.inCrowd |= 1 << step;
+      }
+    }
+    return judged;
+  });
+}
+
+export function judgePhoto({ truth, found }: { truth: LabelledBox[]; found: Detection[] }): JudgedPhoto {
+  return Array.from(new Set([...truth, ...found].map((item) => item.index)), (index) => {
+    const isOfClass = (item: { index: number }) => item.index === index;
+    const own = truth.filter(isOfClass);
+    return {
+      index,
+      support: own.filter(({ isCrowd }) => !isCrowd).length,
+      judged: judge(own, found.filter(isOfClass)),
+    };
   });
 }
 
 const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** The mean over `RECALLS` of the best precision at that recall or a higher one. */
-function meanPrecision(ranked: Outcome[], support: number): number {
+function meanPrecision(ranked: Judged[], step: number, support: number): number {
   const precisions: number[] = [];
   let counted = 0;
-  for (const outcome of ranked) {
-    if (outcome !== 'in a crowd') counted++;
-    if (outcome === 'right') precisions.push((precisions.length + 1) / counted);
+  for (const { right, inCrowd } of ranked) {
+    if (!(inCrowd & (1 << step))) counted++;
+    if (right & (1 << step)) precisions.push((precisions.length + 1) / counted);
   }
   for (let at = precisions.length - 2; at >= 0; at--) precisions[at] = Math.max(precisions[at], precisions[at + 1]);
   let at = 0;
@@ -84,27 +102,19 @@ function meanPrecision(ranked: Outcome[], support: number): number {
 }
 
 /** Boxes and detections name their class by its `index` in `labels`. */
-export function averagePrecision(
-  photos: Iterable<{ truth: LabelledBox[]; found: Detection[] }>,
-  labels: readonly string[],
-): AveragePrecision {
+export function averagePrecision(photos: readonly JudgedPhoto[], labels: readonly string[]): AveragePrecision {
   const tallies = labels.map(() => ({ support: 0, judged: [] as Judged[] }));
-  for (const { truth, found } of photos) {
-    for (const index of new Set([...truth, ...found].map((item) => item.index))) {
-      if (!tallies[index]) {
-        throw new ConvletError('INVALID_DATA', `A box has the class ${index}, but there are ${labels.length} labels.`);
-      }
-      const isOfClass = (item: { index: number }) => item.index === index;
-      const own = truth.filter(isOfClass);
-      tallies[index].support += own.filter(({ isCrowd }) => !isCrowd).length;
-      tallies[index].judged.push(...judge(own, found.filter(isOfClass)));
+  for (const { index, support, judged } of photos.flat()) {
+    if (!tallies[index]) {
+      throw new ConvletError('INVALID_DATA', `A box has the class ${index}, but there are ${labels.length} labels.`);
     }
+    tallies[index].support += support;
+    tallies[index].judged.push(...judged);
   }
 
   const byClass = tallies.map(({ support, judged }) => {
     judged.sort((a, b) => b.score - a.score);
-    const outcomesAt = (step: number) => judged.map(({ outcomes }) => outcomes[step]);
-    return OVERLAPS.map((_, step) => (support > 0 ? meanPrecision(outcomesAt(step), support) : NaN));
+    return OVERLAPS.map((_, step) => (support > 0 ? meanPrecision(judged, step, support) : NaN));
   });
   const present = byClass.filter((_, index) => tallies[index].support > 0);
   return {

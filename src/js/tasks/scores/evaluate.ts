@@ -9,7 +9,7 @@ import type { Model } from '../../types.js';
 import { firstPart, openPhotos, readingFields, visitPhotos } from '../photo-sets.js';
 import type { PhotoSource } from '../training/types.js';
 import type * as Api from '../types.js';
-import { averagePrecision, LEAST_SCORED_THRESHOLD } from './average-precision.js';
+import { averagePrecision, judgePhoto, LEAST_SCORED_THRESHOLD } from './average-precision.js';
 import { Overlaps } from './overlap.js';
 
 /** The first of these that has photos is scored, unless another is asked for. */
@@ -104,10 +104,9 @@ export async function evaluateDetector(
   const options = detectorOptions(given, 'evaluate');
   const { threshold = LEAST_SCORED_THRESHOLD, maxOverlap, signal } = options;
   const { labels, scoreEach } = await open(task.model, classes, 'boxes', source, options);
-  const [scored, results] = await scoreEach(async ({ boxes }, file) => ({
-    truth: boxes!,
-    found: await task.run(file, { threshold, maxOverlap, signal }),
-  }));
+  const [scored, results] = await scoreEach(async ({ boxes }, file) =>
+    judgePhoto({ truth: boxes!, found: await task.run(file, { threshold, maxOverlap, signal }) }),
+  );
   return { ...scored, ...averagePrecision(results, labels) };
 }
 

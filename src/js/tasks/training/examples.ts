@@ -23,6 +23,8 @@ export interface ExampleSources {
   split: Split;
   lesson: Lesson;
   store: PhotoStore;
+  /** Each photo's place in the lists as they were before unreadable photos left them. */
+  numbers: Map<Photo, number>;
   signal: AbortSignal;
 }
 
@@ -33,34 +35,31 @@ export class Examples {
   readonly #firstEpoch: number;
   /** Called whenever a view was not in the cache. */
   readonly #onDraw: () => unknown;
-  /** Each photo's place in the lists as they were before unreadable photos left them. */
-  readonly #numbers: Map<Photo, number>;
 
   constructor(sources: ExampleSources, phase: Phase, firstEpoch: number, features: Features, onDraw: () => unknown) {
-    const { training, validation } = sources.split;
     this.#sources = sources;
     this.#phase = phase;
     this.#firstEpoch = firstEpoch;
     this.features = features;
     this.#onDraw = onDraw;
-    this.#numbers = new Map([...training, ...validation].map((photo, number) => [photo, number]));
   }
 
   /** The photo as the trained model would see it. `resized` spares reading it. */
   plain(photo: Photo, resized?: ResizedPhoto): Promise<Example> {
-    return this.#example(`${this.#numbers.get(photo)}`, photo, undefined, resized);
+    return this.#example(`${this.#sources.numbers.get(photo)}`, photo, undefined, resized);
   }
 
   /** One of the views that the phase repeats. The first is mild. */
   cached(photo: Photo, view: number, resized?: ResizedPhoto): Promise<Example> {
     const variation = this.#variation(photo, PURPOSES.cachedView, view, view === 0);
-    return this.#example(`${this.#numbers.get(photo)} ${view}`, photo, variation, resized);
+    return this.#example(`${this.#sources.numbers.get(photo)} ${view}`, photo, variation, resized);
   }
 
   /** Each view that the phase repeats, with its features at the border's first tensor. */
   async *repeatedViews(): AsyncGenerator<[Photo, Float32Array]> {
     for (const photo of this.#sources.split.training) {
       for (let view = 0; view < this.#phase.views; view++) {
+        this.#sources.signal.throwIfAborted();
         yield [photo, unpack((await this.cached(photo, view)).features[0])];
       }
     }
@@ -87,14 +86,14 @@ export class Examples {
 
   #inEpoch(photo: Photo, epoch: number): Promise<Example> {
     const { views, epochs } = this.#phase;
-    if (views > 0) return this.cached(photo, (epoch + this.#numbers.get(photo)!) % views);
+    if (views > 0) return this.cached(photo, (epoch + this.#sources.numbers.get(photo)!) % views);
     const isMild = epoch + 1 - this.#firstEpoch > (1 - MILD_SHARE) * epochs;
     return this.#example(undefined, photo, this.#variation(photo, PURPOSES.newView, epoch, isMild));
   }
 
   #variation(photo: Photo, purpose: number, number: number, isMild: boolean): Variation {
     const { record, split, store } = this.#sources;
-    const random = randomFor(record.seed, purpose, number, this.#numbers.get(photo)!);
+    const random = randomFor(record.seed, purpose, number, this.#sources.numbers.get(photo)!);
     async function other(): Promise<[Photo, ResizedPhoto]> {
       const chosen = split.training[Math.floor(random() * split.training.length)];
       return [chosen, await store.read(chosen)];

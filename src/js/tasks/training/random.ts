@@ -14,6 +14,8 @@ function scramble(bits: number): number {
 export const hashOf = (numbers: Iterable<number>): number =>
   Array.from(numbers).reduce((key, next) => scramble(scramble(key + 0x9e3779b9) + next), 0);
 
+export const hashOfJson = (value: unknown): number => hashOf(new TextEncoder().encode(JSON.stringify(value)));
+
 export function randomFor(...keys: number[]): Random {
   const key = hashOf(keys);
   let index = 0;

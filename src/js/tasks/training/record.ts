@@ -46,6 +46,8 @@ export interface RunRecord {
   validationSplit: number;
   /** Of the photos' names and annotations. */
   photosHash: number;
+  /** Of the backbone's name or path, and of its stated preprocessing. */
+  backboneHash: number;
   batchSize: number;
   flip: boolean | 'both';
   /** As in the recipe's Head. */
@@ -80,6 +82,7 @@ const storedRecord: Check<RunRecord> = object(
     seed,
     validationSplit: fraction,
     photosHash: seed,
+    backboneHash: seed,
     batchSize,
     flip,
     outputs: list(string, 1),
@@ -95,10 +98,7 @@ export const epochCount = ({ phases }: RunRecord): number => phases.reduce((sum,
 export function readRecord(metadata: Map<string, string>): RunRecord {
   const text = metadata.get(RECORD_KEY);
   if (text === undefined) {
-    throw new ConvletError(
-      'INVALID_OPTION',
-      'The file to resume is no checkpoint of a run on photos. To build on a finished model, give it as the `backbone`.',
-    );
+    throw new ConvletError('INVALID_OPTION', 'The file to resume is no checkpoint of a run on photos.');
   }
   const { version, ...stored } = parseJson(text) as Record<string, unknown>;
   if (version === VERSION) return storedRecord(stored, RECORD_KEY);

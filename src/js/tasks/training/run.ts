@@ -25,7 +25,7 @@ const WARM_UP_SHARE = 0.15;
 const SCORE_NOISE = 0.1;
 const CHECKPOINT_SPACING_MS = 30_000;
 
-export interface RunSettings extends Omit<ExampleSources, 'signal'> {
+export interface RunSettings extends Omit<ExampleSources, 'numbers' | 'signal'> {
   model: Model;
   survey: Survey;
   options: PhotoTrainingOptions;
@@ -45,6 +45,7 @@ interface PlacedPhase {
 export class Run {
   readonly #settings: RunSettings;
   readonly #core: Core;
+  readonly #numbers: ExampleSources['numbers'];
   readonly #phases: PlacedPhase[] = [];
   readonly #progress: ProgressReporter;
   /** Aborted by the user's signal, or by a callback's failure. */
@@ -55,6 +56,7 @@ export class Run {
   constructor(settings: RunSettings) {
     const { model, survey, record, split, options } = (this.#settings = settings);
     this.#core = cores.get(model)!;
+    this.#numbers = new Map([...split.training, ...split.validation].map((photo, number) => [photo, number]));
     for (const phase of record.phases) {
       const firstEpoch = this.#phases.at(-1)?.endEpoch ?? 0;
       this.#phases.push({ phase, firstEpoch, endEpoch: firstEpoch + phase.epochs, costs: costsOf(survey, phase) });
@@ -110,7 +112,7 @@ export class Run {
     const { phase, firstEpoch, endEpoch, costs } = placed;
     const features = await Features.open(this.#core, survey, phase.border, featureBudget, modelOptionsOf(options));
     try {
-      const sources = { ...this.#settings, signal: this.#halt.signal };
+      const sources = { ...this.#settings, numbers: this.#numbers, signal: this.#halt.signal };
       const examples = new Examples(sources, phase, firstEpoch, features, () => this.#progress.advance(costs.features));
       if (!this.#hasReadPhotos) await this.#readPhotos(examples, placed);
       this.#progress.phase = phase.name;

@@ -12,6 +12,7 @@ import { surveyGraph } from '../backbones/survey.js';
 import { modelOptionsOf, trainingOptions } from './options.js';
 import { PhotoStore } from './photo-store.js';
 import { startRun } from './plan.js';
+import { hashOfJson } from './random.js';
 import type { Recipe } from './recipe.js';
 import { detectorRecipe } from './recipes/boxes.js';
 import { segmenterRecipe } from './recipes/masks.js';
@@ -41,6 +42,11 @@ interface Start {
 const featureBudgetOf = ({ cacheBytes = DEFAULT_CACHE_BYTES }: PhotoTrainingOptions): number =>
   FEATURE_SHARE * cacheBytes;
 
+const hashOfBackbone = (
+  { backbone: usual }: Recipe,
+  { backbone = usual, preprocessing }: PhotoTrainingOptions,
+): number => hashOfJson([typeof backbone === 'string' ? backbone : null, preprocessing]);
+
 async function begin(recipe: Recipe, source: PhotoSource, options: PhotoTrainingOptions): Promise<Start> {
   const {
     seed = randomSeed(),
@@ -68,7 +74,14 @@ async function begin(recipe: Recipe, source: PhotoSource, options: PhotoTraining
     featureBudget: featureBudgetOf(options),
   });
   const { batchSize = recipe.batchSize, flip = recipe.flipsByDefault(split) } = options;
-  const settings = { call: recipe.call, seed, validationSplit, batchSize, flip };
+  const settings = {
+    call: recipe.call,
+    seed,
+    validationSplit,
+    batchSize,
+    flip,
+    backboneHash: hashOfBackbone(recipe, options),
+  };
   return { model, split, record: { ...settings, ...plan, photosHash: hashOfSplit(split), epochs: [] } };
 }
 
@@ -96,6 +109,12 @@ async function resume(recipe: Recipe, source: PhotoSource, options: PhotoTrainin
       throw new ConvletError('INVALID_OPTION', `${recipe.call}: the checkpoint is one of ${describe(record.call)}.`);
     }
     requireSameSettings(model, record, options);
+    if ((options.backbone ?? options.preprocessing) && hashOfBackbone(recipe, options) !== record.backboneHash) {
+      throw new ConvletError(
+        'INVALID_OPTION',
+        `${recipe.call}: the run to resume has another backbone, which its checkpoint holds. Leave out the \`backbone\` option and the \`preprocessing\` option.`,
+      );
+    }
     const split = await splitPhotos(source, recipe.kinds, options, record);
     if (hashOfSplit(split) === record.photosHash) return { model, record, split };
     throw new ConvletError(

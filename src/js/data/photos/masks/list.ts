@@ -3,7 +3,7 @@ import { type Entry, fileName, folderOf } from '../../entry.js';
 import { withDecoder } from '../../image-decoding.js';
 import { invalidData } from '../../messages.js';
 import { createPace } from '../../pace.js';
-import { classIndices, IGNORED } from '../class-indices.js';
+import { classesAmong, classIndices, IGNORED } from '../class-indices.js';
 import { type Annotations, attempt, type ListedPhoto, type Source } from '../drafts.js';
 import { type Frame, type SizedDraft, withFrames } from '../frames.js';
 import { isSameSize, turnPixels } from '../orientation.js';
@@ -96,7 +96,11 @@ export async function listMasks(source: Source, files: MaskFiles): ReturnType<An
         const label = own.labelOf(code, hasPalette, file.name);
         indices.set(code, label === null ? IGNORED : indexOf(label, file.name));
       }
-      return { size: known.size, mask: () => readClassMask(file, indices, known) };
+      return {
+        size: known.size,
+        indices: classesAmong(indices.values()),
+        mask: () => readClassMask(file, indices, known),
+      };
     };
     photos.push({ name, photo, part, ...(frame ? await attempt(() => annotate(mask!, frame)) : { error }) });
   }

@@ -8,8 +8,12 @@ import type { Size, Survey } from '../../backbones/survey.js';
 import { detectionsIn, placeOf } from '../../detect.js';
 import { yolox } from '../../detectors/yolo.js';
 import type { Region } from '../../pixels.js';
-import { averagePrecision, LEAST_SCORED_THRESHOLD } from '../../scores/average-precision.js';
-import type { Detection } from '../../types.js';
+import {
+  averagePrecision,
+  type JudgedPhoto,
+  judgePhoto,
+  LEAST_SCORED_THRESHOLD,
+} from '../../scores/average-precision.js';
 import { Canvas, drawLighting, drawMirrors, drawPlace, moveBox } from '../canvas.js';
 import { type HeadMap, type HeadWriter, vector } from '../head-writer.js';
 import type { ResizedPhoto } from '../photo-store.js';
@@ -145,8 +149,8 @@ function quarters(random: Random, { width, height }: Region): Region[] {
 function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.LessonSettings): shared.Lesson {
   const counts = training.map(({ boxes }) => boxes!.length);
   const usual = counts.reduce((sum, count) => sum + count, 0) / counts.length;
-  // The assignment's cost grows with this. A mosaic with more boxes gives way to a single photo.
-  const mostBoxes = Math.max(quantile(counts, 1), Math.ceil(3 * usual) + 4);
+  // The assignment's cost grows with this. A mosaic with more boxes gives way to a single photo, and that to a part.
+  const mostBoxes = Math.max(quantile(counts, 0.95), Math.ceil(3 * usual) + 4);
   const plainPlace = ({ size }: Photo): Region => placeOf(size!, yolox, shape);
 
   /** Paints one photo within `clip`, and gives a row of the target for each box that shows. */
@@ -174,8 +178,8 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
   }
 
   async function draw(photo: Photo, resized: ResizedPhoto, variation?: shared.Variation): Promise<shared.View> {
-    const canvas = new Canvas(shape);
     if (!variation) {
+      const canvas = new Canvas(shape);
       canvas.paint(resized.image, plainPlace(photo));
       return { image: canvas.image, targets: [] };
     }
@@ -189,16 +193,21 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
       if (rows.length <= mostBoxes) return viewOf(mosaic, rows);
     }
     const zoom = isMild ? factorBetween(random, 0.85, 1.1) : factorBetween(random, 0.7, 1.3);
-    return viewOf(canvas, paint(canvas, [photo, resized], canvas.whole, zoom, random));
+    for (let share = 1; ; share *= 0.7) {
+      const canvas = new Canvas(shape);
+      const clip = { left: 0, top: 0, width: Math.floor(share * shape[1]), height: Math.floor(share * shape[0]) };
+      const rows = paint(canvas, [photo, resized], clip, zoom, random);
+      if (rows.length <= mostBoxes) return viewOf(canvas, rows);
+    }
   }
 
   function judge(): shared.Judge {
-    const results: { truth: NonNullable<Photo['boxes']>; found: Detection[] }[] = [];
+    const results: JudgedPhoto[] = [];
     const settings = { family: yolox, size: shape, labels };
     return {
       async add(photo, _, output) {
         const found = await detectionsIn([output], photo.size!, settings, { threshold: LEAST_SCORED_THRESHOLD });
-        results.push({ truth: photo.boxes!, found });
+        results.push(judgePhoto({ truth: photo.boxes!, found }));
       },
       verdict() {
         const { map50, map } = averagePrecision(results, labels);

@@ -68,8 +68,12 @@ function writeHead(head: HeadWriter, survey: Survey, split: Split): Head {
     fixed: [centred],
     border: [embedding],
     // From zero, gradient descent finds the smallest weights that fit, which suits a handful of photos. The features'
-    // mean square is 1, so their length bounds the curvature.
-    optimizer: { type: 'sgd', learningRate: (kind === 'values' ? 0.5 : 3) / length, momentum: 0.9 },
+    // mean square is 1, so their length bounds the curvature. The loss of tags or values is a mean over the units.
+    optimizer: {
+      type: 'sgd',
+      learningRate: { classes: 3, tags: 3 * units, values: units / 2 }[kind] / length,
+      momentum: 0.9,
+    },
     async finish(model, { traits }) {
       const hasLabels = split.labels.length === units && units > 1;
       Object.assign(traits, { task: TASKS[kind], loss: { type: LOSSES[kind] }, loader: { resize: 'stretch' } });
