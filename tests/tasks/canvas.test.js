@@ -30,10 +30,10 @@ function extent(values, holds) {
 test('the painted object, its box and its mask lie in one place', () => {
   const property = fc.property(poses, (pose) => {
     const canvas = new Canvas([48, 64, 1]);
-    canvas.paint(image, pose);
+    canvas.paint({ image, mask }, pose);
     const corners = moveBox(box, photo, pose, canvas.whole);
     fc.pre(corners !== undefined);
-    const moved = canvas.moveMask(mask, image.shape, pose);
+    const moved = canvas.mask;
     for (const seen of [extent(canvas.image.data, (value) => value > 127), extent(moved, (index) => index === 1)]) {
       assert.ok(
         seen.every((edge, at) => Math.abs(edge - corners[at]) < 0.6),
@@ -49,11 +49,25 @@ test("a mosaic's quarter cuts the picture and the box, and drops a box that hard
   const pose = { left: 0, top: 0, ...photo };
   const clip = { left: 10, top: 8, width: 30, height: 20 };
   const canvas = new Canvas([48, 64, 1]);
-  canvas.paint(image, pose, undefined, clip);
+  canvas.paint({ image, mask }, pose, undefined, clip);
   assert.deepEqual(
     extent(canvas.image.data, (value) => value === 255),
     [10, 8, 20, 14],
   );
   assert.deepEqual(moveBox(box, photo, pose, clip), [10, 8, 20, 14]);
   assert.equal(moveBox(box, photo, pose, { ...clip, left: 18 }), undefined);
+});
+
+test('a quarter turn takes the picture and the mask along', () => {
+  const canvas = new Canvas([48, 64, 1]);
+  canvas.paint({ image, mask }, { left: 10, top: 10, ...photo, angle: Math.PI / 2 });
+  // The object spans -14 to 0 across and -11 to -1 down from the photo's centre, which lies at (30, 25).
+  assert.deepEqual(
+    extent(canvas.image.data, (value) => value > 127),
+    [31, 11, 41, 25],
+  );
+  assert.deepEqual(
+    extent(canvas.mask, (index) => index === 1),
+    [31, 11, 41, 25],
+  );
 });

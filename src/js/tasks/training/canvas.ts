@@ -2,14 +2,17 @@
 import type { LabelledBox } from '../../data/photos/types.js';
 import type { ByteTensor } from '../../images/prepare.js';
 import { CANVAS_GREY } from '../detectors/formats.js';
-import type { Region } from '../pixels.js';
+import { mix, type Region } from '../pixels.js';
 import { IGNORED_CLASS } from '../scores/overlap.js';
+import type { ResizedPhoto } from './photo-store.js';
 import { between, type Random } from './random.js';
 
 /** Where a whole photo lies on the canvas. It may overhang, and need not lie on whole pixels. */
 export interface Pose extends Region {
   mirrorsX?: boolean;
   mirrorsY?: boolean;
+  /** In radians, clockwise about the photo's centre. Not for a photo with boxes. */
+  angle?: number;
 }
 
 /** A value becomes `value * gain + offset`. */
@@ -46,68 +49,80 @@ export function drawPlace(random: Random, region: Region, width: number, height:
   };
 }
 
-/** Along one axis: the canvas's pixels from `first` on that show the photo, and where each one's centre lies in it. */
-function trace(start: number, length: number, size: number, mirrors: boolean | undefined, from: number, to: number) {
-  const first = Math.max(Math.ceil(start - 0.5), from);
-  const end = Math.min(Math.ceil(start + length - 0.5), to);
-  const positions = Float32Array.from({ length: Math.max(end - first, 0) }, (_, at) => {
-    const share = (first + at + 0.5 - start) / length;
-    return Math.min(Math.max((mirrors ? 1 - share : share) * size - 0.5, 0), size - 1);
-  });
-  return { first, positions };
+/** The four parts of a mosaic. */
+export function drawQuarters(random: Random, { width, height }: Region): Region[] {
+  const [x, y] = [width, height].map((side) => Math.round(side * between(random, 0.3, 0.7)));
+  return [
+    { left: 0, top: 0, width: x, height: y },
+    { left: x, top: 0, width: width - x, height: y },
+    { left: 0, top: y, width: x, height: height - y },
+    { left: x, top: y, width: width - x, height: height - y },
+  ];
 }
 
-function traceBoth([height, width]: readonly number[], pose: Pose, clip: Region) {
-  return {
-    rows: trace(pose.top, pose.height, height, pose.mirrorsY, clip.top, clip.top + clip.height),
-    columns: trace(pose.left, pose.width, width, pose.mirrorsX, clip.left, clip.left + clip.width),
-  };
+/** The canvas's point (x, y) lies at `origin + x * across + y * down` in the photo, whose pixels have a size of 1. */
+function mappingOf([height, width]: readonly number[], pose: Pose): Record<'origin' | 'across' | 'down', number[]> {
+  const [cosine, sine] = [Math.cos(pose.angle ?? 0), Math.sin(pose.angle ?? 0)];
+  const [zoomX, zoomY] = [
+    (pose.mirrorsX ? -width : width) / pose.width,
+    (pose.mirrorsY ? -height : height) / pose.height,
+  ];
+  const [across, down] = [
+    [cosine * zoomX, -sine * zoomY],
+    [sine * zoomX, cosine * zoomY],
+  ];
+  const [centreX, centreY] = [pose.left + pose.width / 2, pose.top + pose.height / 2];
+  const origin = [width / 2, height / 2].map((middle, axis) => middle - centreX * across[axis] - centreY * down[axis]);
+  return { origin, across, down };
 }
 
 export class Canvas {
   readonly image: ByteTensor;
+  /** The class of each pixel. One that no photo with a mask covers is to be ignored. */
+  readonly mask: Uint8Array;
   readonly whole: Region;
 
   /** `shape` is `[height, width, channels]`. */
   constructor(shape: readonly number[]) {
     const [height, width, channels] = shape;
     this.image = { data: new Uint8Array(height * width * channels).fill(CANVAS_GREY), shape: [...shape] };
+    this.mask = new Uint8Array(height * width).fill(IGNORED_CLASS);
     this.whole = { left: 0, top: 0, width, height };
   }
 
-  /** Samples bilinearly. Nothing is painted outside `clip`, whose edges are whole numbers. */
-  paint({ data, shape }: ByteTensor, pose: Pose, { gain, offset } = UNCHANGED, clip = this.whole): void {
-    const [, width, channels] = shape;
-    const { rows, columns } = traceBoth(shape, pose, clip);
+  /** Samples the image bilinearly, and the mask by its nearest pixel. The edges of `clip` are whole numbers. */
+  paint(
+    { image: { data, shape }, mask }: ResizedPhoto,
+    pose: Pose,
+    { gain, offset } = UNCHANGED,
+    clip = this.whole,
+  ): void {
+    const [height, width, channels] = shape;
+    const { origin, across, down } = mappingOf(shape, pose);
     const target = new Uint8ClampedArray(this.image.data.buffer);
-    for (const [row, y] of rows.positions.entries()) {
-      const [above, below, down] = [Math.floor(y) * width * channels, Math.ceil(y) * width * channels, y % 1];
-      let to = ((rows.first + row) * this.whole.width + columns.first) * channels;
-      for (let column = 0; column < columns.positions.length; column++) {
-        const x = columns.positions[column];
-        const whole = x | 0;
-        const across = x - whole;
-        const left = whole * channels;
-        const step = across > 0 ? channels : 0;
-        for (let at = left; at < left + channels; at++) {
-          const upper = data[above + at] + (data[above + at + step] - data[above + at]) * across;
-          const lower = data[below + at] + (data[below + at + step] - data[below + at]) * across;
-          target[to++] = (upper + (lower - upper) * down) * gain + offset;
+    for (let row = clip.top; row < clip.top + clip.height; row++) {
+      for (let column = clip.left; column < clip.left + clip.width; column++) {
+        const x = origin[0] + (column + 0.5) * across[0] + (row + 0.5) * down[0];
+        const y = origin[1] + (column + 0.5) * across[1] + (row + 0.5) * down[1];
+        if (!(x >= 0 && x < width && y >= 0 && y < height)) continue;
+        const pixel = row * this.whole.width + column;
+        if (mask) this.mask[pixel] = mask[(y | 0) * width + (x | 0)];
+
+        // Counted from the first pixel's centre.
+        const u = Math.min(Math.max(x - 0.5, 0), width - 1);
+        const v = Math.min(Math.max(y - 0.5, 0), height - 1);
+        const rightShare = u - (u | 0);
+        const lowerShare = v - (v | 0);
+        const right = rightShare > 0 ? channels : 0;
+        const below = lowerShare > 0 ? width * channels : 0;
+        let at = ((v | 0) * width + (u | 0)) * channels;
+        for (let channel = 0; channel < channels; channel++, at++) {
+          const upper = mix(data[at], data[at + right], rightShare);
+          const lower = mix(data[at + below], data[at + below + right], rightShare);
+          target[pixel * channels + channel] = mix(upper, lower, lowerShare) * gain + offset;
         }
       }
     }
-  }
-
-  /** The classes of the canvas's pixels, for a photo of this shape. Those that it does not cover are to be ignored. */
-  moveMask(mask: Uint8Array, shape: readonly number[], pose: Pose): Uint8Array {
-    const { rows, columns } = traceBoth(shape, pose, this.whole);
-    const nearest = Int32Array.from(columns.positions, Math.round);
-    const moved = new Uint8Array(this.whole.height * this.whole.width).fill(IGNORED_CLASS);
-    for (const [row, y] of rows.positions.entries()) {
-      const [from, to] = [Math.round(y) * shape[1], (rows.first + row) * this.whole.width + columns.first];
-      for (let column = 0; column < nearest.length; column++) moved[to + column] = mask[from + nearest[column]];
-    }
-    return moved;
   }
 }
 

@@ -14,10 +14,10 @@ import {
   judgePhoto,
   LEAST_SCORED_THRESHOLD,
 } from '../../scores/average-precision.js';
-import { Canvas, drawLighting, drawMirrors, drawPlace, moveBox } from '../canvas.js';
+import { Canvas, drawLighting, drawMirrors, drawPlace, drawQuarters, moveBox } from '../canvas.js';
 import { type HeadMap, type HeadWriter, vector } from '../head-writer.js';
 import type { ResizedPhoto } from '../photo-store.js';
-import { between, factorBetween, type Random } from '../random.js';
+import { factorBetween, type Random } from '../random.js';
 import * as shared from '../recipe.js';
 import { clamp, quantile, toMultiple } from '../recipe.js';
 import type { Split } from '../split.js';
@@ -136,16 +136,6 @@ function sizeFor({ training }: Split, step: number): Size {
   return aspect >= 1 ? sides : [sides[1], sides[0]];
 }
 
-function quarters(random: Random, { width, height }: Region): Region[] {
-  const [x, y] = [width, height].map((side) => Math.round(side * between(random, 0.3, 0.7)));
-  return [
-    { left: 0, top: 0, width: x, height: y },
-    { left: x, top: 0, width: width - x, height: y },
-    { left: 0, top: y, width: x, height: height - y },
-    { left: x, top: y, width: width - x, height: height - y },
-  ];
-}
-
 function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.LessonSettings): shared.Lesson {
   const counts = training.map(({ boxes }) => boxes!.length);
   const usual = counts.reduce((sum, count) => sum + count, 0) / counts.length;
@@ -154,17 +144,12 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
   const plainPlace = ({ size }: Photo): Region => placeOf(size!, yolox, shape);
 
   /** Paints one photo within `clip`, and gives a row of the target for each box that shows. */
-  function paint(
-    canvas: Canvas,
-    [photo, { image }]: [Photo, ResizedPhoto],
-    clip: Region,
-    zoom: number,
-    random: Random,
-  ) {
+  function paint(canvas: Canvas, [photo, resized]: [Photo, ResizedPhoto], clip: Region, zoom: number, random: Random) {
+    const { image } = resized;
     const stretch = factorBetween(random, 0.9, 1 / 0.9);
     const place = drawPlace(random, clip, image.shape[1] * zoom * stretch, (image.shape[0] * zoom) / stretch);
     const pose = { ...place, ...drawMirrors(random, flip) };
-    canvas.paint(image, pose, drawLighting(random), clip);
+    canvas.paint(resized, pose, drawLighting(random), clip);
     return photo.boxes!.flatMap(({ box, index, isCrowd }) => {
       const corners = isCrowd ? undefined : moveBox(box, photo.size!, pose, clip);
       return corners ? [[...corners, index]] : [];
@@ -180,13 +165,13 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
   async function draw(photo: Photo, resized: ResizedPhoto, variation?: shared.Variation): Promise<shared.View> {
     if (!variation) {
       const canvas = new Canvas(shape);
-      canvas.paint(resized.image, plainPlace(photo));
+      canvas.paint(resized, plainPlace(photo));
       return { image: canvas.image, targets: [] };
     }
     const { random, isMild } = variation;
     if (!isMild && random() < MOSAIC_SHARE) {
       const [mosaic, rows] = [new Canvas(shape), [] as number[][]];
-      for (const [at, clip] of quarters(random, mosaic.whole).entries()) {
+      for (const [at, clip] of drawQuarters(random, mosaic.whole).entries()) {
         const part = at === 0 ? ([photo, resized] as [Photo, ResizedPhoto]) : await variation.other();
         rows.push(...paint(mosaic, part, clip, factorBetween(random, 0.5, 1.1), random));
       }

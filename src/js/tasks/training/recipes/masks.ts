@@ -5,9 +5,9 @@ import { findDepths } from '../../backbones/cuts.js';
 import type { Size, Survey } from '../../backbones/survey.js';
 import { IGNORED_CLASS, Overlaps } from '../../scores/overlap.js';
 import { bestClasses } from '../../segment.js';
-import { Canvas, drawLighting, drawMirrors, drawPlace } from '../canvas.js';
+import { Canvas, drawLighting, drawMirrors, drawPlace, drawQuarters } from '../canvas.js';
 import type { HeadMap, HeadWriter } from '../head-writer.js';
-import { factorBetween } from '../random.js';
+import { between, factorBetween } from '../random.js';
 import * as shared from '../recipe.js';
 import { clamp, quantile, toMultiple } from '../recipe.js';
 import type { Split } from '../split.js';
@@ -17,6 +17,8 @@ const SIDE = 320;
 const LEAST_SIDE = 128;
 /** The decoder goes on without the backbone's help until its map is this fine. */
 const COARSEST_RESULT = 4;
+const MOSAIC_SHARE = 0.5;
+const LARGEST_ANGLE = Math.PI / 9;
 
 /** Fine maps have many pixels, so they get few channels. */
 function channelsAt(stride: number): number {
@@ -88,16 +90,20 @@ function lesson({ labels }: Split, { shape, outputs, flip }: shared.LessonSettin
     targets: [{ size: height * width }],
     losses: [loss('crossEntropy'), loss('dice')],
     shapeOf: () => shape,
-    draw(_, { image, mask }, variation) {
-      if (!variation) return { image, targets: [mask!] };
+    async draw(_, resized, variation) {
+      if (!variation) return { image: resized.image, targets: [resized.mask!] };
       const { random, isMild } = variation;
       const canvas = new Canvas(shape);
-      const zoom = isMild ? factorBetween(random, 0.9, 1.15) : factorBetween(random, 0.75, 1.4);
-      const stretch = factorBetween(random, 0.9, 1 / 0.9);
-      const place = drawPlace(random, canvas.whole, width * zoom * stretch, (height * zoom) / stretch);
-      const pose = { ...place, ...drawMirrors(random, flip) };
-      canvas.paint(image, pose, drawLighting(random));
-      return { image: canvas.image, targets: [canvas.moveMask(mask!, shape, pose)] };
+      const clips = !isMild && random() < MOSAIC_SHARE ? drawQuarters(random, canvas.whole) : [canvas.whole];
+      for (const [at, clip] of clips.entries()) {
+        const zoom = isMild ? factorBetween(random, 0.9, 1.15) : factorBetween(random, 0.75, 1.4);
+        const stretch = factorBetween(random, 0.9, 1 / 0.9);
+        const place = drawPlace(random, clip, width * zoom * stretch, (height * zoom) / stretch);
+        const angle = between(random, -1, 1) * LARGEST_ANGLE * (isMild ? 0.5 : 1);
+        const part = at === 0 ? resized : (await variation.other())[1];
+        canvas.paint(part, { ...place, ...drawMirrors(random, flip), angle }, drawLighting(random), clip);
+      }
+      return { image: canvas.image, targets: [canvas.mask] };
     },
     judge() {
       const overlaps = new Overlaps(labels);

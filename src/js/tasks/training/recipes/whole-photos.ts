@@ -177,7 +177,11 @@ function lesson(split: Split, { shape, outputs, fixed, flip }: LessonSettings): 
       const keepsContent = kind === 'values';
       const zoom = (size: number): number => (keepsContent ? size : size * between(random, 1, 1.3));
       const place = drawPlace(random, canvas.whole, zoom(shape[1]), zoom(shape[0]));
-      canvas.paint(image, { ...place, ...drawMirrors(random, flip) }, keepsContent ? undefined : drawLighting(random));
+      canvas.paint(
+        { image },
+        { ...place, ...drawMirrors(random, flip) },
+        keepsContent ? undefined : drawLighting(random),
+      );
       return { image: canvas.image, targets };
     },
   };
