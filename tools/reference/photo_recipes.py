@@ -99,7 +99,8 @@ def classify_flowers():
                 schedule.step()
             loss = F.cross_entropy(dense((features[0, held] - centre) / spread), labels[held]).item()
             results.append((loss, (dense((unseen[0] - centre) / spread).argmax(1) == answers).float().mean().item()))
-        accuracies.append(min(results)[1])
+        least = min(loss for loss, _ in results)
+        accuracies.append([accuracy for loss, accuracy in results if loss <= least + 0.1 / len(held) ** 0.5][-1])
     print(f"accuracy over ten seeds: mean {np.mean(accuracies):.4f}, {min(accuracies):.4f} to {max(accuracies):.4f}")
 
 
