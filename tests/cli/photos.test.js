@@ -28,10 +28,10 @@ const pixelAt = async (path, x, y) => [
 ];
 
 test('boxes make a detector, which evaluate and detect take and draw', async () => {
-  const data = folderOf(await vocFiles(24));
-  const { code, stderr } = await convlet(cwd, train(data, 'boxes.onnx', '-e', '16', '--shape', '96x128'));
+  const data = folderOf(await vocFiles(36));
+  const { code, stderr } = await convlet(cwd, train(data, 'boxes.onnx', '-e', '20', '--shape', '96x128'));
   assert.equal(code, 0, stderr);
-  assert.match(stderr, /24 photos with boxes \(Pascal VOC\), so training a detector\.\nClasses: disc, square/);
+  assert.match(stderr, /36 photos with boxes \(Pascal VOC\), so training a detector\.\nClasses: disc, square/);
 
   const { map50 } = await convletJson(cwd, [
     'evaluate',
