@@ -132,9 +132,10 @@ export const segmenterRecipe: shared.Recipe = {
   },
   sizeFor,
   flipsByDefault: ({ labels }) => labels.length === 2,
+  // The ceilings are low, since more epochs on a few dozen photos fit them better and other photos no better.
   epochsFor: (photos, fineTunes) =>
     fineTunes
-      ? [clamp(Math.round(600 / photos), 1, 20), clamp(Math.round(1900 / photos), 5, 60)]
+      ? [clamp(Math.round(600 / photos), 1, 12), clamp(Math.round(1900 / photos), 5, 36)]
       : [clamp(Math.round(2500 / photos), 6, 100), 0],
   viewsFor: () => 8,
   writeHead,
