@@ -59,6 +59,9 @@ test('other weights take their preprocessing from the option, else from a file b
   assert.deepEqual((await factsOf(folder, { preprocessing: 'bytes' })).preprocessing, { scale: 1 });
 
   const file = new File([unknown], 'model.safetensors');
+  const bare = loadBackbone(file, { preprocessing: 'imagenet' });
+  await assert.rejects(bare, failure('INVALID_OPTION', /tf_mobilenetv3_large_100.*config\.json/));
+  const architecture = new File(['{ "architecture": "mobilenetv3_large_100" }'], 'config.json');
   const processor = (config) => new File([JSON.stringify(config)], 'preprocessor_config.json');
   for (const [config, expected] of [
     [
@@ -67,24 +70,31 @@ test('other weights take their preprocessing from the option, else from a file b
     ],
     [{ do_normalize: false, image_mean: 0.5, rescale_factor: 0.125 }, { scale: 0.125 }],
   ]) {
-    assert.deepEqual((await factsOf([processor(config), file])).preprocessing, expected);
+    assert.deepEqual((await factsOf([processor(config), architecture, file])).preprocessing, expected);
   }
-  await assert.rejects(loadBackbone(file), failure('INVALID_OPTION', /config\.json.*`preprocessing` option/));
+  await assert.rejects(
+    loadBackbone([architecture, file]),
+    failure('INVALID_OPTION', /config\.json.*`preprocessing` option/),
+  );
   const broken = [file, new File(['{'], 'config.json')];
   await assert.rejects(loadBackbone(broken), failure('INVALID_MODEL', /config\.json beside it is damaged/));
 });
 
-test('a pin of your own is downloaded with progress, and its prefixed weights work', withWeights, async (t) => {
+test('a pin of your own is downloaded with progress', withWeights, async (t) => {
+  const { origin } = await serve(t, { '/weights': named });
+  const pin = { url: `${origin}/weights`, sha256: createHash('sha256').update(named).digest('hex') };
+  let last;
+  await factsOf(pin, { cacheFolder: temporaryFolder(), onProgress: (progress) => (last = progress) });
+  assert.equal(last.loaded, named.length);
+});
+
+test('weights whose names have a prefix work', withWeights, async () => {
   const file = writeTensors(
     Object.fromEntries(Object.entries(tensors).map(([name, entry]) => [`module.${name}`, entry])),
   );
-  const { origin } = await serve(t, { '/weights': file });
-  const pin = { url: `${origin}/weights`, sha256: createHash('sha256').update(file).digest('hex') };
+  const folder = folderOf({ 'model.safetensors': file, 'config.json': timmConfig('mobilenetv3_large_100') });
   const expected = cases[1];
-  let last;
-  const options = { size: expected.size, preprocessing: 'imagenet', cacheFolder: temporaryFolder() };
-  const model = await kept(loadBackbone(pin, { ...options, onProgress: (progress) => (last = progress) }));
-  assert.equal(last.loaded, file.length);
+  const model = await kept(loadBackbone(folder, { size: expected.size, preprocessing: 'imagenet' }));
   assertClose(sampled(await model.predict(patterns(2, expected.size)), expected), expected.values, 1e-4);
 });
 

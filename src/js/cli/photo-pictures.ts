@@ -1,8 +1,8 @@
 // Draws boxes and masks on photos.
+import { IGNORED } from '../data/photos/class-indices.js';
 import type { LabelledBox } from '../data/photos/types.js';
 import { loadSharp } from '../images/sharp.js';
 import type { Pixels } from '../index.js';
-import { IGNORED_CLASS } from '../tasks/scores/overlap.js';
 import type { Detection } from '../tasks/index.js';
 import { safe } from './terminal.js';
 
@@ -55,7 +55,7 @@ export async function withBoxes(photo: Pixels, found: Detection[], truth: Labell
 export function withMask({ data, width, height }: Pixels, mask: Uint8Array): Pixels {
   const tinted = Uint8ClampedArray.from(data);
   for (let pixel = 0; pixel < mask.length; pixel++) {
-    if (mask[pixel] === 0 || mask[pixel] === IGNORED_CLASS) continue;
+    if (mask[pixel] === 0 || mask[pixel] === IGNORED) continue;
     const colour = colourOf(mask[pixel] - 1);
     for (let at = 4 * pixel; at < 4 * pixel + 3; at++) tinted[at] += MASK_OPACITY * (colour[at % 4] - data[at]);
   }

@@ -1,7 +1,7 @@
 // Lists the photos that a task is trained or scored on, and visits them.
 import { forEachImage } from '../bridge/image-tensors.js';
 import { anything, callback } from '../checks/check.js';
-import { type Failure, reportFailures } from '../data/image-decoding.js';
+import { blamesFile, type Failure, reportFailures } from '../data/image-decoding.js';
 import { listPhotos } from '../data/photos/list.js';
 import type { AnnotationKind, ListPhotosOptions, Photo, PhotoSet } from '../data/photos/types.js';
 import type { DataPart } from '../data/types.js';
@@ -63,8 +63,7 @@ export async function visitPhotos(
     try {
       await visit(photos[index], index);
     } catch (error) {
-      const blamesFile = ['INVALID_DATA', 'IO_ERROR', 'LIMIT_EXCEEDED'].includes((error as ConvletError).code);
-      if (!(error instanceof ConvletError) || !blamesFile) throw error;
+      if (!blamesFile(error)) throw error;
       failures[index] = { name: photos[index].name, error };
     }
   }

@@ -21,6 +21,8 @@ export interface Architecture {
   unused: RegExp;
   /** Settings that no tensor shows. A config.json that has one of these keys must give it this value. */
   config: Record<string, string | number>;
+  /** Another architecture with the very same tensors. Then config.json must give every one of those settings. */
+  twin?: string;
   /** Writes all that follows `image`, which is [batch, 3, height, width], and declares the output. */
   write(graph: GraphWriter, image: string, weights: Weights, size: Size): void;
 }

@@ -97,6 +97,12 @@ async function read(files: ModelFiles, isNamed: boolean, opening: Opening): Prom
   const { sideStep } = architecture;
   // A file that does not fit is refused now, and before its preprocessing is asked for.
   writeGraph(architecture, tensors, config, [sideStep, sideStep]);
+  if (!isNamed && architecture.twin && Object.keys(architecture.config).some((key) => config[key] === undefined)) {
+    throw unknownFile(
+      `whether it holds ${architecture.title} or ${architecture.twin}, which has the same tensors`,
+      'Give it together with its config.json, in a folder or a list of Files.',
+    );
+  }
   const steps = opening.preprocessing ?? (isNamed ? RECIPES.imagenet.steps : await preprocessingOf(files, config));
   if (steps.layout === 'nhwc') {
     throw new ConvletError('INVALID_OPTION', `preprocessing.layout is 'nhwc', but ${architecture.title} takes 'nchw'.`);

@@ -138,6 +138,7 @@ export const mobileNetV3: Architecture = {
   unused: /^classifier\.|\.num_batches_tracked$/,
   // timm's tf_mobilenetv3_large_100 has the same tensors, but pads otherwise.
   config: { architecture: 'mobilenetv3_large_100' },
+  twin: 'tf_mobilenetv3_large_100',
 
   write(graph, image, weights) {
     const { convolve, apply, activate, separableBlock, invertedBlock } = layersOf(graph, weights);

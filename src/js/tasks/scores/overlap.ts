@@ -1,9 +1,6 @@
 // Scores masks by the intersection over union of each class, over all pixels of all photos.
 import type { SegmenterEvaluation } from '../types.js';
 
-/** A pixel of this class in a true mask counts for nothing. */
-export const IGNORED_CLASS = 255;
-
 export class Overlaps {
   readonly #labels: readonly string[];
   /** By true class, then by found class. */

@@ -1,9 +1,9 @@
 // Paints augmented views: photos are laid on a canvas of the model's size, and their boxes and masks move with them.
+import { IGNORED } from '../../data/photos/class-indices.js';
 import type { LabelledBox } from '../../data/photos/types.js';
 import type { ByteTensor } from '../../images/prepare.js';
 import { CANVAS_GREY } from '../detectors/formats.js';
 import { mix, type Region } from '../pixels.js';
-import { IGNORED_CLASS } from '../scores/overlap.js';
 import type { ResizedPhoto } from './photo-store.js';
 import { between, type Random } from './random.js';
 
@@ -86,7 +86,7 @@ export class Canvas {
   constructor(shape: readonly number[]) {
     const [height, width, channels] = shape;
     this.image = { data: new Uint8Array(height * width * channels).fill(CANVAS_GREY), shape: [...shape] };
-    this.mask = new Uint8Array(height * width).fill(IGNORED_CLASS);
+    this.mask = new Uint8Array(height * width).fill(IGNORED);
     this.whole = { left: 0, top: 0, width, height };
   }
 

@@ -74,6 +74,18 @@ async function readClassMask(file: Entry, indices: Map<number, number>, frame: F
   return { data: turnPixels(data, frame.drawnOn, frame.turn), ...frame.size };
 }
 
+/** Masks that count their objects each hold 1 up to some number, without a gap, and that number varies. */
+function requireClassNumbers(labels: string[], photos: ListedPhoto[]): void {
+  const shown = photos.flatMap(({ indices }) => (indices?.length ? [indices] : []));
+  const areUnnamed = labels.every((label, index) => index === 0 || label === String(index));
+  const haveNoGaps = shown.every((indices) => indices.at(-1) === indices.length);
+  if (!areUnnamed || !haveNoGaps || new Set(shown.map(({ length }) => length)).size < 3) return;
+  throw invalidData(
+    'Each mask holds the numbers from 1 up, without a gap, so they may count objects and not name classes. If they ' +
+      'are classes, name them in a classes.txt. If they count objects, save the masks in black and white.',
+  );
+}
+
 export async function listMasks(source: Source, files: MaskFiles): ReturnType<Annotations['list']> {
   const { options, pace } = source;
   const [drafts, names] = [await maskDrafts(source, files), await readMaskNames(source)];
@@ -104,5 +116,6 @@ export async function listMasks(source: Source, files: MaskFiles): ReturnType<An
     };
     photos.push({ name, photo, part, ...(frame ? await attempt(() => annotate(mask!, frame)) : { error }) });
   }
+  if (!options.labels) requireClassNumbers(labels, photos);
   return { kind: 'masks', labels, photos };
 }

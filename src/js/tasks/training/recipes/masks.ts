@@ -1,9 +1,10 @@
 // The recipe for a segmenter: a decoder that climbs from the backbone's deepest map to its finest, as in a U-Net.
+import { IGNORED } from '../../../data/photos/class-indices.js';
 import type { StepLoss } from '../../../engine/module.js';
 import { ConvletError } from '../../../errors.js';
 import { findDepths } from '../../backbones/cuts.js';
 import type { Size, Survey } from '../../backbones/survey.js';
-import { IGNORED_CLASS, Overlaps } from '../../scores/overlap.js';
+import { Overlaps } from '../../scores/overlap.js';
 import { bestClasses } from '../../segment.js';
 import { Canvas, drawLighting, drawMirrors, drawPlace, drawQuarters } from '../canvas.js';
 import type { HeadMap, HeadWriter } from '../head-writer.js';
@@ -48,7 +49,7 @@ function writeHead(head: HeadWriter, survey: Survey, { labels }: Split): shared.
     outputs: [head.resize(scores, { height, width }).name],
     optimizer: { ...shared.ADAMW, learningRate: 8e-3 },
     finish(_, { traits }) {
-      const loss = { type: 'crossEntropy', ignoreIndex: IGNORED_CLASS };
+      const loss = { type: 'crossEntropy', ignoreIndex: IGNORED };
       Object.assign(traits, { labels: [...labels], task: 'map', loss, loader: { resize: 'stretch' } });
       return Promise.resolve();
     },
@@ -84,7 +85,7 @@ function lesson({ labels }: Split, { shape, outputs, flip }: shared.LessonSettin
     outputs,
     targets: [0],
     classes: labels.length,
-    ignoreIndex: IGNORED_CLASS,
+    ignoreIndex: IGNORED,
   });
   return {
     targets: [{ size: height * width }],
