@@ -2,7 +2,7 @@
 import type { BackendName } from 'convlet';
 import type { JSX } from 'preact';
 import { benchmark, chooseBackend, choosePolicy, choosePrecision, device } from '../learning/device.js';
-import { engineOptions } from '../learning/network.js';
+import { engineOptions } from '../learning/engine-options.js';
 import { training } from '../learning/training.js';
 import { useStore } from '../state/store.js';
 import { Button, optionsOf, Segments, Select } from './fields.js';

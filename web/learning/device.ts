@@ -14,8 +14,9 @@ import {
 import { project } from '../project/current.js';
 import { showError, tell } from '../state/notices.js';
 import { Store } from '../state/store.js';
+import { engineOptions } from './engine-options.js';
 import { liveMeasures, pacing } from './live.js';
-import { currentModel, engineOptions, network, rebuild } from './network.js';
+import { currentModel, network, rebuild } from './network.js';
 import { optimizerOf } from './training.js';
 
 const MEMORY_SPACING_MS = 1000;

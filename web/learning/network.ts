@@ -1,10 +1,11 @@
 // The model for the open project: made anew, or read from the checkpoint, whenever the architecture changes.
-import { load, sequential, type Layer, type LayerSummary, type Model, type ModelOptions, type Summary } from 'convlet';
+import { load, sequential, type Layer, type LayerSummary, type Model, type Summary } from 'convlet';
 import { edit, project, projectStatus } from '../project/current.js';
 import { architectureOf, shapeOf, type Project } from '../project/project.js';
 import { messageOf, showError } from '../state/notices.js';
 import { Store } from '../state/store.js';
 import { BACKBONE } from './catalogue.js';
+import { engineOptions } from './engine-options.js';
 
 export interface Problem {
   /** The index of the layer at fault, or null if none is. The output layer comes after the project's own. */
@@ -22,12 +23,6 @@ export const network = new Store({
   /** The run whose checkpoint the model was read from. */
   restoredRun: null as number | null,
   lacksBackbone: false,
-});
-
-export const engineOptions = new Store<Required<Pick<ModelOptions, 'backend' | 'policy' | 'precision'>>>({
-  backend: 'auto',
-  policy: 'fastest',
-  precision: 'float32',
 });
 
 let backbone: Model | undefined;

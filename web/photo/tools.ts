@@ -14,7 +14,7 @@ import {
   type TaskProgress,
   type TaskSource,
 } from 'convlet/tasks';
-import { engineOptions } from '../learning/network.js';
+import { engineOptions } from '../learning/engine-options.js';
 
 /** What the user states about their own model. */
 export interface ModelDescription {
