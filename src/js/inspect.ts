@@ -6,6 +6,7 @@ import { fitsShape, shapeText, wholeShape } from './checks/tensor.js';
 import { CPU } from './devices/table.js';
 import type { ExternalData, Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
+import { openTranslated } from './importers.js';
 import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
@@ -133,24 +134,32 @@ async function inspectFile(
   };
 }
 
-async function convertToOnnx(files: ModelFiles, signal?: AbortSignal): Promise<Uint8Array> {
-  const { openTfjs } = await import('./tfjs/open.js');
-  const model = await openTfjs(files, { backend: CPU }, { signal });
-  return model.save({ trainingState: false }).finally(() => model.dispose());
+async function asOnnx(files: ModelFiles, signal?: AbortSignal): Promise<Uint8Array> {
+  const model = await (isJson(files)
+    ? (await import('./tfjs/open.js')).openTfjs(files, { backend: CPU }, { signal })
+    : openTranslated(files, { backend: CPU }, { signal }));
+  return model ? model.save({ trainingState: false }).finally(() => model.dispose()) : files.bytes;
 }
 
-/** Rejects only if the file cannot be read as a model. A TF.js model is described as the ONNX graph that it becomes. */
+/** Nothing else is known of a model that has no ONNX form. */
+const untranslatable = (unsupported: Obstacle[]): Inspection => ({
+  ...{ supported: false, unsupported, opset: 0, operators: {} },
+  ...{ inputs: [], outputs: [], dataTypes: [], weightBytes: 0, run: null },
+});
+
+/** Rejects only if the file cannot be read as a model. Another format is described as the ONNX graph that it becomes. */
 export async function inspect(source: ModelSource, options: InspectOptions = {}): Promise<Inspection> {
   const { inputShapes = {}, ...reading } = inspectOptions(options, 'inspect');
   const files = await readModelFiles(source, reading, 'inspect');
   const connection = await connect();
   try {
-    const file = isJson(files) ? await convertToOnnx(files, reading.signal) : files.bytes;
+    const file = await asOnnx(files, reading.signal);
     const external = await readExternalData(files, await connection.host.externalFiles(file));
     const inspection = await inspectFile(connection.host, file, external, inputShapes);
     reading.signal?.throwIfAborted();
     return inspection;
   } catch (error) {
+    if (error instanceof ConvletError && 'obstacles' in error) return untranslatable(error.obstacles as Obstacle[]);
     throw namingFile(files, error);
   } finally {
     await connection.release();

@@ -4,6 +4,7 @@ import { openModel } from './calls/model.js';
 import { object } from './checks/check.js';
 import { loadFields } from './checks/model.js';
 import type { NetworkFacts } from './engine/module.js';
+import { openTranslated } from './importers.js';
 import { type Traits, traitsFromMetadata, withStated } from './model/traits.js';
 import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';
@@ -49,7 +50,7 @@ export async function openFiles(files: ModelFiles, options: ReturnType<typeof lo
   };
   const opening = isJson(files)
     ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, seed, signal }))
-    : openModel(open, traitsOf, settings);
+    : (openTranslated(files, settings, { ...overrides, seed, signal }) ?? openModel(open, traitsOf, settings));
   return opening.catch((error: unknown) => {
     throw namingFile(files, error);
   });

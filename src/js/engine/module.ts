@@ -14,6 +14,7 @@ export const ElementType = {
   int16: 5,
   int32: 6,
   int64: 7,
+  bool: 9,
   float16: 10,
   double: 11,
   uint32: 12,

@@ -13,6 +13,16 @@ export interface ModelFiles {
   bytes: Uint8Array;
   /** Reads a file that the model names. The path cannot leave the model's folder. */
   beside(path: string): Promise<Uint8Array>;
+  /** For a file that need not be there. From a server, any failure to fetch it counts as its absence. */
+  besideIfAny(path: string): Promise<Uint8Array | undefined>;
+  /** Whether looking for a file takes a request. */
+  isRemote?: boolean;
+}
+
+/** A file of a selection or a zip. */
+export interface ListedFile {
+  size: number;
+  read(): Promise<Uint8Array>;
 }
 
 /** The engine's memory is 32-bit, and holds a file beside the weights that it is read into. */
@@ -29,15 +39,19 @@ function refuseStrayText(bytes: Uint8Array, name = 'The model file'): Uint8Array
   return bytes;
 }
 
-async function bytesOf(blob: Blob, name?: string): Promise<Uint8Array> {
-  requireSize(blob.size, name);
-  const buffer = await blob.arrayBuffer().catch((cause: unknown) => {
-    throw new ConvletError('IO_ERROR', `Cannot read ${name ?? 'the model'}: it may have been moved or changed.`, {
-      cause,
-    });
-  });
-  return refuseStrayText(new Uint8Array(buffer), name);
+function listed(blob: Blob, name = 'the model'): ListedFile {
+  const unreadable = (cause: unknown) => {
+    throw new ConvletError('IO_ERROR', `Cannot read ${name}: it may have been moved or changed.`, { cause });
+  };
+  return { size: blob.size, read: async () => new Uint8Array(await blob.arrayBuffer().catch(unreadable)) };
 }
+
+async function contentsOf(file: ListedFile, name?: string): Promise<Uint8Array> {
+  requireSize(file.size, name);
+  return refuseStrayText(await file.read(), name);
+}
+
+const bytesOf = (blob: Blob, name?: string): Promise<Uint8Array> => contentsOf(listed(blob, name), name);
 
 function outsideFolder(path: string): ConvletError {
   return new ConvletError(
@@ -60,8 +74,8 @@ export interface MainNames {
 }
 
 const MODEL_NAMES: MainNames = {
-  patterns: [/(^|\/)model\.json$|\.onnx$/i, /\.json$/i],
-  lacking: 'no .onnx file and no model.json',
+  patterns: [/(^|\/)model\.json$|\.onnx$/i, /\.tflite$/i, /(?<!config|metadata)\.json$/i],
+  lacking: 'no .onnx file, no .tflite file and no model.json',
 };
 
 /** Picks the model among the paths of a folder's or a selection's files. */
@@ -78,21 +92,30 @@ function alone(bytes: Uint8Array, name?: string): ModelFiles {
     const mend = 'Give a path or URL, or all of its files together as a list of Files';
     return Promise.reject(new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. ${mend}.`));
   };
-  return { name, bytes, beside };
+  return { name, bytes, beside, besideIfAny: async () => undefined };
 }
 
-async function fromFiles(files: File[], names: MainNames): Promise<ModelFiles> {
-  const byPath = new Map(files.map((file) => [file.webkitRelativePath || file.name, file]));
-  const name = files.length === 1 ? [...byPath.keys()][0] : mainFile([...byPath.keys()], 'The list of files', names);
+/** `name` is the path of the main file, and `mend` ends the message for a missing one. */
+async function fromListed(byPath: Map<string, ListedFile>, name: string, mend: string): Promise<ModelFiles> {
   const folder = name.slice(0, name.lastIndexOf('/') + 1);
-  async function beside(path: string): Promise<Uint8Array> {
+  async function besideIfAny(path: string): Promise<Uint8Array | undefined> {
     const parts = partsOf(path);
     // Files that were picked one by one have lost their folders.
     const file = byPath.get(folder + parts.join('/')) ?? byPath.get(parts.at(-1)!);
-    if (file) return bytesOf(file, file.name);
-    throw new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. Add that file to the list.`);
+    return file && contentsOf(file, parts.at(-1));
   }
-  return { name, bytes: await bytesOf(byPath.get(name)!, name), beside };
+  async function beside(path: string): Promise<Uint8Array> {
+    const bytes = await besideIfAny(path);
+    if (bytes) return bytes;
+    throw new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. ${mend}.`);
+  }
+  return { name, bytes: await contentsOf(byPath.get(name)!, name), beside, besideIfAny };
+}
+
+function fromFiles(files: File[], names: MainNames): Promise<ModelFiles> {
+  const byPath = new Map(files.map((file) => [file.webkitRelativePath || file.name, listed(file, file.name)]));
+  const name = files.length === 1 ? [...byPath.keys()][0] : mainFile([...byPath.keys()], 'The list of files', names);
+  return fromListed(byPath, name, 'Add that file to the list');
 }
 
 export async function readLocation(location: string | URL, { signal, onProgress }: SourceOptions): Promise<Uint8Array> {
@@ -138,7 +161,9 @@ async function fromPath(location: string | URL, options: SourceOptions, names: M
     if (homes.every(leaves)) throw outsideFolder(path);
     return read(file);
   }
-  return { name, bytes: await read(name), beside };
+  const besideIfAny = async (path: string) =>
+    (await stat(join(dirname(name), ...partsOf(path))).catch(() => null))?.isFile() ? beside(path) : undefined;
+  return { name, bytes: await read(name), beside, besideIfAny };
 }
 
 async function fromUrl(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
@@ -149,16 +174,20 @@ async function fromUrl(location: string | URL, options: SourceOptions): Promise<
   // The query goes along, since it often holds a version or an access token.
   const beside = async (path: string) =>
     readLocation(new URL(partsOf(path).map(encodeURIComponent).join('/') + url.search, url), options);
-  return { name, bytes, beside };
+  const besideIfAny = (path: string) =>
+    beside(path).catch((error: unknown) => {
+      if (error instanceof ConvletError && error.code === 'IO_ERROR') return undefined;
+      throw error;
+    });
+  return { name, bytes, beside, besideIfAny, isRemote: true };
 }
 
-export async function readModelFiles(
+async function fromSource(
   source: ModelSource,
   options: SourceOptions,
   call: string,
-  names = MODEL_NAMES,
+  names: MainNames,
 ): Promise<ModelFiles> {
-  options.signal?.throwIfAborted();
   if (isLocation(source)) {
     const path = localPath(source);
     return path === undefined ? fromUrl(source, options) : fromPath(path, options, names);
@@ -174,6 +203,21 @@ export async function readModelFiles(
   const files = typeof source === 'object' && source !== null ? Array.from(source) : [];
   if (files.length > 0 && files.every(isFile)) return fromFiles(files, names);
   return refuse(`${call}: the source`, 'bytes, a Blob, a URL, a path or a list of Files', source);
+}
+
+export async function readModelFiles(
+  source: ModelSource,
+  options: SourceOptions,
+  call: string,
+  names = MODEL_NAMES,
+): Promise<ModelFiles> {
+  options.signal?.throwIfAborted();
+  const files = await fromSource(source, options, call, names);
+  if (String.fromCharCode(...files.bytes.subarray(0, 4)) !== 'PK\x03\x04') return files;
+  const zip = files.name ?? 'The zip';
+  const byPath = await (await import('./zip.js')).filesInZip(files.bytes, zip, options.signal);
+  const inner = await fromListed(byPath, mainFile([...byPath.keys()], zip, names), 'The zip lacks that file');
+  return { ...inner, name: files.name ? `${files.name}/${inner.name}` : inner.name };
 }
 
 /** No ONNX file starts with "{": that byte would open a protobuf group, which the format does not use. */

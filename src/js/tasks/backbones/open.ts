@@ -37,8 +37,13 @@ const PUBLISHED = new Map<string, PublishedModel>(Object.entries({ ...pretrained
 
 /** What `load` would pick comes first. The JSON files of a download from Hugging Face are no models. */
 const MAIN_NAMES: MainNames = {
-  patterns: [/(^|\/)model\.json$|\.onnx$/i, /(^|\/)(?!\._)[^/]*\.safetensors$/i, /(?<!config)\.json$/i],
-  lacking: 'no .safetensors file, no .onnx file and no model.json',
+  patterns: [
+    /(^|\/)model\.json$|\.onnx$/i,
+    /(^|\/)(?!\._)[^/]*\.safetensors$/i,
+    /\.tflite$/i,
+    /(?<!config|metadata)\.json$/i,
+  ],
+  lacking: 'no .safetensors file, no .onnx file, no .tflite file and no model.json',
 };
 
 /** Such a file starts with the length of a JSON object, in eight bytes, and then that object. */
