@@ -225,7 +225,7 @@ export class Fit {
     const state = await link.call('fit', handOver(plan, arrays));
     if (!state.done) traits.training = training;
     this.#firstStep = step;
-    this.#meter = new ProgressMeter();
+    this.#meter = new ProgressMeter(this.#epochs);
     this.#meter.totalSamples = count && count * this.#epochs - skipped;
     return state;
   }
@@ -238,7 +238,7 @@ export class Fit {
     const { stepLosses } = this.#history;
     for (const watcher of link.watchers) watcher.onSteps(this.#firstStep + stepLosses.length, losses);
     for (const loss of losses) stepLosses.push(loss);
-    this.#meter.add(losses, samples);
+    this.#meter.add(losses, samples, link.status.backend + link.status.policy);
     this.#announceWeights(!isLast);
 
     // The report on an epoch's last steps is the one at its end, which a stream does not show beforehand.
@@ -257,6 +257,7 @@ export class Fit {
     this.#data.requireUnchanged();
     this.#history.epochs.push(result);
     for (const watcher of link.watchers) watcher.onEpoch(result);
+    this.#meter.endEpoch();
     const progress = this.#meter.report(result.epoch, link.status.cursor.step - 1);
     await this.#options.onProgress?.({ ...progress, result: { ...result } });
     this.#meter.resume();

@@ -125,7 +125,10 @@ export interface Progress {
   /** The mean over the steps since the previous report. */
   loss: number;
   imagesPerSecond: number;
-  /** How much of this `fit` is done, in 0..1, and the time left. Null during the first pass over data in pieces. */
+  /**
+   * How much of this `fit` is done, in 0..1, and the time left at the recent speed of the back end in use. Null during
+   * the first pass over data in pieces.
+   */
   fraction: number | null;
   secondsLeft: number | null;
   /** Present in the report at an epoch's end. */

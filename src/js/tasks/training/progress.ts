@@ -1,4 +1,7 @@
 // Tells how far a run has come. Its steps differ widely in cost, so they are weighed by their arithmetic.
+import { RecentSpeed } from '../../calls/recent-speed.js';
+import { CPU } from '../../devices/table.js';
+import type { BackendName } from '../../types.js';
 import { nodesBehind, type Survey } from '../backbones/survey.js';
 import type { Phase } from './record.js';
 import type { PhotoEpoch, PhotoProgress } from './types.js';
@@ -6,6 +9,8 @@ import type { PhotoEpoch, PhotoProgress } from './types.js';
 const REPORT_SPACING_MS = 200;
 /** The first moments go to compiling, and tell little of the speed. */
 const LEAST_TIMED_MS = 2000;
+/** Long enough to span reading, steps and judging, whose costs below are only rough. */
+const SPEED_MEMORY_MS = 30_000;
 
 // What takes about as long as that many FLOPs of a network.
 const READING_COST = 1e8;
@@ -38,11 +43,16 @@ export function costOfEpochs(costs: Costs, { views }: Phase, epochs: number, tra
 export class ProgressReporter {
   phase: PhotoProgress['phase'] = 'photos';
   epoch: number;
+  /** Where the latest steps ran. The time left goes by the speed there alone. */
+  backend: BackendName = CPU;
   readonly #listener?: (progress: PhotoProgress) => unknown;
   readonly #epochs: number;
   readonly #work: { total: number; left: number };
   readonly #start = performance.now();
+  readonly #speed = new RecentSpeed(SPEED_MEMORY_MS);
   #done = 0;
+  /** How far the run had come when `#speed` last heard of it. */
+  #timed = { at: this.#start, done: 0 };
   #reportedAt = -Infinity;
 
   /** A resumed run has less `left` than the `total`. */
@@ -66,13 +76,18 @@ export class ProgressReporter {
   report(result?: PhotoEpoch): unknown {
     this.#reportedAt = performance.now();
     const elapsed = this.#reportedAt - this.#start;
+    const stretchMs = this.#reportedAt - this.#timed.at;
+    if (this.#done > this.#timed.done && stretchMs >= REPORT_SPACING_MS) {
+      this.#speed.add(this.#done - this.#timed.done, stretchMs, this.backend);
+      this.#timed = { at: this.#reportedAt, done: this.#done };
+    }
     const isOver = result?.epoch === this.#epochs - 1;
     const left = isOver ? 0 : Math.max(this.#work.left - this.#done, this.#work.total / 1000);
-    const isTimed = isOver || (elapsed >= LEAST_TIMED_MS && this.#done > 0);
+    const isTimed = elapsed >= LEAST_TIMED_MS && this.#timed.done > 0;
     return this.#listener?.({
       phase: this.phase,
       fraction: Math.max(1 - left / this.#work.total, 0),
-      secondsLeft: isTimed ? ((elapsed / 1000) * left) / this.#done : null,
+      secondsLeft: isOver ? 0 : isTimed ? left / this.#speed.perSecond : null,
       epoch: this.epoch,
       epochs: this.#epochs,
       ...(result && { result: structuredClone(result) }),

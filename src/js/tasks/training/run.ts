@@ -181,6 +181,7 @@ export class Run {
     };
     link.onFitEvent = (event) => {
       if (event.type !== 'steps') return;
+      this.#progress.backend = link.status.backend;
       const report = async (): Promise<unknown> => await this.#progress.advance(event.samples * placed.costs.step);
       report().catch((error: unknown) => this.#stop(error));
     };
