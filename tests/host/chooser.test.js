@@ -24,6 +24,7 @@ describe('the chooser', () => {
       assert.deepEqual(backends, backend === 'wasm' ? ['wasm'] : ['wasm', 'webgl']);
       assert.deepEqual([choice.backend, choice.basis, choice.mode], [backend, 'measured', 'training']);
       near(choice.ratio, ratio);
+      assert.equal(choice.isPredicted.webgl, false);
       near(choice.imagesPerSecond.wasm, 1000);
       near(choice.milliseconds.webgl, BATCH / ratio);
       assert.equal(/too close/.test(choice.reason), ratio >= 0.8 && ratio <= 1.5);
@@ -88,6 +89,7 @@ describe('the chooser', () => {
     const { choice } = await trainedOnce(machine);
     assert.deepEqual([choice.backend, choice.basis, machine.jobs.webgl], ['wasm', 'predicted', 0]);
     near(choice.ratio, 0.05);
+    assert.deepEqual([choice.isPredicted.wasm, choice.isPredicted.webgl], [false, true]);
   });
 
   it('repeats a long job on neither back end unless WebGL may win', async () => {

@@ -72,6 +72,8 @@ export interface BackendChoice {
   imagesPerSecond: Record<BackendName, number | null>;
   /** The same for one batch: a step's time, or an inference's latency. */
   milliseconds: Record<BackendName, number | null>;
+  /** Whether a back end's figures come from a short probe of the device, and not from this work. */
+  isPredicted: Record<BackendName, boolean>;
   /** WebGL's speed over wasm's. Above 1.5 WebGL is taken, below 0.8 wasm, and in between the work stays where it is. */
   ratio: number | null;
 }

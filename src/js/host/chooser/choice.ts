@@ -34,6 +34,7 @@ export function makeChoice(
     batchSize: images,
     imagesPerSecond: devices.each((name) => milliseconds[name] && (1000 * images) / milliseconds[name]),
     milliseconds,
+    isPredicted: devices.each((name) => timings.some(({ backend, isPredicted }) => backend === name && isPredicted)),
     ratio: gpuMs.length > 0 ? milliseconds[CPU]! / Math.min(...gpuMs) : null,
   };
 }
