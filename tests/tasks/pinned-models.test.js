@@ -9,7 +9,7 @@ import { importPackage } from '../support/package.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
 import { blurFile } from './synthetic.js';
 
-const { loadDetector, loadUpscaler, pretrained } = await importPackage('tasks');
+const { isDownloaded, loadDetector, loadUpscaler, pretrained } = await importPackage('tasks');
 const file = await blurFile(await importPackage(), 3);
 const sha256 = createHash('sha256').update(file).digest('hex');
 
@@ -23,9 +23,11 @@ test('the second load needs no download, unless the cached copy is damaged', asy
   const { origin, requests } = await serve(t, { '/blur.onnx': file });
   const [pin, cacheFolder] = [{ url: `${origin}/blur.onnx`, sha256 }, join(temporaryFolder(), 'new')];
   let last;
+  assert.equal(await isDownloaded(pin, { cacheFolder }), false);
   await assertLoads(pin, { cacheFolder, onProgress: (progress) => (last = progress) });
   assert.deepEqual(last, { file: pin.url, loaded: file.length, total: file.length });
   await assertLoads(pin, { cacheFolder });
+  assert.equal(await isDownloaded(pin, { cacheFolder }), true);
   assert.equal(requests.length, 1);
 
   assert.deepEqual(readdirSync(cacheFolder), [`${sha256.slice(0, 12)}-blur.onnx`]);

@@ -4,6 +4,7 @@ export { backbones } from './backbones/table.js';
 export { loadBackgroundRemover } from './background.js';
 export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';
+export { isDownloaded } from './pinned.js';
 export { readImage } from './pixels.js';
 export { pretrained } from './pretrained.js';
 export { loadSegmenter } from './segment.js';

@@ -1,5 +1,6 @@
 // Gets a pinned model from the cache, or downloads, checks and caches it.
 import { fileError, readBlob } from '../blobs.js';
+import { object, string } from '../checks/check.js';
 import { ConvletError } from '../errors.js';
 import { writeFileAtomically } from '../files.js';
 import { fileSystem, importUnderNode } from '../node.js';
@@ -51,6 +52,15 @@ function browserSlot({ sha256 }: PinnedModel): Slot {
     write: async (bytes) => (await open()).put(key, new Response(bytes as BufferSource)),
     where: 'give that file, or its address on your own server, in place of the name',
   };
+}
+
+/** Whether the cache has a file for a named or pinned model, so that loading it needs no network unless that is damaged. */
+export async function isDownloaded(pin: PinnedModel, options: Pick<TaskOptions, 'cacheFolder'> = {}): Promise<boolean> {
+  const { cacheFolder } = object({}, { cacheFolder: string })(options, 'isDownloaded');
+  const [url, sha256] = [string(pin?.url, 'isDownloaded: url'), string(pin?.sha256, 'isDownloaded: sha256')];
+  const checked = { url, sha256: sha256.toLowerCase() };
+  const slot = isNode ? await fileSlot(checked, cacheFolder) : browserSlot(checked);
+  return (await slot.read()) !== undefined;
 }
 
 export async function readPinned(pin: PinnedModel, options: TaskOptions): Promise<Uint8Array> {
