@@ -1,9 +1,11 @@
 // What the user is told: the latest failure, and the latest piece of news.
+import { plainWords } from './plain-words.js';
 import { Store } from './store.js';
 
 export const notices = new Store<{ error: string | null; news: string | null }>({ error: null, news: null });
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+/** The message of an error, or any text from the package, in words for someone who writes no code. */
+export const messageOf = (error: unknown): string => plainWords(error instanceof Error ? error.message : String(error));
 
 export function showError(error: unknown): void {
   // Work that the user cancelled, or whose model was replaced, has not failed.
