@@ -1,28 +1,19 @@
 // All about where and how the network runs: back ends, device, memory, live view, profile and advice.
-import type { Advice, BackendName, Capabilities, MemoryReport, Profile } from 'convlet';
+import type { Advice, BackendName, MemoryReport, Profile } from 'convlet';
 import type { Spread } from 'convlet/live';
 import type { JSX } from 'preact';
 import { device, examine, report } from '../learning/device.js';
 import { liveMeasures, pacing } from '../learning/live.js';
-import { tell } from '../state/notices.js';
+import { messageOf, tell } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { BackendPanel } from './backend-panel.js';
+import { DeviceFacts } from './device-facts.js';
 import { copyText } from './download.js';
 import { Button, NumberField } from './fields.js';
 import { Facts, Panel } from './panel.js';
 import { BACKEND_NAMES, byteSize, milliseconds, NO_FIGURE, percent, whole } from './wording.js';
 
 const COSTLIEST_LAYERS = 24;
-
-function deviceFacts({ wasm, webgl }: Capabilities): Record<string, string> {
-  return {
-    'GPU vendor': webgl.vendor ?? 'Unknown',
-    'GPU model': webgl.renderer ? `${webgl.renderer} (${webgl.deviceClass})` : 'Unknown',
-    'WebGL version': `${webgl.version || 'None'}${webgl.reason ? `. ${webgl.reason}` : ''}`,
-    SIMD: wasm.relaxedSimd ? 'Relaxed SIMD' : wasm.simd ? 'Yes' : 'No',
-    Threads: `${wasm.threads}${wasm.threadsReason ? `. ${wasm.threadsReason}` : ''}`,
-  };
-}
 
 function MemoryChart({ readings }: { readings: MemoryReport[] }): JSX.Element {
   const { heapBytes = 0, textureBytes = 0 } = readings.at(-1) ?? {};
@@ -115,7 +106,7 @@ function AdviceList({ advice }: { advice: Advice }): JSX.Element {
   );
   return (
     <ul class="stack note" aria-label="Advice">
-      {[...sizes, ...advice.hints.map(({ message }) => message)].map((text) => (
+      {[...sizes, ...advice.hints.map(({ message }) => messageOf(message))].map((text) => (
         <li key={text}>{text}</li>
       ))}
     </ul>
@@ -123,7 +114,7 @@ function AdviceList({ advice }: { advice: Advice }): JSX.Element {
 }
 
 export function StatusPanel(): JSX.Element {
-  const { capabilities, memory, profile, advice, examining } = useStore(device);
+  const { memory, profile, advice, examining } = useStore(device);
   return (
     <Panel
       id="engine"
@@ -133,8 +124,7 @@ export function StatusPanel(): JSX.Element {
       <div class="columns">
         <BackendPanel />
         <div class="stack">
-          <h3>This device</h3>
-          {capabilities ? <Facts facts={deviceFacts(capabilities)} /> : <p class="note">Looking…</p>}
+          <DeviceFacts />
           <h3>Memory, over the last two minutes</h3>
           <MemoryChart readings={memory} />
         </div>
