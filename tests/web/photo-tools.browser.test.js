@@ -45,7 +45,7 @@ test(
     await button(page, 'Use this model').click();
     await shows(outcome(page), /^Found: person/);
 
-    await page.getByLabel('Choose an ONNX file').setInputFiles(fixturePath('models/mnist_8/model.onnx'));
+    await page.getByLabel('Choose a model').setInputFiles(fixturePath('models/mnist_8/model.onnx'));
     await shows(page.locator('#model-check'), /Runs hereYes.*One run on WebAssembly[\d.]+ ms/);
     assert.deepEqual(
       requests.filter((url) => new URL(url).origin !== origin),

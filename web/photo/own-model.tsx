@@ -12,20 +12,21 @@ const RECIPES: Record<PreprocessingName, string> = {
   bytes: '0 to 255',
   caffe: "BGR less ImageNet's mean, as in Caffe",
 };
-const SIDES = [256, 320, 416, 512, 640, 1024];
+const SIDES = [128, 192, 224, 256, 320, 384, 416, 512, 640, 1024];
 
 interface Props {
-  file: File;
+  name: string;
   tool: Tool;
   onDescribed: (description: ModelDescription) => unknown;
 }
 
-export function OwnModel({ file, tool, onDescribed }: Props): JSX.Element {
+export function OwnModelForm({ name, tool, onDescribed }: Props): JSX.Element {
   const [format, setFormat] = useState<string>();
   const [preprocessing, setPreprocessing] = useState<PreprocessingName>();
   const [side, setSide] = useState<number>();
   const [knowsCoco, setKnowsCoco] = useState(false);
-  const kind = tool.formats?.find((entry) => entry.format === format);
+  const kind = format === undefined ? undefined : tool.formats?.[format];
+  const kinds = Object.entries(tool.formats ?? {}).map(([key, { title }]) => [key, title] as const);
   const description: ModelDescription = {
     format,
     preprocessing,
@@ -34,11 +35,11 @@ export function OwnModel({ file, tool, onDescribed }: Props): JSX.Element {
   };
   return (
     <div class="stack">
-      <p>{file.name} does not say how it is used. Its authors' notes should tell.</p>
+      <p>{name} does not say how it is used. Its authors' notes should tell.</p>
       <Select<string | undefined>
         label="Kind of model"
         value={format}
-        options={[[undefined, 'Choose…'], ...(tool.formats ?? []).map(({ format, title }) => [format, title] as const)]}
+        options={[[undefined, 'Choose…'], ...kinds]}
         onChange={setFormat}
       />
       <Select<PreprocessingName | undefined>
@@ -48,7 +49,7 @@ export function OwnModel({ file, tool, onDescribed }: Props): JSX.Element {
         onChange={setPreprocessing}
       />
       <Select<number | undefined>
-        label="Input size"
+        label="Size of its input"
         value={side}
         options={[[undefined, "The model's own"], ...SIDES.map((size) => [size, `${size} × ${size}`] as const)]}
         onChange={setSide}

@@ -1,0 +1,36 @@
+// Labels of boxes cover no other label, stay in the picture, and touch their box.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { importFromPage } from './page-module.js';
+
+const { placeLabels } = await importFromPage('components/box-labels.ts');
+
+const picture = { width: 400, height: 300 };
+const label = { width: 70, height: 16 };
+/** Positive if the two overlap, and 0 if they touch. */
+const depth = (a, b) => Math.min(a.x + a.width - b.x, b.x + b.width - a.x, a.y + a.height - b.y, b.y + b.height - a.y);
+
+test('a crowd of boxes, also in the corners, gets a place for each label', () => {
+  const boxes = [
+    ...Array.from({ length: 6 }, (_, at) => ({ x: 100 + 3 * at, y: 80 + 2 * at, width: 160, height: 120 })),
+    ...Array(3).fill({ x: 0, y: 0, ...picture }),
+    { x: 390, y: 200, width: 10, height: 10 },
+  ];
+  const places = placeLabels(
+    boxes.map((box) => ({ box, label })),
+    picture,
+  );
+  for (const [at, place] of places.entries()) {
+    assert.ok(place.x >= 0 && place.y >= 0 && place.x + place.width <= 400 && place.y + place.height <= 300);
+    assert.ok(depth(place, boxes[at]) >= 0);
+    assert.ok(places.slice(0, at).every((other) => depth(place, other) <= 0));
+  }
+});
+
+test('a label with no room is left out, and the earlier ones are kept', () => {
+  const places = placeLabels(Array(5).fill({ box: { x: 200, y: 100, width: 70, height: 16 }, label }), picture);
+  assert.deepEqual(
+    places.map((place) => place && place.y),
+    [84, 100, 116, null, null],
+  );
+});
