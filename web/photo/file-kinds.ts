@@ -1,7 +1,7 @@
 // Tells photos from models by their files' names. What a file really holds shows when it is read.
 
 const MAIN_FILE = /\.(onnx|tflite)$|(^|\/)model\.json$/i;
-const OTHER_MODEL_FILE = /\.(json|bin|safetensors|ort|pb|pt|pth|h5|keras)$/i;
+const OTHER_MODEL_FILE = /\.(zip|json|bin|safetensors|ort|pb|pt|pth|h5|keras)$/i;
 /** Not every system gives these a type. */
 const PHOTO_FILE = /\.(jpe?g|jfif|png|webp|avif|gif|bmp|tiff?|svg|hei[cf])$/i;
 

@@ -43,13 +43,11 @@ async function fileSlot({ url, sha256 }: PinnedModel, chosenFolder?: string): Pr
 function browserSlot({ sha256 }: PinnedModel): Slot {
   // Keyed by content, so that mirrors share an entry. The Cache API takes only HTTP addresses; this one is never fetched.
   const key = `https://convlet.invalid/${sha256}`;
-  const open = async () => caches.open('convlet-models');
+  const cacheName = 'convlet-models';
+  const read = async () => (await caches.match(key, { cacheName }))?.blob();
   return {
-    read: () =>
-      open()
-        .then(async (cache) => (await cache.match(key))?.blob())
-        .catch(() => undefined),
-    write: async (bytes) => (await open()).put(key, new Response(bytes as BufferSource)),
+    read: () => read().catch(() => undefined),
+    write: async (bytes) => (await caches.open(cacheName)).put(key, new Response(bytes as BufferSource)),
     where: 'give that file, or its address on your own server, in place of the name',
   };
 }
