@@ -86,6 +86,8 @@ class Backend {
   // a tensor of its shape and type can be held.
   virtual bool supports(const Graph& graph, const Node& node) const = 0;
   virtual FusionLimits fusion_limits() const = 0;
+  // Whether it has the kernels of graph/quantization.h. If not, it is given quantised models as float arithmetic.
+  virtual bool multiplies_integers() const { return false; }
   // Whether `gradient`, a convolution's, is to be given the `pool` behind that convolution: see op::ConvInputGradient.
   virtual PooledGradient pooled_gradient(const Graph& /*graph*/, const Node& /*gradient*/,
                                          const Window& /*pool*/) const {

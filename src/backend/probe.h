@@ -22,6 +22,12 @@ enum class Choice {
   Pooled,
   Prepacked,
   Winograd,
+  // Integer products
+  Words,
+  BytePairs,
+  ByteQuads,
+  Requantized,
+  Table,
   // Epilogues
   Bias,
   Clamp,

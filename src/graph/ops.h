@@ -68,6 +68,8 @@ struct Taps {
   void end_row() { starts.push_back(static_cast<int>(sources.size())); }
 };
 
+struct IntegerProduct;  // see quantization.h
+
 using Floats = std::shared_ptr<const std::vector<float>>;
 
 namespace op {
@@ -100,8 +102,12 @@ struct Map {
 // which lets a cast back be dropped, and lets a back end that stores both types alike do nothing. The builder makes
 // every cast to Bool an exact one.
 struct Cast {
+  // Only a back end that `multiplies_integers` meets the last two. quantization.h defines them.
+  enum class Conversion : uint8_t { Plain, Quantize, Lookup };
+
   ElementType type = ElementType::Float;
   bool is_exact = false;
+  Conversion conversion = Conversion::Plain;
 };
 
 // An `epilogue`, unless empty, has one result and is applied before the output is stored. Its input 0 is the raw
@@ -112,6 +118,7 @@ struct Conv {
   Window window;
   int groups = 1;
   Expression epilogue;
+  std::shared_ptr<const IntegerProduct> integers;  // set only for a back end that `multiplies_integers`
 };
 
 // Either gradient of a Conv may have a `pool`, but only for a back end that asks for it. Its dy is then that of the

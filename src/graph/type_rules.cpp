@@ -1,6 +1,7 @@
 // The outputs of each primitive, and their element types.
 #include "graph/error.h"
 #include "graph/ops.h"
+#include "graph/quantization.h"
 
 namespace convlet {
 namespace {
@@ -57,6 +58,8 @@ struct TypeRule {
   Outputs operator()(const op::Concat& /*op*/) const { return outputs(shared_type()); }
   Outputs operator()(const op::Reshape& /*op*/) const { return outputs(shared_type()); }
   Outputs operator()(const op::Transpose& /*op*/) const { return outputs(shared_type()); }
+
+  Outputs operator()(const op::Conv& op) const { return op.integers ? outputs(op.integers->result) : floats(); }
 
   Outputs operator()(const op::Resample& op) const {
     const ElementType type = shared_type();

@@ -145,7 +145,8 @@ class Fusion {
       Op op = graph_.producer(input).op;
       const Expression* epilogue = epilogue_of(op);
       if (epilogue != nullptr && epilogue->empty() && readers_[input].size() == 1 &&
-          graph_.shape(input) == graph_.shape(last.outputs[0]) && may_merge(graph_.producer(input), last)) {
+          graph_.element_type(input) == ElementType::Float && graph_.shape(input) == graph_.shape(last.outputs[0]) &&
+          may_merge(graph_.producer(input), last)) {
         carrier = std::max(carrier, input);
       }
     }

@@ -24,6 +24,9 @@ Graph fold_constants(const Graph& graph, Evaluator evaluate);
 // Has pools and narrow pointwise convolutions read the parts of a concatenation, so that it is never made.
 Graph split_concats(Graph graph);
 
+// Turns the arithmetic around quantised tensors into tables and integer products, or else the quantising into floats.
+Graph lower_quantization(Graph graph, Evaluator evaluate, bool multiplies_integers);
+
 // Before differentiation: max pools record their winners, and move ahead of biases and ReLUs.
 Graph prepare_pools(const Graph& graph);
 
@@ -65,9 +68,10 @@ Plan plan_memory(const Graph& graph);
 std::vector<bool> find_updates_in_place(const Plan& plan);
 
 // The passes that come before differentiation.
-inline Graph simplify(const Graph& graph, Evaluator evaluate) {
-  return split_concats(
-      fold_constants(fold_scales(fold_constants(assign_layouts(remove_unused(graph)), evaluate)), evaluate));
+inline Graph simplify(const Graph& graph, Evaluator evaluate, bool multiplies_integers) {
+  return lower_quantization(split_concats(fold_constants(
+                                fold_scales(fold_constants(assign_layouts(remove_unused(graph)), evaluate)), evaluate)),
+                            evaluate, multiplies_integers);
 }
 
 }  // namespace convlet

@@ -30,6 +30,16 @@ const char* name_of(Choice choice) {
       return "prepacked";
     case Choice::Winograd:
       return "winograd";
+    case Choice::Words:
+      return "words";
+    case Choice::BytePairs:
+      return "byte-pairs";
+    case Choice::ByteQuads:
+      return "byte-quads";
+    case Choice::Requantized:
+      return "requantized";
+    case Choice::Table:
+      return "table";
     case Choice::Bias:
       return "bias";
     case Choice::Clamp:

@@ -10,6 +10,7 @@
 #include "bindings/convert.h"
 #include "graph/error.h"
 #include "graph/op_name.h"
+#include "graph/quantization.h"
 #include "passes/passes.h"
 #include "probe/choices.h"
 #include "runtime/executable.h"
@@ -38,6 +39,7 @@ Value add_node(Graph& graph, const val& node, const std::vector<Value>& in) {
   if (name == "input") return input(graph, integers("shape"), type());
   if (name == "constant") return add(op::Constant{integers("shape"), shared_bytes(node["values"]), type()});
   if (name == "cast") return cast(in[0], type());
+  if (name == "quantize") return quantize(in[0], in[1], in[2]);
   if (name == "variable") return variable(graph, integers("shape"), integer("index"));
   if (name == "apply") return apply(static_cast<Scalar>(integer("scalar")), {in.begin(), in.end()});
   if (name == "broadcast") return broadcast(in[0], integers("shape"));
@@ -112,7 +114,7 @@ class GraphProbe {
       buffers.back()->write(shared_bytes(initial["data"]).bytes());
     }
     const bool optimises = !options["passes"].isFalse();
-    if (optimises) graph_ = simplify(graph_, reference::evaluate);
+    if (optimises) graph_ = simplify(graph_, reference::evaluate, main_->multiplies_integers());
     graph_ = with_gradients(graph_, vector_from_js<int>(description["gradients"]));
     if (optimises) graph_ = fuse(graph_, stricter(main_->fusion_limits(), fallback_->fusion_limits()));
     executable_ = std::make_unique<Executable>(graph_, *main_, *fallback_, buffers);

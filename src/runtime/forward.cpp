@@ -63,8 +63,8 @@ Value Forward::output(const std::string& name) {
 
 Logits Forward::logits(const std::string& name) {
   const onnx::Operand operand = lowered(name);
-  Value scores = fixed_batch_.with_batch_axis(operand.value);
-  if (!is_floating(operand.type) || scores.rank() == 0) {
+  Value scores = fixed_batch_.with_batch_axis(real_values(operand.value));
+  if (!scores || scores.rank() == 0) {
     fail("UNSUPPORTED", "The output \"", name, "\" holds no class scores: it has the type ", type_name(operand.type),
          " and the shape ", operand.shape(), ".");
   }

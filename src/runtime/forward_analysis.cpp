@@ -44,7 +44,7 @@ ForwardAnalysis analyze_forward(const Network& network, const std::vector<Feed>&
   }
   graph = remove_unused(graph);
   for (const Node& node : graph.nodes()) result.flops[node.origin.layer] += flop_count(graph, node);
-  result.graph = fuse(assign_layouts(graph), reference::kFusionLimits);
+  result.graph = fuse(lower_quantization(assign_layouts(graph), reference::evaluate, false), reference::kFusionLimits);
   result.working_bytes = plan_memory(result.graph).arena_bytes;
   return result;
 }
@@ -59,8 +59,8 @@ ClosingActivation closing_activation(const Network& network, const std::string& 
   constexpr int kUsualSide = 224;
   const onnx::Node* closing = onnx::closing_node(network.model(), output);
   if (closing == nullptr) return ClosingActivation::None;
-  if (closing->op_type == "Sigmoid") return ClosingActivation::Sigmoid;
-  const bool is_softmax = onnx::is_one_of(*closing, {"Softmax", "LogSoftmax"});
+  if (onnx::is_one_of(*closing, {"Sigmoid", "QLinearSigmoid"})) return ClosingActivation::Sigmoid;
+  const bool is_softmax = onnx::is_one_of(*closing, {"Softmax", "LogSoftmax", "QLinearSoftmax"});
   if (!is_softmax && !may_spell_out_activation(network.model(), *closing)) return ClosingActivation::None;
 
   const ClosingActivation by_name = is_softmax ? ClosingActivation::Softmax : ClosingActivation::None;

@@ -53,8 +53,8 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
   for (const ValueId input : graph.inputs) input_sizes_.push_back(graph.byte_count(input));
   staging_.resize(input_sizes_.size());
   inputs_.resize(input_sizes_.size());
-  executable_ =
-      session.compile(fuse(simplify(graph, reference::evaluate), session.fusion_limits(), session.is_debugging()));
+  graph = simplify(graph, reference::evaluate, session.multiplies_integers());
+  executable_ = session.compile(fuse(graph, session.fusion_limits(), session.is_debugging()));
   run_ = executable_->make_run();
 }
 

@@ -161,15 +161,36 @@ bool sums_over_classes(const SummedExp& summed, const std::vector<Value>& rearra
          (classes == 1 || class_stride(rearranged, classes) == element_count(shape, summed.last, rank(shape)));
 }
 
+// What was quantised, if `value` is its codes or is dequantised from them. Otherwise empty.
+Value before_quantization(Value value) {
+  // Dequantising signed codes takes the most steps: a cast, two shifts and a scale.
+  constexpr int kMostSteps = 4;
+  for (int step = 0; step <= kMostSteps; ++step, value = operand(value, 0)) {
+    const auto* cast = value.graph->made_by<op::Cast>(value.id);
+    if (cast != nullptr && cast->conversion == op::Cast::Conversion::Quantize) return operand(value, 0);
+    const bool is_affine = is(value, Scalar::Add) || is(value, Scalar::Sub) || is(value, Scalar::Mul);
+    if (cast == nullptr && !(is_affine && number_of(operand(value, 1)))) break;
+  }
+  return {};
+}
+
 }  // namespace
+
+Value real_values(Value value) { return value.type() == ElementType::Float ? value : before_quantization(value); }
 
 Logits find_logits(Value scores) {
   const Graph& graph = *scores.graph;
   std::vector<Value> rearranged;
   Value closing = scores;
-  while (graph.made_by<op::Reshape>(closing.id) != nullptr || graph.made_by<op::Transpose>(closing.id) != nullptr) {
-    rearranged.push_back(closing);
-    closing = operand(closing, 0);
+  for (;;) {
+    if (graph.made_by<op::Reshape>(closing.id) != nullptr || graph.made_by<op::Transpose>(closing.id) != nullptr) {
+      rearranged.push_back(closing);
+      closing = operand(closing, 0);
+    } else if (const Value unrounded = before_quantization(closing)) {
+      closing = unrounded;
+    } else {
+      break;
+    }
   }
 
   Logits logits{match_sigmoid(closing), ClosingActivation::Sigmoid};

@@ -20,4 +20,7 @@ struct Logits {
 // classes, perhaps reshaped and transposed, they are their own logits.
 Logits find_logits(Value scores);
 
+// Floats as they are; for the integers that end a quantised model, the floats that they were made from; else empty.
+Value real_values(Value value);
+
 }  // namespace convlet

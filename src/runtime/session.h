@@ -47,6 +47,7 @@ class Session final : private StepOwner {
   FusionLimits fusion_limits() const {
     return stricter(main_->fusion_limits(), (fallback_ ? fallback_ : main_)->fusion_limits());
   }
+  bool multiplies_integers() const { return main_->multiplies_integers(); }
   // `graph` is fused. If it has updates, it is a training step: see StepOwner.
   std::unique_ptr<Executable> compile(const Graph& graph);
 

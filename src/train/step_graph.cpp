@@ -157,7 +157,7 @@ void add_update(StepGraph& step, Session& session, const StepRecipe& recipe, con
 StepGraph build_step(Session& session, const StepRecipe& recipe, int batch_size) {
   StepGraph step;
   add_losses(step, session, recipe, batch_size);
-  step.graph = simplify(step.graph, reference::evaluate);
+  step.graph = simplify(step.graph, reference::evaluate, session.multiplies_integers());
   if (recipe.optimizer) {
     step.graph = prepare_pools(step.graph);
     add_update(step, session, recipe, *recipe.optimizer);

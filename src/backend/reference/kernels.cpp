@@ -7,6 +7,7 @@
 
 #include "backend/integers.h"
 #include "graph/error.h"
+#include "graph/quantization.h"
 #include "graph/random.h"
 
 namespace convlet::reference {
@@ -189,6 +190,12 @@ struct Kernel {
 
   void operator()(const op::Cast& op) const {
     const Array& x = *in[0];
+    if (op.conversion != op::Cast::Conversion::Plain) {
+      for (size_t i = 0; i < x.values.size(); ++i) {
+        out[0].integers[i] = code_of(static_cast<float>(x.values[i] / b()[0]), static_cast<float>(in[2]->values[0]));
+      }
+      return;
+    }
     for (size_t i = 0; i < result().size(); ++i) result()[i] = to_double(x.integers[i], x.type);
     for (size_t i = 0; i < out[0].integers.size(); ++i) {
       out[0].integers[i] =

@@ -70,7 +70,8 @@ class CastKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Cast& /*op*/, const Operands& operands) {
+KernelPtr make_kernel(const op::Cast& op, const Operands& operands) {
+  if (op.conversion != op::Cast::Conversion::Plain) return make_code_kernel(op, operands);
   return std::make_unique<CastKernel>(operands);
 }
 

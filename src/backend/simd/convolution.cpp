@@ -99,6 +99,7 @@ struct AxisPhase {
 }  // namespace
 
 KernelPtr make_kernel(const op::Conv& op, const Operands& operands) {
+  if (op.integers) return make_integer_convolution(op, operands);
   const Shape& filter = operands.in[1].shape;
   const int tap_size = filter[2] * filter[3];
   const int outputs = filter[3] / op.groups;

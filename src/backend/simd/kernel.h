@@ -95,7 +95,12 @@ KernelPtr make_kernel(const op::Random& op, const Operands& operands);
 
 // For a Map, Reduce, Slice or Transpose of integers or booleans.
 KernelPtr make_integer_kernel(const Op& op, const Operands& operands);
-// For a Resample or Concat of integers or booleans.
-KernelPtr make_picking_kernel(const Op& op, const Operands& operands);
+// For a Resample of integers or booleans.
+KernelPtr make_picking_kernel(const op::Resample& op, const Operands& operands);
+// For a Concat of integers or booleans, or a Slice of them with a step of 1. Null for any other op.
+KernelPtr make_runs_kernel(const Op& op, const Operands& operands);
+// For the primitives of graph/quantization.h.
+KernelPtr make_integer_convolution(const op::Conv& op, const Operands& operands);
+KernelPtr make_code_kernel(const op::Cast& op, const Operands& operands);
 
 }  // namespace convlet::simd

@@ -15,6 +15,18 @@ WindowAxis without_idle_steps(WindowAxis axis) {
   return axis;
 }
 
+class FloatPatchWriter final : public PatchWriter {
+ public:
+  FloatPatchWriter(const float* input, float* patch) : input_(input), patch_(patch) {}
+
+  void copy(int to, int from, int count) const override { copy_floats(patch_ + to, input_ + from, count); }
+  void pad(int to, int count) const override { fill_floats(patch_ + to, 0, count); }
+
+ private:
+  const float* input_;
+  float* patch_;
+};
+
 }  // namespace
 
 void PixelGrid::list(const PixelBlock& block, int* offsets) const {
@@ -94,28 +106,33 @@ std::vector<int> Patches::runs(bool merge) const {
   return offsets;
 }
 
-void Patches::copy_row(float* to, const float* from, const PixelBlock& block) const {
+void Patches::copy_row(const PatchWriter& writer, int to, int from, const PixelBlock& block) const {
   const int extent = x_.extent_of(block.columns);
   if (x_.spans) {
     const int first = x_.source(block.x, 0);
     const int begin = std::clamp(-first, 0, extent);
     const int end = std::clamp(x_.window.input - first, begin, extent);
-    fill_floats(to, 0, begin * channels_);
-    if (begin < end) copy_floats(to + begin * channels_, from + (first + begin) * channels_, (end - begin) * channels_);
-    fill_floats(to + end * channels_, 0, (extent - end) * channels_);
+    writer.pad(to, begin * channels_);
+    if (begin < end) writer.copy(to + begin * channels_, from + (first + begin) * channels_, (end - begin) * channels_);
+    writer.pad(to + end * channels_, (extent - end) * channels_);
     return;
   }
   for (int position = 0; position < extent; ++position, to += channels_) {
     const int x = x_.source(block.x, position);
     if (x >= 0 && x < x_.window.input) {
-      copy_floats(to, from + x * channels_, channels_);
+      writer.copy(to, from + x * channels_, channels_);
     } else {
-      fill_floats(to, 0, channels_);
+      writer.pad(to, channels_);
     }
   }
 }
 
 const float* Patches::stage(const float* input, const PixelBlock& block, float* scratch, int* corners) const {
+  stage(FloatPatchWriter(input, scratch), block, corners);
+  return copies_ ? scratch : input;
+}
+
+void Patches::stage(const PatchWriter& writer, const PixelBlock& block, int* corners) const {
   const PixelGrid source = PixelGrid::dense(y_.window.input, x_.window.input, channels_);
   if (!copies_) {
     PixelGrid windows;
@@ -124,24 +141,23 @@ const float* Patches::stage(const float* input, const PixelBlock& block, float* 
                  x_.window.stride * channels_};
     }
     windows.list(block, corners);
-    return input;
+    return;
   }
   const PixelGrid patch = PixelGrid::dense(y_.extent, x_.extent, channels_);
   const int rows = y_.extent_of(block.rows);
   for (int image = 0; image < block.images; ++image) {
     for (int row = 0; row < rows; ++row) {
       const int y = y_.source(block.y, row);
-      float* to = scratch + patch.at(image, row, 0);
+      const int to = patch.at(image, row, 0);
       if (y >= 0 && y < y_.window.input) {
-        copy_row(to, input + source.at(block.image + image, y, 0), block);
+        copy_row(writer, to, source.at(block.image + image, y, 0), block);
       } else {
-        fill_floats(to, 0, patch.row_step);
+        writer.pad(to, patch.row_step);
       }
     }
   }
   const PixelGrid windows{0, patch.image_step, y_.output_step() * patch.row_step, x_.output_step() * channels_};
   windows.list({0, block.images, 0, block.rows, 0, block.columns}, corners);
-  return scratch;
 }
 
 }  // namespace convlet::simd

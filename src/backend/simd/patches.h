@@ -39,6 +39,16 @@ int block_pixels(int total_pixels, int inputs, int outputs, int64_t products);
 // Turns a batch under a 1x1 window that skips and pads nothing into a single row of pixels. Says whether it did.
 bool flatten_pointwise(Window& window, int& batch);
 
+// Writes a patch from its start to its end. Positions count the elements of the patch and of the input.
+class PatchWriter {
+ public:
+  virtual void copy(int to, int from, int count) const = 0;
+  virtual void pad(int to, int count) const = 0;
+
+ protected:
+  ~PatchWriter() = default;
+};
+
 class Patches {
  public:
   // The window's pads may be negative, and its sizes zero. With `spare`, two vectors can be read at any float of a
@@ -55,6 +65,8 @@ class Patches {
 
   // Returns the patch, and lists the offset in it of each pixel's window.
   const float* stage(const float* input, const PixelBlock& block, float* scratch, int* corners) const;
+  // The same for any type of element. If size() is 0, the input itself is the patch.
+  void stage(const PatchWriter& writer, const PixelBlock& block, int* corners) const;
 
   // A window is runs of adjacent floats at these offsets from its corner. With `merge`, a run spans a row of taps if
   // they are adjacent; otherwise it is one tap.
@@ -77,7 +89,7 @@ class Patches {
     int tap_step() const { return spans ? window.dilation : 1; }
   };
 
-  void copy_row(float* to, const float* from, const PixelBlock& block) const;
+  void copy_row(const PatchWriter& writer, int to, int from, const PixelBlock& block) const;
 
   Axis y_;
   Axis x_;

@@ -1,4 +1,4 @@
-// Copies whole positions along one axis, as bytes, and so for any element type: Gather, and the Concat and Resample of
+// Copies whole positions along one axis, as bytes, and so for any element type: Gather, and the Resample of
 // types other than Float.
 #include <cstring>
 
@@ -10,13 +10,9 @@ namespace {
 
 class PickingKernel final : public Kernel {
  public:
-  // Without taps, the result has all positions of each input in turn, unless the second input holds indices.
-  PickingKernel(const Operands& operands, int axis, std::shared_ptr<const Taps> taps, bool has_indices)
-      : inputs_(operands.in),
-        output_(operands.out[0].address),
-        taps_(std::move(taps)),
-        axis_(axis),
-        has_indices_(has_indices) {
+  // Without taps, the second input holds indices.
+  PickingKernel(const Operands& operands, int axis, std::shared_ptr<const Taps> taps)
+      : inputs_(operands.in), output_(operands.out[0].address), taps_(std::move(taps)), axis_(axis) {
     const Shape& shape = operands.out[0].shape;
     outer_ = element_count(shape, 0, axis);
     count_ = shape[axis];
@@ -26,8 +22,7 @@ class PickingKernel final : public Kernel {
 
   void run(const Executor& executor) override {
     // Indices are checked before the parallel loop, because its tasks must not throw.
-    for (int i = 0; has_indices_ && i < count_; ++i)
-      require_gather_index(index(i), inputs_[1].type, length(inputs_[0]));
+    for (int i = 0; !taps_ && i < count_; ++i) require_gather_index(index(i), inputs_[1].type, length(inputs_[0]));
     executor.ranges(outer_ * count_, kTaskFloats / std::max(inner_, 8), [&](int begin, int end, float* /*local*/) {
       for (int line = begin; line < end; ++line) copy_position(line / count_, line % count_);
     });
@@ -44,11 +39,9 @@ class PickingKernel final : public Kernel {
   void copy_position(int outer, int position) const {
     std::byte* to = locate(output_, outer * count_ + position);
     const Operand* input = inputs_.data();
-    if (has_indices_) {
+    if (!taps_) {
       position = static_cast<int>(index(position));
       if (position < 0) position += length(*input);
-    } else if (!taps_) {
-      while (position >= length(*input)) position -= length(*input++);
     } else if (taps_->starts[position] < taps_->starts[position + 1]) {
       position = taps_->sources[taps_->starts[position]];
     } else {
@@ -62,7 +55,6 @@ class PickingKernel final : public Kernel {
   Address output_;
   std::shared_ptr<const Taps> taps_;
   int axis_;
-  bool has_indices_;
   int outer_;
   int count_;
   int inner_;
@@ -72,13 +64,11 @@ class PickingKernel final : public Kernel {
 }  // namespace
 
 KernelPtr make_kernel(const op::Gather& op, const Operands& operands) {
-  return std::make_unique<PickingKernel>(operands, op.axis, nullptr, true);
+  return std::make_unique<PickingKernel>(operands, op.axis, nullptr);
 }
 
-KernelPtr make_picking_kernel(const Op& op, const Operands& operands) {
-  const auto* resample = std::get_if<op::Resample>(&op);
-  if (resample != nullptr) return std::make_unique<PickingKernel>(operands, resample->axis, resample->taps, false);
-  return std::make_unique<PickingKernel>(operands, std::get<op::Concat>(op).axis, nullptr, false);
+KernelPtr make_picking_kernel(const op::Resample& op, const Operands& operands) {
+  return std::make_unique<PickingKernel>(operands, op.axis, op.taps);
 }
 
 }  // namespace convlet::simd

@@ -62,8 +62,9 @@ bool is_any(const Op& op) {
 // Null for a node that computes nothing.
 KernelPtr choose_kernel(const Node& node, const Operands& operands) {
   if (operands.out[0].type != ElementType::Float) {
+    if (KernelPtr kernel = make_runs_kernel(node.op, operands)) return kernel;
     if (is_any<op::Map, op::Reduce, op::Slice, op::Transpose>(node.op)) return make_integer_kernel(node.op, operands);
-    if (is_any<op::Resample, op::Concat>(node.op)) return make_picking_kernel(node.op, operands);
+    if (const auto* resample = std::get_if<op::Resample>(&node.op)) return make_picking_kernel(*resample, operands);
   }
   return std::visit(
       [&]<class T>(const T& op) -> KernelPtr {
@@ -266,6 +267,7 @@ class SimdBackend final : public Backend {
 
   std::string_view name() const override { return "wasm"; }
   bool supports(const Graph& /*graph*/, const Node& /*node*/) const override { return true; }
+  bool multiplies_integers() const override { return true; }
   // More inputs and results would work too, but each is one more stream through the cache.
   FusionLimits fusion_limits() const override { return {.inputs = 8, .results = 4, .instructions = kMaxInstructions}; }
   PooledGradient pooled_gradient(const Graph& graph, const Node& gradient, const Window& pool) const override {

@@ -20,6 +20,7 @@ struct Operand {
   ElementType type = ElementType::Float;
   Value value;  // of computed_type(type); it may be empty if `known` is set
   std::shared_ptr<const Tensor> known;
+  Value as_floats;  // of integers: a faster way to them for a Cast to floats, if there is one
 
   Shape shape() const { return known ? known->shape : value.shape(); }
 };

@@ -20,6 +20,14 @@ std::vector<Operand> NodeContext::lower(const Operator& op) {
   return std::move(outputs_);
 }
 
+Value NodeContext::lower_as(const char* op_type, const Value& first, const Value& second) {
+  std::vector<Operand> operands{{.value = first}, {.value = second}};
+  inputs_.swap(operands);
+  find_operator({.op_type = op_type})->lower(*this);
+  inputs_.swap(operands);
+  return std::exchange(outputs_, {})[0].value;
+}
+
 bool NodeContext::has_input(int index) const {
   return index >= 0 && index < input_count() && inputs_[index].type != ElementType::Undefined;
 }
@@ -107,6 +115,11 @@ void NodeContext::output(Value value, ElementType type) {
 
 void NodeContext::output(Tensor tensor) {
   outputs_.push_back({.type = tensor.type, .known = std::make_shared<const Tensor>(std::move(tensor))});
+}
+
+void NodeContext::output_integers(const Value& value, const Value& as_floats) {
+  output(value, value.type());
+  outputs_.back().as_floats = as_floats;
 }
 
 void require(bool holds, const char* rule) {

@@ -34,6 +34,9 @@ class NodeContext {
   // Calls the lowering, and refuses the node if that left an attribute unread. Returns the outputs.
   std::vector<Operand> lower(const Operator& op);
 
+  // The first output of a standard operator, with this node's attributes, on other operands of floats.
+  Value lower_as(const char* op_type, const Value& first, const Value& second);
+
   int input_count() const { return static_cast<int>(inputs_.size()); }
   bool has_input(int index) const;
   const Operand& operand(int index) const;
@@ -69,6 +72,7 @@ class NodeContext {
   void output(const Value& value);
   void output(Value value, ElementType type);
   void output(Tensor tensor);
+  void output_integers(const Value& value, const Value& as_floats);
 
  private:
   const Attribute* find(const char* name);

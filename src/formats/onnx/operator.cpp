@@ -8,9 +8,9 @@
 namespace convlet::onnx {
 namespace {
 
-constexpr std::array kFamilies{activation_operators, arithmetic_operators, constant_operators, convolution_operators,
-                               indexing_operators,   layout_operators,     matrix_operators,   normalization_operators,
-                               pooling_operators,    reduction_operators,  resize_operators};
+constexpr std::array kFamilies{activation_operators, arithmetic_operators, constant_operators,  convolution_operators,
+                               indexing_operators,   layout_operators,     matrix_operators,    normalization_operators,
+                               pooling_operators,    quantized_operators,  reduction_operators, resize_operators};
 
 // Removes and returns the part of `list` before the first separator.
 std::string_view take_word(std::string_view& list, char separator) {

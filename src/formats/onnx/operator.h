@@ -58,6 +58,7 @@ std::span<const Operator> layout_operators();
 std::span<const Operator> matrix_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> pooling_operators();
+std::span<const Operator> quantized_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> resize_operators();
 

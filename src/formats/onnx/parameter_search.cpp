@@ -41,6 +41,21 @@ std::vector<int> kernel_order(const Node& node, int input, int rank) {
   return order;
 }
 
+// The tensors that are rounded to integers, and the scales. No gradient reaches them, so nothing before them is learnt.
+std::vector<std::string> quantized_operands(const Model& model) {
+  std::vector<std::string> names;
+  for (const Node& node : model.nodes) {
+    const std::string_view type = node.op_type;
+    const bool takes_floats = type == "MatMulNBits";
+    if (!takes_floats && type.find("uantize") == type.npos && !type.starts_with("QLinear") && type != "QGemm" &&
+        type.find("Integer") == type.npos) {
+      continue;
+    }
+    for (size_t i = takes_floats ? 1 : 0; i < node.inputs.size(); ++i) names.push_back(node.inputs[i]);
+  }
+  return names;
+}
+
 class ParameterSearch {
  public:
   ParameterSearch(const Model& model, bool takes_literals)
@@ -52,6 +67,7 @@ class ParameterSearch {
         found_(model.nodes.size()) {
     for (const ValueInfo& input : model.inputs) varying_.insert(input.name);
     varying_ = find_descendants(model, std::move(varying_));
+    for (const std::string& name : find_ancestors(model, quantized_operands(model))) excluded_.insert(name);
   }
 
   // Finds the weights that an operator marks as such, like a Conv's kernel. Returns whether any kernel is imported.

@@ -10,13 +10,13 @@ namespace {
 
 bool needs_channels_first(const Node& node) {
   return is_one_of(node, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool",
-                          "BatchNormalization", "DepthToSpace"});
+                          "BatchNormalization", "DepthToSpace", "ConvInteger", "QLinearConv"});
 }
 
 // Whether the node leaves each axis in its place, as those that prepare an image for the first convolution do.
 bool keeps_axes(const Node& node) {
   return is_one_of(node, {"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Clip", "Pad", "Resize", "Slice", "Split",
-                          "Concat", "QuantizeLinear", "DequantizeLinear"});
+                          "Concat", "DynamicQuantizeLinear", "QuantizeLinear", "DequantizeLinear"});
 }
 
 std::optional<bool> channels_first_by_graph(const Model& model, const std::string& input) {
@@ -48,8 +48,8 @@ std::optional<bool> channels_first_by_graph(const Model& model, const std::strin
 const Node* closing_node(const Model& model, const std::string& output) {
   const Producers producers(model);
   const Node* node = producers.computing(output);
-  while (node != nullptr &&
-         is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast"})) {
+  while (node != nullptr && is_one_of(*node, {"Identity", "Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze",
+                                              "Cast", "QuantizeLinear", "DequantizeLinear"})) {
     node = producers.computing(node->inputs[0]);
   }
   return node;

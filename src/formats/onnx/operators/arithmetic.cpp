@@ -106,6 +106,7 @@ void lower_cast(NodeContext& node, ElementType to) {
   // Both concern only 8-bit floats.
   node.dismiss("saturate");
   node.dismiss("round_mode");
+  if (const Value floats = node.operand(0).as_floats; floats && is_floating(to)) return node.output(floats, to);
   node.output(cast(node.input(0), computed_type(to), node.type(0) == ElementType::Bool), to);
 }
 

@@ -33,7 +33,7 @@ void lower_max_pool(NodeContext& node) {
   require(is_floating(node.type(0)) || element_size(node.type(0)) == 1, "The input must be floats or 8-bit integers");
   const Value x = cast(node.input(0), ElementType::Float);
   const Value largest = emit(node.graph, op::MaxPool{window, node.has_output(1)}, {to_image(x)});
-  node.output(cast(from_image(largest, x.rank()), computed_type(node.type(0))));
+  node.output(cast(from_image(largest, x.rank()), computed_type(node.type(0)), true));
   if (!node.has_output(1)) return;
   if (element_count(x.shape()) == 0) fail("UNSUPPORTED", "The indices of an empty input are not supported.");
   const Value taps = cast({&node.graph, largest.id + 1}, ElementType::Int64, true);

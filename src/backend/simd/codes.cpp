@@ -1,0 +1,102 @@
+// The Quantize and Lookup casts.
+#include "backend/simd/codes.h"
+
+#include "backend/simd/kernel.h"
+#include "graph/quantization.h"
+
+namespace convlet::simd {
+namespace {
+
+constexpr int kGroup = 8;
+
+// Sixteen swizzles would look up a vector of bytes, but take longer than sixteen loads.
+template <class Entry>
+CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table, int count) {
+  for (; count >= kGroup; count -= kGroup, to = opaque(to + kGroup), codes = opaque(codes + kGroup)) {
+#pragma unroll
+    for (int i = 0; i < kGroup; ++i) to[i] = table[codes[i]];
+  }
+#pragma nounroll
+  for (int i = 0; i < count; ++i) to[i] = table[*opaque(codes + i)];
+}
+
+[[gnu::noinline]] void look_up_floats(float* to, const uint8_t* codes, const float* table, int count) {
+  look_up(to, codes, table, count);
+}
+
+// Writes groups of 8 codes: as bytes, or less their zero as words.
+[[gnu::noinline]] void quantize_groups(uint8_t* to, const float* from, int groups, float scale, float zero,
+                                       bool as_words) {
+  const Vec divisor = splat(scale);
+  const Vec low = splat(-zero);
+  const Vec high = splat(kLargestCode - zero);
+  const Vec rounder = constant<kRounder>();
+  const Ints origin = bits(rounder) - (as_words ? 0 : static_cast<int>(zero));
+  // With `low` first, a NaN gives that.
+  const auto whole = [&](Vec x) { return bits(lesser(greater(low, x / divisor), high) + rounder) - origin; };
+  for (; groups > 0; --groups, from = opaque(from + kGroup)) {
+    const v128_t words = wasm_i16x8_narrow_i32x4(whole(load(from)), whole(load(from + 4)));
+    if (as_words) {
+      wasm_v128_store(to, words);
+      to += 2 * kGroup;
+    } else {
+      wasm_v128_store64_lane(to, wasm_u8x16_narrow_i16x8(words, words), 0);
+      to += kGroup;
+    }
+  }
+}
+
+class CodeKernel final : public Kernel {
+ public:
+  CodeKernel(const op::Cast& op, const Operands& operands)
+      : input_(operands.in[0].address),
+        scale_or_table_(operands.in[1].address),
+        zero_(op.conversion == op::Cast::Conversion::Quantize ? operands.in[2].address : nullptr),
+        output_(operands.out[0].address),
+        width_(element_size(op.type)),
+        count_(element_count(operands.out[0].shape)) {}
+
+  void run(const Executor& executor) override {
+    executor.ranges(count_, 2 * kTaskFloats, [&](int begin, int end, float* /*local*/) {
+      uint8_t* to = reinterpret_cast<uint8_t*>(*output_) + begin * width_;
+      const uint8_t* codes = reinterpret_cast<const uint8_t*>(*input_) + begin;
+      if (zero_) {
+        quantize(to, *input_ + begin, end - begin);
+      } else if (width_ == 1) {
+        look_up_codes(to, codes, reinterpret_cast<const uint8_t*>(*scale_or_table_), end - begin);
+      } else {
+        look_up_floats(*output_ + begin, codes, *scale_or_table_, end - begin);
+      }
+    });
+  }
+
+ private:
+  void quantize(uint8_t* to, const float* from, int count) const {
+    const int whole = count / kGroup * kGroup;
+    quantize_groups(to, from, count / kGroup, **scale_or_table_, **zero_, width_ == 2);
+    float rest[kGroup]{};
+    uint8_t codes[2 * kGroup];
+    copy_floats(rest, from + whole, count - whole);
+    quantize_groups(codes, rest, 1, **scale_or_table_, **zero_, width_ == 2);
+    copy_bytes(to + whole * width_, codes, (count - whole) * width_);
+  }
+
+  Address input_;
+  Address scale_or_table_;
+  Address zero_;  // null for a Lookup
+  Address output_;
+  int width_;  // of a result, in bytes
+  int count_;
+};
+
+}  // namespace
+
+void look_up_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count) {
+  look_up(to, codes, table, count);
+}
+
+KernelPtr make_code_kernel(const op::Cast& op, const Operands& operands) {
+  return std::make_unique<CodeKernel>(op, operands);
+}
+
+}  // namespace convlet::simd

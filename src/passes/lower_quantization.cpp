@@ -1,0 +1,128 @@
+// A quantised model arrives as float arithmetic between Quantize nodes. For a back end without integer kernels, those
+// become arithmetic too, and the bytes disappear. Otherwise the floats disappear: whatever follows from codes element
+// by element is kept as a table, nodes that only move elements move the codes, and products read them.
+//
+// Each node is written in the best form that the graph so far allows. The forms that nothing reads are dropped.
+#include <algorithm>
+#include <cmath>
+
+#include "passes/code_tables.h"
+#include "passes/integer_products.h"
+#include "passes/passes.h"
+
+namespace convlet {
+namespace {
+
+// Picking runs of fewer codes takes longer than resampling floats.
+constexpr int kShortestPickedRun = 16;
+// Of concatenations within concatenations.
+constexpr int kDeepestSplit = 4;
+
+template <class... Ops>
+bool holds_any(const Op& op) {
+  return (std::holds_alternative<Ops>(op) || ...);
+}
+
+bool is_quantize(const Node& node) {
+  const auto* cast = std::get_if<op::Cast>(&node.op);
+  return cast != nullptr && cast->conversion == op::Cast::Conversion::Quantize;
+}
+
+Value codes_of(const Value& x, const Value& scale, const Value& zero, int depth = 0) {
+  Graph& graph = *x.graph;
+  const float step = known_number(scale);
+  const float shift = known_number(zero);
+  if (!(step > 0) || std::isnan(shift)) return quantize(x, scale, zero);
+  if (Tabled tabled = as_tabled(x)) {
+    for (float& entry : tabled.table) entry = static_cast<float>(code_of(entry / step, shift));
+    return look_up(tabled.codes, tabled.table, ElementType::Uint8);
+  }
+  if (const auto* join = graph.made_by<op::Concat>(x.id); join != nullptr && depth < kDeepestSplit) {
+    const int axis = join->axis;
+    std::vector<Value> parts(graph.producer(x.id).inputs.size());
+    for (int i = 0; i < std::ssize(parts); ++i) parts[i] = codes_of(input_of(x, i), scale, zero, depth + 1);
+    return concat(parts, axis);
+  }
+  const Value requantized = requantized_product(x, step, shift);
+  return requantized ? requantized : quantize(x, scale, zero);
+}
+
+// Whether the back end has a fast way to do this to bytes.
+bool moves_bytes(const Op& op, const Shape& input) {
+  if (const auto* slice = std::get_if<op::Slice>(&op)) return slice->step == 1;
+  const auto* resample = std::get_if<op::Resample>(&op);
+  if (resample == nullptr) return holds_any<op::Reshape, op::Concat>(op);
+  const Taps& taps = *resample->taps;
+  for (int row = 0; row < taps.rows(); ++row) {
+    if (taps.starts[row + 1] != row + 1 || taps.weights[row] != 1) return false;
+  }
+  return element_count(input, resample->axis + 1, rank(input)) >= kShortestPickedRun;
+}
+
+// A node that moves the elements of tabled values, as a table of moved codes. Empty for any other node.
+Value move_codes(const Op& op, std::vector<Value> inputs) {
+  const Tabled first = as_tabled(inputs[0]);
+  if (!first) return {};
+  Graph& graph = *first.codes.graph;
+  if (moves_bytes(op, inputs[0].shape())) {
+    for (Value& input : inputs) {
+      const Tabled part = as_tabled(input);
+      if (part.table != first.table) return {};
+      input = part.codes;
+    }
+    return look_up(emit(graph, op, inputs), first.table);
+  }
+  const bool keeps_order = std::holds_alternative<op::MaxPool>(op) && std::ranges::is_sorted(first.table);
+  if (!keeps_order && !std::holds_alternative<op::Transpose>(op)) return {};
+  const Value moved = emit(graph, op, {cast(first.codes, ElementType::Float)});
+  return look_up(quantize(moved, scalar(graph, 1), scalar(graph, 0)), first.table);
+}
+
+struct QuantizationLowering {
+  Evaluator evaluate;
+  bool multiplies_integers;
+
+  // For a node with one output.
+  Value write(const Op& op, std::vector<Value> inputs) const {
+    const Value x = inputs[0];
+    const ElementType type = x.type();
+    if (const auto* conversion = std::get_if<op::Cast>(&op)) {
+      if (conversion->conversion == op::Cast::Conversion::Plain) return cast(x, conversion->type, conversion->is_exact);
+      if (multiplies_integers) return codes_of(x, inputs[1], inputs[2]);
+      return cast(quantize_in_floats(x, inputs[1], inputs[2]), ElementType::Uint8, true);
+    }
+    // The casts around such a node cancel against those of its neighbours.
+    if ((type == ElementType::Uint8 || type == ElementType::Int8) &&
+        holds_any<op::Reshape, op::Transpose, op::Slice, op::Concat, op::Resample>(op)) {
+      for (Value& input : inputs) input = cast(input, ElementType::Float);
+      return cast(write(op, inputs), type, true);
+    }
+    Value better;
+    if (multiplies_integers && type == ElementType::Float) {
+      if (const auto* map = std::get_if<op::Map>(&op)) {
+        better = map_as_table(*map, inputs, evaluate);
+      } else {
+        better = holds_any<op::Conv, op::MatMul>(op) ? integer_product(op, inputs) : move_codes(op, inputs);
+      }
+    }
+    return better ? better : emit(*x.graph, op, inputs);
+  }
+};
+
+}  // namespace
+
+Graph lower_quantization(Graph graph, Evaluator evaluate, bool multiplies_integers) {
+  if (std::ranges::none_of(graph.nodes(), is_quantize)) return graph;
+  const QuantizationLowering lowering{evaluate, multiplies_integers};
+  Rewriter rewriter(graph);
+  for (const Node& node : graph.nodes()) {
+    if (node.inputs.empty() || node.outputs.size() > 1) {
+      rewriter.copy(node);
+    } else {
+      rewriter.replace(node.outputs[0], lowering.write(node.op, rewriter.visit(node)));
+    }
+  }
+  return merge_tables(rewriter.finish());
+}
+
+}  // namespace convlet
