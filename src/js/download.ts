@@ -11,6 +11,9 @@ export type OnBytes = (loaded: number, total: number | null) => void;
 export const fetchError = (name: string, problem: string, cause?: unknown) =>
   new ConvletError('IO_ERROR', `Cannot fetch ${name}: ${problem}.`, { cause });
 
+/** Whether the error is one after which the same request may succeed. */
+export const mayPass = ({ message }: Error): boolean => /(Try again|status (5\d\d|429))\.$/.test(message);
+
 /** Each completes "Cannot fetch the file:". */
 interface Problems {
   stalled: string;

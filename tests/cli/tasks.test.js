@@ -7,6 +7,7 @@ import sharp from 'sharp';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
+import { maskModel, poseModel } from '../tasks/detector-files.js';
 import { decodedYolox, torchvisionStyle } from '../tasks/exports.js';
 import { conv, modelFile } from '../tasks/synthetic.js';
 import { upscalerFolder } from '../tfjs/models.js';
@@ -50,6 +51,31 @@ test('detect goes on past an image that cannot be read', { skip }, async () => {
   assert.match(stdout, /^astronaut\.png: face [\d.]+% at \d+x\d+\+\d+\+\d+\nrocket\.jpg: nothing found\n$/);
   assert.match(stderr, /absent\.png/);
   assert.equal(code, 1);
+});
+
+test('detect prints and draws masks and keypoints', async () => {
+  const folder = temporaryFolder();
+  await sharp({ create: { width: 128, height: 64, channels: 3, background: 'black' } }).toFile(join(folder, 'dog.png'));
+  writeFileSync(join(folder, 'masks.onnx'), maskModel());
+  writeFileSync(join(folder, 'poses.onnx'), poseModel());
+  const isDrawnAt = async (place, x, y) =>
+    (
+      await sharp(join(folder, place, 'dog-boxes.png'))
+        .extractChannel('blue')
+        .raw()
+        .toBuffer()
+    )[y * 128 + x] > 0;
+
+  const [{ detections }] = await convletJson(folder, ['detect', 'dog.png', '-m', 'masks.onnx', '-o', 'masks']);
+  const { runs, pixels, ...place } = detections[0].mask;
+  // In the box's first row the mask starts at x = 83, and in each further row 2 pixels sooner.
+  assert.deepEqual([place, runs.slice(0, 4)], [{ x: 20, y: 16, width: 80, height: 32 }, [63, 17, 61, 19]]);
+  assert.equal(pixels, (32 * (17 + 79)) / 2);
+  assert.deepEqual([await isDrawnAt('masks', 90, 40), await isDrawnAt('masks', 25, 32)], [true, false]);
+
+  const { stdout } = await convlet(folder, ['detect', 'dog.png', '-m', 'poses.onnx', '-o', 'poses']);
+  assert.match(stdout, /dog 75.00% at 80x32\+20\+16 with keypoints \+40\+28 -;/);
+  assert.deepEqual([await isDrawnAt('poses', 40, 28), await isDrawnAt('poses', 127, 40)], [true, false]);
 });
 
 test('classify names a cat', { skip }, async () => {

@@ -1,13 +1,13 @@
 // Every JavaScript sample of the README and docs/ runs as it stands: in a page if it needs one, else under Node.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { basename, join, relative } from 'node:path';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { readJson, root } from '../../tools/setup/files.js';
 import { openBrowser } from '../support/browser.js';
-import { fixturesDir, skipWithoutFixtures } from '../support/fixtures.js';
+import { skipWithoutFixtures } from '../support/fixtures.js';
 import { needsPage } from './givens.js';
 import { samplesIn } from './pages.js';
 import { pinnedCopies, projectFor } from './project.js';
@@ -25,18 +25,19 @@ const PAGE = `<!doctype html><link rel="icon" href="data:,"><body>
 
 async function runInPage(code, { cwd }) {
   writeFileSync(join(cwd, 'index.html'), PAGE);
+  const pins = code.includes('convlet/tasks') ? pinnedCopies() : [];
+  for (const { sha256, path } of pins) copyFileSync(path, join(cwd, sha256));
   const { newPage, close } = await openBrowser({ webgl: 'none', mounts: { '/': cwd }, args: FAKE_CAMERA });
-  const pins = pinnedCopies().map(({ sha256, path }) => [sha256, `/fixtures/${relative(fixturesDir, path)}`]);
   try {
     const page = await newPage('/');
     await page.evaluate(
       async ([code, pins]) => {
         const cache = await caches.open('convlet-models');
-        for (const [sha256, copy] of pins) await cache.put(`https://convlet.invalid/${sha256}`, await fetch(copy));
+        for (const { sha256 } of pins) await cache.put(`https://convlet.invalid/${sha256}`, await fetch(`/${sha256}`));
         const { runSample } = await import('/tests/docs/givens.js');
         await runSample(await import('convlet'), code, '/sample.js');
       },
-      [code, code.includes('convlet/tasks') ? pins : []],
+      [code, pins],
     );
   } finally {
     await close();

@@ -1,6 +1,5 @@
 // A reader's project, in which a sample runs: Convlet is installed, and the files that the sample names are there.
-import { createHash } from 'node:crypto';
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { zipSync } from 'fflate';
 import sharp from 'sharp';
@@ -10,6 +9,9 @@ import { root } from '../../tools/setup/files.js';
 import { folderOf, plainPng } from '../data/files.js';
 import { fixturePath } from '../support/fixtures.js';
 import { distDir, importPackage } from '../support/package.js';
+import { poseModel } from '../tasks/detector-files.js';
+import { hubClassifier } from '../tasks/hub-files.js';
+import { pinnedCopy } from '../tasks/pinned-copies.js';
 import { classFiles, maskFiles, tagFiles, valueFiles, vocFiles } from '../tasks/scenes.js';
 
 const { pretrained } = await importPackage('tasks');
@@ -58,6 +60,8 @@ const FILES = {
   'squeezenet.onnx': model('squeezenet1_1'),
   'models/squeezenet.onnx': model('squeezenet1_1'),
   'models/digits/model.json': (path) => copyOf(fixturePath('models/tfjs_mnist_cnn'))(dirname(path)),
+  'resnet-50/': folderWith(hubClassifier),
+  'yolo11n-pose.onnx': (path) => writeFileSync(path, poseModel()),
   'espcn.onnx': model('super_resolution_10'),
   'two-outputs.onnx': copyOf(join(root, 'tests/train/two-outputs/free-batch.onnx')),
   'small.onnx': savedModel,
@@ -65,13 +69,8 @@ const FILES = {
 };
 
 /** The copies of the models that tasks download, as `{ sha256, url, path }`. */
-export function pinnedCopies() {
-  const paths = readdirSync(fixturePath('models'), { recursive: true })
-    .filter((path) => path.endsWith('.onnx'))
-    .map((path) => fixturePath('models', path));
-  const byHash = new Map(paths.map((path) => [createHash('sha256').update(readFileSync(path)).digest('hex'), path]));
-  return Object.values(pretrained).map(({ sha256, url }) => ({ sha256, url, path: byHash.get(sha256) }));
-}
+export const pinnedCopies = () =>
+  Object.entries(pretrained).map(([name, { sha256, url }]) => ({ sha256, url, path: pinnedCopy(name) }));
 
 let cache;
 

@@ -50,6 +50,7 @@ function assertBoxes(found, expected, pixels, share) {
 
 for (const [form, format] of [
   ['yolox', 'yolox-decoded'],
+  ['shares', 'yolox-decoded'],
   ['rows', 'yolov8'],
   ['columns', 'yolov8'],
 ]) {
@@ -78,15 +79,31 @@ test('a preprocessing is enough only where one family fits', { skip }, async (t)
   await assert.rejects(open(t, decodedYolox('rows'), { preprocessing: BGR_BYTES }), {
     message: /'yolov8' .*80\) or 'yolox-decoded' .*79\)/,
   });
-  await assert.rejects(open(t, decodedYolox('shares'), { preprocessing: BGR_BYTES }), { code: 'SHAPE_MISMATCH' });
   await assert.rejects(open(t, fixtureFile('yolox_nano'), { format: 'yolox-decoded' }), { message: /fit 'yolox'/ });
 });
 
-test("YOLOv5's file is known by its metadata", { skip }, async (t) => {
-  const found = await (await open(t, fixtureFile('yolov5n'))).run(fixturePath('photos/coffee.png'));
+for (const [file, expected, pixels, share] of [
   // ONNX Runtime computed this file in half floats.
-  assertBoxes(found, cases.yolov5, 1.5, 0.01);
-  assert.equal(found[0].label, 'cup');
+  ['yolov5n/model.onnx', cases.yolov5, 1.5, 0.01],
+  // One rounding that falls the other way spreads through a quantised model.
+  ['yolov8n_int8/model.onnx', cases.yolov8, 4, 0.04],
+]) {
+  test(`${file} finds the cup with no options`, { skip }, async (t) => {
+    const found = await (await open(t, fixturePath('models', file))).run(fixturePath('photos/coffee.png'));
+    const isSure = (score) => score > 0.5;
+    assertBoxes(
+      found.filter(({ score }) => isSure(score)),
+      expected.filter(([, score]) => isSure(score)),
+      pixels,
+      share,
+    );
+    assert.equal(found.find(({ index }) => index === 41).label, 'cup');
+  });
+}
+
+test('an output whose quantisation has erased the scores is refused', { skip }, async (t) => {
+  assert.deepEqual(cases.yolo11Scores, [0]);
+  await assert.rejects(open(t, fixtureFile('yolo11n_static_int8')), { code: 'UNSUPPORTED', message: /steps of 2\.\d/ });
 });
 
 /** YOLOv8's output with one small box of class 1 on each cell of stride 8, and nothing on the others. */
@@ -109,7 +126,7 @@ test("Ultralytics's metadata give the family and the names, and a crowd loses no
   // An image of half the height lies in the middle, 80 pixels down.
   const found = await detector.run(noise(320, 160));
   assert.deepEqual([found.length, found[0].box], [40 * 20, { x: 2, y: 2, width: 4, height: 4 }]);
-  await assert.rejects(open(t, withMetadata(crowd(64), { ...metadata, task: 'pose' })), { message: /"pose"/ });
+  await assert.rejects(open(t, withMetadata(crowd(64), { ...metadata, task: 'obb' })), { message: /"obb"/ });
 });
 
 test("UltraFace's shapes with offsets in place of corners are refused", async (t) => {

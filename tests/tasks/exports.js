@@ -87,16 +87,17 @@ export function oneNode(operator, inputShape, outputShape, { constants = {}, ...
   });
 }
 
-/** Gives these `{ shape, values }`, whatever its image of `side` by `side` shows. */
-export function constantOutputs(side, outputs) {
+/** Gives these `{ shape, values, name }`, whatever its image `x` of `side` by `side` shows. */
+export function constantOutputs(side, outputs, inputs = [declare('x', [1, 3, side, side])]) {
+  const names = outputs.map(({ name }, index) => name ?? `y${index}`);
   return writeModel({
     nodes: [
       node('ReduceMean', ['x'], ['mean'], { keepdims: 0 }),
       node('Sub', ['mean', 'mean'], ['zero']),
-      ...outputs.map((_, index) => node('Add', [`values${index}`, 'zero'], [`y${index}`])),
+      ...outputs.map((_, index) => node('Add', [`values${index}`, 'zero'], [names[index]])),
     ],
     initializers: outputs.map(({ shape, values }, index) => tensor(`values${index}`, shape, values)),
-    inputs: [declare('x', [1, 3, side, side])],
-    outputs: outputs.map(({ shape }, index) => declare(`y${index}`, shape)),
+    inputs,
+    outputs: outputs.map(({ shape }, index) => declare(names[index], shape)),
   });
 }

@@ -8,27 +8,19 @@ import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { importPackage } from '../support/package.js';
 import { temporaryFolder } from '../support/temporary-folder.js';
 import { upscalerFolder } from '../tfjs/models.js';
+import { pinnedCopy } from './pinned-copies.js';
 import { largestDifference, noise, pixelAt } from './synthetic.js';
 
 const tasks = await importPackage('tasks');
 const skip = skipWithoutFixtures();
 const photo = (name) => fixturePath('photos', name);
 
-const FIXTURES = {
-  u2netp: 'u2netp_fp16',
-  'espcn-x3': 'super_resolution_10',
-  'srvgg-x2': 'srvgg_compact_x2',
-  'yolox-nano': 'yolox_nano',
-  ultraface: 'ultraface_rfb_320',
-  squeezenet: 'squeezenet1_1_fp16',
-};
-
 /** By name, from a cache that holds the fixture. That proves the pinned hash, and nothing is fetched. */
 async function open(t, load, name, options) {
   t.mock.method(globalThis, 'fetch', () => Promise.reject(new Error('Tests stay offline.')));
   const cacheFolder = temporaryFolder();
   const { url, sha256, bytes } = tasks.pretrained[name];
-  const file = fixturePath('models', FIXTURES[name], 'model.onnx');
+  const file = pinnedCopy(name);
   assert.equal(readFileSync(file).length, bytes);
   copyFileSync(file, join(cacheFolder, `${sha256.slice(0, 12)}-${basename(url)}`));
   const task = await load(name, { cacheFolder, threads: 2, ...options });

@@ -15,7 +15,7 @@ const DATA_TYPES: Record<string, number> = {
 };
 
 /** Copies the data at once, so that the caller may change its array while the call waits. */
-function rawFeed(
+export function rawFeed(
   { facts, link }: Core,
   { name, type, shape: declared }: Port,
   value: unknown,

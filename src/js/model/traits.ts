@@ -53,11 +53,32 @@ export const rangeText = ({ min, max }: Range): string =>
 
 export const learntText = (inputs: InputScale): string => `The model learnt from inputs of ${rangeText(inputs)}`;
 
+/** How a publisher's image processor resizes an image, and then crops it. Pairs are a height and a width. */
+export interface Framing {
+  /** Pillow's filter of that name. */
+  filter: 'nearest' | 'bilinear' | 'bicubic' | 'lanczos';
+  /** The image is stretched to this. Otherwise it keeps its proportions, and without the next two also its size. */
+  size?: number[];
+  /** It gets the largest size that fits within this. */
+  within?: number[];
+  /** Its short side gets this length, unless the other would then pass `longSide`. */
+  shortSide?: number;
+  longSide?: number;
+  /** The sides are rounded down to multiples of this. */
+  step?: number;
+  /** The middle is taken. Black fills what a smaller image leaves. */
+  crop?: number[];
+  /** Whether a crop that would start in the middle of a pixel starts at an even one, and not at the lower one. */
+  roundsToEven?: boolean;
+}
+
 /** What a loader of 'convlet/tasks' was told of the model, so that the saved file needs no options. */
 export interface LoaderSettings {
   format?: string;
   resize?: 'crop' | 'stretch';
   size?: number[];
+  framing?: Framing;
+  keypointShape?: number[];
 }
 
 export interface Traits {
@@ -215,7 +236,37 @@ const storedStopping = object(
 
 const storedInputs = object({ kind: oneOf('pixels', 'masks', 'values'), min: finite, max: finite }, {});
 
-const storedLoader = object({}, { format: string, resize: oneOf('crop', 'stretch'), size: list(integer(1), 2, 2) });
+export const imageSide = integer(1, 2 ** 15);
+const sides = list(imageSide, 2, 2);
+
+const storedFraming = object(
+  { filter: oneOf('nearest', 'bilinear', 'bicubic', 'lanczos') },
+  {
+    size: sides,
+    within: sides,
+    shortSide: imageSide,
+    longSide: imageSide,
+    step: imageSide,
+    crop: sides,
+    roundsToEven: boolean,
+  },
+);
+
+export const keypointShape: Check<number[]> = (value, where) => {
+  const [count, fields] = list(integer(1), 2, 2)(value, where);
+  return [count, integer(2, 3)(fields, `${where}[1]`)];
+};
+
+const storedLoader = object(
+  {},
+  {
+    format: string,
+    resize: oneOf('crop', 'stretch'),
+    size: list(integer(1), 2, 2),
+    framing: storedFraming,
+    keypointShape,
+  },
+);
 
 const storedPreprocessing: Check<Preprocessing> = (value, where) =>
   preprocessing(

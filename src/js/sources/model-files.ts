@@ -1,6 +1,7 @@
 // Finds a model's main file in any source, and reads the files beside it.
 import { describeStrayText, fileError, localPath, nameOfLocation, readBlob, readLocalFile } from '../blobs.js';
 import { describe, refuse } from '../checks/check.js';
+import { mayPass } from '../download.js';
 import type { ExternalData } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import { fileSystem, importUnderNode } from '../node.js';
@@ -13,8 +14,10 @@ export interface ModelFiles {
   bytes: Uint8Array;
   /** Reads a file that the model names. The path cannot leave the model's folder. */
   beside(path: string): Promise<Uint8Array>;
-  /** For a file that need not be there. From a server, any failure to fetch it counts as its absence. */
+  /** For a file that need not be there. From a server, a failure that may pass does not count as its absence. */
   besideIfAny(path: string): Promise<Uint8Array | undefined>;
+  /** The same in the folder above. Set if the model's folder is named `onnx`, as on Hugging Face. */
+  aboveIfAny?(name: string): Promise<Uint8Array | undefined>;
   /** Whether looking for a file takes a request. */
   isRemote?: boolean;
 }
@@ -78,11 +81,16 @@ const MODEL_NAMES: MainNames = {
   lacking: 'no .onnx file, no .tflite file and no model.json',
 };
 
+/** On Hugging Face a model has its settings at the top, and this file among its quantised variants. */
+const HUB_MODEL = /(^|\/)onnx\/model\.onnx$/;
+const IN_HUB_FOLDER = /(?<=^|\/)onnx\/[^/]*$/;
+
 /** Picks the model among the paths of a folder's or a selection's files. */
 function mainFile(paths: string[], place: string, { patterns, lacking }: MainNames): string {
   const matches = patterns.map((name) => paths.filter((path) => name.test(path)));
   const found = matches.find(({ length }) => length > 0) ?? [];
-  if (found.length === 1) return found[0];
+  const preferred = found.every((path) => IN_HUB_FOLDER.test(path)) ? found.filter((path) => HUB_MODEL.test(path)) : [];
+  if (found.length === 1 || preferred.length === 1) return preferred[0] ?? found[0];
   const problem = found.length === 0 ? lacking : `several models, ${describe(found.sort())}`;
   throw new ConvletError('INVALID_MODEL', `${place} holds ${problem}. Give one model file.`);
 }
@@ -109,7 +117,12 @@ async function fromListed(byPath: Map<string, ListedFile>, name: string, mend: s
     if (bytes) return bytes;
     throw new ConvletError('IO_ERROR', `The model keeps weights in ${describe(path)}. ${mend}.`);
   }
-  return { name, bytes: await contentsOf(byPath.get(name)!, name), beside, besideIfAny };
+  async function above(path: string): Promise<Uint8Array | undefined> {
+    const file = byPath.get(name.replace(IN_HUB_FOLDER, path));
+    return file && contentsOf(file, path);
+  }
+  const aboveIfAny = IN_HUB_FOLDER.test(name) ? above : undefined;
+  return { name, bytes: await contentsOf(byPath.get(name)!, name), beside, besideIfAny, aboveIfAny };
 }
 
 function fromFiles(files: File[], names: MainNames): Promise<ModelFiles> {
@@ -132,11 +145,12 @@ export async function readLocation(location: string | URL, { signal, onProgress 
 }
 
 async function fromPath(location: string | URL, options: SourceOptions, names: MainNames): Promise<ModelFiles> {
-  const [{ readdir, realpath, stat }, { dirname, isAbsolute, join, relative }, { fileURLToPath }] = await Promise.all([
-    fileSystem(),
-    importUnderNode<typeof import('node:path')>('node:path'),
-    importUnderNode<typeof import('node:url')>('node:url'),
-  ]);
+  const [{ readdir, realpath, stat }, { basename, dirname, isAbsolute, join, relative, resolve }, { fileURLToPath }] =
+    await Promise.all([
+      fileSystem(),
+      importUnderNode<typeof import('node:path')>('node:path'),
+      importUnderNode<typeof import('node:url')>('node:url'),
+    ]);
   const unreadable = (path: string) => (cause: unknown) => Promise.reject(fileError(path, cause));
   async function read(path: string): Promise<Uint8Array> {
     const facts = await stat(path).catch(unreadable(path));
@@ -146,7 +160,11 @@ async function fromPath(location: string | URL, options: SourceOptions, names: M
 
   let name = typeof location === 'string' ? location : fileURLToPath(location);
   if ((await stat(name).catch(unreadable(name))).isDirectory()) {
-    name = join(name, mainFile(await readdir(name).catch(unreadable(name)), `The folder ${name}`, names));
+    const top = await readdir(name).catch(unreadable(name));
+    // The last of the patterns takes almost any JSON file.
+    const hasModel = names.patterns.slice(0, -1).some((pattern) => top.some((path) => pattern.test(path)));
+    const nested = hasModel ? [] : await readdir(join(name, 'onnx')).catch(() => []);
+    name = join(name, mainFile([...top, ...nested.map((path) => `onnx/${path}`)], `The folder ${name}`, names));
   }
   async function beside(path: string): Promise<Uint8Array> {
     const file = join(dirname(name), ...partsOf(path));
@@ -161,9 +179,21 @@ async function fromPath(location: string | URL, options: SourceOptions, names: M
     if (homes.every(leaves)) throw outsideFolder(path);
     return read(file);
   }
+  const exists = async (file: string) => (await stat(file).catch(() => null))?.isFile();
   const besideIfAny = async (path: string) =>
-    (await stat(join(dirname(name), ...partsOf(path))).catch(() => null))?.isFile() ? beside(path) : undefined;
-  return { name, bytes: await read(name), beside, besideIfAny };
+    (await exists(join(dirname(name), ...partsOf(path)))) ? beside(path) : undefined;
+  async function above(path: string): Promise<Uint8Array | undefined> {
+    const file = join(dirname(name), '..', path);
+    return (await exists(file)) ? read(file) : undefined;
+  }
+  const aboveIfAny = basename(resolve(dirname(name))) === 'onnx' ? above : undefined;
+  return { name, bytes: await read(name), beside, besideIfAny, aboveIfAny };
+}
+
+/** To go on without a file that the server failed to send would lose its contents silently. */
+function unlessItMayExist(error: unknown): undefined {
+  if (error instanceof ConvletError && error.code === 'IO_ERROR' && !mayPass(error)) return undefined;
+  throw error;
 }
 
 async function fromUrl(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
@@ -174,12 +204,17 @@ async function fromUrl(location: string | URL, options: SourceOptions): Promise<
   // The query goes along, since it often holds a version or an access token.
   const beside = async (path: string) =>
     readLocation(new URL(partsOf(path).map(encodeURIComponent).join('/') + url.search, url), options);
-  const besideIfAny = (path: string) =>
-    beside(path).catch((error: unknown) => {
-      if (error instanceof ConvletError && error.code === 'IO_ERROR') return undefined;
-      throw error;
-    });
-  return { name, bytes, beside, besideIfAny, isRemote: true };
+  const besideIfAny = (path: string) => beside(path).catch(unlessItMayExist);
+  const above = (path: string) =>
+    readLocation(new URL(`../${path}${url.search}`, url), options).catch(unlessItMayExist);
+  return {
+    name,
+    bytes,
+    beside,
+    besideIfAny,
+    aboveIfAny: IN_HUB_FOLDER.test(url.pathname) ? above : undefined,
+    isRemote: true,
+  };
 }
 
 async function fromSource(

@@ -5,8 +5,9 @@ import { ConvletError } from '../errors.js';
 import type { ByteTensor } from '../images/prepare.js';
 import type { Core } from '../model/core.js';
 import type { FloatTensor, Pixels } from '../types.js';
+import { frame, nominalSize, settleFraming } from './framing.js';
 import { inputSize, isSavedFile, openTask, requirePreprocessing, sizeField, unfitModel } from './open.js';
-import { crop, forEachRow, linearTaps, mix, resize } from './pixels.js';
+import { crop, forEachRow, linearTaps, mix } from './pixels.js';
 import { imageFeed, infer, inOneStep, learntLogits, makeTask, runFields, sigmoid } from './task.js';
 import type { BackgroundRemover, BackgroundRemoverOptions, MaskFormat, ResultImage, TaskSource } from './types.js';
 
@@ -128,7 +129,9 @@ export function loadBackgroundRemover(
     if (settings.format === 'u2net') core.traits.preprocessing ??= RECIPES.imagenet.steps;
     requirePreprocessing(core, " For a U²-Net, set the `format` option to 'u2net' instead.");
     const format = settings.format ? maskFormat(settings.format, "The model's format") : evidentFormat(core);
-    const size = inputSize(core, format === 'u2net' || isSavedFile(core) ? U2NET_SIZE : undefined);
+    const framing = settleFraming(core);
+    const usualSize = format === 'u2net' || isSavedFile(core) ? U2NET_SIZE : undefined;
+    const size = inputSize(core, framing ? nominalSize(framing) : usualSize);
     const toProbabilities = maskReader(core, format);
 
     return makeTask(
@@ -136,7 +139,7 @@ export function loadBackgroundRemover(
       object({}, runFields),
       (pixels, run) =>
         inOneStep(run, async () => {
-          const resized = await resize(core.link, pixels, size, run.signal);
+          const resized = await frame(core, pixels, framing, size, run.signal);
           const [mask] = await infer(core, format === 'u2net' ? brighten(core, resized) : resized);
           const sides = maskSize(mask.shape);
           if (!sides) throw unfitModel(model, NEEDED);

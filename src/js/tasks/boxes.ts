@@ -16,6 +16,7 @@ export async function suppress(
   signal?: AbortSignal,
 ): Promise<Candidate[]> {
   const ranked = [...candidates].sort((a, b) => b.score - a.score);
+  if (maxOverlap >= 1) return ranked;
   const kept: Candidate[] = [];
   const keptByClass: Candidate[][] = [];
   const consider = (rank: number) => {

@@ -4,10 +4,10 @@ import { elementCount } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
 import type { ByteTensor } from '../images/prepare.js';
 import type { Core } from '../model/core.js';
-import { nominalFeed } from '../model/feeds.js';
-import { rankScores } from '../model/scores.js';
+import { rankScores, scoresRequest } from '../model/scores.js';
 import { givesValues } from '../model/task.js';
-import type { Pixels, Preprocessing } from '../types.js';
+import type { Pixels, Preprocessing, Tensor } from '../types.js';
+import { frame, nominalSize, settleFraming } from './framing.js';
 import {
   inputSize,
   isSavedFile,
@@ -19,13 +19,14 @@ import {
   sizeField,
   unfitModel,
   unknownFile,
+  withAnyPreprocessing,
 } from './open.js';
 import { type Region, resize } from './pixels.js';
-import { infer, inOneStep, makeTask, runFields } from './task.js';
+import { fedImage, imageFeed, infer, inOneStep, makeTask, runFields } from './task.js';
 import type { Classifier, ClassifierOptions, TaskSource } from './types.js';
 
 const IMAGENET_CLASSES = 1000;
-const IMAGENET_SIDE = 224;
+const IMAGENET_SIZE = [224, 224];
 /** Red, green and blue, as bytes. The recipes in use differ from these by less than 1. */
 const IMAGENET_MEAN = [123.7, 116.5, 103.8];
 
@@ -64,25 +65,34 @@ async function givesProbabilities(core: Core, shape: number[]): Promise<boolean>
   return data.length > 1 && data.every((value) => value >= 0) && Math.abs(sum - 1) < 1e-3;
 }
 
+function probabilitiesOf(core: Core, image: ByteTensor): Promise<Tensor[]> {
+  const { feed, data } = fedImage(core, image);
+  return core.link.ask('infer', { feeds: [feed], wanted: [], ...scoresRequest(core) }, [data]);
+}
+
 export function loadClassifier(source: TaskSource, options: ClassifierOptions = {}): Promise<Classifier> {
-  return openTask('classify', source, options, loaderFields, async ({ model, core, settings }) => {
-    const scores = await core.link.ask('logitsShape', nominalFeed(core, 1, settings.size?.[0] ?? IMAGENET_SIDE));
+  return openTask('classify', source, options, loaderFields, async (opened) => {
+    const { model, core, settings } = opened;
+    const framing = settleFraming(core, true);
+    const nominal = inputSize(core, framing ? nominalSize(framing) : IMAGENET_SIZE);
+    const scores = await core.link.ask('logitsShape', imageFeed(withAnyPreprocessing(core), nominal));
     if (scores.length !== 2) throw unfitModel(model, 'a model that gives one score for each class');
     if (givesValues(core)) {
       throw new ConvletError('UNSUPPORTED', "This model's outputs are values, not classes. Use load, and predict.");
     }
-    requireLabelCount(core, Math.max(scores[1], 2));
+    requireLabelCount(opened, Math.max(scores[1], 2));
     requirePreprocessing(core);
 
     const isImageNet = scores[1] === IMAGENET_CLASSES && (await isForImageNet(core));
     if (isImageNet) core.traits.labels ??= [...(await LABEL_SETS.imagenet())];
     // ImageNet's models were trained on crops; `fit` stretches whole images.
-    settings.resize ??= isImageNet ? 'crop' : isSavedFile(core) ? 'stretch' : undefined;
-    const size = inputSize(core, isImageNet || isSavedFile(core) ? [IMAGENET_SIDE, IMAGENET_SIDE] : undefined);
+    if (!framing) settings.resize ??= isImageNet ? 'crop' : isSavedFile(core) ? 'stretch' : undefined;
+    const size = framing || isImageNet || isSavedFile(core) ? nominal : inputSize(core);
     const isNormalised =
       !core.facts.outputs[0].closingActivation && !model.task && (await givesProbabilities(core, size));
 
     function fitted(pixels: Pixels, signal?: AbortSignal): Promise<ByteTensor> {
+      if (framing) return frame(core, pixels, framing, size, signal);
       const middle = centre(pixels, size[0], size[1]);
       if (!settings.resize && (middle.width < pixels.width || middle.height < pixels.height)) {
         throw unknownFile(
@@ -95,10 +105,9 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
 
     const task = makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {
-        const { data, shape } = await fitted(pixels, run.signal);
-        if (!isNormalised) return (await model.classify({ data, shape: [1, ...shape] })).slice(0, top);
-        const [output] = await infer(core, { data, shape });
-        return rankScores(core, { data: output.data, shape: scores })!.slice(0, top);
+        const image = await fitted(pixels, run.signal);
+        const [{ data }] = await (isNormalised ? infer(core, image) : probabilitiesOf(core, image));
+        return rankScores(core, { data, shape: [1, data.length] })!.slice(0, top);
       }),
     );
     const embedding = makeTask(model, embedOptions, (pixels, run) =>

@@ -1,19 +1,32 @@
 // Finds objects or faces in a photo, with a detector of any family in ./detectors.
 import { object, share } from '../checks/check.js';
-import type { ByteTensor } from '../images/prepare.js';
-import type { FloatTensor, Pixels } from '../types.js';
+import { ConvletError } from '../errors.js';
+import { keypointShape } from '../model/traits.js';
+import type { FloatTensor } from '../types.js';
 import { suppress } from './boxes.js';
-import type { Family } from './detectors/family.js';
-import { CANVAS_GREY, chooseFamily, detectorFormat } from './detectors/formats.js';
-import { labelsField, openTask, requireLabelCount, sizeField } from './open.js';
-import { type Region, resize } from './pixels.js';
-import { infer, inOneStep, makeTask, runFields } from './task.js';
+import { chooseFamily, outputsFor } from './detectors/choice.js';
+import type { Decoder, Family } from './detectors/family.js';
+import { CANVAS_GREY, detectorFormat } from './detectors/formats.js';
+import { maskWithin } from './detectors/masks.js';
+import { draw, type ImageSize, layoutOf, settleFraming } from './framing.js';
+import { labelsField, openTask, requireLabelCount, requirePreprocessing, sizeField } from './open.js';
+import type { Region } from './pixels.js';
+import { inOneStep, makeTask, runFields } from './task.js';
 import type { Detection, DetectOptions, Detector, DetectorOptions, TaskSource } from './types.js';
 
-const loaderFields = { labels: labelsField, size: sizeField, format: detectorFormat };
+const loaderFields = { labels: labelsField, size: sizeField, format: detectorFormat, keypointShape };
 const detectOptions = object({}, { ...runFields, threshold: share, maxOverlap: share });
 
-type ImageSize = Pick<Pixels, 'width' | 'height'>;
+interface Reading {
+  family: Family & Decoder;
+  /** Of the model's input. */
+  size: readonly number[];
+  labels: readonly string[] | null;
+  /** Where the image lay in the input. Default: where the family puts it. */
+  place?: Region;
+  /** Masks take time, and scores need none. */
+  givesMasks?: boolean;
+}
 
 /** The part of the model's input that the image fills. */
 export function placeOf(image: ImageSize, { imageFit }: Family, [rows, columns]: readonly number[]): Region {
@@ -24,58 +37,67 @@ export function placeOf(image: ImageSize, { imageFit }: Family, [rows, columns]:
   return { left, top, width, height };
 }
 
-function onCanvas(image: ByteTensor, { left, top, width, height }: Region, shape: number[]): ByteTensor {
-  const [rows, columns, channels] = shape;
-  const data = new Uint8Array(rows * columns * channels).fill(CANVAS_GREY);
-  const row = width * channels;
-  for (let y = 0; y < height; y++)
-    data.set(image.data.subarray(y * row, (y + 1) * row), ((top + y) * columns + left) * channels);
-  return { data, shape };
+/** A model that lists its objects shows only by them how many classes it has. */
+function labelOf(index: number, labels: Reading['labels']): string {
+  if (!labels) return String(index);
+  if (index in labels) return labels[index];
+  throw new ConvletError('SHAPE_MISMATCH', `There are ${labels.length} labels, but the model found class ${index}.`);
 }
 
-/** Turns a model's outputs for an image into boxes in that image's pixels. `size` is the model's. */
+/** Turns a model's outputs for an image into objects in that image's pixels. */
 export async function detectionsIn(
   outputs: FloatTensor[],
   image: ImageSize,
-  { family, size, labels }: { family: Family; size: readonly number[]; labels: readonly string[] | null },
+  { family, size, labels, place = placeOf(image, family, size), givesMasks }: Reading,
   { threshold = family.threshold, maxOverlap = family.maxOverlap, signal }: DetectOptions,
 ): Promise<Detection[]> {
-  const place = placeOf(image, family, size);
   const kept = await suppress(family.decode(outputs, [size[0], size[1]], threshold), maxOverlap, signal);
   const toX = (at: number) => Math.min(Math.max((at - place.left) / place.width, 0), 1) * image.width;
   const toY = (at: number) => Math.min(Math.max((at - place.top) / place.height, 0), 1) * image.height;
-  return kept
-    .map(({ index, score, corners: [left, top, right, bottom] }): Detection => ({
-      label: labels?.[index] ?? String(index),
-      index,
-      score,
-      box: { x: toX(left), y: toY(top), width: toX(right) - toX(left), height: toY(bottom) - toY(top) },
-    }))
-    .filter(({ box }) => box.width > 0 && box.height > 0);
+  const found: Detection[] = [];
+  for (const { index, score, corners, keypoints, maskLogits } of kept) {
+    const [left, top, right, bottom] = corners;
+    const box = { x: toX(left), y: toY(top), width: toX(right) - toX(left), height: toY(bottom) - toY(top) };
+    if (!(box.width > 0 && box.height > 0)) continue;
+    const detection: Detection = { label: labelOf(index, labels), index, score, box };
+    if (keypoints) detection.keypoints = keypoints().map((point) => ({ ...point, x: toX(point.x), y: toY(point.y) }));
+    if (maskLogits && givesMasks) detection.mask = await maskWithin(box, maskLogits(), image, { size, place }, signal);
+    found.push(detection);
+  }
+  return found;
 }
 
 export function loadDetector(source: TaskSource, options: DetectorOptions = {}): Promise<Detector> {
   return openTask('detect', source, options, loaderFields, async (opened) => {
     const { model, core, settings } = opened;
-    const match = await chooseFamily(opened);
-    const { family, size } = match;
-    requireLabelCount(core, match.classes);
-    settings.format = match.format;
-    core.traits.preprocessing ??= family.preprocessing;
+    const { format, family, size } = await chooseFamily(opened);
     core.traits.labels ??= family.labels?.slice() ?? null;
+    if (family.classes !== undefined) requireLabelCount(opened, family.classes);
+    settings.format = format;
+    settings.framing ??= family.framing;
+    core.traits.preprocessing ??= structuredClone(family.preprocessing(core.facts)) ?? null;
+    requirePreprocessing(core);
+    const framing = settleFraming(core);
 
-    const task = makeTask(model, detectOptions, (pixels, run) =>
-      inOneStep(run, async () => {
-        const place = placeOf(pixels, family, size);
-        const resized = await resize(core.link, pixels, [place.height, place.width, size[2]], run.signal);
-        const outputs = await infer(core, onCanvas(resized, place, size), model.outputs.length);
-        return detectionsIn(outputs, pixels, { family, size, labels: core.traits.labels }, run);
-      }),
-    );
+    const finder = (givesMasks: boolean) =>
+      makeTask(model, detectOptions, (pixels, run) =>
+        inOneStep(run, async () => {
+          const layout = framing ? layoutOf(pixels, framing) : { size, place: placeOf(pixels, family, size) };
+          const drawing = { filter: framing?.filter, fill: CANVAS_GREY, signal: run.signal };
+          const outputs = await outputsFor(core, await draw(core.link, pixels, layout, size[2], drawing));
+          return detectionsIn(outputs, pixels, { family, ...layout, labels: core.traits.labels, givesMasks }, run);
+        }),
+      );
     return {
-      ...task,
-      evaluate: async (photos, given = {}) =>
-        (await import('./scores/evaluate.js')).evaluateDetector(task, match.classes, photos, given),
+      ...finder(true),
+      async evaluate(photos, given = {}) {
+        const classes = family.classes ?? core.traits.labels?.length;
+        if (classes === undefined) {
+          const problem = 'evaluate: the model does not tell its classes. Load it with the `labels` option.';
+          throw new ConvletError('INVALID_OPTION', problem);
+        }
+        return (await import('./scores/evaluate.js')).evaluateDetector(finder(false), classes, photos, given);
+      },
     };
   });
 }

@@ -1,14 +1,19 @@
 // What a graph does not say of a published model, by the SHA-256 of its file.
 import { RECIPES } from '../checks/preprocessing.js';
 import type { LoaderSettings } from '../model/traits.js';
-import type { Preprocessing } from '../types.js';
+import type { ModelTask, Preprocessing } from '../types.js';
 import { pretrained } from './pretrained.js';
-import type { LabelSetName, PretrainedModel } from './types.js';
+import type { DetectorFormat, LabelSetName, PretrainedModel } from './types.js';
 
 /** A format brings its own preprocessing. */
 export interface FileKnowledge extends LoaderSettings {
   preprocessing?: Preprocessing;
   labels?: LabelSetName | readonly string[];
+  /** Where the labels come from, if that is another file than the model's. */
+  labelsFile?: string;
+  modelTask?: ModelTask;
+  /** In place of `format`, where it takes the outputs' shapes to choose. */
+  formats?: DetectorFormat[];
 }
 
 interface KnownModel extends FileKnowledge {
@@ -29,7 +34,11 @@ const KNOWN_MODELS: KnownModel[] = [
   {
     task: 'upscale',
     preprocessing: RECIPES.unit.steps,
-    files: [pretrained['espcn-x3'].sha256, pretrained['srvgg-x2'].sha256],
+    files: [
+      pretrained['espcn-x3'].sha256,
+      '8b9b1068d8f3138f3a559a74ed31aa781312ac93968db1a097be20eba22f8ee1', // that file, with another producer's version
+      pretrained['srvgg-x2'].sha256,
+    ],
   },
   {
     task: 'upscale',
@@ -42,7 +51,22 @@ const KNOWN_MODELS: KnownModel[] = [
       'd4278813adf94b7dff96c756b97f95a41f56ff7e85b4ecec25dc06ddea1d49b6',
     ],
   },
-  { task: 'detect', format: 'yolox', labels: 'coco', files: [pretrained['yolox-nano'].sha256] },
+  {
+    task: 'detect',
+    format: 'yolox',
+    labels: 'coco',
+    files: [
+      pretrained['yolox-nano'].sha256,
+      '6518faf758f5827fb8412c38d2240b7722027c299596518e1f94e678af1e6e29', // yolox_nano_float16_quantize.tflite, beside it
+    ],
+  },
+  {
+    task: 'detect',
+    format: 'deim',
+    labels: 'coco',
+    // deimv2_hgnetv2_atto_coco.onnx, of Kazuhito00/DEIMv2-ONNX-Sample.
+    files: ['b114aa6610ac7c2bd9b3186ffb001afa872430db957407ef2473f7148d00646e'],
+  },
   { task: 'detect', format: 'ultraface', files: [pretrained.ultraface.sha256] },
   {
     task: 'classify',

@@ -1,20 +1,24 @@
-// Opens a task's model, and gathers what is known of it: from the options, then the file's metadata, then its hash.
+// Opens a task's model, and gathers what is known of it: from the options, then the file's metadata, then its hash, then
+// the files beside it.
 import { whileEngineStarts } from '../bridge/connection.js';
 import { type Check, describe, integer, list, object, oneOf, satisfying, string } from '../checks/check.js';
 import { labels, modelFields, sourceFields } from '../checks/model.js';
 import { preprocessing, RECIPE_CHOICES, RECIPES } from '../checks/preprocessing.js';
 import { shapeText } from '../checks/tensor.js';
 import { ConvletError } from '../errors.js';
-import { readAndOpen } from '../load.js';
+import type { ImageShape } from '../images/prepare.js';
+import { openFiles } from '../load.js';
 import { type Core, cores } from '../model/core.js';
 import { imageInputShape } from '../model/feeds.js';
 import { type LoaderSettings, PREFIX } from '../model/traits.js';
+import { type ModelFiles, readModelFiles } from '../sources/model-files.js';
 import type { Model, ModelSource } from '../types.js';
 import { canHash, type FileKnowledge, recognise } from './known-files.js';
 import { readPinned } from './pinned.js';
 import { pretrained } from './pretrained.js';
+import { withoutSideInputs } from './side-inputs.js';
 import type { LabelSetName, PinnedModel, PretrainedModel, PretrainedName, TaskSource } from './types.js';
-import { readUltralytics } from './ultralytics.js';
+import { readMetadataFile, readUltralytics } from './ultralytics.js';
 
 type Kind = PretrainedModel['task'] | 'segment';
 
@@ -62,15 +66,48 @@ function pinOf(source: TaskSource, kind: Kind): PinnedModel | undefined {
   return ownPin(source, where);
 }
 
-async function applyKnowledge({ traits }: Core, given: FileKnowledge, known: FileKnowledge = {}): Promise<void> {
+/** What the file's exporter has written, in the file or beside it. `stated` is what the options say. */
+async function exportersKnowledge(
+  files: ModelFiles,
+  core: Core,
+  kind: Kind,
+  stated: FileKnowledge,
+): Promise<FileKnowledge> {
+  const { facts, traits } = core;
+  const inFile = readUltralytics(traits.notes, facts, kind);
+  if (inFile || isSavedFile(core) || kind === 'upscale') return inFile ?? {};
+  const known = {
+    ...stated,
+    labels: stated.labels ?? traits.labels ?? undefined,
+    preprocessing: traits.preprocessing ?? undefined,
+  };
+  if (/\.json$/i.test(files.name ?? '') && !(known.labels && known.preprocessing && kind !== 'detect')) {
+    const beside = readUltralytics(await readMetadataFile(files), facts, kind);
+    if (beside) return beside;
+  }
+  const found = await (await import('./hub/knowledge.js')).readHubFiles(files, kind, known);
+  // Its processors give NCHW, which the graph of a model that leaves all its sizes free may not show.
+  const isLayoutOpen = withoutSideInputs(core).facts.inputs[0]?.isPlanar === undefined;
+  if (found.preprocessing && isLayoutOpen) found.preprocessing.layout = 'nchw';
+  return found;
+}
+
+async function applyKnowledge({ traits }: Core, given: FileKnowledge, known: FileKnowledge): Promise<void> {
   const names = given.labels ?? traits.labels ?? known.labels;
   traits.labels = names ? [...(typeof names === 'string' ? await LABEL_SETS[names]() : names)] : null;
   traits.preprocessing ??= known.preprocessing ?? null;
+  traits.task ??= known.modelTask;
   const setting = <K extends keyof LoaderSettings>(key: K) => given[key] ?? traits.loader?.[key] ?? known[key];
-  traits.loader = { format: setting('format'), resize: setting('resize'), size: setting('size') };
+  traits.loader = {
+    format: setting('format'),
+    resize: setting('resize'),
+    size: setting('size'),
+    framing: setting('framing'),
+    keypointShape: setting('keypointShape'),
+  };
 }
 
-export interface OpenedFile {
+export interface OpenedFile extends Pick<FileKnowledge, 'formats' | 'labelsFile'> {
   model: Model;
   core: Core;
   /** The settings in `core.traits.loader`, which are saved with the model. */
@@ -92,17 +129,23 @@ export async function openTask<T>(
 ): Promise<T> {
   const checked = object({}, { ...sharedFields, ...ownFields })(given, LOADERS[kind]);
   // The labels are kept from `load`, which counts them against an axis that in a detector holds more than classes.
-  const { cacheFolder, labels, format, resize, size, ...options } = checked as typeof checked & FileKnowledge;
+  const { cacheFolder, labels, format, resize, size, keypointShape, ...options } = checked as typeof checked &
+    FileKnowledge;
+  const stated = { labels, format, resize, size, keypointShape };
   const pin = pinOf(source, kind);
   const file = pin ? await readPinned(pin, { ...options, cacheFolder }) : (source as ModelSource);
-  let known: FileKnowledge | undefined;
-  const onRead = async (bytes: Uint8Array) => void (known = await recognise(bytes, kind));
-  const model = await whileEngineStarts(() => readAndOpen(file, options, onRead));
+  const { files, byHash, model } = await whileEngineStarts(async () => {
+    const files = await readModelFiles(file, options, LOADERS[kind]);
+    return { files, byHash: await recognise(files.bytes, kind), model: await openFiles(files, options) };
+  });
   try {
     const core = cores.get(model)!;
-    await applyKnowledge(core, { labels, format, resize, size }, known ?? readUltralytics(core.facts.metadata, kind));
+    const known = byHash ?? (await exportersKnowledge(files, core, kind, stated));
+    await applyKnowledge(core, stated, known);
     const settings = core.traits.loader!;
-    return await adapt({ model, core, settings, isTrusted: known !== undefined && known.format === settings.format });
+    const isTrusted = byHash !== undefined && byHash.format === settings.format;
+    const labelsFile = known.labels && known.labelsFile;
+    return await adapt({ model, core, settings, isTrusted, formats: known.formats, labelsFile });
   } catch (error) {
     await model.dispose();
     throw error;
@@ -140,17 +183,22 @@ export function unfitModel(model: Model, expected: string): ConvletError {
   );
 }
 
-export function requireLabelCount({ traits }: Core, classes: number): void {
+export function requireLabelCount({ core: { traits }, labelsFile }: OpenedFile, classes: number): void {
   if (!traits.labels || traits.labels.length === classes) return;
+  const mend = labelsFile ? ` They are from the ${labelsFile} beside it, which the \`labels\` option replaces.` : '';
   throw new ConvletError(
     'SHAPE_MISMATCH',
-    `There are ${traits.labels.length} labels, but the model has ${classes} classes.`,
+    `There are ${traits.labels.length} labels, but the model has ${classes} classes.${mend}`,
   );
 }
 
+/** With null for a side that the model leaves free. */
+export const declaredImageShape = (core: Core): ImageShape =>
+  imageInputShape(withAnyPreprocessing(withoutSideInputs(core)));
+
 /** `[height, width, channels]`. Sizes that the model leaves free are those of its settings, else `usual`. */
 export function inputSize(core: Core, usual?: readonly number[]): [number, number, number] {
-  const [height, width, channels] = imageInputShape(withAnyPreprocessing(core));
+  const [height, width, channels] = declaredImageShape(core);
   const stated = core.traits.loader?.size;
   const [rows, columns] = [height, width].map((fixed, axis) => fixed ?? (stated ?? usual)?.[axis]);
   if (rows === undefined || columns === undefined) {

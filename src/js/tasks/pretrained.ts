@@ -19,12 +19,8 @@ export const pretrained: Readonly<Record<PretrainedName, Readonly<PretrainedMode
   },
   'espcn-x3': {
     task: 'upscale',
-    url: onGitHub(
-      'onnx/models',
-      '160cd1ff278e0d897a1c06f9bb8818f6854b39f4',
-      'vision/super_resolution/sub_pixel_cnn_2016/model/super_resolution.onnx',
-    ),
-    sha256: '8b9b1068d8f3138f3a559a74ed31aa781312ac93968db1a097be20eba22f8ee1',
+    url: 'https://huggingface.co/onnxmodelzoo/super-resolution-10/resolve/395472c4b6b92f788357237983d83fd913cfe7e3/super-resolution-10.onnx',
+    sha256: '85f36ff88cc504a24af5e0602148bc56a8aa09a58eca8c0da2756f3e8186035e',
     bytes: 240078,
     license: 'Apache-2.0',
     credit: 'ESPCN by Wenzhe Shi et al.; weights from the PyTorch example, published by the ONNX model zoo',

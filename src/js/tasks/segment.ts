@@ -4,6 +4,7 @@ import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { givesValues } from '../model/task.js';
 import type { FloatTensor, Pixels } from '../types.js';
+import { frame, nominalSize, settleFraming } from './framing.js';
 import {
   inputSize,
   isSavedFile,
@@ -16,7 +17,7 @@ import {
   unknownFile,
   withAnyPreprocessing,
 } from './open.js';
-import { forEachRow, linearTaps, mix, resize } from './pixels.js';
+import { forEachRow, linearTaps, mix } from './pixels.js';
 import { imageFeed, infer, inOneStep, learntLogits, makeTask, runFields } from './task.js';
 import type { Segmenter, SegmenterOptions, TaskSource } from './types.js';
 
@@ -89,10 +90,12 @@ function withBackground(scores: Float32Array, threshold: number): Float32Array {
 }
 
 export function loadSegmenter(source: TaskSource, options: SegmenterOptions = {}): Promise<Segmenter> {
-  return openTask('segment', source, options, loaderFields, async ({ model, core }) => {
-    const size = inputSize(core, isSavedFile(core) ? USUAL_SIZE : undefined);
+  return openTask('segment', source, options, loaderFields, async (opened) => {
+    const { model, core } = opened;
+    const framing = settleFraming(core);
+    const size = inputSize(core, framing ? nominalSize(framing) : isSavedFile(core) ? USUAL_SIZE : undefined);
     const shape = await core.link.ask('logitsShape', imageFeed(withAnyPreprocessing(core), size));
-    const [, rows, columns, channels] = shape;
+    const channels = shape[3];
     if (shape.length !== 4 || channels > MOST_CLASSES) {
       throw unfitModel(model, `a model that gives each pixel a score for each of up to ${MOST_CLASSES} classes`);
     }
@@ -100,14 +103,15 @@ export function loadSegmenter(source: TaskSource, options: SegmenterOptions = {}
       throw new ConvletError('UNSUPPORTED', "This model's outputs are values, not classes. Use load, and predict.");
     }
     const classes = Math.max(channels, 2);
-    requireLabelCount(core, classes);
+    requireLabelCount(opened, classes);
     requirePreprocessing(core);
     const threshold = channels === 1 ? thresholdOf(core) : undefined;
     const labels = core.traits.labels ?? Array.from({ length: classes }, (_, index) => String(index));
 
     const task = makeTask(model, segmentOptions, (pixels, run) =>
       inOneStep(run, async () => {
-        const [output] = await infer(core, await resize(core.link, pixels, size, run.signal), 1, true);
+        const [output] = await infer(core, await frame(core, pixels, framing, size, run.signal), 1, true);
+        const [, rows, columns] = output.shape;
         const data = threshold === undefined ? output.data : withBackground(output.data, threshold);
         const mask = await maskOf({ data, shape: [rows, columns, classes] }, pixels, run.signal);
         return { mask, width: pixels.width, height: pixels.height, labels: [...labels] };

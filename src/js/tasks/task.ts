@@ -5,26 +5,32 @@ import type { Feed } from '../engine/module.js';
 import { holdImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import { type Core, cores } from '../model/core.js';
-import { feedTensor } from '../model/feeds.js';
+import { type FedInputs, feedTensor } from '../model/feeds.js';
 import { isBinary } from '../model/task.js';
 import type { FloatTensor, ImageSource, Model, Pixels, Tensor } from '../types.js';
 import { readPixels } from './pixels.js';
+import { sideFeeds, withoutSideInputs } from './side-inputs.js';
 import type { Task, TaskProgress, TaskRunOptions } from './types.js';
 
 export const runFields = { onProgress: callback<(progress: TaskProgress) => void>(), signal };
 
+/** The image's channels are last, also where the model's input leaves all its sizes free. */
+export const fedImage = (core: Core, { data, shape }: Tensor): FedInputs =>
+  feedTensor(withoutSideInputs(core), { data, shape: [1, ...shape] }, 'The image', true);
+
 /** How one image of `[height, width, channels]` bytes goes in, for questions that need no data. */
 export function imageFeed(core: Core, shape: number[]): Feed {
-  return feedTensor(core, { data: new Uint8Array(elementCount(shape)), shape: [1, ...shape] }, 'The image', true).feed;
+  return fedImage(core, { data: new Uint8Array(elementCount(shape)), shape }).feed;
 }
 
 /** Gives the first `count` outputs for one image: `[height, width, channels]` bytes, or floats as the model takes them. */
 export async function infer(core: Core, image: Tensor, count = 1, channelsLast = false): Promise<FloatTensor[]> {
-  const { feed, data } = feedTensor(core, { data: image.data, shape: [1, ...image.shape] }, 'The image', true);
+  const fed = [fedImage(core, image), ...sideFeeds(core, image.shape)];
+  const [feeds, arrays] = [fed.map(({ feed }) => feed), fed.flatMap(({ data }) => (data ? [data] : []))];
   const wanted = core.facts.outputs
     .slice(0, count)
     .map(({ name, isPlanar }) => ({ tensor: name, toChannelsLast: channelsLast && isPlanar }));
-  return (await core.link.ask('infer', { feeds: [feed], wanted }, [data])) as FloatTensor[];
+  return (await core.link.ask('infer', { feeds, wanted }, arrays)) as FloatTensor[];
 }
 
 /** Whether the first output is of logits, as far as the model's training shows. */

@@ -43,7 +43,7 @@ export interface PretrainedModel extends PublishedModel {
 export type TaskSource = PretrainedName | PinnedModel | ModelSource;
 
 export interface TaskOptions extends ModelOptions, SourceOptions {
-  /** Needed unless the file is known by its hash or metadata, or a `format` is given. */
+  /** Needed unless the file is known by its hash, its metadata or the files beside it, or a `format` is given. */
   preprocessing?: Preprocessing | PreprocessingName;
   /**
    * Where Node keeps pinned models. Default: `$CONVLET_CACHE`, else `convlet/models` in the user's cache folder.
@@ -69,7 +69,7 @@ export interface BackboneOptions extends TaskOptions {
 export type LabelSetName = 'coco' | 'imagenet';
 
 export interface LabelledTaskOptions extends SizedTaskOptions {
-  /** Default: those that the file's hash or metadata tell, else the classes' indices. */
+  /** Default: those that the file's hash, its metadata or a config.json beside it tell, else the classes' indices. */
   labels?: readonly string[] | LabelSetName;
 }
 
@@ -81,10 +81,24 @@ export interface BackgroundRemoverOptions extends SizedTaskOptions {
 }
 
 /** A family of detectors: how an image goes in, and how the outputs become boxes. */
-export type DetectorFormat = 'yolov5' | 'yolov8' | 'yolox' | 'yolox-decoded' | 'ultraface';
+export type DetectorFormat =
+  | 'yolov5'
+  | 'yolov8'
+  | 'yolo-end2end'
+  | 'yolov7-end2end'
+  | 'yolox'
+  | 'yolox-decoded'
+  | 'detr'
+  | 'rt-detr'
+  | 'rt-detr-ultralytics'
+  | 'deim'
+  | 'ssd'
+  | 'ultraface';
 
 export interface DetectorOptions extends LabelledTaskOptions {
   format?: DetectorFormat;
+  /** For a YOLO pose model without its metadata: the number of keypoints, and 3 if each has a score or else 2. */
+  keypointShape?: readonly [count: number, fields: 2 | 3];
 }
 
 export interface ClassifierOptions extends LabelledTaskOptions {
@@ -140,12 +154,34 @@ export interface DetectOptions extends TaskRunOptions {
   maxOverlap?: number;
 }
 
+/** In the image's pixels, and within the image. */
+export interface Keypoint {
+  x: number;
+  y: number;
+  /** How sure the model is that the point can be seen, if it tells. */
+  score?: number;
+}
+
+/** Covers an object's box, rounded to whole pixels of the image. */
+export interface ObjectMask {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+  /** Row by row: 1 on the object, and else 0. */
+  data: Uint8Array;
+}
+
 export interface Detection {
   label: string;
   index: number;
   score: number;
   /** In the image's pixels, and within the image. */
   box: { x: number; y: number; width: number; height: number };
+  /** From a model that segments its objects. */
+  mask?: ObjectMask;
+  /** From a model for poses, in the model's order. */
+  keypoints?: Keypoint[];
 }
 
 /** Best first. */

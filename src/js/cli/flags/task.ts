@@ -13,6 +13,7 @@ export interface TaskFlags extends ModelFlags {
   format?: string;
   resize?: string;
   size?: number[];
+  keypointShape?: number[];
   json?: boolean;
 }
 
@@ -45,10 +46,10 @@ export async function withTask<Task extends { dispose(): Promise<void> }>(
   flags: TaskFlags,
   work: (task: Task) => Promise<void>,
 ): Promise<void> {
-  const { threads, format, resize, size, task: kind } = flags;
+  const { threads, format, resize, size, keypointShape, task: kind } = flags;
   const labels = Object.hasOwn(LABEL_SETS, flags.labels ?? '') ? flags.labels : labelsOf(flags);
   // A loader refuses the options of other loaders, even as undefined.
-  const stated = Object.entries({ labels, format, resize, size, task: kind }).filter(
+  const stated = Object.entries({ labels, format, resize, size, keypointShape, task: kind }).filter(
     ([, value]) => value !== undefined,
   );
   const options = { threads, preprocessing: preprocessingOf(flags), onProgress: showDownload };

@@ -1,30 +1,9 @@
-// Reads the JSON files that lie beside the weights in a download from Hugging Face.
+// The preprocessing of a backbone that is built here, from the JSON files beside its weights.
 import { boolean, optional, plainObject } from '../../checks/check.js';
-import { parseJson } from '../../checks/json.js';
 import { preprocessingSteps } from '../../checks/preprocessing.js';
-import { ConvletError } from '../../errors.js';
 import type { ModelFiles } from '../../sources/model-files.js';
 import type { Preprocessing } from '../../types.js';
-
-export type Config = Record<string, unknown>;
-
-function blaming<T>(file: string, work: () => T): T {
-  try {
-    return work();
-  } catch (cause) {
-    const problem = cause instanceof ConvletError ? cause.message : 'it is no JSON.';
-    throw new ConvletError('INVALID_MODEL', `The ${file} beside it is damaged: ${problem}`, { cause });
-  }
-}
-
-/** Empty if there is no such file. */
-export async function readConfig(files: ModelFiles, file = 'config.json'): Promise<Config> {
-  const bytes = await files.beside(file).catch((error: unknown) => {
-    if (error instanceof ConvletError && error.code === 'IO_ERROR') return undefined;
-    throw error;
-  });
-  return bytes ? blaming(file, () => plainObject(parseJson(new TextDecoder().decode(bytes)), 'it')) : {};
-}
+import { blaming, type Config, readConfig } from '../hub/config-file.js';
 
 /** timm's, where old files have these keys at the top. */
 function timmPreprocessing(config: Config): Preprocessing | undefined {

@@ -73,7 +73,7 @@ async function readFiles(source: BackboneName | TaskSource, options: TaskOptions
 /** For a file in which Convlet has saved none. */
 function knownPreprocessing(hash: string, { facts }: Core): Preprocessing | undefined {
   const known = knownByHash(hash);
-  if (known?.task === 'detect') return FAMILIES[known.format as DetectorFormat].preprocessing;
+  if (known?.task === 'detect') return FAMILIES[known.format as DetectorFormat].preprocessing(facts);
   if (known?.format === 'u2net') return RECIPES.imagenet.steps;
   return known?.preprocessing ?? (isUltralyticsDetector(facts) ? RECIPES.unit.steps : undefined);
 }
@@ -84,6 +84,10 @@ async function openGraphFile(files: ModelFiles, hash: string, opening: Opening):
   try {
     const core = cores.get(model)!;
     core.traits.preprocessing ??= structuredClone(knownPreprocessing(hash, core)) ?? null;
+    if (!core.traits.preprocessing) {
+      const { readHubFiles } = await import('../hub/knowledge.js');
+      core.traits.preprocessing = (await readHubFiles(files, 'backbone', {})).preprocessing ?? null;
+    }
     requirePreprocessing(core);
     core.traits.notes = { ...notes, ...core.traits.notes };
     return model;
