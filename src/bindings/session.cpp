@@ -6,6 +6,7 @@
 #include "bindings/backends.h"
 #include "bindings/settings.h"
 #include "graph/error.h"
+#include "runtime/rehearsal.h"
 #include "runtime/self_check.h"
 
 namespace convlet::bindings {
@@ -28,6 +29,8 @@ val session_cursor(Session& session) { return cursor_to_js(session.cursor()); }
 double variable_bytes(const Session& session) { return static_cast<double>(session.variable_bytes()); }
 
 double held_working_bytes(const Session& session) { return static_cast<double>(session.held_working_bytes()); }
+
+val sketch_of(Session& session, int variable) { return typed_array<double>(sketch(session, variable)); }
 
 std::unique_ptr<Inference> make_inference(Session& session, const val& request) {
   const MemoryScope scope(session.network().memory());
@@ -72,6 +75,10 @@ EMSCRIPTEN_BINDINGS(session) {
       .function("reload", &Session::reload)
       .function("beginCommit", &Session::begin_commit)
       .function("pollCommit", &Session::poll_commit)
+      .function("pollRead", &Session::poll_read)
+      .function("varyWeights", &vary_weights)
+      .function("seedMoments", &seed_moments)
+      .function("sketch", &sketch_of)
       .function("releaseWorkingMemory", &Session::release_working_memory)
       .function("heldWorkingBytes", &held_working_bytes)
       .function("variableBytes", &variable_bytes);

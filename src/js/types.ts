@@ -1,4 +1,5 @@
 // Every public type of the main entry point.
+export type * from './types/checkup.js';
 export type * from './types/data.js';
 export type * from './types/device.js';
 export type * from './types/inspection.js';

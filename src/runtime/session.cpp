@@ -41,6 +41,11 @@ void Session::upload(int variable) {
   if (buffer != nullptr) buffer->assign(checkpoint_tensor(variable), element_count(shape_of(variable)));
 }
 
+void Session::set_values(int variable, std::vector<float> values) {
+  checkpoint_tensor(variable) = std::make_shared<const std::vector<float>>(std::move(values));
+  upload(variable);
+}
+
 std::unique_ptr<Executable> Session::compile(const Graph& graph) {
   const auto require = [&](int variable) {
     if (variables_[variable].buffer) return;
@@ -88,7 +93,7 @@ void Session::begin_commit() {
   }
 }
 
-bool Session::poll_commit() {
+bool Session::poll_read() {
   const MemoryScope scope(network_.memory());
   const auto has_arrived = [](VariableEntry& variable) { return !variable.readback || variable.readback->poll(); };
   if (!std::all_of(variables_.begin(), variables_.end(), has_arrived)) return false;
@@ -103,9 +108,15 @@ bool Session::poll_commit() {
     }
     next.parameters[parameter].tensors[variable % ParameterState::kTensors] = std::move(values);
   }
+  state_ = std::move(next);
+  return true;
+}
+
+bool Session::poll_commit() {
+  if (!poll_read()) return false;
+  const MemoryScope scope(network_.memory());
   // Without a step since the previous commit the weights are unchanged, so the checkpoint to go back to stays too.
   if (std::exchange(has_stepped_, false)) replaced_ = network_.checkpoint();
-  state_ = std::move(next);
   network_.set_checkpoint(state_);
   version_ = network_.version();
   return true;

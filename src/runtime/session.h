@@ -51,6 +51,12 @@ class Session final : private StepOwner {
   // `graph` is fused. If it has updates, it is a training step: see StepOwner.
   std::unique_ptr<Executable> compile(const Graph& graph);
 
+  // A variable as of the latest commit, read or reload. A moment that is all zeros may be null.
+  const Floats& values(int variable) { return checkpoint_tensor(variable); }
+  void set_values(int variable, std::vector<float> values);
+  // Whether a compiled step changes it.
+  bool is_updated(int variable) const { return variables_[variable].is_updated; }
+
   Cursor& cursor() { return state_.cursor; }
   int64_t& update_count(int parameter) { return state_.parameters[parameter].update_count; }
   void reset_optimizer();
@@ -64,6 +70,8 @@ class Session final : private StepOwner {
   // with DIVERGED, and commits nothing, if a value is not finite.
   void begin_commit();
   bool poll_commit();
+  // In place of poll_commit(): the values stay in this session, and the network is unchanged.
+  bool poll_read();
   // For the end of a job: frees the checkpoint that the latest commit replaced, so that no later job's loss undoes this
   // job's work.
   void confirm_commit() { replaced_.reset(); }

@@ -213,10 +213,7 @@ describe('a change by hand during training', () => {
     const model = await machine.open('webgl');
     const { losses } = await train(model, { between: () => model.setPolicy('lowPower') });
     assert.deepEqual([losses, await stateOf(model)], await expected);
-    assert.deepEqual(
-      machine.sessions.map(({ threads }) => threads),
-      [4, 2],
-    );
+    assert.deepEqual([...new Set(machine.sessions.map(({ threads }) => threads))], [4, 2]);
     assert.equal(machine.contexts.at(-1).lowPower, true);
   });
 });

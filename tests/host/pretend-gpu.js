@@ -11,10 +11,13 @@ import { loadEngine } from '../support/engine.js';
 
 const real = await loadEngine();
 
+const POLLS = ['ready', 'collect', 'poll', 'pollCommit', 'pollRead'];
+const GPU_CALLS = [...POLLS, 'facts', 'submit', 'start', 'beginCommit', 'reload'];
+
 export const BATCH = 4;
 export const SAMPLES = 40;
 
-const LAYERS = [
+export const LAYERS = [
   {
     type: 'conv2d',
     name: 'conv',
@@ -25,7 +28,7 @@ const LAYERS = [
   { type: 'dropout', name: 'drop', inputs: ['flat'], attributes: { rate: 0.25 } },
   { type: 'dense', name: 'dense', inputs: ['drop'], attributes: { units: 3 } },
 ];
-const feed = (count) => ({ tensor: 'input', type: 1, shape: [count, 5, 5, 1] });
+export const feed = (count) => ({ tensor: 'input', type: 1, shape: [count, 5, 5, 1] });
 const INPUTS = Float32Array.from({ length: SAMPLES * 25 }, (_, i) => Math.sin(i * i));
 const TARGETS = Float32Array.from({ length: SAMPLES }, (_, i) => i % 3);
 
@@ -43,7 +46,7 @@ export const TRAINING = {
   trainingNodes: ['drop'],
 };
 
-const DATA = { chunk: { inputs: [INPUTS], targets: [TARGETS], count: SAMPLES, first: 0, settings: EVALUATION } };
+export const DATA = { chunk: { inputs: [INPUTS], targets: [TARGETS], count: SAMPLES, first: 0, settings: EVALUATION } };
 
 export class Machine {
   now = 0;
@@ -58,6 +61,14 @@ export class Machine {
   shadersReady = true;
   hasContexts = true;
   wrongAnswer = '';
+  /** The back end of the engine that stands in for the GPUs. `'reference'` is right, but rounds differently. */
+  arithmetic = 'wasm';
+  /** Make a GPU compute wrongly: with another network than the model's, other settings of a step, or other results. */
+  wrongNetwork = undefined;
+  distortStep = (settings) => settings;
+  distortResults = (results) => results;
+  /** Called at each poll of a GPU, with the call's name and the GPU's. While it gives true, no work finishes. */
+  isBusy = () => false;
   /** Called before each use of a GPU with the call's name and the GPU's; may call `lose` or throw. */
   beforeGpuCall = () => {};
   timings = new TimingCache();
@@ -84,12 +95,13 @@ export class Machine {
     this.beforeGpuCall = (call) => call === name && --nth === 0 && this.lose();
   }
 
-  async open(preference = 'auto', layers = LAYERS) {
-    const network = this.engine.module.assembleNetwork([5, 5, 1], layers, 1);
+  /** `layers` may also be a network. */
+  async open(preference = 'auto', layers = LAYERS, options = {}) {
+    const network = Array.isArray(layers) ? this.engine.module.assembleNetwork([5, 5, 1], layers, 1) : layers;
     const [{ engine, timings }, events] = [this, []];
     const devices = await (this.#devices ??= DeviceRegistry.load(engine, this.table));
     const environment = { engine, devices, timings, clock: () => this.now };
-    const sessions = new Sessions(environment, network, { threads: 4 });
+    const sessions = new Sessions(environment, network, { threads: 4, ...options });
     const model = new HostedModel(sessions, (event) => events.push(event));
     model.events = events;
     await model.setBackend(preference);
@@ -102,15 +114,15 @@ export class Machine {
 
   /** `target` with `changes`, whose calls fail once the session's context is lost. */
   #wrap(target, { backend, context }, changes) {
-    const gpuCalls = ['facts', 'ready', 'submit', 'collect', 'start', 'poll', 'beginCommit', 'pollCommit', 'reload'];
     return new Proxy(target, {
       get: (_, name) => {
         if (name in changes && typeof changes[name] !== 'function') return changes[name];
         if (name === 'then') return undefined;
         return (...args) => {
-          if (backend !== 'wasm' && gpuCalls.includes(name)) {
+          if (backend !== 'wasm' && GPU_CALLS.includes(name)) {
             this.beforeGpuCall(name, backend);
             if (context.isLost) throw new ConvletError('CONTEXT_LOST', 'The context was lost.');
+            if (POLLS.includes(name) && this.isBusy(name, backend)) return false;
           }
           return (changes[name] ?? target[name]).apply(target, args);
         };
@@ -133,12 +145,17 @@ export class Machine {
       },
       Session: function (network, backend, options) {
         machine.sessions.push({ backend, ...options });
-        const session = new real.Session(network, 'wasm', { ...options, threads: 1 });
+        const computation =
+          backend === 'wasm' ? [network, 'wasm'] : [machine.wrongNetwork ?? network, machine.arithmetic];
+        const session = new real.Session(...computation, { ...options, threads: 1 });
         const place = { backend, context: machine.#latestContext(backend), session };
         return machine.#wrap(session, place, { place });
       },
       Trainer: function ({ place }, settings) {
-        const trainer = new real.Trainer(place.session, settings);
+        const trainer = new real.Trainer(
+          place.session,
+          place.backend === 'wasm' ? settings : machine.distortStep(settings, place.backend),
+        );
         let hasJustStepped = false;
         return machine.#wrap(trainer, place, {
           ready: () => ready(place),
@@ -152,10 +169,12 @@ export class Machine {
       },
       Inference: function ({ place }, request) {
         const inference = new real.Inference(place.session, request);
-        const [images, height] = request.feeds[0].shape;
-        const isProbe = height !== 5;
+        const [images] = request.feeds[0].shape;
+        const isProbe = request.wanted[0]?.tensor === 'mean';
         return machine.#wrap(inference, place, {
           ready: () => isProbe || ready(place),
+          results: () =>
+            place.backend === 'wasm' ? inference.results() : machine.distortResults(inference.results(), place.backend),
           start(data) {
             if (isProbe) return void (machine.now += images * (machine.probeCost ?? machine.cost)[place.backend]);
             machine.#charge(place, images);

@@ -36,6 +36,9 @@ test('the tarball needs no compiler', async () => {
   const toolCache = temporaryFolder();
   const project = await install(await pack(), { variables: { CONVLET_CACHE: toolCache } });
   await assertWorks(project, { CONVLET_CACHE: toolCache, PATH: '' });
+  const check = [process.execPath, 'node_modules/.bin/convlet', 'check', '--seconds=0'];
+  const { stdout } = await run(project, check, { CONVLET_CACHE: toolCache, PATH: '' });
+  assert.match(stdout, /^wasm: right$[^]*^webgpu: unavailable\n.*npm install webgpu/m);
   assert.deepEqual(readdirSync(toolCache), []);
   assert.ok(existsSync(join(project, 'node_modules/convlet/dist/libheif.LICENSE.txt')));
   const installed = readdirSync(join(project, 'node_modules/convlet'));

@@ -3,7 +3,7 @@ import { CommanderError } from 'commander';
 import { ConvletError } from '../index.js';
 import { note, printJson } from './terminal.js';
 
-export const EXIT = { failure: 1, usage: 2 };
+export const EXIT = { failure: 1, usage: 2, wrongResult: 3 };
 
 export const usageError = (message: string) => new ConvletError('INVALID_OPTION', message);
 

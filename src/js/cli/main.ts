@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { benchCommand } from './commands/bench.js';
+import { checkCommand } from './commands/check.js';
 import { classifyCommand } from './commands/classify.js';
 import { detectCommand } from './commands/detect.js';
 import { evaluateCommand } from './commands/evaluate.js';
@@ -33,6 +34,7 @@ for (const command of [
   predictCommand(),
   inspectCommand(),
   benchCommand(),
+  checkCommand(),
   ...tasks,
 ]) {
   command.optionsGroup('Options:').option('--json', 'print the result, or the error, as JSON');

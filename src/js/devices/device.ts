@@ -6,6 +6,8 @@ import type { BackendCapabilities, Capabilities, MemoryReport } from '../types.j
 export interface DeviceContext {
   /** Names the hardware and the driver. Timings and self-checks hold only for the same fingerprint. */
   fingerprint: string;
+  /** Set for a driver that computes on the processor. It gets more time to answer. */
+  isSoftware?: boolean;
   isLost(): boolean;
   /** `wasLost` tells of a loss that showed in a job, which may be before `isLost` knows of it. */
   close(wasLost: boolean): void;

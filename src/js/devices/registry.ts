@@ -6,7 +6,11 @@ import type { BackendName, Capabilities } from '../types.js';
 import type { Device, DeviceContext, GpuUsage } from './device.js';
 import { CPU, DEVICES } from './table.js';
 
-const SELF_CHECK_LIMIT_MS = 60_000;
+// For opening a device, and again for its self-check.
+const START_LIMIT_MS = 60_000;
+
+/** Part of the reason that a device gets for failing its self-check. */
+export const FAILED_SELF_CHECK = 'failed its check against known answers';
 
 export const isContextLoss = (error: unknown): boolean =>
   error instanceof ConvletError && error.code === 'CONTEXT_LOST';
@@ -15,6 +19,8 @@ export class DeviceRegistry {
   readonly names: BackendName[];
   /** All but the CPU. */
   readonly gpus: BackendName[];
+  /** The most work that any model has given each GPU in one job, in FLOPs and bytes. */
+  readonly heaviestJobs: Record<BackendName, number>;
   readonly #engine: Engine;
   readonly #devices: Map<BackendName, Device>;
   /** By name and fingerprint, since after a crash a browser may fall back to another driver. */
@@ -25,6 +31,7 @@ export class DeviceRegistry {
     this.#devices = devices;
     this.names = [...devices.keys()];
     this.gpus = this.names.filter((name) => name !== CPU);
+    this.heaviestJobs = this.each(() => 0);
   }
 
   /** Rejects unless the CPU passes its self-check. */
@@ -83,7 +90,7 @@ export class DeviceRegistry {
   async #tryToOpen(name: BackendName, lowPower: boolean): Promise<{ context?: DeviceContext; error?: Error }> {
     let context;
     try {
-      context = await this.get(name).open(this.#engine, { lowPower });
+      context = await this.#openInTime(name, lowPower);
       const key = `${name} ${context.fingerprint}`;
       if (!this.#checks.has(key)) {
         this.#checks.set(key, this.#selfCheck(name));
@@ -97,14 +104,29 @@ export class DeviceRegistry {
     }
   }
 
+  async #openInTime(name: BackendName, lowPower: boolean): Promise<DeviceContext> {
+    const device = this.get(name);
+    const opening = device.open(this.#engine, { lowPower });
+    if (!(opening instanceof Promise)) return opening;
+    let hasAnswered = false;
+    let isAwaited = true;
+    opening
+      .finally(() => (hasAnswered = true))
+      .then((context) => isAwaited || context.close(false))
+      .catch(() => undefined);
+    isAwaited = await until(() => hasAnswered, START_LIMIT_MS);
+    if (isAwaited) return opening;
+    throw new ConvletError('BACKEND_UNAVAILABLE', `${device.title} did not answer when it was opened.`);
+  }
+
   async #selfCheck(name: BackendName): Promise<void> {
     let check;
     try {
       const running = (check = new this.#engine.module.SelfCheck(name, {}));
-      const problem = (await until(() => running.poll(), SELF_CHECK_LIMIT_MS)) ? check.problem() : 'it did not answer';
+      const problem = (await until(() => running.poll(), START_LIMIT_MS)) ? check.problem() : 'it did not answer';
       const { title } = this.get(name);
       if (problem) {
-        throw new ConvletError('BACKEND_UNAVAILABLE', `${title} failed its check against known answers: ${problem}.`);
+        throw new ConvletError('BACKEND_UNAVAILABLE', `${title} ${FAILED_SELF_CHECK}: ${problem}.`);
       }
     } catch (thrown) {
       throw this.#engine.explain(thrown);

@@ -123,8 +123,10 @@ export const device: Device<DeviceContext & { limits: Limits }> = {
   open(engine, { lowPower }) {
     const bindings = bindingsOf(engine);
     const hold = new bindings.WebglDevice(lowPower);
+    const fingerprint = bindings.webglRenderer();
     return {
-      fingerprint: bindings.webglRenderer(),
+      fingerprint,
+      isSoftware: classifyRenderer(fingerprint) === 'software',
       limits: hold.limits(),
       isLost: () => !hold.isCurrent(),
       close(wasLost) {

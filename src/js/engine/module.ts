@@ -219,6 +219,11 @@ export interface Session extends Handle {
   reload(): void;
   beginCommit(): void;
   pollCommit(): boolean;
+  pollRead(): boolean;
+  /** For these three, see src/runtime/rehearsal.h. */
+  varyWeights(jitter: number, round: number): boolean;
+  seedMoments(): void;
+  sketch(variable: number): Float64Array;
   releaseWorkingMemory(): void;
   heldWorkingBytes(): number;
   variableBytes(): number;

@@ -47,11 +47,25 @@ export async function nap(waitedMs = 0): Promise<void> {
 /** For waits whose length does not matter, since a hidden tab stretches them. */
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Polls until `done`, or until `limitMs` have passed. Returns whether it is done. */
+// Polls come every few milliseconds. A longer gap is a frozen tab, a computer asleep, or other work on this thread.
+const LONGEST_COUNTED_GAP_MS = 100;
+
+/** Gives a function for each poll to call, which returns the milliseconds so far in which this thread was polling. */
+export function pollingTime(clock = (): number => performance.now()): () => number {
+  let [total, last] = [0, clock()];
+  return () => {
+    const now = clock();
+    total += Math.min(now - last, LONGEST_COUNTED_GAP_MS);
+    last = now;
+    return total;
+  };
+}
+
+/** Polls until `done`, or for a `pollingTime` of `limitMs`. Returns whether it is done. */
 export async function until(done: () => boolean, limitMs = Infinity): Promise<boolean> {
-  const start = performance.now();
+  const waited = pollingTime();
   while (!done()) {
-    const waitedMs = performance.now() - start;
+    const waitedMs = waited();
     if (waitedMs > limitMs) return false;
     await nap(waitedMs);
   }

@@ -9,13 +9,20 @@ const GPU_FAULTS: ErrorCode[] = ['CONTEXT_LOST', 'OUT_OF_MEMORY', 'BACKEND_UNAVA
 /** A job was refused because of what it would need; nothing has failed. */
 export class Refusal extends ConvletError {}
 
+/** A GPU has stopped answering. That counts as a lost context. */
+export class Stall extends ConvletError {}
+
+/** A GPU's results differ from the CPU's. */
+export class WrongResults extends ConvletError {}
+
 export class GpuFailure extends ConvletError {
+  declare readonly cause: ConvletError;
   readonly backend: BackendName;
   /** Missing if it failed at something that cannot move to another device, such as a profile. */
   readonly workload?: Workload;
 
-  constructor({ code, message }: ConvletError, backend: BackendName, workload?: Workload) {
-    super(code, message);
+  constructor(error: ConvletError, backend: BackendName, workload?: Workload) {
+    super(error.code, error.message, { cause: error instanceof GpuFailure ? error.cause : error });
     this.backend = backend;
     this.workload = workload;
   }

@@ -14,6 +14,8 @@ import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Po
 import { adviseBatchSizes } from './chooser/batch-advice.js';
 import { Chooser, type Preference } from './chooser/chooser.js';
 import type { Trial } from './chooser/trial.js';
+import type { Agreement } from './chooser/verification/agreement.js';
+import { type Judge, rehearse } from './chooser/verification/rehearsal.js';
 import {
   evaluate,
   fit,
@@ -66,6 +68,7 @@ export class HostedModel {
     this.#memory = new MemoryLedger(sessions, (message) => send({ type: 'memorywarning', message }));
     this.chooser = new Chooser(sessions, this.#memory, {
       onLoss: (message) => send({ type: 'contextlost', message }),
+      onUnverified: (message) => send({ type: 'memorywarning', message }),
       onTrialEnd: () => this.publish(),
     });
     this.#jobs = new Jobs(sessions, this.chooser, this.#memory);
@@ -202,6 +205,19 @@ export class HostedModel {
   profile(backend: BackendName, work: NominalWork): ReturnType<Trial['profile']> {
     this.chooser.stopTrial();
     return this.#jobs.withRecovery(() => this.chooser.newTrial().profile(backend, workloadOf(work)));
+  }
+
+  /** This and the next two are for `checkBackends`, which wants to hear of failures, and so mend none. */
+  driver(backend: BackendName): ReturnType<Sessions['driver']> {
+    return this.sessions.driver(backend);
+  }
+
+  compare(backend: BackendName, judge: Judge, work: NominalWork): Promise<Agreement> {
+    return rehearse(this.chooser.newTrial(), backend, judge, workloadOf(work));
+  }
+
+  time(backend: BackendName, work: NominalWork, limitMs: number): Promise<number | null> {
+    return this.chooser.newTrial().time(backend, workloadOf(work), limitMs);
   }
 
   async warmUp(work: NominalWork): Promise<void> {

@@ -8,7 +8,7 @@ import type {
   SampleSource,
   TrainerSettings,
 } from '../engine/module.js';
-import { sleep, until } from '../engine/pauses.js';
+import { sleep } from '../engine/pauses.js';
 import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
 import type { Chooser, Preference } from './chooser/chooser.js';
@@ -43,7 +43,7 @@ export class Jobs {
     return this.#steppers.find(({ workload }) => workload.mode === 'training');
   }
 
-  /** Runs `work` with every stepper attached, and again after each failure of a GPU that can be mended. */
+  /** Runs `work` with every stepper attached and verified, and again after each failure of a GPU that can be mended. */
   async withRecovery<T>(work: () => T | Promise<T>): Promise<T> {
     for (;;) {
       try {
@@ -80,14 +80,21 @@ export class Jobs {
         this.#admit(backend, workload, () => (inference = this.#sessions.inference(backend, request)).facts());
         const facts = inference.facts();
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
-        await until(() => inference.ready());
-        await engine.timingLock.whenFree();
-        const start = clock();
-        inference.start(data);
-        await until(() => inference.poll());
-        if (!training) this.#chooser.observe(workload, backend, 1, clock() - start);
+        this.#sessions.announce(backend, facts);
+        await this.#sessions.waitFor(backend, () => inference.ready(), true);
+        let [results, ms]: [Tensor[] | undefined, number] = [undefined, 0];
+        const run = async (): Promise<Tensor[]> => {
+          await engine.timingLock.whenFree();
+          const start = clock();
+          inference.start(data);
+          await this.#sessions.waitFor(backend, () => inference.poll());
+          ms = clock() - start;
+          return (results = inference.results());
+        };
+        await this.#chooser.verify(backend, workload, { data, run });
+        results ??= await run();
+        if (!training) this.#chooser.observe(workload, backend, 1, ms);
         this.#ranOn(backend, facts);
-        const results = inference.results();
         if (this.#steppers.length === 0) this.#memory.trimPool();
         return results;
       } catch (thrown) {
@@ -186,6 +193,7 @@ export class Jobs {
       await trial.prepare(backend, workload).catch((error: unknown) => {
         throw this.#sessions.explain(error, backend, workload);
       });
+      await this.#chooser.verify(backend, workload);
     });
   }
 
@@ -230,7 +238,10 @@ export class Jobs {
   }
 
   async #attachAll(): Promise<void> {
-    for (const stepper of this.#steppers) if (!stepper.isAttached) await this.#attach(stepper);
+    for (const stepper of this.#steppers) {
+      if (!stepper.isAttached) await this.#attach(stepper);
+      for (const workload of stepper.takeNewWorkloads()) await this.#chooser.verify(stepper.backend, workload);
+    }
   }
 
   async #attach(stepper: Stepper, firstData?: SampleSource): Promise<void> {
@@ -244,7 +255,9 @@ export class Jobs {
         return stepper.facts();
       };
       this.#admit(backend, workload, compile, stepper);
-      this.#ranOn(backend, stepper.facts());
+      const facts = stepper.facts();
+      this.#sessions.announce(backend, facts);
+      this.#ranOn(backend, facts);
     } catch (thrown) {
       throw this.#sessions.explain(thrown, backend, workload);
     }

@@ -1,19 +1,29 @@
 // What a model holds on each device that it has used: the device's context, a session, and compiled inferences.
 import type { DeviceContext } from '../devices/device.js';
+import { CPU } from '../devices/table.js';
 import type { Engine } from '../engine/engine.js';
-import type { BackendOptions, Inference, InferenceRequest, Network, Session } from '../engine/module.js';
+import type {
+  BackendOptions,
+  ExecutableFacts,
+  Inference,
+  InferenceRequest,
+  Network,
+  Session,
+} from '../engine/module.js';
+import { until } from '../engine/pauses.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName, ModelOptions, Policy } from '../types.js';
 import type { Environment } from './environment.js';
 import { blameDevice } from './failures.js';
 import { POLICIES, type PolicyRules } from './policies.js';
+import { patienceMs, Watchdog } from './watchdog.js';
 import type { Workload } from './workloads.js';
 
 // Each compiled inference may hold a packed copy of the weights.
 const KEPT_INFERENCES = 4;
 
 /** Two requests with the same key compile to the same thing. */
-function requestKey(request: InferenceRequest): string {
+export function requestKey(request: InferenceRequest): string {
   return JSON.stringify(request, (key, value: unknown) =>
     key === 'known' ? (value as Int32Array | undefined)?.join() : value,
   );
@@ -80,8 +90,32 @@ export class Sessions {
   }
 
   /** Of an open device. */
-  fingerprint(backend: BackendName): string {
-    return this.#contexts.get(backend)!.fingerprint;
+  driver(backend: BackendName): Pick<DeviceContext, 'fingerprint' | 'isSoftware'> {
+    const { fingerprint, isSoftware } = this.#contexts.get(backend)!;
+    return { fingerprint, isSoftware };
+  }
+
+  /** Before a job runs. Models share a GPU, so any wait for it may then take as long as this job. */
+  announce(backend: BackendName, { flops, workingBytes }: ExecutableFacts): void {
+    const { heaviestJobs } = this.environment.devices;
+    heaviestJobs[backend] = Math.max(heaviestJobs[backend], flops + workingBytes);
+  }
+
+  watchdog(backend: BackendName): Watchdog {
+    const { devices, clock } = this.environment;
+    const isSoftware = this.#contexts.get(backend)?.isSoftware;
+    const patience = (): number => (backend === CPU ? Infinity : patienceMs(devices.heaviestJobs[backend], isSoftware));
+    return new Watchdog(devices.get(backend).title, patience, clock);
+  }
+
+  /** Polls until `done`. Rejects with a `Stall` if the device takes far too long. */
+  async waitFor(backend: BackendName, done: () => boolean, isCompiling = false): Promise<void> {
+    const watchdog = this.watchdog(backend);
+    await until(() => {
+      if (done()) return true;
+      watchdog.check(0, isCompiling);
+      return false;
+    });
   }
 
   /** Whatever else was made from its session must be deleted first. */

@@ -16,7 +16,8 @@ import type { BackendName } from '../types.js';
 import { GpuFailure } from './failures.js';
 import { QueueDepth } from './queue-depth.js';
 import type { Sessions } from './sessions.js';
-import type { Workload } from './workloads.js';
+import type { Watchdog } from './watchdog.js';
+import { stepWorkload, type Workload } from './workloads.js';
 
 const STRETCH_MS = 100;
 // A live view gets a frame between two slices, so a slice and its last step should fit in a 60th of a second.
@@ -53,6 +54,8 @@ export class Stepper {
   #reached?: Cursor;
   #progress?: EvaluationProgress;
   #depth!: QueueDepth;
+  #watchdog!: Watchdog;
+  #newBatchSizes: number[] = [];
   #lastSubmitted = 0;
   /** Whether the session has changes that the network's checkpoint lacks. */
   #isDirty = false;
@@ -101,6 +104,14 @@ export class Stepper {
   setData(source: SampleSource, first: number): void {
     this.#active.setData(source, first);
     this.#data = { source, first };
+    this.#findBatchSizes();
+  }
+
+  /** The step at each batch size that the data will take, once after each change of the data or the device. */
+  takeNewWorkloads(): Workload[] {
+    return this.#newBatchSizes
+      .splice(0)
+      .map((batchSize) => stepWorkload({ ...this.#settings, batchSize }, this.#data?.source));
   }
 
   /** Runs for about a tenth of a second, or until `shouldStop` after a slice. Returns whether the data are used up. */
@@ -181,6 +192,8 @@ export class Stepper {
     if (this.#data) trainer.setData(this.#data.source, this.#data.first);
     [this.#backend, this.#session, this.#trainer] = [backend, session, trainer];
     this.#depth = new QueueDepth(performance.now());
+    this.#watchdog = this.#sessions.watchdog(backend);
+    this.#findBatchSizes();
     this.#lossStep = trainer.cursor().step;
     this.#isDirty = this.#isResetUncommitted;
   }
@@ -191,6 +204,15 @@ export class Stepper {
     this.#trainer?.delete();
     this.#trainer = undefined;
     this.#forgetProgress();
+  }
+
+  /** As `Trainer::next_batch_size` will choose them. */
+  #findBatchSizes(): void {
+    const { batchSize, joinsLoneSample } = this.#settings;
+    const count = this.#backend === CPU ? 0 : this.#active.remaining();
+    const rest = count % batchSize;
+    const last = joinsLoneSample && rest === 1 && count > 1 ? batchSize + 1 : rest;
+    this.#newBatchSizes = [count > last ? batchSize : 0, last].filter(Boolean);
   }
 
   #forgetProgress(): void {
@@ -211,7 +233,14 @@ export class Stepper {
     } while (!isWaiting && --steps > 0 && performance.now() < end);
     trainer.collect();
     this.#gatherLosses();
+    if (isWaiting) this.#watch();
     return isWaiting;
+  }
+
+  /** Throws if, for too long, no step has started or finished. */
+  #watch(): void {
+    const inFlight = this.#active.inFlight();
+    this.#watchdog.check(2 * this.#lossStep + inFlight, inFlight === 0);
   }
 
   #gatherLosses(): void {
@@ -233,9 +262,11 @@ export class Stepper {
   async #drain(): Promise<void> {
     await until(() => {
       this.#active.collect();
-      return this.#active.inFlight() === 0;
+      this.#gatherLosses();
+      const isDrained = this.#active.inFlight() === 0;
+      if (!isDrained) this.#watch();
+      return isDrained;
     });
-    this.#gatherLosses();
   }
 
   async #commit(): Promise<void> {
@@ -243,7 +274,7 @@ export class Stepper {
     if (!this.#isDirty || !this.#settings.optimizer) return;
     const start = performance.now();
     this.#session.beginCommit();
-    await until(() => this.#session.pollCommit());
+    await this.#sessions.waitFor(this.#backend, () => this.#session.pollCommit());
     const end = performance.now();
     this.#commitDue = end + Math.max(LEAST_COMMIT_SPACING_MS, COMMIT_SPACING_FACTOR * (end - start));
     this.#isDirty = this.#isResetUncommitted = false;

@@ -38,6 +38,8 @@ export interface Workload {
   mode: Mode;
   images: number;
   feeds: Feed[];
+  /** A step comes with one batch of samples. */
+  work: { step: TrainerSettings; batch: SampleSource } | { inference: InferenceRequest };
   /** The same work on made-up data, with another batch size. */
   resized(images: number): Workload;
   open(module: EngineModule, session: Session): RepeatableJob;
@@ -80,6 +82,7 @@ export function stepWorkload(settings: TrainerSettings, source = blankSamples(se
     mode: optimizer ? 'training' : 'inference',
     images: batch.count,
     feeds: inputs.map(({ feed }) => withImages(feed, 1)),
+    work: { step: settings, batch },
     resized: (batchSize) => stepWorkload({ ...settings, batchSize }),
     open(module, session) {
       // A rate of zero does the same arithmetic, and cannot diverge.
@@ -116,6 +119,7 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
     mode: 'inference',
     images,
     feeds,
+    work: { inference: request },
     resized: (count) => inferenceWorkload({ ...request, feeds: feeds.map((feed) => withImages(feed, count)) }),
     open(module, session) {
       const inference = new module.Inference(session, request);

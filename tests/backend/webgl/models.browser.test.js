@@ -61,15 +61,19 @@ describe('models on WebGL', () => {
       globalThis.kept.push(model);
       const pixels = Uint8Array.from({ length: count * 768 }, (_, i) => i * 37);
       const data = { inputs: { data: pixels, shape: [count, 16, 16, 3] }, targets: new Int32Array(count) };
+      const before = await model.memory();
       await model.fit(data, { batchSize: 32 });
       globalThis.assertRanOn('webgl', model);
+      globalThis.heldBytes = (await model.memory()).textureBytes - before.textureBytes;
     };
-    const whole = await addedBy(train, 32);
-    assert.ok(whole.shaders > 0);
+    // The comparison with wasm has textures of its own, which it frees again.
+    const heldBytes = () => session.page.evaluate(() => globalThis.heldBytes);
+    assert.ok((await addedBy(train, 32)).shaders > 0);
+    const whole = await heldBytes();
     for (const last of [27, 1]) {
-      const { shaders, bytes } = await addedBy(train, 32 + last);
-      assert.equal(shaders, 0);
-      assert.ok(bytes < (4 / 3) * whole.bytes, `${bytes} bytes, against ${whole.bytes} without the last batch`);
+      assert.equal((await addedBy(train, 32 + last)).shaders, 0);
+      const bytes = await heldBytes();
+      assert.ok(bytes < (4 / 3) * whole, `${bytes} bytes, against ${whole} without the last batch`);
     }
   });
 
@@ -110,8 +114,8 @@ describe('models on WebGL', () => {
     await worker.evaluate(() => void (WebGL2RenderingContext.prototype.drawArrays = () => {}));
     const { shaders, bytes } = await addedBy(async () => {
       const { model } = globalThis;
-      await model.run({ [model.inputs[0].name]: { data: new Float32Array(3 * 320 * 320), shape: [1, 3, 320, 320] } });
-      globalThis.assertRanOn('webgl', model);
+      // A run would be turned down for its results. A profile sets up the same, and compares nothing.
+      await model.profile({ backend: 'webgl', mode: 'inference' });
       await model.dispose();
     });
     const share = bytes / U2NET_LIVE_BYTES;

@@ -5,7 +5,7 @@ import { type DeviceRegistry, isContextLoss } from '../../devices/registry.js';
 import { CPU } from '../../devices/table.js';
 import { sleep, yieldToEventLoop } from '../../engine/pauses.js';
 import type { BackendChoice, BackendName } from '../../types.js';
-import type { GpuFailure } from '../failures.js';
+import { GpuFailure, Stall, WrongResults } from '../failures.js';
 import type { MemoryLedger } from '../memory.js';
 import type { Sessions } from '../sessions.js';
 import type { Mode, Workload } from '../workloads.js';
@@ -13,6 +13,8 @@ import { makeChoice } from './choice.js';
 import { compare, type ComparisonRequest } from './comparison.js';
 import { SlowdownWatch } from './slowdown.js';
 import { Trial } from './trial.js';
+import type { RealJob } from './verification/rehearsal.js';
+import { Verifier } from './verification/verifier.js';
 
 export type Preference = 'auto' | BackendName;
 
@@ -23,6 +25,8 @@ const REOPEN_WAITS_MS = [50, 200];
 /** What has gone wrong with a device. */
 interface Faults {
   losses: number;
+  /** Whether one of the losses was that it stopped answering. */
+  hasStalled?: boolean;
   /** Why it cannot be used at all. */
   obstacle?: string;
   /** Why it cannot do a workload, by the workload's key. */
@@ -33,6 +37,8 @@ const noFaults = (): Faults => ({ losses: 0, workloads: new Map() });
 
 export interface ChooserListener {
   onLoss(message: string): void;
+  /** A GPU will do work whose results there was no memory to verify. */
+  onUnverified(message: string): void;
   onTrialEnd(): void;
 }
 
@@ -41,6 +47,7 @@ export class Chooser {
   readonly #devices: DeviceRegistry;
   readonly #memory: MemoryLedger;
   readonly #listener: ChooserListener;
+  readonly #verifier: Verifier;
   readonly #faults: Record<BackendName, Faults>;
   /** By the workload's key. */
   readonly #decisions = new Map<string, { choice: BackendChoice; watch: SlowdownWatch }>();
@@ -58,6 +65,7 @@ export class Chooser {
     this.#devices = sessions.environment.devices;
     this.#memory = memory;
     this.#listener = listener;
+    this.#verifier = new Verifier((message) => listener.onUnverified(message));
     this.#faults = this.#devices.each(noFaults);
   }
 
@@ -123,6 +131,16 @@ export class Chooser {
     return false;
   }
 
+  /** Before an open device does this work. A GPU whose results differ from the CPU's is turned down, and this rejects. */
+  async verify(backend: BackendName, workload: Workload, real?: RealJob, trial = this.newTrial()): Promise<void> {
+    const difference = backend !== CPU && (await this.#verifier.findDifference(trial, backend, workload, real));
+    if (!difference) return;
+    const [gpu, cpu] = [backend, CPU].map((name) => this.#devices.get(name).title);
+    const reason = `${gpu} was turned down, because its results on this model differ from ${cpu}'s: ${difference}.`;
+    this.#faults[backend].obstacle = reason;
+    throw new GpuFailure(new WrongResults('BACKEND_UNAVAILABLE', reason), backend, workload);
+  }
+
   /** Real work has done `jobs` in `ms`. This starts a trial if there has been none, or if the work has slowed down. */
   observe(workload: Workload, backend: BackendName, jobs: number, ms: number): void {
     if (!this.isAutomatic || this.#running || this.#unhandledLoss) return;
@@ -152,11 +170,12 @@ export class Chooser {
   }
 
   /** Takes note of a failure, once no job uses that GPU any more. Returns whether the work should be tried again. */
-  recordFailure({ backend, code, message }: GpuFailure, workload?: Workload): boolean {
-    if (code === 'CONTEXT_LOST') return this.#recordLoss(backend);
+  recordFailure({ backend, code, message, cause }: GpuFailure, workload?: Workload): boolean {
+    if (code === 'CONTEXT_LOST') return this.#recordLoss(backend, cause instanceof Stall);
     if (!workload) return false;
     this.stopTrial();
     this.#sessions.drop(backend);
+    if (cause instanceof WrongResults) return true;
     const faults = this.#faults[backend];
     // The user is told when a device that they named cannot run the model at all.
     if (code === 'BACKEND_UNAVAILABLE' && !this.isAutomatic && faults.losses === 0) return false;
@@ -222,18 +241,25 @@ export class Chooser {
     this.#inUse[workload.mode] = choice.backend;
   }
 
-  #recordLoss(gpu: BackendName): boolean {
+  #recordLoss(gpu: BackendName, isStall: boolean): boolean {
     // The next context may be on another driver, against which the CPU has not been timed.
     this.forgetTimings((backend) => backend !== gpu && backend !== CPU);
     this.#sessions.closeDevice(gpu, { wasLost: true });
     const faults = this.#faults[gpu];
     // A call that insists on this device, as a profile does, would otherwise be retried for ever.
     if (faults.losses >= MOST_LOSSES) return false;
-    const lost = `The ${this.#devices.get(gpu).title} context was lost`;
-    if (++faults.losses < MOST_LOSSES) {
-      this.#listener.onLoss(`${lost}. The model goes on from a copy outside the GPU, and no work was lost.`);
+    const { title } = this.#devices.get(gpu);
+    const lost = `The ${title} context was lost`;
+    // Each stall costs a long wait, so the second is the last.
+    const stalledAgain = isStall && faults.hasStalled;
+    faults.hasStalled ||= isStall;
+    faults.losses = stalledAgain ? MOST_LOSSES : faults.losses + 1;
+    if (faults.losses < MOST_LOSSES) {
+      const news = isStall ? `${lost}: it stopped answering` : lost;
+      this.#listener.onLoss(`${news}. The model goes on from a copy outside the GPU, and no work was lost.`);
     } else {
-      faults.obstacle = `${lost} ${faults.losses} times, so the model no longer uses it.`;
+      const history = stalledAgain ? `${title} stopped answering twice` : `${lost} ${faults.losses} times`;
+      faults.obstacle = `${history}, so the model no longer uses it.`;
       this.#listener.onLoss(`${faults.obstacle} No work was lost.`);
     }
     return true;
@@ -247,7 +273,8 @@ export class Chooser {
       if (!this.#obstacle(gpu, workload) && (await this.open(gpu))) gpus.push(gpu);
       else obstacles.push(this.#obstacle(gpu, workload)!);
     }
-    return compare(trial, request, { gpus, obstacles, inUse: this.#inUse[workload.mode] });
+    const verify = (gpu: BackendName): Promise<void> => this.verify(gpu, workload, undefined, trial);
+    return compare(trial, request, { gpus, obstacles, inUse: this.#inUse[workload.mode], verify });
   }
 
   #startTrial(request: ComparisonRequest): void {

@@ -3,7 +3,7 @@ import { isContextLoss } from '../../devices/registry.js';
 import { CPU } from '../../devices/table.js';
 import { ConvletError } from '../../errors.js';
 import type { BackendChoice, BackendName } from '../../types.js';
-import { Refusal } from '../failures.js';
+import { Refusal, WrongResults } from '../failures.js';
 import type { Sessions } from '../sessions.js';
 import type { Workload } from '../workloads.js';
 import { chooseFastest, CPU_MARGIN, makeChoice, type Timing } from './choice.js';
@@ -35,7 +35,7 @@ const isPositive = (value: unknown): value is number => typeof value === 'number
 function deviceKey(sessions: Sessions, gpu: BackendName): string {
   const { engine, options, policy } = sessions;
   const browser = typeof navigator === 'undefined' ? '' : navigator.userAgent;
-  return digest([PACKAGE_VERSION, browser, engine.flavour.name, gpu, sessions.fingerprint(gpu), options, policy]);
+  return digest([PACKAGE_VERSION, browser, engine.flavour.name, gpu, sessions.driver(gpu), options, policy]);
 }
 
 /** The weights' values do not matter to the time. The FLOPs stand for strides and the like. */
@@ -56,11 +56,21 @@ export async function probedRatio(trial: Trial, gpu: BackendName, isFresh = fals
   return ratio;
 }
 
-/** `gpus` are open, and `obstacles` say why the others are not. Rejects if a context is lost. */
+interface Candidates {
+  /** These are open. */
+  gpus: BackendName[];
+  /** Why the others are not. */
+  obstacles: string[];
+  inUse: BackendName;
+  /** Rejects if a GPU's results differ from the CPU's. */
+  verify: (gpu: BackendName) => Promise<void>;
+}
+
+/** Rejects if a context is lost. */
 export async function compare(
   trial: Trial,
   { workload, figures, seenCpuMs = 0 }: ComparisonRequest,
-  { gpus, obstacles, inUse }: { gpus: BackendName[]; obstacles: string[]; inUse: BackendName },
+  { gpus, obstacles, inUse, verify }: Candidates,
 ): Promise<BackendChoice> {
   const { sessions } = trial;
   const { devices, timings: cache } = sessions.environment;
@@ -86,6 +96,7 @@ export async function compare(
     const limitMs = figures === 'thorough' ? 4 * Math.max(cpuMs, PATIENT_JOB_MS) : Math.max(1.5 * cpuMs, REPEATABLE_MS);
     const ms = isPredicted ? predicted : await trial.time(backend, workload, limitMs);
     if (ms === null) return undefined;
+    if (!isPredicted) await verify(backend);
     // A first job on the CPU is slower than later ones, which matters if the two are close.
     if (cpuMs === seenCpuMs && !isPredicted && ms < CPU_MARGIN * cpuMs && cpuMs < 4 * ms) cpuMs = await timeCpu();
     await cache.set(key, { [CPU]: cpuMs, [backend]: ms, isPredicted });
@@ -103,9 +114,16 @@ export async function compare(
     } catch (thrown) {
       const error = sessions.engine.explain(thrown);
       if (!(error instanceof ConvletError) || isContextLoss(error)) throw error;
-      obstacles.push(error instanceof Refusal ? error.message : `${title} failed its trial. ${error.message}`);
+      const isExplained = error instanceof Refusal || error.cause instanceof WrongResults;
+      obstacles.push(isExplained ? error.message : `${title} failed its trial. ${error.message}`);
       return undefined;
     }
+  }
+
+  async function prepare(gpu: BackendName): Promise<boolean> {
+    const isReady = await trial.prepare(gpu, workload);
+    if (isReady) await verify(gpu);
+    return isReady;
   }
 
   const timed = new Map<BackendName, Timing>();
@@ -122,9 +140,9 @@ export async function compare(
       obstacles,
     );
     const { backend } = choice;
-    // A trial leaves the shaders compiled; cached figures do not.
+    // A trial leaves the shaders compiled and the results verified; cached figures do not.
     if (!timed.get(backend)?.isRemembered) return choice;
-    if (await attempt(backend, 'compile its shaders', () => trial.prepare(backend, workload))) return choice;
+    if (await attempt(backend, 'compile its shaders', () => prepare(backend))) return choice;
     timed.delete(backend);
   }
   // If the work itself is at fault, this is where `benchmark` finds out.

@@ -1,7 +1,13 @@
 // Times or profiles work on one device, in a session of its own, so that weights and random state stay untouched. It runs beside
 // real work, which waits only during the short parts that are timed.
 import { CPU } from '../../devices/table.js';
-import { ElementType, type EngineProfile, type LayerSpec, type Network } from '../../engine/module.js';
+import {
+  ElementType,
+  type EngineProfile,
+  type ExecutableFacts,
+  type LayerSpec,
+  type Network,
+} from '../../engine/module.js';
 import { nap, yieldToEventLoop } from '../../engine/pauses.js';
 import type { BackendName } from '../../types.js';
 import { Refusal } from '../failures.js';
@@ -81,7 +87,7 @@ export class Trial {
 
   /** Compiles the work and runs it once. Returns whether that ended in time. */
   prepare(backend: BackendName, workload: Workload): Promise<boolean> {
-    return this.#withJob(backend, workload, undefined, (job) => this.#compileAndRun(job, 0));
+    return this.#withJob(backend, workload, undefined, (job) => this.#compileAndRun(backend, job, 0));
   }
 
   /** Each node's time and draws are sums over `runs`. */
@@ -89,19 +95,17 @@ export class Trial {
     await this.sessions.openDevice(backend);
     await this.sessions.waitForThreads();
     return this.#withJob(backend, workload, undefined, async (job) => {
-      await this.#repeat(job, PROFILE.warmUpMs);
+      await this.#repeat(backend, job, PROFILE.warmUpMs);
       job.startProfile();
-      const { runs } = (await this.#repeat(job, PROFILE.timedMs))!;
+      const { runs } = (await this.#repeat(backend, job, PROFILE.timedMs))!;
       return { ...job.profile(), runs };
     });
   }
 
   /** A GPU's speed over the CPU's on a small network of convolutions. It takes a moment even on the slowest driver. */
-  async probe(gpu: BackendName): Promise<number> {
-    this.throwIfCancelled();
-    const depth = this.#handles.length;
-    const network = this.#own(this.sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
-    try {
+  probe(gpu: BackendName): Promise<number> {
+    return this.scope(async () => {
+      const network = this.own(this.sessions.engine.module.assembleNetwork(PROBE_INPUT, PROBE_LAYERS, 0));
       let images = 1;
       let gpuMs;
       for (; ; images *= 4) {
@@ -111,9 +115,42 @@ export class Trial {
       const lengths = { ...BRIEF, warmUpMs: FULL.warmUpMs };
       const cpuMs = await this.#time(CPU, probeWorkload(PROBE_CPU_IMAGES), Infinity, lengths, network);
       return cpuMs! / PROBE_CPU_IMAGES / (gpuMs / images);
+    });
+  }
+
+  /** Deletes afterwards whatever `work` has given to `own`. */
+  async scope<T>(work: () => Promise<T>): Promise<T> {
+    this.throwIfCancelled();
+    const depth = this.#handles.length;
+    try {
+      return await work();
     } finally {
       this.#freeDownTo(depth);
     }
+  }
+
+  own<T extends { delete(): void }>(handle: T): T {
+    this.#handles.push(handle);
+    return handle;
+  }
+
+  /** Deletes `handle` now, and all that was given to `own` after it. */
+  free(handle: { delete(): void }): void {
+    this.#freeDownTo(Math.max(this.#handles.indexOf(handle), 0));
+  }
+
+  /** Before a job runs in a session of the trial's. */
+  admit(backend: BackendName, facts: ExecutableFacts): void {
+    if (!this.#memory.hasRoomFor(backend, facts)) {
+      throw new Refusal('OUT_OF_MEMORY', 'A timing run does not fit in memory beside what the model holds.');
+    }
+    this.sessions.announce(backend, facts);
+  }
+
+  /** `Sessions.waitFor`, which also rejects if the trial is cancelled. */
+  async waitFor(backend: BackendName, done: () => boolean, isCompiling = false): Promise<void> {
+    await this.sessions.waitFor(backend, () => this.#isCancelled || done(), isCompiling);
+    this.throwIfCancelled();
   }
 
   async #time(
@@ -126,51 +163,47 @@ export class Trial {
     const { engine, rules } = this.sessions;
     if (backend === CPU) await this.sessions.waitForThreads();
     return this.#withJob(backend, workload, network, async (job) => {
-      if (backend !== CPU && !(await this.#compileAndRun(job, limitMs))) return null;
+      if (backend !== CPU && !(await this.#compileAndRun(backend, job, limitMs))) return null;
       const timeFor = async (durationMs: number, depth: number): Promise<number | null> =>
-        (await engine.timingLock.hold(() => this.#repeat(job, durationMs, depth, limitMs)))?.ms ?? null;
+        (await engine.timingLock.hold(() => this.#repeat(backend, job, durationMs, depth, limitMs)))?.ms ?? null;
       const warm = await timeFor(warmUpMs, 1);
       if (warm === null || (backend !== CPU && warm > timedMs)) return warm;
       return timeFor(timedMs, rules.queuesAhead ? Math.ceil(timedMs / 4 / warm) : 1);
     });
   }
 
-  async #withJob<T>(
+  #withJob<T>(
     backend: BackendName,
     workload: Workload,
     network: Network | undefined,
     use: (job: RepeatableJob) => Promise<T>,
   ): Promise<T> {
-    this.throwIfCancelled();
-    const depth = this.#handles.length;
-    try {
-      const session = this.#own(this.sessions.create(backend, network));
-      const job = this.#own(workload.open(this.sessions.engine.module, session));
-      if (!network && !this.#memory.hasRoomFor(backend, job.facts())) {
-        throw new Refusal('OUT_OF_MEMORY', 'A timing run does not fit in memory beside what the model holds.');
+    return this.scope(async () => {
+      try {
+        const session = this.own(this.sessions.create(backend, network));
+        const job = this.own(workload.open(this.sessions.engine.module, session));
+        if (!network) this.admit(backend, job.facts());
+        return await use(job);
+      } catch (thrown) {
+        throw this.sessions.explain(thrown, backend);
       }
-      return await use(job);
-    } catch (thrown) {
-      throw this.sessions.explain(thrown, backend);
-    } finally {
-      this.#freeDownTo(depth);
-    }
+    });
   }
 
   /** Waits for the shaders, and runs the job once. Returns whether both ended in time. */
-  async #compileAndRun(job: RepeatableJob, limitMs: number): Promise<boolean> {
+  async #compileAndRun(backend: BackendName, job: RepeatableJob, limitMs: number): Promise<boolean> {
     const deadline = this.#clock() + COMPILE_LIMIT_MS;
     while (!job.ready()) {
       if (this.#clock() > deadline) return false;
       await nap();
       this.throwIfCancelled();
     }
-    return (await this.#repeat(job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
+    return (await this.#repeat(backend, job, 0, 1, COMPILE_LIMIT_MS + limitMs)) !== null;
   }
 
   /** Repeats the job for `durationMs`, at least once and at most `depth` at a time. Null if it overruns by `limitMs`. */
-  async #repeat(job: RepeatableJob, durationMs: number, depth = 1, limitMs = Infinity) {
-    const start = this.#clock();
+  async #repeat(backend: BackendName, job: RepeatableJob, durationMs: number, depth = 1, limitMs = Infinity) {
+    const [start, watchdog] = [this.#clock(), this.sessions.watchdog(backend)];
     for (let count = 0; ;) {
       this.throwIfCancelled();
       const pending = job.pending();
@@ -183,14 +216,10 @@ export class Trial {
         // On a page without workers, this is the main thread.
         if (++count % 8 === 0 || elapsed > 4 * count) await yieldToEventLoop();
       } else {
+        watchdog.check(2 * count - pending, pending === 0);
         await nap();
       }
     }
-  }
-
-  #own<T extends { delete(): void }>(handle: T): T {
-    this.#handles.push(handle);
-    return handle;
   }
 
   #freeDownTo(depth: number): void {
