@@ -52,3 +52,22 @@ test('a remembered back end that is gone, and choices that make no sense, do no 
   });
   assert.equal(await page.getByRole('alert').count(), 0);
 });
+
+/** The package, but for a check that skips its timings. */
+const WITHOUT_TIMINGS = `import { checkBackends as check } from './index.js?whole';
+export * from './index.js?whole';
+export const checkBackends = (options) => check({ ...options, seconds: 0 });`;
+
+test('one button checks the back ends, and gives the results to copy', async (t) => {
+  const { page } = await visit(t, { webgl: 'none' }, (tab) =>
+    tab.route('**/convlet/index.js', (route) => route.fulfill({ contentType: 'text/javascript', body: WITHOUT_TIMINGS })),
+  );
+  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+  await button(page, 'Check the back ends').click();
+  await shows(page.locator('#backend-check'), /WebAssembly gives the right results\..* WebGL cannot be used here\./);
+  await button(page, 'Copy the results').click();
+  await shows(news(page), 'clipboard');
+  const copied = await page.evaluate(() => navigator.clipboard.readText());
+  assert.match(copied, /Convlet/);
+  assert.equal(copied, await page.getByLabel('The results of the check').textContent());
+});

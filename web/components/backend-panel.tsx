@@ -15,6 +15,7 @@ import { network } from '../learning/network.js';
 import { training } from '../learning/training.js';
 import { messageOf } from '../state/notices.js';
 import { useStore } from '../state/store.js';
+import { BackendCheck } from './backend-check.js';
 import { DeviceFacts } from './device-facts.js';
 import { Button, optionsOf, Segments, Select } from './fields.js';
 import { Panel } from './panel.js';
@@ -158,7 +159,7 @@ export function BackendPanel(): JSX.Element {
 export function EngineChoices(): JSX.Element {
   return (
     <Panel id="engine" title="Status" note="Where the work runs. A change takes effect when training next starts.">
-      <div class="columns">
+      <div class="columns choices">
         <div class="stack backends">
           <BackendList hasSpeeds={false} />
           <Overrides />
@@ -167,6 +168,7 @@ export function EngineChoices(): JSX.Element {
           <DeviceFacts />
         </div>
       </div>
+      <BackendCheck />
     </Panel>
   );
 }

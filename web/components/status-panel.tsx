@@ -6,6 +6,7 @@ import { device, examine, report } from '../learning/device.js';
 import { liveMeasures, pacing } from '../learning/live.js';
 import { messageOf, tell } from '../state/notices.js';
 import { useStore } from '../state/store.js';
+import { BackendCheck } from './backend-check.js';
 import { BackendPanel } from './backend-panel.js';
 import { DeviceFacts } from './device-facts.js';
 import { copyText } from './download.js';
@@ -144,6 +145,7 @@ export function StatusPanel(): JSX.Element {
           </div>
         </div>
       </div>
+      <BackendCheck />
     </Panel>
   );
 }
