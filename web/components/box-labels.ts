@@ -37,13 +37,14 @@ export function placeLabels(items: { box: Rectangle; label: Size }[], picture: S
   });
 }
 
+export const colourOf = (index: number): string => `hsl(${(index * 47 + 170) % 360} 85% 62%)`;
+
 /** `index` is the class's, and gives the colour. */
 export function drawBoxes(
   context: CanvasRenderingContext2D | OffscreenCanvasRenderingContext2D,
   found: readonly { box: Rectangle; label: string; index: number }[],
 ): void {
   const unit = Math.round(Math.max(context.canvas.width, context.canvas.height, 400) / 200);
-  const colourOf = (index: number): string => `hsl(${(index * 47 + 170) % 360} 85% 62%)`;
   Object.assign(context, { lineWidth: unit, font: `600 ${6 * unit}px system-ui, sans-serif`, textBaseline: 'middle' });
   for (const { box, index } of found) {
     context.strokeStyle = colourOf(index);

@@ -14,8 +14,8 @@ import {
   type TaskOptions,
   type TaskSource,
 } from 'convlet/tasks';
-import { drawBoxes } from '../components/box-labels.js';
 import { percent } from '../components/wording.js';
+import { drawDetections } from './detections.js';
 
 export type ToolResult = ResultImage | Detection[];
 export type ToolTask = Task<ToolResult>;
@@ -53,11 +53,18 @@ const MASK_FORMATS: Record<MaskFormat, Format> = {
   logits: { title: 'Another, with a mask of logits', needsPixels: true },
 };
 
-const DETECTOR_FORMATS: Partial<Record<DetectorFormat, Format>> = {
+const DETECTOR_FORMATS: Record<DetectorFormat, Format> = {
   yolov5: { title: 'YOLOv5' },
   yolov8: { title: 'YOLOv8 or YOLO11' },
+  'yolo-end2end': { title: 'YOLOv10, YOLO26, or Ultralytics with NMS' },
+  'yolov7-end2end': { title: 'YOLOv7 with NMS' },
   yolox: { title: 'YOLOX' },
   'yolox-decoded': { title: 'YOLOX with decoded boxes' },
+  detr: { title: 'DETR or YOLOS' },
+  'rt-detr': { title: 'RT-DETR or D-FINE, from Hugging Face' },
+  'rt-detr-ultralytics': { title: 'RT-DETR from Ultralytics' },
+  deim: { title: "DEIM, or RT-DETR or D-FINE from their authors' code" },
+  ssd: { title: 'SSD or EfficientDet-Lite, from TFLite' },
   ultraface: { title: 'UltraFace' },
 };
 
@@ -104,7 +111,7 @@ export function paint(
   Object.assign(context.canvas, { width, height });
   if (!Array.isArray(result)) return context.putImageData(new ImageData(result.data, width, height), 0, 0);
   context.drawImage(source, 0, 0);
-  drawBoxes(context, result);
+  drawDetections(context, result);
 }
 
 export const listFound = (found: Detection[]): string =>
