@@ -60,7 +60,9 @@ export const checkBackends = (options) => check({ ...options, seconds: 0 });`;
 
 test('one button checks the back ends, and gives the results to copy', async (t) => {
   const { page } = await visit(t, { webgl: 'none' }, (tab) =>
-    tab.route('**/convlet/index.js', (route) => route.fulfill({ contentType: 'text/javascript', body: WITHOUT_TIMINGS })),
+    tab.route('**/convlet/index.js', (route) =>
+      route.fulfill({ contentType: 'text/javascript', body: WITHOUT_TIMINGS }),
+    ),
   );
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
   await button(page, 'Check the back ends').click();

@@ -37,7 +37,7 @@ function textsOfEngine(source) {
   return Array.from(calls, ([, text]) => partsOf(text).map(spell).join(''));
 }
 
-/** A value between two sentences is a sentence itself. */
+/** A text that starts with a space follows a sentence, and a value between two sentences is one itself. */
 const tidy = (text) =>
   text
     .trim()

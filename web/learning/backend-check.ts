@@ -18,7 +18,8 @@ export function stopBackendCheck(): void {
 export async function runBackendCheck(): Promise<void> {
   stopBackendCheck();
   const { signal } = (stopper = new AbortController());
-  const show = (changes: Partial<typeof backendCheck.value>): void => void (signal.aborted || backendCheck.set(changes));
+  const show = (changes: Partial<typeof backendCheck.value>): void =>
+    void (signal.aborted || backendCheck.set(changes));
   show({ progress: { message: 'Starting', share: 0 }, report: null });
   try {
     show({ report: await checkBackends({ signal, onProgress: (progress) => show({ progress }) }) });

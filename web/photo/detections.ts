@@ -11,7 +11,7 @@ const LEAST_KEYPOINT_SCORE = 0.5;
 function fillMask(context: Context, { x, y, width, height, data }: ObjectMask): void {
   for (let row = 0; row < height; row++) {
     const line = data.subarray(row * width, (row + 1) * width);
-    for (let from = line.indexOf(1); from >= 0; ) {
+    for (let from = line.indexOf(1); from >= 0;) {
       const gap = line.indexOf(0, from);
       const to = gap < 0 ? width : gap;
       context.fillRect(x + from, y + row, to - from, 1);

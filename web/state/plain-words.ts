@@ -33,6 +33,7 @@ const PAGE_ADVICE: [RegExp, string][] = [
   [/`format`/, 'Choose the kind of model that it is.'],
   [/^State .*`size`/, 'Choose its input size.'],
   [/^State .*`preprocessing`/, 'Choose how it takes pixels.'],
+  [/^loadDetector /, 'Use it to detect objects.'],
   [/list of Files/, 'Choose all of its files together.'],
 ];
 
@@ -56,8 +57,10 @@ const REWORDINGS: [RegExp, string][] = [
     /^(?:Failed to fetch|error loading) dynamically imported module.*|^Importing a module script failed\.?/,
     'A part of the page could not be loaded. Check the network, and reload the page.',
   ],
-  [/The model does not have the format '[^']*'/, 'The model is not of that kind'],
-  [/'[\w-]+' \(([^()]*); classes: (\w+)\)/g, '$1 (classes: $2)'],
+  [/The model does not have the format [^.]*/, 'The model is not of that kind'],
+  [/(?<=Its outputs fit .*)'[\w-]+' \(([^()]*?)(?:; classes: \d+)?\)/g, '$1'],
+  [/, (?:which the `\w+` option \w+|with the `keypointShape` option)/, ''],
+  [/this loader/, 'this tool'],
   [/padding: 'same'/, 'the padding "same"'],
   [
     /is a Git LFS pointer\. [^.]*`git lfs pull`/,
@@ -83,7 +86,7 @@ const QUOTED = new RegExp(`"(?:[^"\\\\\\n]|\\\\.)*"|“[^”\\n]*”|${MARK}`, '
 const MARKED = new RegExp(`${MARK}(\\d+)${MARK}`, 'g');
 
 function forThePage(sentence: string, position: number): string {
-  const isAdvice = ADVICE.test(sentence) || (position > 0 && sentence.includes('` option'));
+  const isAdvice = ADVICE.test(sentence) || (position > 0 && sentence.includes('`'));
   if (!isAdvice || !CODE.test(sentence)) return sentence;
   const [first] = sentence.split(ALTERNATIVE);
   if (!CODE.test(first)) return `${first}.`;
