@@ -34,3 +34,25 @@ test('a label with no room is left out, and the earlier ones are kept', () => {
     [84, 100, 116, null, null],
   );
 });
+
+test("an object's mask is filled row by row, and only its visible keypoints are marked", async () => {
+  const { drawDetections } = await importFromPage('photo/detections.ts');
+  const [filled, marked] = [[], []];
+  const context = {
+    ...Object.fromEntries(['beginPath', 'fill', 'strokeRect', 'fillText'].map((name) => [name, () => undefined])),
+    canvas: picture,
+    measureText: () => label,
+    fillRect: (...rectangle) => context.globalAlpha < 1 && filled.push(rectangle.join()),
+    arc: (x, y) => marked.push([x, y].join()),
+  };
+  const box = { x: 10, y: 20, width: 4, height: 2 };
+  const mask = { ...box, data: Uint8Array.of(1, 0, 1, 1, 1, 1, 0, 0) };
+  const keypoints = [
+    { x: 1, y: 2, score: 0.9 },
+    { x: 3, y: 4, score: 0.1 },
+    { x: 5, y: 6 },
+  ];
+  drawDetections(context, [{ box, mask, keypoints, label: 'cat', index: 0 }]);
+  assert.deepEqual(filled, ['10,20,1,1', '12,20,2,1', '10,21,2,1']);
+  assert.deepEqual(marked, ['1,2', '5,6']);
+});

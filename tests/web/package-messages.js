@@ -40,6 +40,7 @@ function textsOfEngine(source) {
 /** A text that starts with a space follows a sentence, and a value between two sentences is one itself. */
 const tidy = (text) =>
   text
+    .replace(/^ (?=\w.*\.$)/, '7. ')
     .trim()
     .replace(/(^|\.) ?7 (?=[A-Z])/g, '$1 7. ')
     .trim();

@@ -39,7 +39,7 @@ test(
       .setInputFiles({ name: 'mine.onnx', mimeType: 'application/octet-stream', buffer });
     await page.getByLabel('Kind of model').selectOption('YOLOv5');
     await button(page, 'Use this model').click();
-    await shows(page.getByRole('alert'), /YOLOX with decoded boxes/);
+    await shows(page.getByRole('alert'), /^[^'`]*fit [^'`]*YOLOX with decoded boxes[^'`]*$/);
     await page.getByLabel('Kind of model').selectOption('YOLOX with decoded boxes');
     await page.getByLabel("It finds COCO's 80 objects").check();
     await button(page, 'Use this model').click();
