@@ -4,10 +4,14 @@ import { existsSync } from 'node:fs';
 import { BACKBONE_FILES, ensurePinnedFile } from './setup/backbones.js';
 import { main, ToolError } from './setup/commands.js';
 import { aptInstall } from './setup/debian.js';
+import { SWIFTSHADER_DRIVER, VULKAN_LOADER } from './setup/vulkan.js';
 
 const PACKAGES = {
   'dataset-fashion-mnist': '/usr/share/datasets/fashion-mnist',
   'libonnx-testdata': '/usr/share/libonnx-testdata',
+  // Dawn under Node runs on Chromium's SwiftShader, through Vulkan's loader.
+  chromium: SWIFTSHADER_DRIVER,
+  libvulkan1: VULKAN_LOADER,
 };
 
 await main(async () => {

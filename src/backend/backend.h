@@ -80,7 +80,7 @@ struct BackendOptions {
 class Backend {
  public:
   virtual ~Backend() = default;
-  // "wasm", "webgl" or "reference".
+  // "wasm", "webgpu", "webgl" or "reference".
   virtual std::string_view name() const = 0;
   // Nodes that are not supported, for their primitive, sizes or element types, run on wasm. For a source node: whether
   // a tensor of its shape and type can be held.

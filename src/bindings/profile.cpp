@@ -25,6 +25,7 @@ val profile(Job& job) {
     item.set("draws", node.cost.draws);
     item.set("flops", node.flops);
     item.set("bytes", node.bytes);
+    item.set("readBytes", node.read_bytes);
     nodes.call<void>("push", item);
   }
   val result = facts_to_js(executable);

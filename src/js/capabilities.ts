@@ -19,7 +19,7 @@ async function withoutEngine(): Promise<Partial<Capabilities>> {
 /** Starts the engine, if no model has, and tries each back end. Nothing is sent anywhere. */
 export async function capabilities(): Promise<Capabilities> {
   const { navigator = {} } = globalThis as { navigator?: object };
-  const apis = { webgpu: 'gpu' in navigator, webnn: 'ml' in navigator };
+  const apis = { webnn: 'ml' in navigator };
   if (!hasSimd()) return { ...(await withoutEngine()), ...apis } as Capabilities;
   const connection = await connect();
   try {

@@ -27,7 +27,8 @@ std::vector<Executable::NodeProfile> describe_nodes(const Graph& graph) {
   std::vector<Executable::NodeProfile> nodes;
   for (const Node& node : graph.nodes()) {
     const bool writes = !is_source(node.op) && !std::holds_alternative<op::Reshape>(node.op);
-    nodes.push_back({node.origin, flop_count(graph, node), writes ? byte_count(graph, node.outputs) : 0});
+    nodes.push_back({node.origin, flop_count(graph, node), writes ? byte_count(graph, node.outputs) : 0,
+                     writes ? byte_count(graph, node.inputs) : 0});
   }
   return nodes;
 }

@@ -37,7 +37,8 @@ class Executable {
   struct NodeProfile {
     Origin origin;
     double flops = 0;
-    double bytes = 0;  // of its outputs
+    double bytes = 0;       // of its outputs
+    double read_bytes = 0;  // of its inputs
     NodeCost cost;
   };
 

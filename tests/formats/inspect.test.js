@@ -39,7 +39,7 @@ test('with shapes, it also gives the work and the memory of a run', async () => 
   const inputShapes = { image: [1, 2, 10, 10] };
   const { run } = await inspect(CONVOLUTION, { inputShapes });
   const { workingBytes, ...rest } = run;
-  assert.deepEqual(rest, { inputShapes, flops: 2 * 8 * 8 * 72, webglShare: null });
+  assert.deepEqual(rest, { inputShapes, flops: 2 * 8 * 8 * 72, webgpuShare: null, webglShare: null });
   assert.ok(workingBytes >= 4 * (200 + 256) && workingBytes <= 2 * 4 * (200 + 256), String(workingBytes));
 });
 

@@ -43,7 +43,7 @@ export async function judgeCase(load, options, testCase) {
       const difference = findDifference(outputs[i], readTensor(expected));
       if (difference) return `wrong: output ${i} ${difference}`;
     }
-    return options.backend === 'webgl' && placement.webgl !== 1 ? `fell back: ${placement.wasm} ran on wasm` : 'passed';
+    return placement[options.backend] < 1 ? `fell back: ${placement.wasm} ran on wasm` : 'passed';
   } catch (error) {
     return `${error.code === 'UNSUPPORTED' ? 'refused' : 'failed'}: ${error.message}`;
   }

@@ -72,7 +72,7 @@ export class Machine {
   /** Called before each use of a GPU with the call's name and the GPU's; may call `lose` or throw. */
   beforeGpuCall = () => {};
   timings = new TimingCache();
-  table = DEVICES;
+  table = { wasm: DEVICES.wasm, webgl: DEVICES.webgl };
   #devices;
 
   constructor(ratio = 1) {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
-import { DEVICE_NAMES, DEVICES } from '../../build/js/devices/table.js';
+import { DEVICE_NAMES } from '../../build/js/devices/table.js';
 import { ConvletError } from '../../build/js/errors.js';
 import { BATCH, infer, Machine, noticesOf, stateOf, train, TRAINING, trialOver, undisturbed } from './pretend-gpu.js';
 
@@ -20,7 +20,7 @@ function withThirdDevice({ webgl, abacus }) {
       return { fingerprint: 'oak', isLost: () => context.isLost, close: () => machine.openAbacuses-- };
     },
   };
-  machine.table = { ...DEVICES, abacus: async () => ({ device }) };
+  machine.table = { ...machine.table, abacus: async () => ({ device }) };
   return machine;
 }
 

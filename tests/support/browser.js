@@ -19,8 +19,8 @@ const MOUNTS = {
 
 const browserName = process.env.CONVLET_BROWSER || 'chromium';
 
-async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, args }) {
-  if (browserName === 'chromium') return launchChromium({ webgl, args });
+async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, webgpu, args }) {
+  if (browserName === 'chromium') return launchChromium({ webgl, webgpu, args });
   return (await import(`../../tools/engines/${browserName}.js`)).launch({ webgl });
 }
 
@@ -28,13 +28,13 @@ async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, args }) 
  * Opens a page on a blank document, from which `import('/dist/index.js')` works.
  *
  * Options: `isolated` (send the headers that allow threads; true), `webgl` ('swiftshader', 'system' or 'none'),
- * `mounts` (more folders, by URL prefix), `headers` (more response headers), `args` (more Chromium flags).
+ * `webgpu` (give it an adapter; false), `mounts` (more folders, by URL prefix), `headers` (more response headers), `args` (more Chromium flags).
  *
  * Returns `{ page, newPage(path, pageOptions), origin, browser, errors, close() }`. The pages' console goes to standard
  * error. Uncaught errors collect in `errors`, and `close` rejects if any are left there. In other browsers than
  * Chromium, a page is sure to have only `evaluate` and `close`.
  */
-export async function openBrowser({ isolated = true, webgl, mounts, headers, args } = {}) {
+export async function openBrowser({ isolated = true, webgl, webgpu, mounts, headers, args } = {}) {
   const server = await startServer({ mounts: { ...MOUNTS, ...mounts }, isolated, headers });
   const errors = [];
   let browser;
@@ -57,7 +57,7 @@ export async function openBrowser({ isolated = true, webgl, mounts, headers, arg
   }
 
   try {
-    browser = await launch({ webgl, args });
+    browser = await launch({ webgl, webgpu, args });
     return { page: await newPage(), newPage, origin: server.origin, browser, errors, close };
   } catch (error) {
     await close();

@@ -126,7 +126,8 @@ async function until(done) {
 
 /** Throws if a node was left to another back end, but for a gather, which WebGL never runs. */
 function assertCompiledFor(backend, probe) {
-  const strays = probe.describe().choices.filter((choice) => !choice.startsWith(backend) && choice !== 'wasm gather');
+  const isExcused = (choice) => backend !== 'webgpu' && choice === 'wasm gather';
+  const strays = probe.describe().choices.filter((choice) => !choice.startsWith(backend) && !isExcused(choice));
   if (strays.length > 0) throw new Error(`Not on ${backend}: ${strays.join(', ')}`);
 }
 

@@ -8,6 +8,7 @@ import { patchGlue } from './glue-patches.js';
 import { copyLibheif } from './libheif.js';
 import { licenceNotices } from './notices.js';
 import { buildWatchPage } from './watch-page.js';
+import { wgslSources } from './wgsl-sources.js';
 
 const ENTRIES = {
   index: './src/js/index.ts',
@@ -118,6 +119,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     // No page downloads the command line, so it keeps its names and lines for the sake of its traces.
     { bundle: true, platform: 'node', external, define, alias: AS_MODULES, entryPoints: { cli: 'src/js/cli/main.ts' } },
     { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
+    { ...shared, entryPoints: { webgpu: 'src/js/devices/webgpu/index.ts' }, plugins: [wgslSources] },
     ...flavours.map((flavour) => ({
       ...shared,
       entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },

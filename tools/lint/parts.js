@@ -11,9 +11,10 @@ export const PARTS = {
   'src/backend/reference/': ['src/backend/*'],
   'src/backend/simd/': ['src/backend/*'],
   'src/backend/webgl/': ['src/backend/*'],
+  'src/backend/webgpu/': ['src/backend/*'],
   'src/runtime/': ['src/passes/', 'src/formats/', 'src/backend/reference/'],
   'src/train/': ['src/runtime/'],
-  'src/bindings/': ['src/train/', 'src/backend/simd/', 'src/backend/webgl/'],
+  'src/bindings/': ['src/train/', 'src/backend/simd/', 'src/backend/webgl/', 'src/backend/webgpu/'],
   'src/probe/': ['src/bindings/'],
 
   'src/js/types': [],
@@ -61,4 +62,10 @@ export const PARTS = {
 };
 
 /** The parts that may include Emscripten's, WebAssembly's and GL's headers. The rest of the engine is plain C++. */
-export const PLATFORM_PARTS = ['src/bindings/', 'src/probe/', 'src/backend/simd/', 'src/backend/webgl/'];
+export const PLATFORM_PARTS = [
+  'src/bindings/',
+  'src/probe/',
+  'src/backend/simd/',
+  'src/backend/webgl/',
+  'src/backend/webgpu/',
+];

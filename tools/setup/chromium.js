@@ -68,14 +68,26 @@ const WEBGL_FLAGS = {
   none: ['--disable-gpu', '--disable-software-rasterizer', '--disable-3d-apis'],
 };
 
-/** Returns a Playwright browser. `webgl` names the driver: 'swiftshader', 'system' or 'none'. */
-export async function launchChromium({ webgl = process.env.CONVLET_WEBGL || 'swiftshader', args = [] } = {}) {
+// Without the first, a browser with no GPU has the API but no adapter. The second stops the rounding of timestamps.
+const WEBGPU_FLAGS = ['--enable-unsafe-webgpu', '--enable-webgpu-developer-features'];
+
+/**
+ * Returns a Playwright browser. `webgl` names the driver: 'swiftshader', 'system' or 'none'. With `webgpu`, that has an
+ * adapter on the same driver.
+ */
+export async function launchChromium({ webgl = process.env.CONVLET_WEBGL || 'swiftshader', webgpu, args = [] } = {}) {
   if (!Object.hasOwn(WEBGL_FLAGS, webgl)) {
     throw new ToolError(`Unknown WebGL driver "${webgl}". Choose from ${Object.keys(WEBGL_FLAGS).join(', ')}.`);
   }
   const { chromium } = await import('playwright-core');
   return chromium.launch({
     executablePath: ensureChromium(),
-    args: [...OFFLINE_FLAGS, `--disable-features=${UNWANTED_FEATURES}`, ...WEBGL_FLAGS[webgl], ...args],
+    args: [
+      ...OFFLINE_FLAGS,
+      `--disable-features=${UNWANTED_FEATURES}`,
+      ...WEBGL_FLAGS[webgl],
+      ...(webgpu ? WEBGPU_FLAGS : []),
+      ...args,
+    ],
   });
 }

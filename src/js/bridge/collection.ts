@@ -27,8 +27,8 @@ export async function makeBallast(
   // Before an engine's first model, none can have been dropped.
   if (reported === undefined) return void reportedBytes.set(host, 0);
 
-  const { heapBytes, textureBytes } = await measure();
-  const used = heapBytes + textureBytes;
+  const { heapBytes, textureBytes, bufferBytes } = await measure();
+  const used = heapBytes + textureBytes + bufferBytes;
   const growth = used - reported;
   reportedBytes.set(host, growth < LEAST_BALLAST ? Math.min(reported, used) : used);
   if (growth < LEAST_BALLAST) return undefined;

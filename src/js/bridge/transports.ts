@@ -1,5 +1,5 @@
 // Starts one flavour of the engine, in a worker or on this thread, and carries calls to it and events from it.
-import { compileBinary, importScript, scriptAddress } from '../engine/assets.js';
+import { compileBinary, executorAddress, importScript, scriptAddress } from '../engine/assets.js';
 import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
@@ -36,7 +36,7 @@ export async function startOnThisThread(flavour: Flavour, earlierFailure?: strin
       throw name === 'ConvletError' ? new ConvletError(code, message, { cause }) : thrown;
     }
   });
-  await host.start({ flavour, binary, earlierFailure }, heicAddresses());
+  await host.start({ flavour, binary, executorAddress: executorAddress(), earlierFailure }, heicAddresses());
   return { host, listeners, isLocal: true, close: () => host.stop() };
 }
 
@@ -85,7 +85,8 @@ export async function startInWorker(
   );
   try {
     // The binary is fetched and compiled here, while the worker is starting.
-    await host.start({ flavour, binary: await compileBinary(flavour), earlierFailure }, heicAddresses());
+    const binary = await compileBinary(flavour);
+    await host.start({ flavour, binary, executorAddress: executorAddress(), earlierFailure }, heicAddresses());
   } catch (error) {
     worker.terminate();
     if (death) return null;

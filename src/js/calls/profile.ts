@@ -10,7 +10,7 @@ const profileOptions = object({}, { ...jobFields, backend: oneOf(...DEVICE_NAMES
 // In the order of the engine's Phase.
 const PHASES = ['forward', 'backward', 'update'] as const;
 
-const nothing = (): PhaseProfile => ({ ms: 0, flops: 0, bytes: 0, draws: 0 });
+const nothing = (): PhaseProfile => ({ ms: 0, flops: 0, bytes: 0, readBytes: 0, draws: 0 });
 
 const idleLayer = (name: string, type = name): LayerProfile => ({
   name,
@@ -34,7 +34,7 @@ export function profile(core: Core, given: unknown): Promise<Profile> {
     const layers = new Map(entries.map(({ name, type }) => [name, idleLayer(name, type)]));
     const owners = new Map(entries.flatMap(({ name, nodes }) => nodes.map((node) => [node, name])));
     const total = nothing();
-    for (const { node, phase, ms, draws, flops, bytes } of nodes) {
+    for (const { node, phase, ms, draws, flops, bytes, readBytes } of nodes) {
       const name = owners.get(node) ?? node.split(':')[0];
       if (!layers.has(name)) layers.set(name, idleLayer(name));
       for (const sum of [layers.get(name)![PHASES[phase]], total]) {
@@ -42,6 +42,7 @@ export function profile(core: Core, given: unknown): Promise<Profile> {
         sum.draws += draws / runs;
         sum.flops += flops;
         sum.bytes += bytes;
+        sum.readBytes += readBytes;
       }
     }
     const batchSize = 'step' in work ? work.step.batchSize : (work.inference.feeds[0]?.shape[0] ?? 1);

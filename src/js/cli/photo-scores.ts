@@ -8,20 +8,21 @@ import * as tasks from '../tasks/index.js';
 import { SCORED_PARTS } from '../tasks/scores/evaluate.js';
 import { firstPart } from '../tasks/photo-sets.js';
 import { type DataFlags, photoReadingOf } from './flags/data.js';
+import { type EngineFlags, engineOptionsOf } from './flags/model.js';
 import { count, table } from './format.js';
 import { pictureSaver } from './image-lists.js';
 import { withBoxes, withMask } from './photo-pictures.js';
 import { note, print, printJson, showStatus } from './terminal.js';
 
-interface Flags extends DataFlags {
-  threads?: number;
+interface Flags extends DataFlags, EngineFlags {
   output?: string;
   force?: boolean;
   json?: boolean;
 }
 
 /** The flags of `evaluate` that hold for such a model. */
-export const SCORING_FLAGS = 'part labelColumn twinLabels encoding skipUnreadable threads output force json'.split(' ');
+export const SCORING_FLAGS =
+  'part labelColumn twinLabels encoding skipUnreadable backend threads output force json'.split(' ');
 
 type Evaluation = tasks.DetectorEvaluation | tasks.SegmenterEvaluation;
 
@@ -62,7 +63,7 @@ async function picturesOf(task: tasks.Detector | tasks.Segmenter, photo: Photo):
 }
 
 export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: string[], flags: Flags): Promise<void> {
-  const task = await (kind === 'boxes' ? tasks.loadDetector : tasks.loadSegmenter)(path, { threads: flags.threads });
+  const task = await (kind === 'boxes' ? tasks.loadDetector : tasks.loadSegmenter)(path, engineOptionsOf(flags));
   try {
     const reading = photoReadingOf(flags);
     const set = await listPhotos(paths, { ...reading, kinds: [kind], labels: task.model.labels ?? undefined });

@@ -15,13 +15,15 @@ export interface DeviceContext {
 
 export type CommonCapabilities = Omit<BackendCapabilities, 'numberTypes'>;
 
-export type GpuUsage = Pick<MemoryReport, 'textures' | 'textureBytes'>;
+export type GpuUsage = Pick<MemoryReport, 'textures' | 'textureBytes' | 'buffers' | 'bufferBytes'>;
 
 export interface Device<Context extends DeviceContext = DeviceContext> {
   /** Its name in messages. */
   title: string;
-  /** Set where `open` is known to fail, so that asking for the reason costs nothing. */
-  isRuledOut?: boolean;
+  /** True where `open` is known to fail, so that asking for the reason costs nothing. */
+  isRuledOut?(): boolean | Promise<boolean>;
+  /** Why a trial that nobody has asked for should leave it out, though it may work. */
+  reasonToSkip?(): Promise<string | undefined>;
   /** The ONNX operators that it leaves to the CPU. */
   missingOperators?: readonly string[];
   /** Tells a user which layers its kernels do best at. */
@@ -35,5 +37,5 @@ export interface Device<Context extends DeviceContext = DeviceContext> {
     context?: Context,
   ): Partial<Capabilities> | Promise<Partial<Capabilities>>;
   /** What all models together have allocated on it, outside the engine's heap. */
-  usage?(engine: Engine): GpuUsage;
+  usage?(engine: Engine): Partial<GpuUsage>;
 }

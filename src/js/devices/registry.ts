@@ -77,11 +77,10 @@ export class DeviceRegistry {
   }
 
   usage(): GpuUsage {
-    const total = { textures: 0, textureBytes: 0 };
+    const total = { textures: 0, textureBytes: 0, buffers: 0, bufferBytes: 0 };
     for (const device of this.#devices.values()) {
-      const { textures = 0, textureBytes = 0 } = device.usage?.(this.#engine) ?? {};
-      total.textures += textures;
-      total.textureBytes += textureBytes;
+      const own = device.usage?.(this.#engine);
+      for (const figure of Object.keys(total) as (keyof GpuUsage)[]) total[figure] += own?.[figure] ?? 0;
     }
     return total;
   }

@@ -7,6 +7,7 @@ export type DeviceTable = Record<BackendName, () => Promise<{ device: Device }>>
 
 export const DEVICES: DeviceTable = {
   wasm: () => import('./wasm.js'),
+  webgpu: () => import('./webgpu.js'),
   webgl: () => import('./webgl.js'),
 };
 

@@ -11,7 +11,7 @@ interface WebglBindings {
   /** See DeviceHandle in src/backend/webgl/webgl_backend.h. */
   WebglDevice: new (lowPower: boolean) => { isCurrent(): boolean; abandon(): void; limits(): Limits; delete(): void };
   webglRenderer(): string;
-  webglUsage(): GpuUsage;
+  webglUsage(): Pick<GpuUsage, 'textures' | 'textureBytes'>;
 }
 
 const bindingsOf = ({ module }: Engine): WebglBindings => module as unknown as WebglBindings;
@@ -116,7 +116,7 @@ function gpuFacts(): GpuFacts {
 
 export const device: Device<DeviceContext & { limits: Limits }> = {
   title: 'WebGL',
-  isRuledOut: isNode,
+  isRuledOut: () => isNode,
   // The one primitive that WebGL lacks, a gather by indices that are computed at run time, comes only from this.
   missingOperators: ['Gather'],
   kernelHint: 'WebGL packs four channels to a texel, and does best with many channels in multiples of four.',

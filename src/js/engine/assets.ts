@@ -33,6 +33,8 @@ function addresses({ name }: Flavour): { script: string; binary: string } {
 
 export const scriptAddress = (flavour: Flavour): string => addresses(flavour).script;
 
+export const executorAddress = (): string => assetAddress(new URL('./webgpu.js', import.meta.url));
+
 const failure = (address: string, what: string, cause?: unknown): ConvletError =>
   new ConvletError('IO_ERROR', `Convlet's engine could not be loaded: ${address} ${what}.`, { cause });
 

@@ -11,6 +11,8 @@ import { TimingLock } from './timing-lock.js';
 export interface EngineParts {
   flavour: Flavour;
   binary: WebAssembly.Module;
+  /** Of the bundle of devices/webgpu/. Only the caller's thread knows where a bundler has put it. */
+  executorAddress: string;
   /** Why the flavour that was tried before this one could not start. */
   earlierFailure?: string;
 }
@@ -45,6 +47,7 @@ export class Engine {
   readonly flavour: Flavour;
   readonly threads: Threads;
   readonly timingLock = new TimingLock();
+  executorAddress = '';
   readonly #stackTop: number;
 
   constructor(module: EngineModule, flavour: Flavour, threads: number, earlierFailure?: string) {
@@ -54,8 +57,10 @@ export class Engine {
     this.threads = new Threads(module, flavour, threads, earlierFailure);
   }
 
-  static async start(create: EngineFactory, { flavour, binary, earlierFailure }: EngineParts): Promise<Engine> {
-    return new Engine(await instantiate(create, binary), flavour, await defaultThreads(), earlierFailure);
+  static async start(create: EngineFactory, parts: EngineParts): Promise<Engine> {
+    const { flavour, binary, executorAddress, earlierFailure } = parts;
+    const engine = new Engine(await instantiate(create, binary), flavour, await defaultThreads(), earlierFailure);
+    return Object.assign(engine, { executorAddress });
   }
 
   /** Turns a C++ exception into a ConvletError; other errors pass unchanged. Call it only with no engine call under way. */

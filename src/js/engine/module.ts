@@ -238,7 +238,7 @@ export interface ExecutableFacts {
 }
 
 export interface EngineProfile extends ExecutableFacts {
-  nodes: { node: string; phase: number; ms: number; draws: number; flops: number; bytes: number }[];
+  nodes: { node: string; phase: number; ms: number; draws: number; flops: number; bytes: number; readBytes: number }[];
   uploadedBytes: number;
   downloadedBytes: number;
 }

@@ -43,7 +43,6 @@ export class MemoryLedger {
   /** `busy` is the back end of a fit that is under way. */
   report(busy?: BackendName): MemoryReport {
     const { module } = this.#sessions.engine;
-    const { textures, textureBytes } = this.#sessions.environment.devices.usage();
     const { usedBytes, peakBytes } = this.#sessions.network.memoryUsage();
     const pooledBytes = this.#sessions.heldWorkingBytes(busy);
     return {
@@ -51,8 +50,7 @@ export class MemoryLedger {
       pooledBytes,
       peakBytes,
       heapBytes: module.heapBytes(),
-      textures,
-      textureBytes,
+      ...this.#sessions.environment.devices.usage(),
     };
   }
 

@@ -42,14 +42,29 @@ export interface WebglCapabilities extends BackendCapabilities {
   limits: { textureSize: number; arrayLayers: number; renderTargets: number } | null;
 }
 
+export interface WebgpuCapabilities extends BackendCapabilities {
+  /** As far as the browser tells them. */
+  vendor: string | null;
+  architecture: string | null;
+  description: string | null;
+  /** Judged from those. */
+  deviceClass: DeviceClass;
+  /** Those that the device was opened with, such as `'shader-f16'` and `'timestamp-query'`. */
+  features: string[];
+  /** A tensor of more than `bindingBytes` is left to wasm. The other two are for one dispatch. */
+  limits: { bindingBytes: number; storageBuffers: number; workgroups: number } | null;
+}
+
 export interface Capabilities {
   wasm: WasmCapabilities;
+  webgpuDetails: WebgpuCapabilities;
   webgl: WebglCapabilities;
   /** Whether the engine runs in a worker. If not, `workerReason` says why. */
   worker: boolean;
   workerReason: string | null;
-  /** Whether the browser has these APIs. Convlet does not use them. */
+  /** Whether the browser has the API; under Node, whether it works. `webgpuDetails.available` says if it can be used. */
   webgpu: boolean;
+  /** Whether the browser has this API. Convlet does not use it. */
   webnn: boolean;
 }
 
@@ -101,10 +116,12 @@ export interface MemoryReport {
   pooledBytes: number;
   /** The most that the two have come to, plus the file once the model has been saved. */
   peakBytes: number;
-  /** Of all models together: what is allocated in wasm's memory, and on the GPU. */
+  /** Of all models together: what is allocated in wasm's memory, in WebGL's textures and in WebGPU's buffers. */
   heapBytes: number;
   textures: number;
   textureBytes: number;
+  buffers: number;
+  bufferBytes: number;
 }
 
 /** The events `'contextlost'` and `'memorywarning'`. The message is fit to show to a user. */

@@ -26,6 +26,8 @@ export interface RunEstimate {
   workingBytes: number;
   /** The share of the FLOPs that WebGL can take on this device; the rest would run on wasm. Null without WebGL. */
   webglShare: number | null;
+  /** The same for WebGPU. */
+  webgpuShare: number | null;
 }
 
 export interface Inspection {

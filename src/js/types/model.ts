@@ -6,7 +6,7 @@ import type { Profile, ProfileOptions } from './profile.js';
 import type { Summary, SummaryOptions } from './summary.js';
 import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
 
-export type BackendName = 'wasm' | 'webgl';
+export type BackendName = 'wasm' | 'webgpu' | 'webgl';
 
 /**
  * What a model's first output stands for.
@@ -22,7 +22,7 @@ export interface ModelOptions {
   backend?: 'auto' | BackendName;
   /** The most wasm threads to use. Default: one for each core, up to 8. */
   threads?: number;
-  /** `'float16'` stores WebGL's activations as half floats during inference. Default `'float32'`. */
+  /** `'float16'` stores a GPU's activations as half floats during inference. Default `'float32'`. */
   precision?: 'float32' | 'float16';
   /** Logs to the console what runs, and names the first layer that gives a NaN. Slow. */
   debug?: boolean;
@@ -176,7 +176,7 @@ export interface Model extends EventTarget {
   memory(): Promise<MemoryReport>;
   /** A limit that is left out stays as it is. A `fit` under way is not held to a new budget. */
   setMemoryLimits(limits: MemoryLimits): Promise<void>;
-  /** Frees the memory and textures that are kept between runs. A model that stays idle does so by itself. */
+  /** Frees the memory, also on a GPU, that are kept between runs. A model that stays idle does so by itself. */
   releaseMemory(): Promise<void>;
 
   /** An ONNX file. */

@@ -19,7 +19,9 @@ export interface PhaseProfile {
   flops: number;
   /** The size of the tensors that it writes. */
   bytes: number;
-  /** On WebGL. */
+  /** The size of those that it reads, weights included. */
+  readBytes: number;
+  /** WebGL's draws, or WebGPU's dispatches. */
   draws: number;
 }
 
@@ -33,7 +35,7 @@ export interface LayerProfile {
   update: PhaseProfile;
 }
 
-/** Its totals are those of the layers. WebGL waits after every shader here, so real runs are faster than this. */
+/** Its totals are those of the layers. A GPU runs one shader at a time here, so real runs are faster than this. */
 export interface Profile extends PhaseProfile {
   backend: BackendName;
   mode: 'training' | 'inference';

@@ -3,7 +3,9 @@ import { Command } from 'commander';
 import { ConvletError, type Model, presets, sequential, type Tensor } from '../../index.js';
 import { usageError } from '../failure.js';
 import {
+  backendFlag,
   DEFAULT_PRESET,
+  type EngineFlags,
   inputShapesOf,
   openModel,
   plainFlag,
@@ -16,12 +18,11 @@ import { positive, positiveInteger, sizes } from '../flags/values.js';
 import { count, shapeText } from '../format.js';
 import { print, printJson } from '../terminal.js';
 
-interface Flags {
+interface Flags extends EngineFlags {
   preset?: PresetName;
   shape?: number[];
   batchSize: number;
   seconds: number;
-  threads?: number;
   plain?: boolean;
   json?: boolean;
 }
@@ -30,13 +31,16 @@ const PRESET_INPUT = [28, 28, 1];
 const PRESET_CLASSES = 10;
 const MIN_RUNS = 3;
 
-function openSubject(path: string | undefined, { preset, shape = [], threads, plain }: Flags): Promise<Model> {
+function openSubject(path: string | undefined, { preset, shape = [], backend, threads, plain }: Flags): Promise<Model> {
   if (path === undefined) {
     const input = PRESET_INPUT.map((size, axis) => shape[axis] ?? size);
-    return sequential({ input, layers: presets[preset ?? DEFAULT_PRESET](PRESET_CLASSES), seed: 1 }, { threads });
+    return sequential(
+      { input, layers: presets[preset ?? DEFAULT_PRESET](PRESET_CLASSES), seed: 1 },
+      { backend, threads },
+    );
   }
   if (preset) throw usageError('Give a model file or --preset, not both.');
-  return openModel(path, { threads, plain });
+  return openModel(path, { backend, threads, plain });
 }
 
 function sampleInputs(model: Model, freeSizes?: number[]): Record<string, Tensor> {
@@ -59,10 +63,10 @@ async function millisecondsPerRun(model: Model, inputs: Record<string, Tensor>, 
   return warm[warm.length >> 1];
 }
 
-async function timeTraining(model: Model, batchSize: number) {
+async function timeTraining(model: Model, { batchSize, backend: named = 'auto' }: Flags) {
   try {
     const { backend, imagesPerSecond } = await model.benchmark({ batchSize });
-    return { batchSize, imagesPerSecond: imagesPerSecond[backend] };
+    return { batchSize, imagesPerSecond: imagesPerSecond[named === 'auto' ? backend : named] };
   } catch (error) {
     if (!(error instanceof ConvletError) || error.code === 'INTERNAL') throw error;
     return { batchSize, imagesPerSecond: null, reason: error.message };
@@ -74,7 +78,7 @@ async function action(path: string | undefined, flags: Flags): Promise<void> {
     const inputs = sampleInputs(model, flags.shape);
     const shapes = Object.values(inputs).map(({ shape }) => shape);
     const milliseconds = await millisecondsPerRun(model, inputs, flags.seconds);
-    const training = await timeTraining(model, flags.batchSize);
+    const training = await timeTraining(model, flags);
     const { backend, threads } = model;
     if (flags.json) return printJson({ backend, threads, inference: { shapes, milliseconds }, training });
     const { imagesPerSecond, batchSize, reason } = training;
@@ -95,6 +99,7 @@ export function benchCommand(): Command {
     .option('--shape <HxWxC>', "a preset's input (default: 28x28x1), or a model's free sizes", sizes)
     .option('-b, --batch-size <count>', 'samples in a training step', positiveInteger, 32)
     .option('--seconds <seconds>', 'how long to time inference', positive, 2)
+    .addOption(backendFlag())
     .addOption(threadsFlag())
     .addOption(plainFlag())
     .action(action);

@@ -2,7 +2,7 @@
 import { Command } from 'commander';
 import { loadSegmenter, readImage, type Segmentation } from '../../tasks/index.js';
 import { answerEach } from '../answers.js';
-import { addPreprocessingFlags, threadsFlag } from '../flags/model.js';
+import { addPreprocessingFlags, backendFlag, threadsFlag } from '../flags/model.js';
 import { formatFlag, sizeFlag, type TaskFlags, taskLabelsFlag, withTask } from '../flags/task.js';
 import { percent } from '../format.js';
 import { findImages, pictureSaver } from '../image-lists.js';
@@ -51,6 +51,7 @@ export function segmentCommand(): Command {
     .option('--force', 'overwrite pictures')
     .optionsGroup('Model:')
     .requiredOption('-m, --model <source>', 'a file, a folder or a URL')
+    .addOption(backendFlag())
     .addOption(threadsFlag());
   return addPreprocessingFlags(command)
     .addOption(formatFlag(['probabilities', 'logits']))

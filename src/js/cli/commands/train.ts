@@ -61,7 +61,7 @@ function openRun(paths: string[], flags: Flags, command: Command): Promise<Run> 
       `--resume takes ${flagOf(fixed)} from the checkpoint. To go on with other settings, give the file to --model.`,
     );
   }
-  return resumedRun(flags.resume, paths, pick(flags, given), flags.threads);
+  return resumedRun(flags.resume, paths, pick(flags, given), flags);
 }
 
 function announce(run: Run, parameters: number): void {

@@ -1,10 +1,12 @@
 // The flags that say how to open a model file, and the opening itself.
 import { type Command, Option } from 'commander';
 import { RECIPE_CHOICES, RECIPES } from '../../checks/preprocessing.js';
+import { DEVICE_NAMES } from '../../devices/table.js';
 import {
   load,
   type LoadOptions,
   type Model,
+  type ModelOptions,
   type ModelTask,
   type Preprocessing,
   type PreprocessingName,
@@ -14,8 +16,10 @@ import { usageError } from '../failure.js';
 import { readText } from '../user-files.js';
 import { numbers, positiveInteger, ratio } from './values.js';
 
-export interface ModelFlags {
-  threads?: number;
+/** Where the model runs. */
+export type EngineFlags = Pick<ModelOptions, 'backend' | 'threads'>;
+
+export interface ModelFlags extends EngineFlags {
   labels?: string;
   preprocessing?: PreprocessingName;
   pixelScale?: number;
@@ -36,13 +40,21 @@ export const presetFlag = () =>
 export const threadsFlag = () =>
   new Option('--threads <count>', 'the most threads to use (default: one for each core)').argParser(positiveInteger);
 
+export const backendFlag = () =>
+  new Option('--backend <name>', 'where the model runs (default: auto, the fastest)').choices([
+    'auto',
+    ...DEVICE_NAMES,
+  ]);
+
+export const engineOptionsOf = ({ backend, threads }: EngineFlags): EngineFlags => ({ backend, threads });
+
 export const plainFlag = () => new Option('--plain', 'read the file as plain ONNX, without its checksum and labels');
 
 export const labelsFlag = () => new Option('--labels <file>', 'the names of the classes, one on each line');
 
 export function addModelFlags(command: Command): Command {
   const task = new Option('--task <kind>', "what the model's output stands for, if it does not say");
-  command.optionsGroup('Model:').addOption(threadsFlag()).addOption(labelsFlag());
+  command.optionsGroup('Model:').addOption(backendFlag()).addOption(threadsFlag()).addOption(labelsFlag());
   command.addOption(task.choices(['class', 'tags', 'values', 'map']));
   return addPreprocessingFlags(command).addOption(plainFlag());
 }
@@ -79,9 +91,9 @@ export function preprocessingOf(flags: ModelFlags): Preprocessing | undefined {
 }
 
 export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
-  const { threads, plain, task } = flags;
+  const { plain, task } = flags;
   return load(path, {
-    threads,
+    ...engineOptionsOf(flags),
     plain,
     task,
     preprocessing: preprocessingOf(flags),

@@ -5,7 +5,15 @@ import { pretrained, type PretrainedName, type TaskOptions } from '../../tasks/i
 import { LABEL_SETS } from '../../tasks/open.js';
 import { byteSize } from '../format.js';
 import { showStatus } from '../terminal.js';
-import { addPreprocessingFlags, labelsOf, type ModelFlags, preprocessingOf, threadsFlag } from './model.js';
+import {
+  addPreprocessingFlags,
+  backendFlag,
+  engineOptionsOf,
+  labelsOf,
+  type ModelFlags,
+  preprocessingOf,
+  threadsFlag,
+} from './model.js';
 import { sizes } from './values.js';
 
 export interface TaskFlags extends ModelFlags {
@@ -33,6 +41,7 @@ export function addTaskFlags(command: Command, usual: PretrainedName): Command {
   command
     .optionsGroup('Model:')
     .option('-m, --model <source>', `a file, a folder, a URL, or a name to download: ${names.join(', ')}`, usual)
+    .addOption(backendFlag())
     .addOption(threadsFlag());
   return addPreprocessingFlags(command);
 }
@@ -46,13 +55,13 @@ export async function withTask<Task extends { dispose(): Promise<void> }>(
   flags: TaskFlags,
   work: (task: Task) => Promise<void>,
 ): Promise<void> {
-  const { threads, format, resize, size, keypointShape, task: kind } = flags;
+  const { format, resize, size, keypointShape, task: kind } = flags;
   const labels = Object.hasOwn(LABEL_SETS, flags.labels ?? '') ? flags.labels : labelsOf(flags);
   // A loader refuses the options of other loaders, even as undefined.
   const stated = Object.entries({ labels, format, resize, size, keypointShape, task: kind }).filter(
     ([, value]) => value !== undefined,
   );
-  const options = { threads, preprocessing: preprocessingOf(flags), onProgress: showDownload };
+  const options = { ...engineOptionsOf(flags), preprocessing: preprocessingOf(flags), onProgress: showDownload };
   const task = await load(flags.model, { ...options, ...Object.fromEntries(stated) });
   showStatus('');
   try {

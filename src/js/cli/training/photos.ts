@@ -27,7 +27,7 @@ export interface PhotoFlags {
 export const PHOTO_FLAGS = [
   ...['backbone', 'job', 'fineTune', 'half', 'epochs', 'batchSize', 'seed', 'flip', 'shape', 'validation'],
   ...['validationSplit', 'labelColumn', 'twinLabels', 'encoding', 'skipUnreadable', 'threads', 'preprocessing'],
-  ...['pixelScale', 'mean', 'std', 'bgr', 'output', 'force', 'resume', 'json'],
+  ...['pixelScale', 'mean', 'std', 'bgr', 'backend', 'output', 'force', 'resume', 'json'],
 ];
 
 /** Only those that were given. */
@@ -76,10 +76,10 @@ function showProgress({ phase, fraction, secondsLeft, epoch, epochs, download, r
 }
 
 function optionsOf(flags: Flags): tasks.PhotoTrainingOptions {
-  const { backbone, epochs, fineTune, flip, batchSize, seed, validationSplit, threads, resume, shape } = flags;
+  const { backbone, epochs, fineTune, flip, batchSize, seed, validationSplit, backend, threads, resume, shape } = flags;
   if (shape && shape.length < 2) throw usageError('With a backbone, --shape is the height and width, as in 224x224.');
   return {
-    ...{ epochs, fineTune, flip, batchSize, seed, validationSplit, threads, resume },
+    ...{ epochs, fineTune, flip, batchSize, seed, validationSplit, backend, threads, resume },
     ...photoReadingOf(flags),
     backbone: backbone === true ? undefined : backbone,
     size: shape && [shape[0], shape[1]],

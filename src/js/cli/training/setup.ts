@@ -3,7 +3,15 @@ import type { DataPart, LabelledData } from '../../data/index.js';
 import { ConvletError, type Model, type ModelDescription, sequential } from '../../index.js';
 import { usageError } from '../failure.js';
 import { partsOf, readWithFlags } from '../flags/data.js';
-import { labelsOf, type ModelFlags, openModel, preprocessingOf, type PresetName } from '../flags/model.js';
+import {
+  type EngineFlags,
+  engineOptionsOf,
+  labelsOf,
+  type ModelFlags,
+  openModel,
+  preprocessingOf,
+  type PresetName,
+} from '../flags/model.js';
 import { listLabels } from '../format.js';
 import { outputUnits, readForModel } from '../model-data.js';
 import { readText } from '../user-files.js';
@@ -64,7 +72,7 @@ async function buildModel(
     preprocessing: preprocessingOf(flags) ?? description.preprocessing,
     seed: settings.seed ?? description.seed,
   };
-  return [await sequential(complete, { threads: flags.threads }), data];
+  return [await sequential(complete, engineOptionsOf(flags)), data];
 }
 
 /** `fit` accepts fewer numbered classes than outputs. For a whole run, that means the model was made for other data. */
@@ -162,9 +170,9 @@ export async function resumedRun(
   checkpoint: string,
   paths: string[],
   changes: Partial<Settings>,
-  threads?: number,
+  flags: EngineFlags,
 ): Promise<Run> {
-  const model = await openModel(checkpoint, { threads });
+  const model = await openModel(checkpoint, engineOptionsOf(flags));
   return completing(model, async () => {
     const stored = readRecord(model, checkpoint);
     const record = {

@@ -95,7 +95,7 @@ export class Chooser {
   async prefer(preference: Preference): Promise<void> {
     if (preference === 'auto') {
       // The choice is then not pending where no GPU can work.
-      for (const gpu of this.#devices.gpus) if (this.#devices.get(gpu).isRuledOut) await this.open(gpu);
+      for (const gpu of this.#devices.gpus) if (await this.#devices.get(gpu).isRuledOut?.()) await this.open(gpu);
     } else {
       if (this.#faults[preference].losses === 0) await this.#sessions.openDevice(preference);
       this.stopTrial();
@@ -269,9 +269,11 @@ export class Chooser {
     const { workload } = request;
     const [gpus, obstacles]: [BackendName[], string[]] = [[], []];
     for (const gpu of this.#devices.gpus) {
+      const maySkip = request.figures !== 'thorough';
+      const reason = this.#obstacle(gpu, workload) ?? (maySkip && (await this.#devices.get(gpu).reasonToSkip?.()));
       trial.throwIfCancelled();
-      if (!this.#obstacle(gpu, workload) && (await this.open(gpu))) gpus.push(gpu);
-      else obstacles.push(this.#obstacle(gpu, workload)!);
+      if (!reason && (await this.open(gpu))) gpus.push(gpu);
+      else obstacles.push(reason || this.#obstacle(gpu, workload)!);
     }
     const verify = (gpu: BackendName): Promise<void> => this.verify(gpu, workload, undefined, trial);
     return compare(trial, request, { gpus, obstacles, inUse: this.#inUse[workload.mode], verify });
