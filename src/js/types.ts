@@ -7,5 +7,6 @@ export type * from './types/layers.js';
 export type * from './types/losses.js';
 export type * from './types/model.js';
 export type * from './types/profile.js';
+export type * from './types/quantization.js';
 export type * from './types/summary.js';
 export type * from './types/training.js';

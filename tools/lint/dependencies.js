@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import ts from 'typescript';
 import { ToolError } from '../setup/commands.js';
 import { readJson, root } from '../setup/files.js';
-import { PARTS, PLATFORM_PARTS } from './parts.js';
+import { PARTS, PLATFORM_PARTS, UPWARD_IMPORTS } from './parts.js';
 
 const PLATFORM_HEADER = /^(emscripten\b|wasm_simd128\.h|(E?GL|GLES\d*|webgl)\/)/;
 const PUBLIC_ENTRIES = Object.keys(readJson(join(root, 'package.json')).exports).map((path) =>
@@ -53,7 +53,7 @@ export function objectionsTo(path, text) {
   if (!part) return [`${path} belongs to no part.`];
   const isCpp = /\.(cpp|h)$/.test(path);
   return (isCpp ? includesOf : importsOf)(path, text).flatMap(({ name, target }) => {
-    if (target && !REACH.get(part).has(partOf(target)))
+    if (target && target !== UPWARD_IMPORTS[path] && !REACH.get(part).has(partOf(target)))
       return `${path} uses ${target}, which ${part} does not build on.`;
     if (isCpp && PLATFORM_HEADER.test(name) && !PLATFORM_PARTS.includes(part)) {
       return `${path} includes ${name}, which only ${PLATFORM_PARTS.join(', ')} may.`;

@@ -42,6 +42,7 @@ export const PARTS = {
   'src/js/load.': ['src/js/importers.'],
   'src/js/inspect.': ['src/js/importers.'],
   'src/js/tasks/': ['src/js/load.', 'src/js/data/'],
+  'src/js/quantize/': ['src/js/tasks/'],
   'src/js/index.': [
     'src/js/capabilities.',
     'src/js/checkup/',
@@ -60,6 +61,9 @@ export const PARTS = {
   'web/photo/': ['web/components/'],
   'web/*': ['web/photo/', 'web/styles/'],
 };
+
+/** Imports against that order. Each is a method of the Model that is written on the public calls, and loads lazily. */
+export const UPWARD_IMPORTS = { 'src/js/calls/model.ts': 'src/js/quantize/quantize.js' };
 
 /** The parts that may include Emscripten's, WebAssembly's and GL's headers. The rest of the engine is plain C++. */
 export const PLATFORM_PARTS = [

@@ -181,6 +181,10 @@ class ConvletModel extends EventTarget implements Api.Model {
     );
   }
 
+  async quantize(data: Api.QuantizationData, options: Api.QuantizeOptions = {}): Promise<Api.QuantizedModel> {
+    return (await import('../quantize/quantize.js')).quantize(this, this.#options, data, options);
+  }
+
   async benchmark(options: Api.BenchmarkOptions = {}): Promise<Api.BackendChoice> {
     return benchmark(this.#core, options);
   }

@@ -9,6 +9,7 @@ import { detectCommand } from './commands/detect.js';
 import { evaluateCommand } from './commands/evaluate.js';
 import { inspectCommand } from './commands/inspect.js';
 import { predictCommand } from './commands/predict.js';
+import { quantizeCommand } from './commands/quantize.js';
 import { removeBackgroundCommand } from './commands/remove-background.js';
 import { segmentCommand } from './commands/segment.js';
 import { trainCommand } from './commands/train.js';
@@ -32,6 +33,7 @@ for (const command of [
   trainCommand(),
   evaluateCommand(),
   predictCommand(),
+  quantizeCommand(),
   inspectCommand(),
   benchCommand(),
   checkCommand(),

@@ -3,15 +3,28 @@ import type { ModelLink } from '../bridge/model-link.js';
 import { describe, suggest } from '../checks/check.js';
 import type { LayerEntry, NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
-import type { Optimizer } from '../types.js';
+import type { ByteTensor } from '../images/prepare.js';
+import type { Optimizer, Pixels } from '../types.js';
 import type { Traits } from './traits.js';
+
+/** What the loader of a classifier, a detector or a segmenter tells of its model. */
+export interface PhotoTask {
+  kind: 'classes' | 'boxes' | 'masks';
+  /** Makes the model's input of a photo. */
+  fit(pixels: Pixels, signal?: AbortSignal): Promise<ByteTensor>;
+}
 
 export interface Core {
   link: ModelLink;
   facts: NetworkFacts;
   layers: LayerEntry[];
   traits: Traits;
+  photoTask?: PhotoTask;
 }
+
+/** Whether the graph rounds its activations to integers. */
+export const isQuantized = ({ nodes }: NetworkFacts): boolean =>
+  nodes.some(({ opType }) => /^(Dynamic)?Quantize|^QLinear|^QGemm|Integer/.test(opType));
 
 /** The core of each Model, through which the tasks, live views and command line reach its internals. */
 export const cores = new WeakMap<object, Core>();

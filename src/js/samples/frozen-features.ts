@@ -1,7 +1,7 @@
 // Runs the frozen start of a model once for each sample, so that the epochs need only the rest.
 import { copyData, elementCount } from '../checks/tensor.js';
 import { ElementType } from '../engine/module.js';
-import type { Core } from '../model/core.js';
+import { type Core, isQuantized } from '../model/core.js';
 import { withCount } from '../model/feeds.js';
 import type { Samples } from './samples.js';
 
@@ -11,7 +11,7 @@ const BATCH_SIZE = 8;
 /** The tensor up to which nothing changes in training, if any weights come before it. */
 export async function findFrozenBorder({ link, facts, traits }: Core, trainingNodes: string[]): Promise<string | null> {
   const layers = facts.parameters.map(({ layer }) => layer);
-  if (!traits.frozen.has(layers[0])) return null;
+  if (!traits.frozen.has(layers[0]) && !isQuantized(facts)) return null;
   return link.ask('frozenBorder', [...layers.filter((layer) => !traits.frozen.has(layer)), ...trainingNodes]);
 }
 

@@ -103,6 +103,8 @@ export function loadClassifier(source: TaskSource, options: ClassifierOptions = 
       return resize(core.link, pixels, size, signal, settings.resize === 'crop' ? middle : undefined);
     }
 
+    core.photoTask = { kind: 'classes', fit: fitted };
+
     const task = makeTask(model, classifyOptions, (pixels, { top = 5, ...run }) =>
       inOneStep(run, async () => {
         const image = await fitted(pixels, run.signal);

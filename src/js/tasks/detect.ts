@@ -2,7 +2,7 @@
 import { object, share } from '../checks/check.js';
 import { ConvletError } from '../errors.js';
 import { keypointShape } from '../model/traits.js';
-import type { FloatTensor } from '../types.js';
+import type { FloatTensor, Pixels } from '../types.js';
 import { suppress } from './boxes.js';
 import { chooseFamily, outputsFor } from './detectors/choice.js';
 import type { Decoder, Family } from './detectors/family.js';
@@ -79,12 +79,16 @@ export function loadDetector(source: TaskSource, options: DetectorOptions = {}):
     requirePreprocessing(core);
     const framing = settleFraming(core);
 
+    const layoutFor = (pixels: Pixels) =>
+      framing ? layoutOf(pixels, framing) : { size, place: placeOf(pixels, family, size) };
+    const fit = (pixels: Pixels, signal?: AbortSignal) =>
+      draw(core.link, pixels, layoutFor(pixels), size[2], { filter: framing?.filter, fill: CANVAS_GREY, signal });
+    core.photoTask = { kind: 'boxes', fit };
+
     const finder = (givesMasks: boolean) =>
       makeTask(model, detectOptions, (pixels, run) =>
         inOneStep(run, async () => {
-          const layout = framing ? layoutOf(pixels, framing) : { size, place: placeOf(pixels, family, size) };
-          const drawing = { filter: framing?.filter, fill: CANVAS_GREY, signal: run.signal };
-          const outputs = await outputsFor(core, await draw(core.link, pixels, layout, size[2], drawing));
+          const [layout, outputs] = [layoutFor(pixels), await outputsFor(core, await fit(pixels, run.signal))];
           return detectionsIn(outputs, pixels, { family, ...layout, labels: core.traits.labels, givesMasks }, run);
         }),
       );

@@ -108,9 +108,12 @@ export function loadSegmenter(source: TaskSource, options: SegmenterOptions = {}
     const threshold = channels === 1 ? thresholdOf(core) : undefined;
     const labels = core.traits.labels ?? Array.from({ length: classes }, (_, index) => String(index));
 
+    const fit = (pixels: Pixels, signal?: AbortSignal) => frame(core, pixels, framing, size, signal);
+    core.photoTask = { kind: 'masks', fit };
+
     const task = makeTask(model, segmentOptions, (pixels, run) =>
       inOneStep(run, async () => {
-        const [output] = await infer(core, await frame(core, pixels, framing, size, run.signal), 1, true);
+        const [output] = await infer(core, await fit(pixels, run.signal), 1, true);
         const [, rows, columns] = output.shape;
         const data = threshold === undefined ? output.data : withBackground(output.data, threshold);
         const mask = await maskOf({ data, shape: [rows, columns, classes] }, pixels, run.signal);

@@ -3,6 +3,7 @@ import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from
 import type { Advice, AdviceOptions, JobOptions, MemoryLimits, MemoryReport, Policy } from './device.js';
 import type { HeadDescription } from './layers.js';
 import type { Profile, ProfileOptions } from './profile.js';
+import type { QuantizationData, QuantizedModel, QuantizeOptions } from './quantization.js';
 import type { Summary, SummaryOptions } from './summary.js';
 import type { EvaluateOptions, Evaluation, FitOptions, History, Optimizer } from './training.js';
 
@@ -162,6 +163,8 @@ export interface Model extends EventTarget {
   setPreprocessing(preprocessing: Preprocessing | PreprocessingName): Promise<void>;
   /** A new model: this one up to a tensor, then new layers. This one is unchanged. */
   withHead(head: HeadDescription): Promise<Model>;
+  /** A new model of 8-bit integers, calibrated on the data. This one is unchanged. */
+  quantize(data: QuantizationData, options?: QuantizeOptions): Promise<QuantizedModel>;
 
   /** Times the work anew on each back end; `'auto'` then goes by the result. Weights and random state stay as they are. */
   benchmark(options?: BenchmarkOptions): Promise<BackendChoice>;

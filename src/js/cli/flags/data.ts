@@ -65,7 +65,7 @@ export function addDataFlags(command: Command): Command {
     .option('--skip-unreadable', 'report images that cannot be read, and go on');
 }
 
-const noteSkipped = (name: string, { message }: Error): void => note(`Skipped ${name}: ${message}`);
+export const noteSkipped = (name: string, { message }: Error): void => note(`Skipped ${name}: ${message}`);
 
 const orSample = (paths: readonly string[]) => (paths.length > 0 ? paths : [BUNDLED_SAMPLE]);
 

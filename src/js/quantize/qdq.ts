@@ -1,0 +1,53 @@
+// Writes a model in ONNX's QDQ form: float operators, whose weights come from DequantizeLinear, and whose activations
+// pass through QuantizeLinear and DequantizeLinear.
+import type { WeightedLayer } from './layers.js';
+import { OnnxFile, type OnnxNode } from './onnx-file.js';
+import type { Grid } from './statistics.js';
+import type { RoundedWeights } from './weights.js';
+
+export interface RoundedLayer extends RoundedWeights {
+  layer: WeightedLayer;
+}
+
+/** Gives the nodes that must come before `node`. `grid` is that of its input, if that is bytes. */
+function writeWeights(file: OnnxFile, node: OnnxNode, rounded: RoundedLayer, grid?: Grid): OnnxNode[] {
+  const { layer, integers, scales, bias } = rounded;
+  const dequantizer = (stored: string, factors: Float32Array, axis: number): OnnxNode =>
+    file.newNode('DequantizeLinear', [stored, file.store(factors)]).set('axis', axis);
+  const weights = dequantizer(file.store(integers, layer.weights.shape), scales, layer.axis);
+  node.inputs[1] = weights.name;
+  if (!bias) return [weights];
+  if (!grid) {
+    node.inputs[2] = file.store(bias);
+    return [weights];
+  }
+  const steps = scales.map((scale) => scale * grid.scale);
+  const sums = dequantizer(file.store(Int32Array.from(bias, (value, at) => Math.round(value / steps[at]))), steps, 0);
+  node.inputs[2] = sums.name;
+  return [weights, sums];
+}
+
+/** `floats` is the file in which the layers were found, and `grids` has the activations to round. */
+export function writeQdq(floats: Uint8Array, layers: readonly RoundedLayer[], grids: Map<string, Grid>): Uint8Array {
+  const file = new OnnxFile(floats);
+  const byNode = new Map(layers.map((rounded) => [rounded.layer.name, rounded]));
+  const replacements = new Map<string, string>();
+  function round(tensor: string): OnnxNode[] {
+    const grid = grids.get(tensor);
+    if (!grid) return [];
+    const parameters = [file.store(Float32Array.of(grid.scale), []), file.store(Uint8Array.of(grid.zero), [])];
+    const codes = file.newNode('QuantizeLinear', [tensor, ...parameters]);
+    const values = file.newNode('DequantizeLinear', [codes.name, ...parameters]);
+    replacements.set(tensor, values.name);
+    return [codes, values];
+  }
+  const nodes = file.inputs.flatMap(round);
+  for (const node of file.nodes) {
+    const rounded = byNode.get(node.name);
+    if (rounded) nodes.push(...writeWeights(file, node, rounded, grids.get(rounded.layer.input)));
+    node.inputs = node.inputs.map((name) => replacements.get(name) ?? name);
+    nodes.push(node, ...node.outputs.flatMap(round));
+  }
+  file.nodes = nodes;
+  return file.encode();
+}
