@@ -11,25 +11,27 @@ async function assertPicked(page, title) {
 }
 
 test('the panel follows a switch by hand, also in a pause, and the choices outlast a reload', async (t) => {
-  const { page } = await visit(t);
+  const { page } = await visit(t, { webgpu: true });
   await radio(page, 'WebAssembly').check();
   await button(page, 'Train').click();
   await shows(status(page), /^Epoch \d+ of \d+ on WebAssembly/);
   await button(page, 'Pause').click();
   await shows(status(page), /^Paused/);
   await assertPicked(page, 'WebAssembly');
-  await radio(page, 'WebGL').check();
-  await assertPicked(page, 'WebGL');
-  assert.equal((await page.locator('#reason').innerText()).trim(), 'You chose WebGL.');
-  await page.waitForFunction(() => localStorage.getItem('convlet-engine-options').includes('webgl'));
+  await radio(page, 'WebGPU').check();
+  await assertPicked(page, 'WebGPU');
+  assert.equal((await page.locator('#reason').innerText()).trim(), 'You chose WebGPU.');
+  await page.waitForFunction(() => localStorage.getItem('convlet-engine-options').includes('webgpu'));
+  await assertPicked(page, 'WebGPU');
+  await shows(page.locator('.facts div'), /^WebGPU adapter.*\(\w+\)/);
   await page.getByLabel('Policy').selectOption('Low power');
   await page.getByLabel('Precision on a GPU').selectOption('Half (float16)');
 
   await page.reload();
-  await assertPicked(page, 'WebGL');
-  await shows(page.locator('#speed-wasm'), /images\/s/);
-  await assertPicked(page, 'WebGL');
-  assert.equal(await radio(page, 'WebGL').isChecked(), true);
+  // The timings start once the remembered back end has been taken up.
+  await shows(page.locator('#speed-wasm'), /Timing|images\/s/);
+  await assertPicked(page, 'WebGPU');
+  assert.equal(await radio(page, 'WebGPU').isChecked(), true);
   assert.equal(await chosenIn(page.getByLabel('Policy')), 'Low power');
   assert.equal(await chosenIn(page.getByLabel('Precision on a GPU')), 'Half (float16)');
   assert.equal(await page.getByRole('alert').count(), 0);
@@ -43,6 +45,7 @@ test('a remembered back end that is gone, and choices that make no sense, do no 
   );
   await shows(news(page), /back end that you chose last time cannot be used/);
   await shows(page.locator('#speed-webgl'), /WebGL cannot be used: this browser has no WebGL2/);
+  await shows(page.locator('#speed-webgpu'), /WebGPU cannot be used/);
   await assertPicked(page, 'WebAssembly');
   assert.equal(await radio(page, 'Automatic').isChecked(), true);
   assert.deepEqual(await page.evaluate(() => JSON.parse(localStorage['convlet-engine-options'])), {

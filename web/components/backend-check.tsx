@@ -28,7 +28,8 @@ export function BackendCheck(): JSX.Element {
     <div class="stack" id="backend-check">
       <h3>Are the numbers right?</h3>
       <p class="note">
-        Compares each back end with a plain reference, and times it. Nothing is sent anywhere.
+        Compares each back end with a plain reference, and times it, which takes a minute or two. Nothing is sent
+        anywhere.
         {isTraining && !progress && ' Pause training first, since it would spoil the timings.'}
       </p>
       <div class="row">

@@ -25,7 +25,8 @@ const BACKENDS = Object.keys(BACKEND_NAMES) as BackendName[];
 
 const DESCRIPTIONS: Record<BackendName, string> = {
   wasm: 'SIMD on the processor',
-  webgl: 'Shaders on the graphics driver',
+  webgpu: 'Compute shaders on the graphics driver',
+  webgl: 'Fragment shaders on the graphics driver',
 };
 
 function usePickedBackend(): BackendName | null {

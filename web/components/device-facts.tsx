@@ -6,10 +6,12 @@ import { messageOf } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { Facts } from './panel.js';
 
-function factsOf({ wasm, webgl }: Capabilities): Record<string, string> {
+function factsOf({ wasm, webgl, webgpuDetails: webgpu }: Capabilities): Record<string, string> {
+  const adapter = webgpu.description || [webgpu.vendor, webgpu.architecture].filter(Boolean).join(' ');
   return {
-    'GPU vendor': webgl.vendor ?? 'Unknown',
+    'GPU vendor': webgl.vendor ?? (webgpu.vendor || 'Unknown'),
     'GPU model': webgl.renderer ? `${webgl.renderer} (${webgl.deviceClass})` : 'Unknown',
+    'WebGPU adapter': adapter ? `${adapter} (${webgpu.deviceClass})` : webgpu.available ? 'Not named' : 'None',
     'WebGL version': String(webgl.version || 'None'),
     SIMD: wasm.relaxedSimd ? 'Relaxed SIMD' : wasm.simd ? 'Yes' : 'No',
     Threads: `${wasm.threads}${wasm.threadsReason ? `. ${messageOf(wasm.threadsReason)}` : ''}`,

@@ -17,17 +17,16 @@ import { BACKEND_NAMES, byteSize, milliseconds, NO_FIGURE, percent, whole } from
 const COSTLIEST_LAYERS = 24;
 
 function MemoryChart({ readings }: { readings: MemoryReport[] }): JSX.Element {
-  const { heapBytes = 0, textureBytes = 0 } = readings.at(-1) ?? {};
-  const top = Math.max(1, ...readings.flatMap((reading) => [reading.heapBytes, reading.textureBytes]));
-  const points = (key: keyof MemoryReport) =>
-    readings
-      .map((reading, at) => `${(100 * at) / Math.max(readings.length - 1, 1)},${98 - (96 * reading[key]) / top}`)
-      .join(' ');
+  const heap = readings.map(({ heapBytes }) => heapBytes);
+  const gpu = readings.map(({ textureBytes, bufferBytes }) => textureBytes + bufferBytes);
+  const top = Math.max(1, ...heap, ...gpu);
+  const points = (series: number[]) =>
+    series.map((bytes, at) => `${(100 * at) / Math.max(series.length - 1, 1)},${98 - (96 * bytes) / top}`).join(' ');
   return (
     <figure class="chart memory">
       <figcaption>
-        <span class="key">WebAssembly {byteSize(heapBytes)}</span>
-        <span class="key second">Textures {byteSize(textureBytes)}</span>
+        <span class="key">WebAssembly {byteSize(heap.at(-1) ?? 0)}</span>
+        <span class="key second">GPU {byteSize(gpu.at(-1) ?? 0)}</span>
       </figcaption>
       <svg
         viewBox="0 0 100 100"
@@ -35,8 +34,8 @@ function MemoryChart({ readings }: { readings: MemoryReport[] }): JSX.Element {
         role="img"
         aria-label={`Memory over time, at most ${byteSize(top)}`}
       >
-        <polyline points={points('heapBytes')} stroke="var(--accent)" />
-        <polyline points={points('textureBytes')} stroke="var(--second)" />
+        <polyline points={points(heap)} stroke="var(--accent)" />
+        <polyline points={points(gpu)} stroke="var(--second)" />
       </svg>
     </figure>
   );

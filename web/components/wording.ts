@@ -1,7 +1,7 @@
 // How figures and back ends are written on the page.
 import type { BackendName } from 'convlet';
 
-export const BACKEND_NAMES: Record<BackendName, string> = { wasm: 'WebAssembly', webgl: 'WebGL' };
+export const BACKEND_NAMES: Record<BackendName, string> = { wasm: 'WebAssembly', webgpu: 'WebGPU', webgl: 'WebGL' };
 
 /** Stands where a figure has not been measured yet. */
 export const NO_FIGURE = '–';

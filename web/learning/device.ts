@@ -47,7 +47,7 @@ const modelIfAny = (): Promise<Model | null> => currentModel().catch(() => null)
 
 /** Why a back end cannot be used on this device, or null if it can. */
 export function obstacleTo(backend: BackendName, found: Capabilities): string | null {
-  const { available, reason } = found[backend];
+  const { available, reason } = backend === 'webgpu' ? found.webgpuDetails : found[backend];
   return available ? null : messageOf(reason ?? 'It cannot be used here.');
 }
 

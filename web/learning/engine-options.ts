@@ -7,7 +7,7 @@ export type EngineOptions = Required<Pick<ModelOptions, 'backend' | 'policy' | '
 
 const KEY = 'convlet-engine-options';
 
-const BACKENDS: EngineOptions['backend'][] = ['auto', 'wasm', 'webgl'];
+const BACKENDS: EngineOptions['backend'][] = ['auto', 'wasm', 'webgpu', 'webgl'];
 
 export const POLICIES: Record<EngineOptions['policy'], string> = {
   fastest: 'Fastest',
