@@ -66,9 +66,9 @@ void fail_division_by_zero() {
   fail("INVALID_DATA", "An integer was divided by zero. Check the inputs from which the model computes its divisors.");
 }
 
-void require_gather_index(int64_t index, ElementType type, int size) {
+void require_gather_index(int64_t index, ElementType type, int size, const char* primitive) {
   if (index >= (type == ElementType::Uint64 ? 0 : -size) && index < size) return;
-  fail("INVALID_DATA", "A Gather was given the index ", index, ", but its axis has ", size,
+  fail("INVALID_DATA", "A ", primitive, " was given the index ", index, ", but its axis has ", size,
        " entries. Check the inputs from which the model computes its indices.");
 }
 

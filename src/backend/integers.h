@@ -11,7 +11,7 @@ int64_t compute_integer(Scalar op, ElementType type, int64_t a, int64_t b, int64
 
 [[noreturn]] void fail_division_by_zero();
 
-// Fails unless a Gather may take this index from an axis of `size`.
-void require_gather_index(int64_t index, ElementType type, int size);
+// Fails unless a Gather or a Scatter may use this index on an axis of `size`.
+void require_gather_index(int64_t index, ElementType type, int size, const char* primitive = "Gather");
 
 }  // namespace convlet

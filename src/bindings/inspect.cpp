@@ -29,6 +29,7 @@ val inspect_file(const val& file, const val& external) {
   }
   val facts = model_facts(model);
   facts.set("opset", model.opset);
+  facts.set("operators", array_to_js(inspection.operators));
   facts.set("obstacles", obstacles);
   facts.set("types", array_to_js(inspection.types));
   facts.set("storedBytes", static_cast<double>(inspection.stored_bytes));
@@ -55,6 +56,7 @@ val estimate_run(const val& file, const val& external, const val& feeds, const v
   val estimate = val::object();
   estimate.set("flops", flop_count(found.graph));
   estimate.set("workingBytes", static_cast<double>(found.working_bytes));
+  estimate.set("blocked", array_to_js(found.blocked));
   val shares = val::array();
   for (const val& name : backends) {
     shares.call<void>("push", supported_share(found.graph, *make_backend(name.as<std::string>(), {})));

@@ -73,10 +73,14 @@ std::unique_ptr<Network> with_head(const Network& network, const val& request) {
       std::vector<onnx::Dimension>& declared = *backbone.inputs[0].shape;
       for (size_t axis = 1; axis < declared.size(); ++axis) declared[axis] = {sample.shape.at(axis)};
     }
-    const std::map<std::string, Shape> shapes = analyze_forward(Network(backbone), {sample}).shapes;
+    const ForwardAnalysis found = analyze_forward(Network(backbone), {sample});
+    if (!found.blocked.empty()) {
+      fail("UNSUPPORTED", "A head cannot follow the node \"", found.blocked[0],
+           "\", whose result's size may depend on the data.");
+    }
     std::vector<HeadInput> inputs;
     for (std::string& name : strings_from_js(request["names"])) {
-      inputs.push_back({std::move(name), shapes.at(tensors.at(inputs.size()))});
+      inputs.push_back({std::move(name), found.shapes.at(tensors.at(inputs.size()))});
     }
     return assemble_head(std::move(backbone), inputs, layers, request["seed"].as<uint32_t>());
   });

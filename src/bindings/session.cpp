@@ -4,6 +4,7 @@
 #include <emscripten/bind.h>
 
 #include "bindings/backends.h"
+#include "bindings/operator_library.h"
 #include "bindings/settings.h"
 #include "graph/error.h"
 #include "runtime/rehearsal.h"
@@ -86,6 +87,7 @@ EMSCRIPTEN_BINDINGS(session) {
       .constructor(&make_inference)
       .function("ready", &inference_ready)
       .function("facts", &inference_facts)
+      .function("stageEnd", &stage_end_to_js)
       .function("start", &start)
       .function("poll", &Inference::poll)
       .function("results", &results);

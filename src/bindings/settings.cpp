@@ -173,6 +173,9 @@ InferenceRequest request_from_js(const val& object) {
   read(object, "live", request.live);
   read(object, "withProbabilities", request.with_probabilities);
   read(object, "asTags", request.as_tags);
+  if (const val stage = object["stage"]; !stage.isUndefined()) {
+    request.stage = {strings_from_js(stage["path"]), strings_from_js(stage["inherited"])};
+  }
   return request;
 }
 

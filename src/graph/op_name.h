@@ -28,7 +28,9 @@ inline std::string_view op_name(const Op& op) {
                                                                                   "reshape",
                                                                                   "transpose",
                                                                                   "gather",
-                                                                                  "random"};
+                                                                                  "random",
+                                                                                  "topK",
+                                                                                  "scatter"};
   return kOpNames[op.index()];
 }
 

@@ -186,6 +186,16 @@ struct ShapeRule {
     require(rank(in[1]) == 1, in[1], "a list of indices");
     return resized(op.axis, in[1][0]);
   }
+
+  Shape operator()(const op::TopK& op) const {
+    require(rank(in[0]) == 2 && op.count <= in[0][1], in[0], "rows with this many elements");
+    return resized(1, op.count);
+  }
+
+  Shape operator()(const op::Scatter& op) const {
+    require(in[2] == (*this)(op::Gather{op.axis}), in[2], "the updates for these indices");
+    return in[0];
+  }
 };
 
 }  // namespace

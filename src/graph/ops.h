@@ -212,11 +212,26 @@ struct Random {
   uint32_t stream = 0;
 };
 
+// (x [rows, size] of any type) -> Int32 [rows, count]: the positions of each row's largest or smallest elements, the
+// most extreme first, and among equals the earliest. A NaN counts as the largest.
+struct TopK {
+  int count = 0;
+  bool smallest = false;
+};
+
+// (x of any type, indices as for Gather, updates shaped like what those would gather) -> x with each update combined
+// into its place, one after the other.
+struct Scatter {
+  int axis = 0;
+  Scalar combine = Scalar::Input;  // Add, Mul, Min or Max; with Input an update replaces what was there
+};
+
 }  // namespace op
 
-using Op = std::variant<op::Input, op::Constant, op::Variable, op::Map, op::Cast, op::Conv, op::ConvInputGradient,
-                        op::ConvFilterGradient, op::MatMul, op::MaxPool, op::MaxPoolGradient, op::Reduce, op::Resample,
-                        op::Slice, op::Concat, op::Reshape, op::Transpose, op::Gather, op::Random>;
+using Op =
+    std::variant<op::Input, op::Constant, op::Variable, op::Map, op::Cast, op::Conv, op::ConvInputGradient,
+                 op::ConvFilterGradient, op::MatMul, op::MaxPool, op::MaxPoolGradient, op::Reduce, op::Resample,
+                 op::Slice, op::Concat, op::Reshape, op::Transpose, op::Gather, op::Random, op::TopK, op::Scatter>;
 
 // One entry for each output of `op`. Fails if the inputs do not fit it.
 std::vector<ValueType> output_types(const Op& op, const std::vector<ValueType>& inputs);

@@ -76,6 +76,13 @@ struct TypeRule {
     return outputs(in[0].element);
   }
 
+  Outputs operator()(const op::TopK& /*op*/) const { return outputs(ElementType::Int32); }
+
+  Outputs operator()(const op::Scatter& /*op*/) const {
+    if (in[2].element != in[0].element) fail("INVALID_MODEL", "Updates must have the type of the data.");
+    return (*this)(op::Gather{});
+  }
+
   Outputs operator()(const op::Random& /*op*/) const {
     expect(in[0].element == ElementType::Uint32 && element_count(in[0].shape) == 1, "a random key is one uint32");
     return outputs(ElementType::Float);

@@ -105,14 +105,15 @@ async function inspectFile(
     reason,
   }));
   const operators = new Map<string, number>();
-  for (const { opType } of facts.nodes) operators.set(opType, (operators.get(opType) ?? 0) + 1);
+  for (const opType of facts.operators) operators.set(opType, (operators.get(opType) ?? 0) + 1);
 
   const feeds = feedsFor(facts, shapes);
   let run = null;
   if (feeds && unsupported.length === 0) {
     try {
       const inputShapes = Object.fromEntries(feeds.map(({ tensor, shape }) => [tensor, [...shape]]));
-      run = { inputShapes, ...(await host.estimateRun(file, external, feeds)) };
+      const estimate = await host.estimateRun(file, external, feeds);
+      run = estimate && { inputShapes, ...estimate };
     } catch (error) {
       if (!isModelFault(error)) throw error;
       unsupported.push(obstacleFrom(error, facts));

@@ -92,6 +92,7 @@ struct Rule {
   Value operator()(const op::Constant& /*op*/) const { return {}; }
   Value operator()(const op::Variable& /*op*/) const { return {}; }
   Value operator()(const op::Random& /*op*/) const { return {}; }
+  Value operator()(const op::TopK& /*op*/) const { return {}; }
   // One side of a cast is an integer or a boolean, so no gradient reaches those.
   Value operator()(const op::Cast& /*op*/) const { return {}; }
 
@@ -167,19 +168,32 @@ struct Rule {
 
   Value operator()(const op::Transpose& op) const { return transpose(dy, inverse_permutation(op.permutation)); }
 
-  // A scatter, written as a product with the indices' one-hot matrix.
+  Value gathered(const Value& x, int axis) const { return emit(graph, op::Gather{axis}, {x, in[1]}); }
+
+  Value scattered(const Value& x, const op::Scatter& op, const Value& updates) const {
+    return emit(graph, op, {x, in[1], updates});
+  }
+
   Value operator()(const op::Gather& op) const {
+    return i == 1 ? Value{} : scattered(filled(graph, in[0].shape(), 0), {op.axis, Scalar::Add}, dy);
+  }
+
+  Value operator()(const op::Scatter& op) const {
     if (i == 1) return {};
-    const Shape shape = in[0].shape();
-    const int size = shape[op.axis];
-    const int count = in[1].size(0);
-    const int outer = element_count(shape, 0, op.axis);
-    // Floats compare faster, and on every back end.
-    const ElementType type = size <= kLargestExactFloat ? ElementType::Float : ElementType::Int64;
-    const Value given = cast(in[1], type);
-    const Value hits = equal(reshape(iota(graph, size, type), {size, 1}), select(less(given, 0), given + size, given));
-    const Value one_hot = broadcast(cast(hits, ElementType::Float), {outer, size, count});
-    return reshape(matmul(one_hot, reshape(dy, {outer, count, element_count(shape, op.axis + 1, rank(shape))})), shape);
+    if (op.combine == Scalar::Mul) {
+      if (i == 2)
+        fail("UNSUPPORTED", "Training cannot pass through the factors that \"", graph.origin.layer, "\" scatters.");
+      return scattered(dy, op, in[2]);
+    }
+    if (op.combine == Scalar::Min || op.combine == Scalar::Max) {
+      // Equal extremes share the gradient.
+      const Value stays = equal(in[0], y);
+      const Value wins = equal(in[2], gathered(y, op.axis));
+      const Value share = dy / scattered(stays, {op.axis, Scalar::Add}, wins);
+      return i == 0 ? share * stays : gathered(share, op.axis) * wins;
+    }
+    if (i == 2) return gathered(dy, op.axis);
+    return op.combine == Scalar::Add ? dy : scattered(dy, op, filled(graph, in[2].shape(), 0));
   }
 };
 

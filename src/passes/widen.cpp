@@ -65,11 +65,13 @@ struct Widener::Rule {
   Value operator()(const op::Variable& /*op*/) const { return {}; }
   Value operator()(const op::ConvFilterGradient& /*op*/) const { return {}; }
   Value operator()(const op::MaxPoolGradient& /*op*/) const { return {}; }
+  Value operator()(const op::Scatter& /*op*/) const { return {}; }
 
   Value operator()(const op::Cast& op) const { return repeated(op); }
   Value operator()(const op::Conv& op) const { return repeated(op); }
   Value operator()(const op::ConvInputGradient& op) const { return repeated(op); }
   Value operator()(const op::MaxPool& op) const { return repeated(op); }
+  Value operator()(const op::TopK& op) const { return repeated(op); }
   Value operator()(const op::Resample& op) const { return along_axis(op); }
   Value operator()(const op::Slice& op) const { return along_axis(op); }
   Value operator()(const op::Reshape& /*op*/) const { return in[0]; }

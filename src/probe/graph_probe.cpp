@@ -61,6 +61,8 @@ Value add_node(Graph& graph, const val& node, const std::vector<Value>& in) {
   if (name == "reshape") return reshape(in[0], integers("shape"));
   if (name == "transpose") return transpose(in[0], integers("permutation"));
   if (name == "gather") return add(op::Gather{integer("axis")});
+  if (name == "topK") return add(op::TopK{integer("count"), flag("smallest")});
+  if (name == "scatter") return add(op::Scatter{integer("axis"), static_cast<Scalar>(integer("scalar"))});
   expect(name == "random", "a probe names only primitives");
   return add(op::Random{integers("shape"), node["stream"].as<uint32_t>()});
 }

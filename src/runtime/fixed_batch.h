@@ -22,6 +22,7 @@ class FixedBatch {
 
   // Replaces the fed tensors with ones of the file's batch size. Returns how many times the graph will be repeated.
   int narrow(std::map<std::string, onnx::Operand>& fed);
+  bool is_narrowed() const { return fed_batch_ > 0; }
   // These nodes will behave as in training. Fails if a batch norm would count the copies that fill up a batch.
   void train(const std::set<std::string>& nodes);
 

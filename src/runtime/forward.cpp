@@ -1,16 +1,18 @@
 #include "runtime/forward.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "backend/reference/kernels.h"
+#include "formats/onnx/dataflow.h"
 #include "formats/onnx/structure.h"
 #include "graph/error.h"
 
 namespace convlet {
 
 Forward::Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
-                 std::function<Value(int)> parameter_value)
-    : graph_(graph), model_(network.model()), fixed_batch_(network, feeds) {
+                 std::function<Value(int)> parameter_value, const std::optional<StageStart>& start)
+    : graph_(graph), model_(network.model()), fixed_batch_(network, start ? std::vector<Feed>() : feeds) {
   options_.evaluate = reference::evaluate;
   options_.parameters = network.parameters();
   options_.parameter_value = [make = std::move(parameter_value), made = std::map<int, Value>()](int parameter) mutable {
@@ -18,7 +20,22 @@ Forward::Forward(Graph& graph, const Network& network, const std::vector<Feed>& 
     if (!value) value = make(parameter);
     return value;
   };
-  for (const Feed& feed : feeds) lowered_.tensors[feed.tensor] = add_feed(graph, feed);
+  if (start && !start->path.empty()) {
+    onnx::Lowered outer = onnx::lower(graph, model_, {}, start->inherited, options_);
+    for (const std::string& name : start->inherited) {
+      lowered_.tensors[name] = outer.tensors[name];
+      inherited_.insert(name);
+    }
+    for (size_t i = 0; i < start->path.size(); i += 2) {
+      const auto node = std::ranges::find(scope_->nodes, start->path[i], &onnx::Node::name);
+      scope_ = node->attribute<onnx::Subgraph>(start->path[i + 1].c_str())->get();
+    }
+    options_.parameters = {};
+  }
+  for (const Feed& feed : feeds) {
+    lowered_.tensors[feed.tensor] = add_feed(graph, feed);
+    fed_.insert(feed.tensor);
+  }
   options_.repeats = fixed_batch_.narrow(lowered_.tensors);
 }
 
@@ -29,9 +46,43 @@ void Forward::train(std::set<std::string> nodes, Value random_key) {
 }
 
 void Forward::lower(const std::vector<std::string>& names) {
-  onnx::Lowered more = onnx::lower(graph_, model_, std::move(lowered_.tensors), names, options_);
-  lowered_.tensors = std::move(more.tensors);
-  lowered_.statistics.insert(more.statistics.begin(), more.statistics.end());
+  onnx::Lowered more = onnx::lower(graph_, *scope_, std::move(lowered_.tensors), names, options_);
+  more.statistics.insert(lowered_.statistics.begin(), lowered_.statistics.end());
+  lowered_ = std::move(more);
+}
+
+StageEnd Forward::lower_stage(const std::vector<std::string>& names) {
+  options_.skips_blocked = true;
+  lower(names);
+  options_.skips_blocked = false;
+  if (lowered_.blocked.empty()) return {{}, names};
+  StageEnd end{lowered_.blocked};
+  if (fixed_batch_.is_narrowed()) {
+    fail("UNSUPPORTED", "The model's batch is fixed, and what follows its node \"", end.blocked[0]->name,
+         "\" depends on the data, so it takes no other batch. Use the file's own as the batchSize.");
+  }
+  // What does not follow from the feeds is not carried, since a later stage can compute it again.
+  std::set<std::string> varying = fed_;
+  for (const onnx::Node& node : scope_->nodes) {
+    if (onnx::reads_any(node, varying)) onnx::add_outputs(node, varying);
+  }
+  std::set<std::string> carried;
+  const auto carry = [&](const std::string& name, bool always) {
+    if (lowered_.tensors.contains(name) && (always || varying.contains(name)) && carried.insert(name).second) {
+      end.carried.push_back(name);
+    }
+  };
+  for (const onnx::Node* node : lowered_.blocked) {
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      carry(node->inputs[i],
+            i < node->own_input_count() || (scope_ != &model_ && !inherited_.contains(node->inputs[i])));
+    }
+  }
+  for (const onnx::Node* node : lowered_.waiting) {
+    for (const std::string& name : node->inputs) carry(name, false);
+  }
+  for (const std::string& name : names) carry(name, false);
+  return end;
 }
 
 onnx::Operand Forward::lowered(const std::string& name) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "runtime/fixed_batch.h"
 #include "runtime/logits.h"
 #include "runtime/network.h"
+#include "runtime/run_stage.h"
 
 namespace convlet {
 
@@ -20,10 +22,13 @@ class Forward {
  public:
   // `parameter_value` makes a parameter's variable or constant; it is called once for each that is used.
   Forward(Graph& graph, const Network& network, const std::vector<Feed>& feeds,
-          std::function<Value(int)> parameter_value);
+          std::function<Value(int)> parameter_value, const std::optional<StageStart>& start = {});
 
   // Makes these nodes behave as in training. Call it before any tensor is asked for.
   void train(std::set<std::string> nodes, Value random_key);
+
+  // Lowers all that leads to these tensors and is not blocked. The other methods fail on a node that is.
+  StageEnd lower_stage(const std::vector<std::string>& names);
 
   // Each call lowers only what the earlier ones have not.
   onnx::Operand tensor(const std::string& name);
@@ -45,6 +50,9 @@ class Forward {
 
   Graph& graph_;
   const onnx::Model& model_;
+  const onnx::Model* scope_ = &model_;  // or the subgraph of this stage
+  std::set<std::string> fed_;
+  std::set<std::string> inherited_;
   onnx::LowerOptions options_;
   onnx::Lowered lowered_;
   FixedBatch fixed_batch_;

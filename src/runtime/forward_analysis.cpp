@@ -33,9 +33,11 @@ ForwardAnalysis analyze_forward(const Network& network, const std::vector<Feed>&
   Forward forward = make_forward(graph, network, feeds);
   std::vector<std::string> outputs;
   for (const onnx::ValueInfo& output : network.model().outputs) outputs.push_back(output.name);
-  const auto& tensors = forward.tensors(outputs);
-
   ForwardAnalysis result;
+  const StageEnd end = forward.lower_stage(outputs);
+  for (const onnx::Node* node : end.blocked) result.blocked.push_back(node->name);
+  outputs = end.carried;
+  const auto& tensors = forward.tensors(outputs);
   for (const auto& [name, operand] : tensors) {
     if (operand.known || operand.value) result.shapes[name] = operand.shape();
   }

@@ -17,6 +17,8 @@ struct ForwardAnalysis {
   std::map<std::string, double> flops;  // by node
   int64_t working_bytes = 0;            // on the CPU, without kernels' scratch
   Graph graph;                          // fused, with parameters as variables
+  // The names of the nodes that end the first stage of a run, if it has several. All else is then of that stage alone.
+  std::vector<std::string> blocked;
 };
 
 ForwardAnalysis analyze_forward(const Network& network, const std::vector<Feed>& feeds);

@@ -22,24 +22,12 @@ ElementType exposed_type(ElementType type) {
 
 void add_result(Value value) { value.graph->outputs.push_back(cast(value, exposed_type(value.type())).id); }
 
-}  // namespace
+bool wants_probabilities(const InferenceRequest& request) {
+  return request.wanted.empty() || request.with_probabilities;
+}
 
-Inference::Inference(Session& session, const InferenceRequest& request) {
-  Graph graph;
-  Forward forward(graph, session.network(), request.feeds, [&](int parameter) {
-    return request.live || session.is_debugging() ? session.variable(graph, parameter)
-                                                  : session.constant(graph, parameter);
-  });
-
-  if (request.wanted.empty() || request.with_probabilities) {
-    add_result(probabilities(forward.logits(session.network().model().outputs.at(0).name), request.as_tags));
-  }
-  std::vector<std::string> names;
-  names.reserve(request.wanted.size());
-  for (const WantedTensor& wanted : request.wanted) {
-    if (wanted.parameter < 0) names.push_back(wanted.tensor);
-  }
-  const auto& tensors = forward.tensors(names);
+void add_wanted(Forward& forward, const InferenceRequest& request,
+                const std::map<std::string, onnx::Operand>& tensors) {
   for (const WantedTensor& wanted : request.wanted) {
     if (wanted.parameter >= 0) {
       add_result(forward.parameter(wanted.parameter));
@@ -48,6 +36,32 @@ Inference::Inference(Session& session, const InferenceRequest& request) {
     const Value value = tensors.at(wanted.tensor).value;
     add_result(wanted.to_channels_last && value.rank() == 4 ? transpose(value, {0, 2, 3, 1}) : value);
   }
+}
+
+}  // namespace
+
+Inference::Inference(Session& session, const InferenceRequest& request) {
+  Graph graph;
+  const auto parameter_value = [&](int parameter) {
+    return request.live || session.is_debugging() ? session.variable(graph, parameter)
+                                                  : session.constant(graph, parameter);
+  };
+  Forward forward(graph, session.network(), request.feeds, parameter_value, request.stage);
+
+  std::vector<std::string> names;
+  for (const WantedTensor& wanted : request.wanted) {
+    if (wanted.parameter < 0) names.push_back(wanted.tensor);
+  }
+  if (wants_probabilities(request)) names.push_back(session.network().model().outputs.at(0).name);
+  stage_end_ = forward.lower_stage(names);
+  const bool is_last = stage_end_.blocked.empty();
+  if (is_last && wants_probabilities(request)) add_result(probabilities(forward.logits(names.back()), request.as_tags));
+  const auto& tensors = forward.tensors(stage_end_.carried);
+  for (const std::string& name : stage_end_.carried) {
+    carried_.push_back(tensors.at(name));
+    if (!is_last) add_result(carried_.back().value);
+  }
+  if (is_last) add_wanted(forward, request, tensors);
   result_count_ = static_cast<int>(graph.outputs.size());
 
   for (const ValueId input : graph.inputs) input_sizes_.push_back(graph.byte_count(input));

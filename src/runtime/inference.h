@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "runtime/feed.h"
+#include "runtime/run_stage.h"
 #include "runtime/session.h"
 
 namespace convlet {
@@ -25,6 +27,7 @@ struct InferenceRequest {
   bool live = false;
   bool with_probabilities = false;  // they come first, before what is wanted
   bool as_tags = false;             // each output has a probability of its own, also without a closing sigmoid
+  std::optional<StageStart> stage;  // set for a stage after the first
 };
 
 class Inference {
@@ -32,6 +35,11 @@ class Inference {
   Inference(Session& session, const InferenceRequest& request);
 
   Executable& executable() { return *executable_; }
+
+  // If a node is blocked, the results are the carried tensors, and not what is wanted. carried() tells their types, and
+  // which are known; their values are of a graph that is gone.
+  const StageEnd& stage_end() const { return stage_end_; }
+  const std::vector<onnx::Operand>& carried() const { return carried_; }
 
   // Where the caller puts the data of a feed before start(). Feeds with `known` values are not counted.
   std::span<std::byte> input(int index);
@@ -48,6 +56,8 @@ class Inference {
   std::vector<std::vector<std::byte>> staging_;  // by input; empty until it is first filled
   std::vector<Bytes> inputs_;
   int result_count_ = 0;
+  StageEnd stage_end_;
+  std::vector<onnx::Operand> carried_;
   std::unique_ptr<Executable> executable_;
   Executable::Run run_;
 };

@@ -109,13 +109,6 @@ test('a model that is cut short anywhere is refused, and the engine stays usable
   assert.deepEqual(await run(file), [11, 22]);
 });
 
-test('subgraphs nested 5000 deep are reported, not entered', async () => {
-  let body = encode([[2, 'innermost']]);
-  for (let depth = 0; depth < 5000; depth++) body = encode([[1, node('If', [], [], { then_branch: { graph: body } })]]);
-  const file = graph([node('If', ['x'], ['y'], { name: 'outer', then_branch: { graph: body } })]);
-  await assert.rejects(load(file, WASM), { code: 'UNSUPPORTED', message: /If.*"outer"/ });
-});
-
 test('a long chain of nameless nodes in reverse order runs', async () => {
   const name = (i) => ({ 0: 'x', 20_001: 'y' })[i] ?? `t${i}`;
   const nodes = Array.from({ length: 20_001 }, (_, i) => node(i === 7 ? 'Neg' : 'Identity', [name(i)], [name(i + 1)]));

@@ -74,13 +74,13 @@ test('a fault that no choice of the free sizes avoids is reported with its node'
   const faulty = (operator, shape, attributes) =>
     afterConvolution([zeros('k', shape)], node(operator, ['c', 'k'], ['y'], { name: 'faulty', ...attributes }));
   const volume = writeModel({
-    inputs: [declare('x', ['n', 1, 8, 'h', 'w'])],
-    initializers: [zeros('k', [4, 1, 3, 3, 3])],
+    inputs: [declare('x', ['n', 1, 8, 8, 'h', 'w'])],
+    initializers: [zeros('k', [4, 1, 3, 3, 3, 3])],
     nodes: [node('Conv', ['x', 'k'], ['y'], { name: 'faulty' })],
     outputs: [declare('y', [])],
   });
   for (const [file, reason] of [
-    [volume, /more than two axes/],
+    [volume, /more than three axes/],
     [faulty('Conv', [4, 5, 3, 3]), /takes 5 channels, but the input has 4/],
     [faulty('Conv', [4, 4, 3]), /Ranks 3 and 4/],
     [faulty('Add', [5, 1, 1]), /Sizes 4 and 5/],
@@ -125,22 +125,22 @@ test('every obstacle is listed at once, by inspect and by load', async () => {
   const file = writeModel({
     inputs: [declare('x', [1, 1, 4, 4]), declare('caption', [1], 8)],
     nodes: [
-      node('GridSample', ['x', 'x'], ['a'], { name: 'warp' }),
+      node('Det', ['x'], ['a'], { name: 'determinant' }),
       node('Relu', ['a'], ['b'], { name: 'fine' }),
-      node('Resize', ['b'], ['c'], { name: 'crop', coordinate_transformation_mode: 'tf_crop_and_resize' }),
-      node('Gelu', ['c'], ['d'], { name: 'custom', domain: 'com.microsoft' }),
-      node('MaxPool', ['d'], ['e'], { name: 'volume', kernel_shape: [2, 2, 2] }),
-      node('GridSample', ['e', 'x'], ['y']),
+      node('Resize', ['b'], ['c'], { name: 'resize', mode: 'lanczos' }),
+      node('Relu', ['c'], ['d'], { name: 'custom', domain: 'com.microsoft' }),
+      node('MaxPool', ['d'], ['e'], { name: 'volume', kernel_shape: [2, 2, 2, 2] }),
+      node('Det', ['e'], ['y']),
     ],
     outputs: [declare('y', [1])],
   });
   const expected = [
     [null, null, /"caption".*string/],
-    ['warp', 'GridSample', /not supported/],
-    ['crop', 'Resize', /tf_crop_and_resize/],
-    ['custom', 'Gelu', /com\.microsoft/],
-    ['volume', 'MaxPool', /two axes/],
-    ['GridSample_5', 'GridSample', /not supported/],
+    ['determinant', 'Det', /not supported/],
+    ['resize', 'Resize', /lanczos/],
+    ['custom', 'Relu', /com\.microsoft/],
+    ['volume', 'MaxPool', /three axes/],
+    ['Det_5', 'Det', /not supported/],
   ];
   const { supported, unsupported } = await inspect(file);
   assert.equal(supported, false);

@@ -77,7 +77,7 @@ export class Machine {
 
   constructor(ratio = 1) {
     this.cost.webgl = 1 / ratio;
-    this.engine = new Engine(this.#module(), { name: 'test', threads: false }, 1);
+    this.engine = new Engine(this.#module(), { flavour: { name: 'test', threads: false } }, 1);
   }
 
   /** Gives the GPU's present context, or a new one if that was lost. */

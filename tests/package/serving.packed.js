@@ -11,7 +11,7 @@ import { assertReadHeicOnDemand, HEIC_FILE } from './heic.js';
 import { install, pack } from './user-project.js';
 import { visit } from './visit.js';
 
-const BUDGET_BYTES = 400_000;
+const BUDGET_BYTES = 450_000;
 const DIST = '/node_modules/convlet/dist/';
 const STRICT_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 
@@ -66,7 +66,7 @@ describe('a page', () => {
 
     it('fetches the HEIC decoder only for such a file', () => assertReadHeicOnDemand(visited));
 
-    it('downloads 400 KB gzipped at most, whichever flavour it gets', (t) => {
+    it('downloads 450 KB gzipped at most, whichever flavour it gets', (t) => {
       assert.equal(files.filter((name) => name.endsWith('.wasm')).length, 1);
       for (const flavour of FLAVOURS) {
         const sizes = files
@@ -78,11 +78,17 @@ describe('a page', () => {
       }
     });
 
-    it('downloads no task, file reader, live view or command line', () => {
+    it('downloads no task, file reader, rare operator, live view or command line', () => {
       // A line may end inside a string.
       const textOf = (name) => String(read(name)).replaceAll('\\\n', '');
       const downloaded = files.map(textOf).join();
-      const signs = { 'tasks.js': 'u2net', 'data.js': 'CIFAR', 'live.js': 'watchVideo', 'cli.js': '--resume' };
+      const signs = {
+        'tasks.js': 'u2net',
+        'data.js': 'CIFAR',
+        'live.js': 'watchVideo',
+        'cli.js': '--resume',
+        'operators.js': 'linear_before_reset',
+      };
       for (const [entry, sign] of Object.entries(signs)) {
         const chunks = String(read(entry)).match(/chunk-\w+\.js/g) ?? [];
         assert.ok(

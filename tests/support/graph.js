@@ -124,9 +124,10 @@ async function until(done) {
   while (!done()) await new Promise((resolve) => setTimeout(resolve));
 }
 
-/** Throws if a node was left to another back end, but for a gather, which WebGL never runs. */
+/** Throws if a node was left to another back end, but for those that go by computed indices, which a GPU may leave. */
 function assertCompiledFor(backend, probe) {
-  const isExcused = (choice) => backend !== 'webgpu' && choice === 'wasm gather';
+  const isExcused = (choice) =>
+    /^wasm (scatter|topK)$/.test(choice) || (backend !== 'webgpu' && choice === 'wasm gather');
   const strays = probe.describe().choices.filter((choice) => !choice.startsWith(backend) && !isExcused(choice));
   if (strays.length > 0) throw new Error(`Not on ${backend}: ${strays.join(', ')}`);
 }

@@ -120,6 +120,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     { bundle: true, platform: 'node', external, define, alias: AS_MODULES, entryPoints: { cli: 'src/js/cli/main.ts' } },
     { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
     { ...shared, entryPoints: { webgpu: 'src/js/devices/webgpu/index.ts' }, plugins: [wgslSources] },
+    { ...shared, entryPoints: { operators: 'src/js/operators/index.ts' } },
     ...flavours.map((flavour) => ({
       ...shared,
       entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },

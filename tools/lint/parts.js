@@ -20,6 +20,7 @@ export const PARTS = {
   'src/js/types': [],
   'src/js/*': ['src/js/types'],
   'src/js/engine/': ['src/js/*'],
+  'src/js/operators/': ['src/js/engine/'],
   'src/js/devices/': ['src/js/engine/'],
   'src/js/images/': ['src/js/*'],
   'src/js/checks/': ['src/js/devices/'],

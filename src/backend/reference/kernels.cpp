@@ -3,10 +3,12 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 #include <span>
 
 #include "backend/integers.h"
 #include "graph/error.h"
+#include "graph/heap_sort.h"
 #include "graph/quantization.h"
 #include "graph/random.h"
 
@@ -320,6 +322,44 @@ struct Kernel {
       const int64_t index = in[1]->integers[i];
       require_gather_index(index, in[1]->type, size);
       move_along(op.axis, *in[0], static_cast<int>(index < 0 ? index + size : index), i);
+    }
+  }
+
+  void operator()(const op::TopK& op) const {
+    const Array& x = *in[0];
+    const auto is_less = [&x](int i, int j) {
+      if (x.type != ElementType::Float)
+        return compute_integer(Scalar::Less, x.type, x.integers[i], x.integers[j], 0) != 0;
+      return x.values[i] < x.values[j] || (std::isnan(x.values[j]) && !std::isnan(x.values[i]));
+    };
+    const int size = x.shape[1];
+    std::vector<int> order(size);
+    for (int row = 0; row < shape()[0]; ++row) {
+      std::iota(order.begin(), order.end(), row * size);
+      heap_sort(order,
+                [&](int i, int j) { return is_less(i, j) ? op.smallest : (is_less(j, i) ? !op.smallest : i < j); });
+      for (int i = 0; i < op.count; ++i) out[0].integers[row * op.count + i] = order[i] % size;
+    }
+  }
+
+  void operator()(const op::Scatter& op) const {
+    const Array& updates = *in[2];
+    Array& y = out[0] = *in[0];
+    const int size = shape()[op.axis];
+    const int count = updates.shape[op.axis];
+    const int inner = element_count(shape(), op.axis + 1, rank(shape()));
+    for (int from = 0, end = element_count(updates.shape); from < end; ++from) {
+      const int64_t index = in[1]->integers[from / inner % count];
+      require_gather_index(index, in[1]->type, size, "Scatter");
+      const int to =
+          (from / inner / count * size + static_cast<int>(index < 0 ? index + size : index)) * inner + from % inner;
+      if (op.combine == Scalar::Input) {
+        copy_element(y, to, updates, from);
+      } else if (y.type == ElementType::Float) {
+        y.values[to] = compute(op.combine, y.values[to], updates.values[from], 0);
+      } else {
+        y.integers[to] = compute_integer(op.combine, y.type, y.integers[to], updates.integers[from], 0);
+      }
     }
   }
 

@@ -92,6 +92,8 @@ KernelPtr make_kernel(const op::Concat& op, const Operands& operands);
 KernelPtr make_kernel(const op::Transpose& op, const Operands& operands);
 KernelPtr make_kernel(const op::Gather& op, const Operands& operands);
 KernelPtr make_kernel(const op::Random& op, const Operands& operands);
+KernelPtr make_kernel(const op::TopK& op, const Operands& operands);
+KernelPtr make_kernel(const op::Scatter& op, const Operands& operands);
 
 // For a Map, Reduce, Slice or Transpose of integers or booleans.
 KernelPtr make_integer_kernel(const Op& op, const Operands& operands);

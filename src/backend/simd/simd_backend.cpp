@@ -18,6 +18,9 @@ namespace convlet::simd {
 namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
+// Each kernel packs its own copy of a constant. A matrix that every step of a recurrent layer reads would take too much
+// memory that way, so past this many bytes in further copies it is packed at each run.
+constexpr int64_t kMostRepackedBytes = 1 << 26;
 
 class HostBuffer : public Buffer {
  public:
@@ -88,11 +91,12 @@ class SimdProgram final : public Program {
         locations_(plan.locations),
         addresses_(locations_.size()) {
     const Graph& graph = plan.graph;
+    const std::vector<int> uses = graph.use_counts();
     for (const Node& node : graph.nodes()) {
       if (const auto* variable = std::get_if<op::Variable>(&node.op)) {
         reads_.push_back({node.outputs[0], static_cast<VariableBuffer*>(variables[variable->index])});
       }
-      add_kernel(graph, node);
+      add_kernel(graph, node, uses);
     }
     for (size_t i = 0; i < graph.updates.size(); ++i) {
       const auto [variable, value] = graph.updates[i];
@@ -196,10 +200,14 @@ class SimdProgram final : public Program {
     }
   }
 
-  void add_kernel(const Graph& graph, const Node& node) {
+  void add_kernel(const Graph& graph, const Node& node, const std::vector<int>& uses) {
     Operands operands;
     for (const ValueId value : node.inputs) operands.in.push_back(operand(graph, value));
     for (const ValueId value : node.outputs) operands.out.push_back(operand(graph, value));
+    if (is_any<op::MatMul>(node.op) &&
+        (uses[node.inputs[1]] - 1) * graph.byte_count(node.inputs[1]) > kMostRepackedBytes) {
+      operands.in[1].constant = nullptr;
+    }
     KernelPtr kernel = choose_kernel(node, operands);
     if (!kernel) return;
     probe::note_planned("wasm", node.op);

@@ -73,7 +73,9 @@ bool can_lower(const Graph& graph, const Node& node, const Limits& limits) {
   if (const auto* resample = std::get_if<op::Resample>(&node.op)) {
     return resample_iterations(*resample, graph.shape(node.inputs[0])) <= kMaxIterations;
   }
-  return !std::holds_alternative<op::Gather>(node.op) && window_iterations(graph, node) <= kMaxIterations;
+  const bool takes_indices =
+      std::holds_alternative<op::Gather>(node.op) || std::holds_alternative<op::Scatter>(node.op);
+  return !takes_indices && window_iterations(graph, node) <= kMaxIterations;
 }
 
 RenderPlan lower(const Graph& graph, const Limits& limits, bool half_precision) {
@@ -138,7 +140,8 @@ void Lowering::lower_node(const Node& node) {
           alias(node.inputs[0], value);
         } else if constexpr (std::is_same_v<T, op::Reshape>) {
           lower_reshape(node.inputs[0], value);
-        } else if constexpr (std::is_same_v<T, op::Gather>) {
+        } else if constexpr (std::is_same_v<T, op::Gather> || std::is_same_v<T, op::Scatter> ||
+                             std::is_same_v<T, op::TopK>) {
           expect(false, "only supported nodes are compiled");
         } else {
           lower_op(*this, node, op);

@@ -89,6 +89,8 @@ class CanonicalForm {
     tensor.stream([&](std::span<const uint8_t> piece) { crc_.add(piece.data(), piece.size()); });
   }
 
+  void add(const Subgraph& subgraph) { add(*subgraph); }
+
   void add(const Dimension& dimension) {
     add(dimension.size);
     if (dimension.size == Dimension::kFree) add(dimension.symbol);
@@ -121,8 +123,10 @@ class CanonicalForm {
       add_if<int64_t>(attribute, 2);
       add_if<std::string>(attribute, 3);
       add_if<Tensor>(attribute, 4);
+      add_if<Subgraph>(attribute, 5);
       add_if<std::vector<float>>(attribute, 6);
       add_if<std::vector<int64_t>>(attribute, 7);
+      add_if<Strings>(attribute, 8);
     }
   }
 

@@ -56,6 +56,7 @@ Model cut(const Model& model, const std::vector<std::string>& tensors) {
   const std::set<std::string> kept = find_ancestors(model, tensors);
   Model part{.ir_version = model.ir_version,
              .opset = model.opset,
+             .domains = model.domains,
              .graph_name = model.graph_name,
              .metadata = model.metadata,
              .model_version = model.model_version,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/operator.h"
+#include "formats/onnx/parameters.h"
 
 namespace convlet::onnx {
 
@@ -42,7 +43,8 @@ std::set<std::string> find_deciding_tensors(const Model& model) {
   for (auto node = model.nodes.rbegin(); node != model.nodes.rend(); ++node) {
     const Operator* op = find_operator(*node);
     if (op == nullptr) continue;
-    const bool decides = produces_any(*node, deciding);
+    const bool is_run = !parameter_role(*node, 1).empty() || op->use(0) == Use::Host;
+    const bool decides = !is_run && produces_any(*node, deciding);
     for (size_t i = 0; i < node->inputs.size(); ++i) {
       if (node->inputs[i].empty() || op->use(i) == Use::Shape) continue;
       if (decides || op->use(i) == Use::Known) deciding.insert(node->inputs[i]);
@@ -58,8 +60,7 @@ std::set<std::string> find_descendants(const Model& model, std::set<std::string>
     for (size_t i = 0; i < node.inputs.size() && !follows; ++i) {
       follows = sources.contains(node.inputs[i]) && (op == nullptr || op->use(i) != Use::Shape);
     }
-    if (follows) sources.insert(node.outputs.begin(), node.outputs.end());
-    sources.erase("");
+    if (follows) add_outputs(node, sources);
   }
   return sources;
 }
@@ -67,6 +68,17 @@ std::set<std::string> find_descendants(const Model& model, std::set<std::string>
 bool produces_any(const Node& node, const std::set<std::string>& tensors) {
   return std::any_of(node.outputs.begin(), node.outputs.end(),
                      [&](const std::string& name) { return tensors.contains(name); });
+}
+
+bool reads_any(const Node& node, const std::set<std::string>& tensors) {
+  return std::any_of(node.inputs.begin(), node.inputs.end(),
+                     [&](const std::string& name) { return tensors.contains(name); });
+}
+
+void add_outputs(const Node& node, std::set<std::string>& tensors) {
+  for (const std::string& name : node.outputs) {
+    if (!name.empty()) tensors.insert(name);
+  }
 }
 
 }  // namespace convlet::onnx

@@ -30,12 +30,15 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> operato
 std::set<std::string> find_ancestors(const Model& model, const std::vector<std::string>& wanted,
                                      const std::set<std::string>& given = {});
 
-// The tensors whose values decide a shape or an attribute.
+// The tensors whose values decide a shape or an attribute. The search goes back no further than a layer with weights,
+// or a node that reads data on the host: what those give is found by running the model.
 std::set<std::string> find_deciding_tensors(const Model& model);
 
 // The tensors whose values follow from the values of these, and not from their shapes alone. They are included.
 std::set<std::string> find_descendants(const Model& model, std::set<std::string> sources);
 
 bool produces_any(const Node& node, const std::set<std::string>& tensors);
+bool reads_any(const Node& node, const std::set<std::string>& tensors);
+void add_outputs(const Node& node, std::set<std::string>& tensors);
 
 }  // namespace convlet::onnx

@@ -8,38 +8,49 @@
 
 namespace convlet::onnx {
 
-Inspection inspect(const Model& model) {
-  Inspection inspection;
-  const auto add_obstacle = [&](std::string reason) { inspection.obstacles.push_back({{}, {}, std::move(reason)}); };
-  const auto add_type = [&](const char* role, const std::string& name, ElementType type) {
-    inspection.types.insert(type_name(type));
-    if (element_size(type) > 0) return;
-    add_obstacle(
-        text("the ", role, " \"", name, "\" ",
-             type == ElementType::Undefined ? "is not a tensor" : text("has the unsupported type ", type_name(type))));
-  };
+namespace {
 
-  if (model.opset < 1 || model.opset > kNewestOpset) {
-    add_obstacle(text("opset ", model.opset, " is not supported, only ", kOldestFullOpset, " to ", kNewestOpset,
-                      " (onnx.version_converter converts between them)"));
-  }
-  for (const ValueInfo& input : model.inputs) add_type("input", input.name, input.type);
-  for (const ValueInfo& output : model.outputs) add_type("output", output.name, output.type);
+void add_type(Inspection& inspection, const char* role, const std::string& name, ElementType type) {
+  inspection.types.insert(type_name(type));
+  if (element_size(type) > 0) return;
+  const std::string fault =
+      type == ElementType::Undefined ? "is not a tensor" : text("has the unsupported type ", type_name(type));
+  inspection.obstacles.push_back({{}, {}, text("the ", role, " \"", name, "\" ", fault)});
+}
+
+void inspect_graph(const Model& model, Inspection& inspection) {
   for (const Tensor& tensor : model.initializers) {
-    add_type("initializer", tensor.name, tensor.type);
+    add_type(inspection, "initializer", tensor.name, tensor.type);
     inspection.stored_bytes += static_cast<int64_t>(tensor.bytes.size());
   }
   for (const Node& node : model.nodes) {
+    inspection.operators.push_back(node.op_type);
     if (std::string reason = find_obstacle(node, model.opset); !reason.empty()) {
       inspection.obstacles.push_back({node.name, node.op_type, std::move(reason)});
     }
     for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) inspect_graph(**subgraph, inspection);
       if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
         inspection.types.insert(type_name(tensor->type));
         inspection.stored_bytes += static_cast<int64_t>(tensor->bytes.size());
       }
     }
   }
+}
+
+}  // namespace
+
+Inspection inspect(const Model& model) {
+  Inspection inspection;
+  if (model.opset < 1 || model.opset > kNewestOpset) {
+    inspection.obstacles.push_back({{},
+                                    {},
+                                    text("opset ", model.opset, " is not supported, only ", kOldestFullOpset, " to ",
+                                         kNewestOpset, " (onnx.version_converter converts between them)")});
+  }
+  for (const ValueInfo& input : model.inputs) add_type(inspection, "input", input.name, input.type);
+  for (const ValueInfo& output : model.outputs) add_type(inspection, "output", output.name, output.type);
+  inspect_graph(model, inspection);
   return inspection;
 }
 

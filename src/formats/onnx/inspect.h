@@ -19,7 +19,7 @@ struct Obstacle {
 
 struct Inspection {
   std::vector<Obstacle> obstacles;
-
+  Strings operators;            // of each node, also in subgraphs
   std::set<std::string> types;  // of inputs, outputs and stored tensors
   int64_t stored_bytes = 0;
 };

@@ -34,9 +34,8 @@ class Lowering {
     return result_.tensors[name] = {.type = tensor.type, .known = std::make_shared<const Tensor>(tensor)};
   }
 
-  void add_node(int position) {
-    const Node& node = model_.nodes[position];
-    graph_.origin.layer = node.name;
+  void add_node(const Node& node, int position) {
+    if (options_.level == Level::Top) graph_.origin.layer = node.name;
     try {
       std::vector<Operand> outputs = lower_node(node, position);
       for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -50,7 +49,10 @@ class Lowering {
         }
       }
     } catch (const Error& error) {
-      throw Error(error.code(), text("Node \"", node.name, "\" (", node.op_type, "): ", error.message()));
+      if (options_.level == Level::Composition) throw;
+      const std::string message = text("Node \"", node.name, "\" (", node.op_type, "): ", error.message());
+      if (dynamic_cast<const NeedsValues*>(&error) != nullptr) throw NeedsValues(message);
+      throw Error(error.code(), message);
     }
   }
 
@@ -62,16 +64,24 @@ class Lowering {
     return result_.tensors[name] = {.type = type, .value = value};
   }
 
-  std::vector<Operand> lower_node(const Node& node, int position) {
+  const Operator& row_of(const Node& node) const {
+    for (const Operator& op : primitive_operators()) {
+      if (options_.level == Level::Composition && op.name == node.op_type) return op;
+    }
     if (const std::string obstacle = find_obstacle(node, model_.opset); !obstacle.empty())
       fail("UNSUPPORTED", obstacle, ".");
-    const Operator& op = *find_operator(node);
+    return *find_operator(node);
+  }
+
+  std::vector<Operand> lower_node(const Node& node, int position) {
+    const Operator& op = row_of(node);
     std::vector<Operand> inputs(node.inputs.size(), {.type = ElementType::Undefined});
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!node.inputs[i].empty()) inputs[i] = operand(node.inputs[i]);
     }
     const bool trains = options_.training_nodes.contains(node.name);
-    if (!trains) {
+    // A composed operator is folded part by part.
+    if (!trains && !op.is_composed) {
       if (auto folded = fold(op, node, model_.opset, inputs, options_.evaluate)) return std::move(*folded);
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -82,6 +92,7 @@ class Lowering {
     NodeContext context(graph_, node, model_.opset, std::move(inputs));
     NodeContext::Training training{options_.random_key, static_cast<uint32_t>(position), options_.repeats};
     if (trains) context.training = &training;
+    context.evaluate = options_.evaluate;
     std::vector<Operand> outputs = context.lower(op);
     for (const auto& [input, value] : training.statistics) {
       result_.statistics[statistic_of(node, parameter_role(node, input))] = value;
@@ -116,19 +127,42 @@ Lowered lower(Graph& graph, const Model& model, std::map<std::string, Operand> g
   Lowered result{std::move(given), {}};
   Lowering lowering(graph, model, options, result);
   const Origin origin = graph.origin;
+  std::set<std::string> left_out;
   for (int position = 0; position < static_cast<int>(model.nodes.size()); ++position) {
-    if (produces_any(model.nodes[position], needed)) lowering.add_node(position);
+    const Node& node = model.nodes[position];
+    if (!produces_any(node, needed)) continue;
+    if (reads_any(node, left_out)) {
+      result.waiting.push_back(&node);
+    } else {
+      try {
+        lowering.add_node(node, position);
+        continue;
+      } catch (const NeedsValues&) {
+        if (!options.skips_blocked) throw;
+        result.blocked.push_back(&node);
+      }
+    }
+    add_outputs(node, left_out);
   }
   graph.origin = origin;
-  for (const std::string& name : wanted) materialize(graph, lowering.operand(name));
+  for (const std::string& name : wanted) {
+    if (!left_out.contains(name)) materialize(graph, lowering.operand(name));
+  }
   return result;
+}
+
+void lower_composed(Graph& graph, const Node& node, Lowered& scope, Evaluator evaluate) {
+  Lowering(graph, {.opset = kNewestOpset}, {.evaluate = evaluate, .level = Level::Composition}, scope)
+      .add_node(node, 0);
 }
 
 std::set<std::string> constant_inputs(const Model& model) {
   const std::set<std::string> deciding = find_deciding_tensors(model);
   std::set<std::string> names;
   for (const ValueInfo& input : model.inputs) {
-    if (deciding.contains(input.name)) names.insert(input.name);
+    // An image stays data, of which a first stage computes what decides.
+    const bool is_image = input.shape && input.shape->size() > 2;
+    if (deciding.contains(input.name) && !is_image) names.insert(input.name);
   }
   return names;
 }

@@ -95,6 +95,11 @@ Tensor blank(std::string name, Shape shape, size_t count, ElementType type) {
 
 ElementType element_type(int64_t number) { return static_cast<ElementType>(number > 0 && number < 256 ? number : 0); }
 
+void check_nesting(int depth) {
+  if (depth > kMaxNesting)
+    fail("LIMIT_EXCEEDED", "Subgraphs and functions are nested more than ", kMaxNesting, " deep.");
+}
+
 size_t Tensor::byte_count() const { return deferred ? element_count(shape) * usable_size(type) : bytes.size(); }
 
 Tensor Tensor::from_floats(std::string name, Shape shape, std::span<const float> values, ElementType type) {

@@ -24,6 +24,12 @@ ElementType element_type(int64_t number);
 inline ElementType computed_type(ElementType type) { return is_floating(type) ? ElementType::Float : type; }
 
 using Integers = std::vector<int64_t>;
+using Strings = std::vector<std::string>;
+
+// How deep subgraphs and calls of functions may lie within each other.
+inline constexpr int kMaxNesting = 32;
+// Refuses a graph that lies deeper than that.
+void check_nesting(int depth);
 
 // The fields of a protobuf message that only describe it, such as its doc string, as the file encodes them. Convlet
 // writes them back unread.
@@ -56,10 +62,15 @@ struct Tensor {
   Integers integers() const;
 };
 
-// An attribute of a kind that no supported operator has, such as a subgraph.
+// An attribute of a kind that no supported operator has, such as a sparse tensor.
 struct OtherAttribute {};
 
-using Attribute = std::variant<OtherAttribute, int64_t, float, std::string, Integers, std::vector<float>, Tensor>;
+struct Model;
+// A branch of an If, or the body of a Loop or a Scan. Of the model's fields it has the opset and those of the graph.
+using Subgraph = std::shared_ptr<const Model>;
+
+using Attribute =
+    std::variant<OtherAttribute, int64_t, float, std::string, Integers, std::vector<float>, Tensor, Strings, Subgraph>;
 
 struct Node {
   std::string name;  // unique and not empty: the reader makes it so
@@ -69,6 +80,11 @@ struct Node {
   std::map<std::string, Attribute> attributes;
   std::string domain;
   Annotations annotations;
+  // The last this many inputs are not in the file. They are the tensors that the node's subgraphs read from outside,
+  // so whatever follows inputs sees those too.
+  size_t captured = 0;
+
+  size_t own_input_count() const { return inputs.size() - captured; }
 
   // Null if it is missing, or of another type.
   template <class T>
@@ -96,6 +112,7 @@ struct ValueInfo {
 struct Model {
   int64_t ir_version = 8;
   int opset = 17;
+  std::map<std::string, int> domains;  // the versions of the other sets of operators that it imports
   std::string graph_name = "convlet";
   std::vector<Node> nodes;  // producers first
   std::vector<Tensor> initializers;
@@ -107,6 +124,7 @@ struct Model {
   int64_t model_version = 0;
   Annotations annotations;
   Annotations graph_annotations;
+  Strings captures;  // for a subgraph: the tensors that it reads from the graphs around it
 };
 
 }  // namespace convlet::onnx

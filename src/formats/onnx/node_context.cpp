@@ -44,9 +44,7 @@ Value NodeContext::input(int index) const {
 }
 
 const Tensor& NodeContext::known(int index) const {
-  if (!operand(index).known) {
-    fail("UNSUPPORTED", "The values of \"", node_.inputs[index], "\" must be known before the model runs.");
-  }
+  if (!operand(index).known) throw_needs_values(text("The values of \"", node_.inputs[index], "\""));
   return *inputs_[index].known;
 }
 
@@ -120,6 +118,12 @@ void NodeContext::output(Tensor tensor) {
 void NodeContext::output_integers(const Value& value, const Value& as_floats) {
   output(value, value.type());
   outputs_.back().as_floats = as_floats;
+}
+
+void throw_needs_values(const std::string& subject) {
+  throw NeedsValues(text(subject,
+                         " must be known before the model runs, for this call. Use run or predict, or train only the "
+                         "part before this node."));
 }
 
 void require(bool holds, const char* rule) {

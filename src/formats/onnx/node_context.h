@@ -30,6 +30,10 @@ class NodeContext {
     std::map<int, Value> statistics;  // new values for the node's inputs, by their position
   };
   Training* training = nullptr;
+  // Set for a composed operator.
+  Evaluator evaluate = nullptr;
+
+  const Node& source() const { return node_; }
 
   // Calls the lowering, and refuses the node if that left an attribute unread. Returns the outputs.
   std::vector<Operand> lower(const Operator& op);
@@ -44,6 +48,7 @@ class NodeContext {
   Value input(int index) const;
   Shape shape(int index) const { return operand(index).shape(); }
   ElementType type(int index) const { return operand(index).type; }
+  // Throws NeedsValues if the input is computed.
   const Tensor& known(int index) const;
   // The only element of a known input.
   double known_number(int index) const;
@@ -73,6 +78,7 @@ class NodeContext {
   void output(Value value, ElementType type);
   void output(Tensor tensor);
   void output_integers(const Value& value, const Value& as_floats);
+  void output(const Operand& operand) { outputs_.push_back(operand); }
 
  private:
   const Attribute* find(const char* name);
@@ -84,6 +90,9 @@ class NodeContext {
   std::vector<Operand> outputs_;
   std::vector<const Attribute*> read_;
 };
+
+// `subject` says what is not known, as the start of a sentence.
+[[noreturn]] void throw_needs_values(const std::string& subject);
 
 // Unless `holds`, refuses a node that breaks ONNX's rules.
 void require(bool holds, const char* rule);

@@ -23,6 +23,8 @@ std::string value_obstacle(const std::string& name, const Attribute& attribute, 
   if (const auto* tensor = std::get_if<Tensor>(&attribute); tensor != nullptr && element_size(tensor->type) == 0) {
     return text("tensors of type ", type_name(tensor->type), " are not supported");
   }
+  if (std::holds_alternative<OtherAttribute>(attribute))
+    return text("the attribute \"", name, "\" is of a kind that is not supported");
   if (choices.empty()) return {};
   std::string value;
   if (const auto* word = std::get_if<std::string>(&attribute)) value = *word;
@@ -59,20 +61,31 @@ std::vector<const Operator*> all_operators() {
   return operators;
 }
 
+std::vector<Operator>& library_operators() {
+  static std::vector<Operator> rows;
+  return rows;
+}
+
 const Operator* find_operator(const Node& node) {
-  if (!node.domain.empty()) return nullptr;
+  if (node.op_type.find('.') != std::string::npos) return nullptr;
+  const std::string name = node.domain.empty() ? node.op_type : text(node.domain, ".", node.op_type);
   for (const auto family : kFamilies) {
     for (const Operator& op : family()) {
-      if (op.name == node.op_type) return &op;
+      if (op.name == name) return &op;
     }
+  }
+  for (const Operator& op : library_operators()) {
+    if (op.name == name) return &op;
   }
   return nullptr;
 }
 
 std::string find_obstacle(const Node& node, int opset) {
-  if (!node.domain.empty()) return text("operators of the domain \"", node.domain, "\" are not supported");
   const Operator* op = find_operator(node);
-  if (op == nullptr) return "this operator is not supported";
+  if (op == nullptr) {
+    return node.domain.empty() ? "this operator is not supported"
+                               : text("this operator of the domain \"", node.domain, "\" is not supported");
+  }
   if (opset < op->oldest_opset)
     return text("this operator is supported from opset ", op->oldest_opset, ", not at ", opset);
   if (!op->inputs.ends_with('+') && node.inputs.size() > op->inputs.size()) {

@@ -32,7 +32,7 @@ std::vector<int> transpose_order(const Node& node, int rank) {
 // From the layout in which `node` takes its kernel to the engine's.
 std::vector<int> kernel_order(const Node& node, int input, int rank) {
   std::vector<int> order = axis_range(0, rank);
-  if (node.op_type.starts_with("Conv") && rank > 2) {
+  if (is_one_of(node, {"Conv", "ConvTranspose", "DeformConv", "FusedConv"}) && rank > 2) {
     std::swap(order[0], order[1]);
     std::rotate(order.begin(), order.begin() + 2, order.end());
   }
@@ -74,7 +74,8 @@ class ParameterSearch {
   bool find_layer_weights() {
     for (const Node& node : model_.nodes) {
       for (int input = 0; input < static_cast<int>(node.inputs.size()); ++input) {
-        const std::string_view role = parameter_role(node, input);
+        std::string role(parameter_role(node, input));
+        if (role == "weight") role += text(found_[&node - model_.nodes.data()].size() + 1);
         if (!role.empty()) consider_layer_weight(node, input, node, role);
         if (node.op_type != "Add" || node.inputs.size() != 2) continue;
         const Node* before = producers_.computing(node.inputs[1 - input]);

@@ -24,7 +24,20 @@ constexpr auto kWeightedOperators = std::to_array<WeightedOperator>({
     {"InstanceNormalization", {"", "gamma", "beta"}},
     {"GroupNormalization", {"", "gamma", "beta"}},
     {"LayerNormalization", {"", "gamma", "beta"}},
+    {"RMSNormalization", {"", "gamma"}},
+    {"SimplifiedLayerNormalization", {"", "gamma"}},
+    {"SkipLayerNormalization", {"", "", "gamma", "beta", "bias"}},
     {"PRelu", {"", "alpha"}},
+    {"DeformConv", {"", "kernel", "", "bias"}},
+    {"FusedConv", {"", "kernel", "bias"}},
+    {"FusedGemm", {"kernel", "kernel", "bias"}},
+    {"FusedMatMul", {"kernel", "kernel"}},
+    {"BiasGelu", {"", "bias"}},
+    {"FastGelu", {"", "bias"}},
+    {"Einsum", {"kernel", "kernel"}},
+    {"GRU", {"", "kernel", "recurrentKernel", "bias"}},
+    {"LSTM", {"", "kernel", "recurrentKernel", "bias"}},
+    {"RNN", {"", "kernel", "recurrentKernel", "bias"}},
 });
 
 // Values are converted this many at a time, so that a large tensor needs no second copy.
@@ -65,6 +78,18 @@ Tensor converted(std::span<const float> values, ElementType type) {
 }  // namespace
 
 std::string_view parameter_role(const Node& node, int input) {
+  // A tensor that a subgraph captures is a weight if it is one for a node in there.
+  for (const auto& [key, attribute] : node.attributes) {
+    const auto* subgraph = std::get_if<Subgraph>(&attribute);
+    if (subgraph == nullptr || input < node.own_input_count() || input >= node.inputs.size()) continue;
+    for (const Node& inner : (*subgraph)->nodes) {
+      for (int i = 0; i < static_cast<int>(inner.inputs.size()); ++i) {
+        if (inner.inputs[i] != node.inputs[input]) continue;
+        const std::string_view role = parameter_role(inner, i);
+        if (!role.empty() && !role.starts_with("moving")) return "weight";
+      }
+    }
+  }
   for (const WeightedOperator& op : kWeightedOperators) {
     if (op.name == node.op_type && input < static_cast<int>(op.roles.size())) return op.roles[input];
   }

@@ -15,8 +15,8 @@ struct Parameter {
   std::string tensor;  // an initializer, or the output of a Constant node
   size_t place = 0;    // where it is stored; see stored.h
   std::string layer;   // the name of the node that it belongs to; for a bias in a separate Add, of the node before it
-  // "kernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; for the operand of other arithmetic,
-  // "scale", "offset" or "weight". It is unique within the layer, with a number if need be.
+  // "kernel", "recurrentKernel", "bias", "gamma", "beta", "alpha", "movingMean" or "movingVariance"; for the operand of
+  // other arithmetic, "scale", "offset" or "weight". It is unique within the layer, with a number if need be.
   std::string role;
   // In the engine's layout, which is Keras's: a filter is [height, width, in, out], a dense kernel [in, out].
   Shape shape;

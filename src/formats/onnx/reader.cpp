@@ -17,7 +17,8 @@ namespace {
 // The limit on nodes, tensors, attributes, names and sizes together. Each takes a few bytes in the file, but about a
 // hundred in memory.
 constexpr size_t kMaxItems = 2'000'000;
-constexpr size_t kMaxNodes = 100'000;
+constexpr size_t kBytesPerItem = 128;
+constexpr size_t kMaxNodes = 100'000;  // with those of subgraphs, and with a function's once for each call
 
 // Names the kinds of file that are commonly mistaken for a model.
 void refuse_other_formats(std::string_view file) {
@@ -40,7 +41,18 @@ void refuse_other_formats(std::string_view file) {
 
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
-// Subgraphs are skipped, not entered, so no depth of nesting makes the reader recurse.
+std::string function_key(std::string_view domain, std::string_view name, std::string_view overload) {
+  return text(is_default_domain(domain) ? "" : domain, ":", name, ":", overload);
+}
+
+// A call whose function is being read in its place.
+struct Call {
+  Node node;
+  std::string suffix;                          // sets the function's own tensors apart from all others
+  std::map<std::string, std::string> tensors;  // the caller's names for the function's inputs and outputs
+  size_t attribute_bytes = 0;                  // the most that one of the node's attributes takes in the file
+};
+
 class ModelReader {
  public:
   explicit ModelReader(TensorReader& tensors) : tensors_(tensors) {}
@@ -49,7 +61,7 @@ class ModelReader {
     const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     refuse_other_formats(file);
     Model model{.ir_version = 0, .opset = 0};
-    bool has_graph = false;
+    std::vector<std::string_view> graphs;
     bool has_opsets = false;
     for (Fields field(file); next(field);) {
       switch (field.number()) {
@@ -67,21 +79,25 @@ class ModelReader {
           read_training_state(field.bytes(), model);
           break;
         case schema::model::kOpsetImport:
-          read_opset(field.bytes(), model);
+          read_opset(field.bytes(), model, true);
           has_opsets = true;
           break;
         case schema::model::kGraph:
-          read_graph(field.bytes(), model);
-          has_graph = true;
+          graphs.push_back(field.bytes());
+          break;
+        case schema::model::kFunction:
+          add_function(field.bytes(), model);
           break;
         default:
           break;
       }
     }
-    if (!has_graph || !has_opsets) {
+    if (graphs.empty() || !has_opsets) {
       fail("INVALID_MODEL", "The file is truncated, or is not an ONNX model: it has no ",
-           has_graph ? "opset." : "graph.");
+           graphs.empty() ? "graph." : "opset.");
     }
+    opset_ = model.opset;
+    for (const std::string_view graph : graphs) read_graph(graph, model);
     model.annotations = select_fields(file, schema::model::kAnnotations);
     return model;
   }
@@ -92,17 +108,84 @@ class ModelReader {
     if (items_ > kMaxItems) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxItems, " parts.");
   }
 
+  // For what a function repeats at each call.
+  void count_bytes(size_t count) { count_items(count / kBytesPerItem); }
+
   bool next(Fields& field) {
     count_items(1);
     return field.next();
   }
 
-  static void read_opset(std::string_view message, Model& model) {
-    if (!is_default_domain(nested(message, schema::opset::kDomain))) return;
+  static void read_opset(std::string_view message, Model& model, bool replaces) {
+    const std::string_view domain = nested(message, schema::opset::kDomain);
+    int& version = is_default_domain(domain) ? model.opset : model.domains[std::string(domain)];
     for (Fields field(message); field.next();) {
-      if (field.number() != schema::opset::kVersion) continue;
-      model.opset = static_cast<int>(std::clamp<int64_t>(field.integer(), 0, kMaxElements));
+      if (field.number() != schema::opset::kVersion || (version != 0 && !replaces)) continue;
+      version = static_cast<int>(std::clamp<int64_t>(field.integer(), 0, kMaxElements));
     }
+  }
+
+  // ONNX demands that a function's operators mean the same in its own opsets as in the model's.
+  void add_function(std::string_view message, Model& model) {
+    using namespace schema::function;
+    function_positions_[function_key(nested(message, kDomain), nested(message, kName), nested(message, kOverload))] =
+        static_cast<int>(functions_.size());
+    functions_.push_back(message);
+    for (Fields field(message); next(field);) {
+      if (field.number() == kOpsetImport) read_opset(field.bytes(), model, false);
+    }
+  }
+
+  // A tensor's name in the model, from its name in the function that is being read.
+  std::string renamed(std::string_view name) {
+    if (call_ == nullptr || name.empty()) return std::string(name);
+    const auto bound = call_->tensors.find(std::string(name));
+    if (bound == call_->tensors.end()) return text(name, call_->suffix);
+    count_bytes(bound->second.size());
+    return bound->second;
+  }
+
+  void inline_function(std::string_view function, Call call, std::vector<Node>& nodes) {
+    using namespace schema::function;
+    check_nesting(++depth_);
+    count_bytes(function.size());
+    const Node& node = call.node;
+    size_t inputs = 0;
+    for (Fields field(function); next(field);) {
+      if (field.number() == kInput) {
+        call.tensors[std::string(field.bytes())] = inputs < node.inputs.size() ? node.inputs[inputs] : "";
+        ++inputs;
+      } else if (field.number() == kDefaultAttribute) {
+        const std::string name(nested(field.bytes(), schema::attribute::kName));
+        if (!node.attributes.contains(name)) call.node.attributes[name] = read_attribute(field.bytes());
+        call.attribute_bytes += field.bytes().size();
+      }
+    }
+    if (inputs < node.inputs.size())
+      fail("INVALID_MODEL", "The function \"", node.op_type, "\" is given too many inputs.");
+    const Call* const caller = std::exchange(call_, &call);
+    size_t outputs = 0;
+    for (Fields field(function); field.next() && outputs < node.outputs.size();) {
+      if (field.number() != kOutput || node.outputs[outputs++].empty()) continue;
+      const std::string& name = node.outputs[outputs - 1];
+      // An output may be an input, or another output.
+      const auto [bound, is_new] = call.tensors.emplace(field.bytes(), std::string_view(name));
+      if (!is_new) nodes.push_back({"", "Identity", {bound->second}, {name}});
+    }
+    for (Fields field(function); field.next();) {
+      if (field.number() == kNode) read_node(field.bytes(), nodes);
+    }
+    call_ = caller;
+    --depth_;
+  }
+
+  Subgraph read_subgraph(std::string_view message) {
+    check_nesting(++depth_);
+    const auto subgraph = std::make_shared<Model>(Model{.opset = opset_});
+    read_graph(message, *subgraph);
+    normalize_wiring(*subgraph, true);
+    --depth_;
+    return subgraph;
   }
 
   void read_training_state(std::string_view message, Model& model) {
@@ -117,10 +200,11 @@ class ModelReader {
     for (Fields field(message); next(field);) {
       switch (field.number()) {
         case schema::graph::kNode:
-          model.nodes.push_back(read_node(field.bytes()));
+          read_node(field.bytes(), model.nodes);
           break;
         case schema::graph::kInitializer:
           model.initializers.push_back(tensors_.read(field.bytes()));
+          model.initializers.back().name = renamed(model.initializers.back().name);
           break;
         case schema::graph::kInput:
           model.inputs.push_back(read_value_info(field.bytes()));
@@ -136,20 +220,21 @@ class ModelReader {
         default:
           break;
       }
-      if (model.nodes.size() > kMaxNodes) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxNodes, " nodes.");
     }
-    model.graph_annotations += select_fields(message, schema::graph::kAnnotations);
+    // These name tensors, which in a function have been renamed.
+    if (call_ == nullptr) model.graph_annotations += select_fields(message, schema::graph::kAnnotations);
   }
 
-  Node read_node(std::string_view message) {
+  void read_node(std::string_view message, std::vector<Node>& nodes) {
+    if (++node_count_ > kMaxNodes) fail("LIMIT_EXCEEDED", "The model has more than ", kMaxNodes, " nodes.");
     Node node;
     for (Fields field(message); next(field);) {
       switch (field.number()) {
         case schema::node::kInput:
-          node.inputs.emplace_back(field.bytes());
+          node.inputs.push_back(renamed(field.bytes()));
           break;
         case schema::node::kOutput:
-          node.outputs.emplace_back(field.bytes());
+          node.outputs.push_back(renamed(field.bytes()));
           break;
         case schema::node::kName:
           node.name = field.bytes();
@@ -161,14 +246,38 @@ class ModelReader {
           node.domain = is_default_domain(field.bytes()) ? "" : field.bytes();
           break;
         case schema::node::kAttribute:
-          node.attributes[std::string(nested(field.bytes(), schema::attribute::kName))] = read_attribute(field.bytes());
+          add_attribute(field.bytes(), node);
           break;
         default:
           break;
       }
     }
     node.annotations = select_fields(message, schema::node::kAnnotations);
-    return node;
+    if (call_ != nullptr && !call_->node.name.empty() && !node.name.empty()) {
+      node.name = text(call_->node.name, "/", node.name);
+      count_bytes(node.name.size());
+    }
+    const auto function =
+        function_positions_.find(function_key(node.domain, node.op_type, nested(message, schema::node::kOverload)));
+    if (function == function_positions_.end()) return nodes.push_back(std::move(node));
+    const size_t attribute_bytes = message.size() + (call_ != nullptr ? call_->attribute_bytes : 0);
+    inline_function(functions_[function->second], {std::move(node), text("#", node_count_), {}, attribute_bytes},
+                    nodes);
+  }
+
+  // In a function, an attribute may stand for one of the call's, and is left out if the call has none.
+  void add_attribute(std::string_view message, Node& node) {
+    const std::string name(nested(message, schema::attribute::kName));
+    const std::string reference(nested(message, schema::attribute::kReference));
+    if (reference.empty()) {
+      node.attributes[name] = read_attribute(message);
+    } else if (call_ == nullptr) {
+      node.attributes[name] = OtherAttribute();
+    } else if (const auto given = call_->node.attributes.find(reference); given != call_->node.attributes.end()) {
+      count_bytes(8 * call_->attribute_bytes);
+      // The nodes of a graph that is handed on would escape the limits.
+      node.attributes[name] = std::holds_alternative<Subgraph>(given->second) ? Attribute() : given->second;
+    }
   }
 
   static void append_floats(std::string_view bytes, std::vector<float>& floats) {
@@ -183,13 +292,15 @@ class ModelReader {
     int64_t type = 0;
     std::vector<float> floats;
     std::vector<int64_t> integers;
+    Strings strings;
     for (Fields field(message); field.next();) {
       const uint64_t number = field.number();
       if (number == kFloat || number == kFloats) append_floats(field.fixed(), floats);
       if (number == kInt || number == kInts) field.append_integers(integers, kMaxItems);
+      if (number == kStrings && strings.size() <= kMaxItems) strings.emplace_back(field.bytes());
       if (number == kType) type = field.integer();
     }
-    count_items(integers.size());
+    count_items(integers.size() + strings.size());
     switch (type) {
       case type_of(kFloat):
         return floats.empty() ? 0.0F : floats.back();
@@ -203,6 +314,10 @@ class ModelReader {
         return floats;
       case type_of(kInts):
         return integers;
+      case type_of(kStrings):
+        return strings;
+      case type_of(kGraph):
+        return read_subgraph(nested(message, kGraph));
       default:
         return OtherAttribute();
     }
@@ -224,7 +339,7 @@ class ModelReader {
 
   // What is not a tensor, such as a sequence, gets the type Undefined.
   ValueInfo read_value_info(std::string_view message) {
-    ValueInfo info{std::string(nested(message, schema::value_info::kName)), ElementType::Undefined};
+    ValueInfo info{renamed(nested(message, schema::value_info::kName)), ElementType::Undefined};
     const std::string_view type = nested(message, schema::value_info::kType);
     info.annotations = select_fields(message, schema::value_info::kAnnotations);
     info.type_annotations = select_fields(type, schema::type::kAnnotations);
@@ -241,6 +356,12 @@ class ModelReader {
 
   TensorReader& tensors_;
   size_t items_ = 0;
+  size_t node_count_ = 0;
+  int opset_ = 0;
+  int depth_ = 0;
+  std::vector<std::string_view> functions_;
+  std::map<std::string, int> function_positions_;  // by function_key
+  const Call* call_ = nullptr;
 };
 
 }  // namespace

@@ -12,6 +12,7 @@
 
 namespace convlet::onnx {
 
+// A call of one of the model's local functions is read as that function's nodes.
 // `external` has the contents of each of external_files(file).
 Model read_model(std::span<const uint8_t> file, const std::map<std::string, std::vector<uint8_t>>& external = {});
 

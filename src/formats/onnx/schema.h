@@ -15,10 +15,23 @@ enum : uint8_t {
   kGraph = 7,
   kOpsetImport = 8,
   kMetadata = 14,
-  kTrainingInfo = 20
+  kTrainingInfo = 20,
+  kFunction = 25
 };
 inline constexpr std::array kAnnotations{4, 6};  // domain, doc_string
 }  // namespace model
+namespace function {
+enum : uint8_t {
+  kName = 1,
+  kInput = 4,
+  kOutput = 5,
+  kNode = 7,
+  kOpsetImport = 9,
+  kDomain = 10,
+  kDefaultAttribute = 11,
+  kOverload = 13
+};
+}
 namespace opset {
 enum : uint8_t { kDomain = 1, kVersion = 2 };
 }
@@ -34,11 +47,23 @@ enum : uint8_t { kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 
 inline constexpr std::array kAnnotations{10, 13, 14, 16};
 }  // namespace graph
 namespace node {
-enum : uint8_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7 };
+enum : uint8_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7, kOverload = 8 };
 inline constexpr std::array kAnnotations{6, 9};  // doc_string, metadata_props
 }  // namespace node
 namespace attribute {
-enum : uint8_t { kName = 1, kFloat = 2, kInt = 3, kString = 4, kTensor = 5, kFloats = 7, kInts = 8, kType = 20 };
+enum : uint8_t {
+  kName = 1,
+  kFloat = 2,
+  kInt = 3,
+  kString = 4,
+  kTensor = 5,
+  kGraph = 6,
+  kFloats = 7,
+  kInts = 8,
+  kStrings = 9,
+  kType = 20,
+  kReference = 21
+};
 // An attribute's `type` is the number of the field that holds its value, minus one.
 constexpr int type_of(int field) { return field - 1; }
 }  // namespace attribute

@@ -10,7 +10,8 @@ namespace {
 
 bool needs_channels_first(const Node& node) {
   return is_one_of(node, {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool",
-                          "BatchNormalization", "DepthToSpace", "ConvInteger", "QLinearConv"});
+                          "BatchNormalization", "DepthToSpace", "ConvInteger", "QLinearConv", "FusedConv", "DeformConv",
+                          "LpPool", "GlobalLpPool", "MaxUnpool", "GridSample", "RoiAlign"});
 }
 
 // Whether the node leaves each axis in its place, as those that prepare an image for the first convolution do.

@@ -1,5 +1,6 @@
 #include "formats/onnx/wiring.h"
 
+#include <set>
 #include <utility>
 
 #include "graph/error.h"
@@ -20,6 +21,31 @@ void name_nodes(std::vector<Node>& nodes) {
     if (name.empty()) name = text(nodes[i].op_type, "_", i);
     while (owners.try_emplace(name, i).first->second != i) name += text("_", i);
   }
+}
+
+void add_captured_inputs(Node& node) {
+  const size_t count = node.own_input_count();
+  node.inputs.resize(count);
+  std::set<std::string> added;
+  for (const auto& [key, attribute] : node.attributes) {
+    const auto* subgraph = std::get_if<Subgraph>(&attribute);
+    if (subgraph == nullptr) continue;
+    for (const std::string& name : (*subgraph)->captures) {
+      if (added.insert(name).second) node.inputs.push_back(name);
+    }
+  }
+  node.captured = node.inputs.size() - count;
+}
+
+void find_captures(Model& model, std::map<std::string, int>& sources) {
+  model.captures.clear();
+  const auto capture = [&](const std::string& name) {
+    if (!name.empty() && sources.try_emplace(name, kNoNode).second) model.captures.push_back(name);
+  };
+  for (const Node& node : model.nodes) {
+    for (const std::string& name : node.inputs) capture(name);
+  }
+  for (const ValueInfo& output : model.outputs) capture(output.name);
 }
 
 // For each tensor, the position of its node, or kNoNode for inputs and initializers.
@@ -75,9 +101,11 @@ void sort_nodes(std::vector<Node>& nodes, const std::map<std::string, int>& sour
 
 }  // namespace
 
-void normalize_wiring(Model& model) {
+void normalize_wiring(Model& model, bool is_subgraph) {
   name_nodes(model.nodes);
-  const std::map<std::string, int> sources = find_sources(model);
+  for (Node& node : model.nodes) add_captured_inputs(node);
+  std::map<std::string, int> sources = find_sources(model);
+  if (is_subgraph) find_captures(model, sources);
   sort_nodes(model.nodes, sources);
   if (model.outputs.empty()) fail("INVALID_MODEL", "The graph has no outputs.");
   for (const ValueInfo& output : model.outputs) {

@@ -41,6 +41,7 @@ void write_value_info(Message& graph, int field, const ValueInfo& info) {
   pbf_writer out(parent, field);
   out.add_string(schema::value_info::kName, info.name);
   write_annotations(out, info.annotations);
+  if (info.type == ElementType::Undefined && !info.shape) return;  // which a subgraph may leave to inference
   pbf_writer type(out, schema::value_info::kType);
   write_annotations(type, info.type_annotations);
   pbf_writer tensor(type, schema::type::kTensorType);
@@ -64,6 +65,8 @@ void write_tensor(Message& parent, int field, const Tensor& tensor) {
   message.add_bytes(kRawData, tensor);
   parent.add_message(field, message);
 }
+
+void write_graph(Message& parent, int field, const Model& model);
 
 // Returns the field that holds the value.
 int write_value(Message& message, const Attribute& attribute) {
@@ -89,8 +92,16 @@ int write_value(Message& message, const Attribute& attribute) {
     for (const int64_t integer : *integers) out.add_int64(kInts, integer);
     return kInts;
   }
+  if (const auto* words = std::get_if<Strings>(&attribute)) {
+    for (const std::string& word : *words) out.add_string(kStrings, word);
+    return kStrings;
+  }
+  if (const auto* subgraph = std::get_if<Subgraph>(&attribute)) {
+    write_graph(message, kGraph, **subgraph);
+    return kGraph;
+  }
   const auto* numbers = std::get_if<std::vector<float>>(&attribute);
-  if (numbers == nullptr) fail("UNSUPPORTED", "A model with subgraphs or lists of strings cannot be saved.");
+  if (numbers == nullptr) fail("UNSUPPORTED", "A model with this kind of attribute cannot be saved.");
   for (const float number : *numbers) out.add_float(kFloats, number);
   return kFloats;
 }
@@ -99,7 +110,7 @@ void write_node(Message& graph, const Node& node) {
   using namespace schema::node;
   Message message;
   pbf_writer out = message.fields();
-  for (const std::string& name : node.inputs) out.add_string(kInput, name);
+  for (size_t i = 0; i < node.own_input_count(); ++i) out.add_string(kInput, node.inputs[i]);
   for (const std::string& name : node.outputs) out.add_string(kOutput, name);
   out.add_string(kName, node.name);
   out.add_string(kOpType, node.op_type);
@@ -115,7 +126,7 @@ void write_node(Message& graph, const Node& node) {
   graph.add_message(schema::graph::kNode, message);
 }
 
-void write_graph(Message& file, const Model& model) {
+void write_graph(Message& parent, int field, const Model& model) {
   using namespace schema::graph;
   Message graph;
   for (const Node& node : model.nodes) write_node(graph, node);
@@ -124,7 +135,7 @@ void write_graph(Message& file, const Model& model) {
   for (const Tensor& tensor : model.initializers) write_tensor(graph, kInitializer, tensor);
   for (const ValueInfo& input : model.inputs) write_value_info(graph, kInput, input);
   for (const ValueInfo& output : model.outputs) write_value_info(graph, kOutput, output);
-  file.add_message(schema::model::kGraph, graph);
+  parent.add_message(field, graph);
 }
 
 void write_training_state(Message& file, const Model& model) {
@@ -147,6 +158,11 @@ Message write_model(const Model& model) {
   if (model.model_version != 0) out.add_int64(schema::model::kModelVersion, model.model_version);
   write_annotations(out, model.annotations);
   pbf_writer(out, schema::model::kOpsetImport).add_int64(schema::opset::kVersion, model.opset);
+  for (const auto& [domain, version] : model.domains) {
+    pbf_writer entry(out, schema::model::kOpsetImport);
+    entry.add_string(schema::opset::kDomain, domain);
+    entry.add_int64(schema::opset::kVersion, version);
+  }
   for (const auto& [key, value] : model.metadata) {
     pbf_writer entry(out, schema::model::kMetadata);
     entry.add_string(schema::entry::kKey, key);
@@ -154,7 +170,7 @@ Message write_model(const Model& model) {
   }
   if (!model.training_state.empty()) write_training_state(file, model);
   // The graph comes last, so that a file which is cut short anywhere cannot pass for a whole one without metadata.
-  write_graph(file, model);
+  write_graph(file, schema::model::kGraph, model);
   return file;
 }
 

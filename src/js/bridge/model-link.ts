@@ -55,6 +55,7 @@ export class ModelLink {
   #closing?: Promise<void>;
   #idleTimer?: ReturnType<typeof setTimeout>;
   #spareArrays: Float32Array[] = [];
+  #nextTicket = 0;
   // eslint-disable-next-line no-unused-private-class-members -- it is there for the garbage collector to count
   #ballast?: ArrayBuffer;
 
@@ -99,6 +100,20 @@ export class ModelLink {
     return this.#invoke(method, args, false);
   }
 
+  /** Lets `signal` end the inference that `infer` asks for with the ticket. It then rejects with the signal's reason. */
+  async abortable<T>(signal: AbortSignal | undefined, infer: (ticket: number) => Promise<T>): Promise<T> {
+    signal?.throwIfAborted();
+    const ticket = this.#nextTicket++;
+    const abort = (): void => void this.call('abortRun', ticket).catch(() => undefined);
+    signal?.addEventListener('abort', abort);
+    try {
+      return await infer(ticket);
+    } finally {
+      signal?.removeEventListener('abort', abort);
+      signal?.throwIfAborted();
+    }
+  }
+
   /** An array for `inferTransferred`, with any contents. Touching new memory can cost as much as a small network's run. */
   spareArray(length: number): Float32Array {
     const at = this.#spareArrays.findIndex((array) => array.length === length);
@@ -106,8 +121,10 @@ export class ModelLink {
   }
 
   /** Asks for an inference on arrays from `spareArray`. They move to the engine's thread and back without a copy. */
-  inferTransferred(request: InferenceRequest, data: InputArray[]): Promise<Tensor[]> {
-    const answer = this.ask('inferTransferred', request, handOver(data, data));
+  inferTransferred(request: InferenceRequest, data: InputArray[], signal?: AbortSignal): Promise<Tensor[]> {
+    const answer = this.abortable(signal, (ticket) =>
+      this.ask('inferTransferred', request, handOver(data, data), ticket),
+    );
     return answer.then((results) => {
       this.#spareArrays = results.splice(results.length - data.length).filter((array) => array instanceof Float32Array);
       return results as Tensor[];

@@ -1,5 +1,5 @@
 // Starts one flavour of the engine, in a worker or on this thread, and carries calls to it and events from it.
-import { compileBinary, executorAddress, importScript, scriptAddress } from '../engine/assets.js';
+import { assetAddress, compileBinary, executorAddress, importScript, scriptAddress } from '../engine/assets.js';
 import type { Flavour } from '../engine/flavours.js';
 import { WORKER_NAME, wrap } from '../engine/wire.js';
 import { ConvletError, disposedError } from '../errors.js';
@@ -20,6 +20,12 @@ export interface Transport {
   close: () => Promise<void>;
 }
 
+/** Of what the engine's thread loads when it first needs it. */
+const lazyAddresses = () => ({
+  executorAddress: executorAddress(),
+  operatorsAddress: assetAddress(new URL('./operators.js', import.meta.url)),
+});
+
 const deliver = (listeners: Listeners, { modelId, event }: HostMessage): void =>
   listeners.get(modelId)?.deref()?.receive(event);
 
@@ -36,7 +42,7 @@ export async function startOnThisThread(flavour: Flavour, earlierFailure?: strin
       throw name === 'ConvletError' ? new ConvletError(code, message, { cause }) : thrown;
     }
   });
-  await host.start({ flavour, binary, executorAddress: executorAddress(), earlierFailure }, heicAddresses());
+  await host.start({ flavour, binary, ...lazyAddresses(), earlierFailure }, heicAddresses());
   return { host, listeners, isLocal: true, close: () => host.stop() };
 }
 
@@ -86,7 +92,7 @@ export async function startInWorker(
   try {
     // The binary is fetched and compiled here, while the worker is starting.
     const binary = await compileBinary(flavour);
-    await host.start({ flavour, binary, executorAddress: executorAddress(), earlierFailure }, heicAddresses());
+    await host.start({ flavour, binary, ...lazyAddresses(), earlierFailure }, heicAddresses());
   } catch (error) {
     worker.terminate();
     if (death) return null;

@@ -114,8 +114,11 @@ class ConvletModel extends EventTarget implements Api.Model {
     return evaluate(this.#core, data, options);
   }
 
-  run(inputs: Record<string, Api.Tensor>): Promise<Record<string, Api.Tensor>> {
-    return run(this.#core, inputs);
+  run(
+    inputs: Record<string, Api.Tensor | Api.HalfTensor>,
+    options: Api.RunOptions = {},
+  ): Promise<Record<string, Api.Tensor>> {
+    return run(this.#core, inputs, options);
   }
 
   async predict(
@@ -125,8 +128,8 @@ class ConvletModel extends EventTarget implements Api.Model {
     return predict(this.#core, inputs, options);
   }
 
-  async classify(image: Api.ImageSource | Api.Tensor): Promise<Api.Prediction[]> {
-    return classify(this.#core, image);
+  async classify(image: Api.ImageSource | Api.Tensor | Api.HalfTensor): Promise<Api.Prediction[]> {
+    return classify(this.#core, image as Api.ImageSource | Api.Tensor);
   }
 
   async activations(

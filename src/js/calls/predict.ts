@@ -92,7 +92,9 @@ export function predict(core: Core, inputs: unknown, given: unknown): Promise<Fl
         signal?.throwIfAborted();
         const count = Math.min(batchSize, total - first);
         const batch = count === total ? data : copyData(data, first * size, (first + count) * size);
-        const [result] = await link.call('infer', { feeds: [withCount(feed, count)], wanted }, [batch]);
+        const [result] = await link.abortable(signal, (ticket) =>
+          link.call('infer', { feeds: [withCount(feed, count)], wanted }, [batch], ticket),
+        );
         if (result.shape[0] !== count && count > 1) {
           throw new ConvletError(
             'UNSUPPORTED',

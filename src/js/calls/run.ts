@@ -1,11 +1,13 @@
 // Runs the graph as it is, with no preprocessing.
-import { describe, plainObject, suggest } from '../checks/check.js';
+import { describe, object, plainObject, signal, suggest } from '../checks/check.js';
 import { checkTensor, copyData, fitsShape, isBytes, kindOf, shapeText } from '../checks/tensor.js';
 import { ElementType, type Feed, type InputArray, type Port } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { Core } from '../model/core.js';
 import { isFloating, requireIntegersFit } from '../model/feeds.js';
 import type { Tensor } from '../types.js';
+
+const runOptions = object({}, { signal });
 
 const DATA_TYPES: Record<string, number> = {
   Uint8Array: ElementType.uint8,
@@ -44,7 +46,8 @@ export function rawFeed(
   return { feed, data: floats };
 }
 
-export async function run(core: Core, given: unknown): Promise<Record<string, Tensor>> {
+export async function run(core: Core, given: unknown, options: unknown = {}): Promise<Record<string, Tensor>> {
+  const { signal } = runOptions(options, 'run');
   const { inputs, outputs } = core.facts;
   const tensors = plainObject(given, 'run: inputs');
   const names = inputs.map(({ name }) => name);
@@ -60,6 +63,7 @@ export async function run(core: Core, given: unknown): Promise<Record<string, Te
   const results = await core.link.inferTransferred(
     request,
     fed.flatMap(({ data }) => (data ? [data] : [])),
+    signal,
   );
   return Object.fromEntries(outputs.map(({ name }, index) => [name, results[index]]));
 }

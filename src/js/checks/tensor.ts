@@ -3,7 +3,7 @@ import { ConvletError } from '../errors.js';
 import type { Tensor } from '../types.js';
 import { describe } from './check.js';
 
-const DATA_KINDS = ['Float32Array', 'Uint8Array', 'Uint8ClampedArray', 'Int32Array', 'BigInt64Array'];
+const DATA_KINDS = ['Float32Array', 'Float16Array', 'Uint8Array', 'Uint8ClampedArray', 'Int32Array', 'BigInt64Array'];
 
 export const elementCount = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 
@@ -31,6 +31,7 @@ export const isBytes = (data: unknown): data is Uint8Array | Uint8ClampedArray =
 export const looksLikeTensor = (value: unknown): value is Tensor =>
   typeof value === 'object' && value !== null && 'shape' in value;
 
+/** Half floats come back as a Float32Array. */
 export function checkTensor(value: unknown, where: string): Tensor {
   if (!looksLikeTensor(value)) {
     throw new ConvletError('INVALID_DATA', `${where} must be a tensor, { data, shape }, but is ${describe(value)}.`);
@@ -49,7 +50,7 @@ export function checkTensor(value: unknown, where: string): Tensor {
     const needed = `the shape ${shapeText(shape)} needs ${elementCount(shape)} values`;
     throw new ConvletError('SHAPE_MISMATCH', `${where}: ${needed}, but data has ${data.length}.`);
   }
-  return { data, shape: [...shape] };
+  return { data: kindOf(data) === 'Float16Array' ? new Float32Array(data as Float32Array) : data, shape: [...shape] };
 }
 
 /** The index of the first NaN or infinity, or -1. */

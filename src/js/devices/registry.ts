@@ -1,6 +1,7 @@
 // The devices of a running engine. None is used before it has given the known answers of the engine's self-check.
 import type { Engine } from '../engine/engine.js';
 import { until } from '../engine/pauses.js';
+import { LIBRARY_NAMES } from '../engine/library-names.js';
 import { ConvletError } from '../errors.js';
 import type { BackendName, Capabilities } from '../types.js';
 import type { Device, DeviceContext, GpuUsage } from './device.js';
@@ -65,7 +66,9 @@ export class DeviceRegistry {
     const found = {};
     for (const [name, device] of this.#devices) {
       const { context, error } = await this.#tryToOpen(name, false);
-      const operators = error ? [] : names.filter((operator) => !device.missingOperators?.includes(operator)).sort();
+      const operators = error
+        ? []
+        : [...names, ...LIBRARY_NAMES].filter((operator) => !device.missingOperators?.includes(operator)).sort();
       const common = { available: !error, reason: error?.message ?? null, operators, opsets: { oldest, newest } };
       try {
         Object.assign(found, await device.capabilities(common, this.#engine, context));

@@ -117,8 +117,8 @@ function gpuFacts(): GpuFacts {
 export const device: Device<DeviceContext & { limits: Limits }> = {
   title: 'WebGL',
   isRuledOut: () => isNode,
-  // The one primitive that WebGL lacks, a gather by indices that are computed at run time, comes only from this.
-  missingOperators: ['Gather'],
+  // These go by indices that are computed at run time.
+  missingOperators: ['Gather', 'GatherElements', 'GatherND', 'Scatter', 'ScatterElements', 'ScatterND', 'TopK'],
   kernelHint: 'WebGL packs four channels to a texel, and does best with many channels in multiples of four.',
   open(engine, { lowPower }) {
     const bindings = bindingsOf(engine);

@@ -4,6 +4,7 @@ import { importUnderNode } from '../node.js';
 import { isNode } from '../platform.js';
 import type { Flavour } from './flavours.js';
 import type { EngineFactory, EngineModule } from './module.js';
+import { OperatorLibrary } from './operator-library.js';
 import { defaultThreads, Threads } from './threads.js';
 import { TimingLock } from './timing-lock.js';
 
@@ -13,6 +14,8 @@ export interface EngineParts {
   binary: WebAssembly.Module;
   /** Of the bundle of devices/webgpu/. Only the caller's thread knows where a bundler has put it. */
   executorAddress: string;
+  /** Of the bundle of operators/. */
+  operatorsAddress: string;
   /** Why the flavour that was tried before this one could not start. */
   earlierFailure?: string;
 }
@@ -46,21 +49,23 @@ export class Engine {
   readonly module: EngineModule;
   readonly flavour: Flavour;
   readonly threads: Threads;
+  readonly operators: OperatorLibrary;
   readonly timingLock = new TimingLock();
-  executorAddress = '';
+  readonly executorAddress: string;
   readonly #stackTop: number;
 
-  constructor(module: EngineModule, flavour: Flavour, threads: number, earlierFailure?: string) {
+  constructor(module: EngineModule, parts: EngineParts, threads: number) {
+    const { flavour, executorAddress, operatorsAddress, earlierFailure } = parts;
+    this.executorAddress = executorAddress;
     this.module = module;
     this.flavour = flavour;
     this.#stackTop = module.stackSave();
     this.threads = new Threads(module, flavour, threads, earlierFailure);
+    this.operators = new OperatorLibrary(module, operatorsAddress, (thrown) => this.explain(thrown));
   }
 
   static async start(create: EngineFactory, parts: EngineParts): Promise<Engine> {
-    const { flavour, binary, executorAddress, earlierFailure } = parts;
-    const engine = new Engine(await instantiate(create, binary), flavour, await defaultThreads(), earlierFailure);
-    return Object.assign(engine, { executorAddress });
+    return new Engine(await instantiate(create, parts.binary), parts, await defaultThreads());
   }
 
   /** Turns a C++ exception into a ConvletError; other errors pass unchanged. Call it only with no engine call under way. */

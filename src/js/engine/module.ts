@@ -1,4 +1,5 @@
 // The engine as src/bindings exposes it. Each object needs `delete()`, before the object that it was made from.
+import type { ErrorCode } from '../errors.js';
 import type { Formula, LayerRate, Pixels, Tensor } from '../types.js';
 
 interface Handle {
@@ -18,6 +19,7 @@ export const ElementType = {
   float16: 10,
   double: 11,
   uint32: 12,
+  uint64: 13,
 } as const;
 
 /** The contents of one feed. */
@@ -32,13 +34,22 @@ export interface LayerSpec {
 }
 
 /** A plain number is an integer. */
-export type GraphAttribute = string | number | readonly number[] | { float: number } | { floats: readonly number[] };
+export type GraphAttribute =
+  | string
+  | number
+  | readonly number[]
+  | { float: number }
+  | { floats: ArrayLike<number> }
+  | { strings: readonly string[] }
+  | { tensor: GraphData['initializers'][number] }
+  /** It reads the tensors around it by their names, and has the opset of the whole. */
+  | { graph: GraphData };
 
 /** An input or output. A string in the shape names a free size. */
 export interface GraphPort {
   name: string;
   type: number;
-  shape: readonly (number | string)[];
+  shape: readonly (number | string)[] | null;
 }
 
 /** An ONNX graph as plain data. Types are ONNX's numbers, and an initializer's data are its raw bytes. */
@@ -132,6 +143,8 @@ export interface NetworkFacts extends Signature {
 export interface FileFacts extends Signature {
   opset: number;
   nodes: { name: string; opType: string }[];
+  /** Of every node, also in subgraphs. */
+  operators: string[];
   obstacles: { node: string; opType: string; reason: string }[];
   types: string[];
   storedBytes: number;
@@ -145,6 +158,8 @@ export interface RunEstimate {
   workingBytes: number;
   /** For each of the back ends that were named, the share of the FLOPs that it supports. */
   shares: number[];
+  /** The nodes that end the first stage of a run. If there are any, the figures are of that stage alone. */
+  blocked: string[];
 }
 
 export interface ForwardAnalysis {
@@ -252,11 +267,56 @@ export interface InferenceRequest {
   /** Gives each output a probability of its own, also where the model does not end in a sigmoid. */
   asTags?: boolean;
   live?: boolean;
+  /** Set for a stage after the first: see src/runtime/run_stage.h. */
+  stage?: { path: string[]; inherited: string[] };
+}
+
+export interface SubgraphFacts extends Signature {
+  nodes: unknown[];
+  captures: string[];
+}
+
+/** A node as the operator library gets it. An input or output that is left out has an empty name. */
+export interface LibraryNode {
+  name: string;
+  /** With its domain. */
+  operator: string;
+  /** A letter for each input: see src/formats/onnx/operator.h. */
+  uses: string;
+  inputs: string[];
+  outputs: string[];
+  attributes: Record<string, GraphAttribute | { subgraph: SubgraphFacts }>;
+}
+
+/** All floating-point types count as float32. A tensor is known if its values do not depend on what is fed. */
+export interface OperandFacts {
+  type: number;
+  isKnown: boolean;
+}
+
+/** See src/formats/onnx/composer.h. It is valid while its node is being lowered. */
+export interface Composer {
+  addNode(node: GraphData['nodes'][number]): void;
+  addSubgraph(attribute: string, inputs: string[], outputs: string[]): void;
+  describe(tensor: string): OperandFacts & { shape: number[] };
+  /** Only for a known tensor. */
+  read(tensor: string): Float32Array | BigInt64Array;
+}
+
+/** The names of the node's outputs in the composer; or what it needs to know, as a sentence's subject; or a refusal. */
+export type ComposedNode = string[] | { needs: string } | { code: ErrorCode; message: string };
+
+/** See src/runtime/run_stage.h. */
+export interface StageEnd {
+  blocked: LibraryNode[];
+  /** The stage's results if a node is blocked, and otherwise the tensors that the request names. */
+  carried: (OperandFacts & { name: string })[];
 }
 
 export interface Inference extends Handle {
   ready(): boolean;
   facts(): ExecutableFacts;
+  stageEnd(): StageEnd;
   start(inputs: InputArray[]): void;
   poll(): boolean;
   results(): Tensor[];
@@ -411,6 +471,9 @@ export interface EngineModule {
   stepProfile(trainer: Trainer): EngineProfile;
   startInferenceProfile(inference: Inference): void;
   inferenceProfile(inference: Inference): EngineProfile;
+  /** `rows` has the name, the inputs and the attributes of one operator after another. */
+  addOperators(rows: string[], lower: (node: LibraryNode, opset: number, composer: Composer) => ComposedNode): void;
+  /** The engine's own. */
   supportedOperators(): { names: string[]; oldestOpset: number; newestOpset: number };
   heapBytes(): number;
   startThreads(count: number): number;

@@ -23,6 +23,7 @@ import type { Capabilities, ModelOptions, Pixels, RunEstimate } from '../types.j
 import { TimingCache } from './chooser/timing-cache.js';
 import type { Environment } from './environment.js';
 import { HostedModel, type ModelEvent, type ModelStatus } from './hosted-model.js';
+import { checkLaterStages } from './later-stages.js';
 import { Sessions } from './sessions.js';
 
 export interface OpenedModel {
@@ -105,21 +106,32 @@ export class Host {
     return this.#engine.module.externalFiles(file);
   }
 
-  inspectFile(file: Uint8Array, external: ExternalData): FileFacts {
-    return this.#engine.module.inspectFile(file, external);
+  async inspectFile(file: Uint8Array, external: ExternalData): Promise<FileFacts> {
+    const { module, operators } = this.#engine;
+    const facts = module.inspectFile(file, external);
+    if (facts.obstacles.length === 0 || operators.isLoaded) return facts;
+    await operators.load();
+    return module.inspectFile(file, external);
   }
 
-  /** Each GPU's share comes under its name followed by `Share`. It is null for one that does not work here. */
+  /**
+   * Each GPU's share comes under its name followed by `Share`. It is null for one that does not work here. A run in
+   * stages has no estimate.
+   */
   async estimateRun(
     file: Uint8Array,
     external: ExternalData,
     feeds: Feed[],
-  ): Promise<Omit<RunEstimate, 'inputShapes'>> {
+  ): Promise<Omit<RunEstimate, 'inputShapes'> | null> {
     const { devices } = this.#environment;
     const contexts = await Promise.all(devices.gpus.map((gpu) => devices.open(gpu).catch(() => null)));
     const working = devices.gpus.filter((_, index) => contexts[index]);
     try {
-      const { shares, ...estimate } = this.#engine.module.estimateRun(file, external, feeds, working);
+      const { shares, blocked, ...estimate } = this.#engine.module.estimateRun(file, external, feeds, working);
+      if (blocked.length > 0) {
+        await checkLaterStages(this.#engine, blocked, () => this.#engine.module.estimateRun(file, external, feeds, []));
+        return null;
+      }
       const named = devices.gpus.map((gpu) => [`${gpu}Share`, shares[working.indexOf(gpu)] ?? null]);
       return { ...estimate, ...Object.fromEntries(named) } as RunEstimate;
     } finally {
@@ -131,12 +143,19 @@ export class Host {
     return this.#adopt(this.#engine.module.assembleNetwork(input, layers, seed), options);
   }
 
-  openModel(file: Uint8Array, external: ExternalData, plain: boolean, options: ModelOptions): Promise<OpenedModel> {
-    return this.#adopt(this.#engine.module.openNetwork(file, external, plain), options);
+  async openModel(
+    file: Uint8Array,
+    external: ExternalData,
+    plain: boolean,
+    options: ModelOptions,
+  ): Promise<OpenedModel> {
+    const { module, operators } = this.#engine;
+    return this.#adopt(await operators.whenNeeded(() => module.openNetwork(file, external, plain)), options);
   }
 
-  graphModel(graph: GraphData, options: ModelOptions): Promise<OpenedModel> {
-    return this.#adopt(this.#engine.module.networkOfGraph(graph), options);
+  async graphModel(graph: GraphData, options: ModelOptions): Promise<OpenedModel> {
+    const { module, operators } = this.#engine;
+    return this.#adopt(await operators.whenNeeded(() => module.networkOfGraph(graph)), options);
   }
 
   headModel(id: number, request: HeadRequest, options: ModelOptions): Promise<OpenedModel> {
@@ -169,6 +188,7 @@ export class Host {
 
   closeModel(id: number): Promise<void> {
     const model = this.#model(id);
+    model.expectClose();
     return model.queue.run(() => {
       this.#models.delete(id);
       model.close();

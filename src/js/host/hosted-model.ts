@@ -10,6 +10,7 @@ import type {
   ForwardAnalysis,
   TrainerSettings,
 } from '../engine/module.js';
+import { disposedError } from '../errors.js';
 import type { Advice, BackendChoice, BackendName, MemoryLimits, MemoryReport, Policy, Tensor } from '../types.js';
 import { adviseBatchSizes } from './chooser/batch-advice.js';
 import { Chooser, type Preference } from './chooser/chooser.js';
@@ -51,6 +52,9 @@ export type ModelEvent =
 
 export type LoopName = 'fit' | 'evaluate';
 
+// A run that was asked for before `dispose` still ends, unless its Loop goes on for this many more stages.
+const STAGES_BEFORE_CLOSE = 10_000;
+
 export class HostedModel {
   readonly sessions: Sessions;
   readonly queue = new Queue();
@@ -59,6 +63,8 @@ export class HostedModel {
   readonly #jobs: Jobs;
   readonly #send: (event: ModelEvent) => void;
   readonly #loops = new Map<LoopName, { loop: Loop<unknown>; context: LoopContext }>();
+  readonly #abortedRuns = new Set<number | undefined>();
+  #stagesLeft = Infinity;
   #publishedStatus = '';
   #isClosed = false;
 
@@ -131,18 +137,45 @@ export class HostedModel {
     }
   }
 
-  infer(request: InferenceRequest, data: InputArray[]): Promise<Tensor[]> {
-    return this.#jobs.infer(request, data);
+  /** With a `ticket`, the run can be aborted between two stages. */
+  async infer(
+    request: InferenceRequest,
+    data: InputArray[],
+    ticket?: number,
+    waitsForShaders = false,
+  ): Promise<Tensor[]> {
+    try {
+      return await this.#jobs.infer(request, data, waitsForShaders, () => {
+        if (this.#abortedRuns.has(ticket)) throw new Error('The run was aborted.');
+        if (--this.#stagesLeft < 0) throw disposedError();
+      });
+    } finally {
+      this.#abortedRuns.delete(ticket);
+    }
+  }
+
+  /** It needs no turn. */
+  abortRun(ticket: number): void {
+    this.#abortedRuns.add(ticket);
+  }
+
+  /** It needs no turn. */
+  expectClose(): void {
+    this.#stagesLeft = STAGES_BEFORE_CLOSE;
   }
 
   /** Gives the transferred arrays back after the results, for the caller to fill again. */
-  async inferTransferred(request: InferenceRequest, data: InputArray[]): Promise<(Tensor | InputArray)[]> {
-    return [...(await this.#jobs.infer(request, data)), ...data];
+  async inferTransferred(
+    request: InferenceRequest,
+    data: InputArray[],
+    ticket?: number,
+  ): Promise<(Tensor | InputArray)[]> {
+    return [...(await this.infer(request, data, ticket)), ...data];
   }
 
   /** For a live view. After the results comes the number of steps that had trained the weights which gave them. */
   async peek(request: InferenceRequest, data: InputArray[]): Promise<[...Tensor[], number]> {
-    return [...(await this.#jobs.infer(request, data)), this.status().cursor.step];
+    return [...(await this.infer(request, data)), this.status().cursor.step];
   }
 
   /** Runs a fit to its first pause. Other calls run between its steps. */
@@ -224,10 +257,10 @@ export class HostedModel {
     const [jobs, { chooser }] = [this.#jobs, this];
     if ('step' in work) return jobs.warmUpStep(workloadOf(work));
     const data = blankInputs(work.inference);
-    await jobs.infer(work.inference, data, true);
+    await this.infer(work.inference, data, undefined, true);
     if (!chooser.isAutomatic || jobs.training) return;
     await jobs.withRecovery(() => chooser.decide(workloadOf(work)));
-    if (chooser.shownChoice?.backend !== jobs.backend) await jobs.infer(work.inference, data, true);
+    if (chooser.shownChoice?.backend !== jobs.backend) await this.infer(work.inference, data, undefined, true);
   }
 
   batchSizes(work: NominalWork, isBatchFixed: boolean): Promise<Advice['batchSizes']> {

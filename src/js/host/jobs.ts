@@ -13,6 +13,7 @@ import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
 import type { Chooser, Preference } from './chooser/chooser.js';
 import { GpuFailure } from './failures.js';
+import { finishRun, stageEndOf } from './later-stages.js';
 import type { MemoryLedger } from './memory.js';
 import type { Sessions } from './sessions.js';
 import { Stepper } from './stepper.js';
@@ -64,7 +65,12 @@ export class Jobs {
   }
 
   /** Under `auto`, the CPU answers while shaders compile, unless `waitsForShaders`. */
-  infer(fixed: InferenceRequest, data: InputArray[], waitsForShaders = false): Promise<Tensor[]> {
+  infer(
+    fixed: InferenceRequest,
+    data: InputArray[],
+    waitsForShaders = false,
+    beforeStage?: () => void,
+  ): Promise<Tensor[]> {
     const { engine, clock } = this.#sessions.environment;
     return this.withRecovery(async () => {
       const { training } = this;
@@ -78,7 +84,7 @@ export class Jobs {
 
         let inference!: Inference;
         this.#admit(backend, workload, () => (inference = this.#sessions.inference(backend, request)).facts());
-        const facts = inference.facts();
+        const [facts, end] = [inference.facts(), stageEndOf(inference)];
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
         this.#sessions.announce(backend, facts);
         await this.#sessions.waitFor(backend, () => inference.ready(), true);
@@ -95,6 +101,12 @@ export class Jobs {
         results ??= await run();
         if (!training) this.#chooser.observe(workload, backend, 1, ms);
         this.#ranOn(backend, facts);
+        results = await finishRun(this.#sessions, {
+          backend,
+          request,
+          first: { ...end, tensors: results },
+          beforeStage,
+        });
         if (this.#steppers.length === 0) this.#memory.trimPool();
         return results;
       } catch (thrown) {

@@ -21,6 +21,8 @@ import type { Workload } from './workloads.js';
 
 // Each compiled inference may hold a packed copy of the weights.
 const KEPT_INFERENCES = 4;
+// The later stages of runs are counted apart, so that their many sizes do not push out a first stage.
+const KEPT_STAGES = 16;
 
 /** Two requests with the same key compile to the same thing. */
 export function requestKey(request: InferenceRequest): string {
@@ -33,6 +35,7 @@ interface Entry {
   session: Session;
   /** Least recently used first. */
   inferences: Map<string, Inference>;
+  stages: Map<string, Inference>;
   /** The version of the network's weights that the inferences were compiled with. */
   version: number;
 }
@@ -146,7 +149,7 @@ export class Sessions {
 
   inference(backend: BackendName, request: InferenceRequest): Inference {
     const entry = this.#entry(backend);
-    const { inferences } = entry;
+    const inferences = request.stage ? entry.stages : entry.inferences;
     // A live inference reads variables; the others have the old weights compiled in.
     if (entry.version !== this.network.version() && !request.live) {
       forgetInferences(entry);
@@ -156,7 +159,7 @@ export class Sessions {
     const inference = inferences.get(key) ?? new this.engine.module.Inference(entry.session, request);
     inferences.delete(key);
     inferences.set(key, inference);
-    forgetInferences(entry, KEPT_INFERENCES);
+    forgetOldest(inferences, request.stage ? KEPT_STAGES : KEPT_INFERENCES);
     return inference;
   }
 
@@ -173,7 +176,8 @@ export class Sessions {
 
   /** Before a fit, which would leave these holding copies of outdated weights. */
   forgetInferencesWithWeights(): void {
-    for (const { inferences } of this.#entries.values()) {
+    for (const { inferences, stages } of this.#entries.values()) {
+      forgetOldest(stages, 0);
       for (const [key, inference] of inferences) {
         if (key.includes('"live":true')) continue;
         inferences.delete(key);
@@ -211,7 +215,7 @@ export class Sessions {
     let entry = this.#entries.get(backend);
     if (!entry) {
       const version = this.network.version();
-      entry = { session: this.create(backend), inferences: new Map(), version };
+      entry = { session: this.create(backend), inferences: new Map(), stages: new Map(), version };
       if (this.#logsToConsole) entry.session.debug((text) => console.info('Convlet: %s', text));
       this.#entries.set(backend, entry);
     }
@@ -220,7 +224,12 @@ export class Sessions {
   }
 }
 
-function forgetInferences({ inferences }: Entry, kept = 0): void {
+function forgetInferences({ inferences, stages }: Entry): void {
+  forgetOldest(inferences, 0);
+  forgetOldest(stages, 0);
+}
+
+function forgetOldest(inferences: Map<string, Inference>, kept: number): void {
   for (const [key, inference] of inferences) {
     if (inferences.size <= kept) break;
     inferences.delete(key);

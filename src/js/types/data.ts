@@ -1,8 +1,14 @@
 // Tensors, images and data sets, as they cross the API.
 
-/** Row-major values. Float16 tensors cross as `Float32Array`, booleans as `Uint8Array`. */
+/** Row-major values. Float16 results come as `Float32Array`, booleans as `Uint8Array`. */
 export interface Tensor {
   data: Float32Array | Uint8Array | Uint8ClampedArray | Int32Array | BigInt64Array;
+  shape: number[];
+}
+
+/** An input whose data are a `Float16Array`, declared so that it needs none of TypeScript's newest libraries. */
+export interface HalfTensor {
+  data: ArrayLike<number> & { readonly [Symbol.toStringTag]: 'Float16Array' };
   shape: number[];
 }
 

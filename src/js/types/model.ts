@@ -1,5 +1,5 @@
 // A model, and what it tells about itself.
-import type { DataSource, FloatTensor, ImageSource, Preprocessing, Tensor } from './data.js';
+import type { DataSource, FloatTensor, HalfTensor, ImageSource, Preprocessing, Tensor } from './data.js';
 import type { Advice, AdviceOptions, JobOptions, MemoryLimits, MemoryReport, Policy } from './device.js';
 import type { HeadDescription } from './layers.js';
 import type { Profile, ProfileOptions } from './profile.js';
@@ -44,6 +44,11 @@ export interface Prediction {
   label: string;
   index: number;
   probability: number;
+}
+
+export interface RunOptions {
+  /** Ends a run that goes in stages, such as one with a Loop. The call then rejects with the signal's reason. */
+  signal?: AbortSignal;
 }
 
 export interface PredictOptions {
@@ -133,20 +138,20 @@ export interface Model extends EventTarget {
   fit(data: DataSource, options?: FitOptions): Promise<History>;
   evaluate(data: DataSource, options?: EvaluateOptions): Promise<Evaluation>;
   /** The graph's outputs, with no preprocessing and no added softmax. */
-  run(inputs: Record<string, Tensor>): Promise<Record<string, Tensor>>;
+  run(inputs: Record<string, Tensor | HalfTensor>, options?: RunOptions): Promise<Record<string, Tensor>>;
   /**
    * The first output, with no added softmax, for one or many images or samples. These are treated as in `fit`, and the
    * result's first axis counts them.
    */
   predict(
-    inputs: ImageSource | Tensor | readonly (ImageSource | Tensor)[],
+    inputs: ImageSource | Tensor | HalfTensor | readonly (ImageSource | Tensor | HalfTensor)[],
     options?: PredictOptions,
   ): Promise<FloatTensor>;
   /**
    * Every class or tag, best first. The probabilities of classes sum to 1; each tag has its own. A tensor holds one
    * sample, with or without the batch axis.
    */
-  classify(image: ImageSource | Tensor): Promise<Prediction[]>;
+  classify(image: ImageSource | Tensor | HalfTensor): Promise<Prediction[]>;
   /** The outputs of the named layers or ONNX tensors, by default of all layers. The input is treated as in `fit`. */
   activations(input: ImageSource | Tensor, names?: readonly string[]): Promise<Record<string, FloatTensor>>;
 

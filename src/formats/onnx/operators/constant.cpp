@@ -50,6 +50,7 @@ int range_length(double length) {
 }
 
 void lower_range(NodeContext& node) {
+  node.dismiss("stash_type");  // each element is computed in double precision
   const double start = node.known_number(0);
   const double limit = node.known_number(1);
   const double step = node.known_number(2);
@@ -93,7 +94,7 @@ void lower_size(NodeContext& node) {
 constexpr auto kConstantOperators = std::to_array<Operator>({
     {"Constant", lower_constant, "", "value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", lower_constant_of_shape, "k", "value"},
-    {"Range", lower_range, "kkk"},
+    {"Range", lower_range, "kkk", "stash_type"},
     {"Shape", lower_shape, "s", "start end"},
     {"Size", lower_size, "s"},
 });

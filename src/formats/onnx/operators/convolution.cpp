@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "formats/onnx/operators/taps.h"
 #include "formats/onnx/operators/window.h"
 #include "graph/error.h"
 
@@ -29,18 +30,54 @@ Value filter_of(Value weights) {
   return reshape(transpose(weights, {2, 1, 0}), {1, weights.size(2), weights.size(1), weights.size(0)});
 }
 
-void convolve(NodeContext& node, Op op) {
-  Value image = emit(node.graph, std::move(op), {to_image(node.input(0)), filter_of(node.input(1))});
+// For each plane of the result, the plane of the input that reaches it through this tap of the window's depth.
+Taps planes_under(const WindowAxis& depth, int tap, bool is_transposed) {
+  const int shift = tap * depth.dilation - depth.pad;
+  const int count = is_transposed ? depth.input : depth.output;
+  check_tap_count(1.0 * count * depth.size);
+  Taps taps;
+  for (int plane = 0; plane < count; taps.end_row(), ++plane) {
+    if (is_transposed && (plane - shift) % depth.stride != 0) continue;
+    const int source = is_transposed ? (plane - shift) / depth.stride : plane * depth.stride + shift;
+    if (source >= 0 && source < (is_transposed ? depth.output : depth.input)) taps.add(source, 1);
+  }
+  return taps;
+}
+
+// A sum of 2-D convolutions, one for each tap of the window's depth. Gives [n, d, h, w, c].
+Value convolve_volume(const NodeContext& node, const Op& op, const WindowAxis& depth) {
+  constexpr int kDeepest = 1024;
+  if (depth.size > kDeepest) fail("LIMIT_EXCEEDED", "The window passes the limit of ", kDeepest, " planes.");
+  const Value x = channels_last(node.input(0));
+  const Value filters = transpose(node.input(1), {2, 3, 4, 1, 0});
+  Value total;
+  for (int tap = 0; tap < depth.size; ++tap) {
+    const Value planes = resample(x, 1, planes_under(depth, tap, !std::holds_alternative<op::Conv>(op)));
+    const Value filter =
+        reshape(slice(filters, 0, tap, 1), {filters.size(1), filters.size(2), filters.size(3), filters.size(4)});
+    const Value images =
+        emit(node.graph, op,
+             {reshape(planes, {element_count(planes.shape(), 0, 2), x.size(2), x.size(3), x.size(4)}), filter});
+    const Value part = reshape(images, {x.size(0), planes.size(1), images.size(1), images.size(2), images.size(3)});
+    total = total ? total + part : part;
+  }
+  return total;
+}
+
+void convolve(NodeContext& node, const Op& op, const std::vector<PaddedAxis>& axes) {
+  const bool is_volume = axes.size() == 3;
+  Value image = is_volume ? convolve_volume(node, op, axes[0].window)
+                          : emit(node.graph, op, {to_image(node.input(0)), filter_of(node.input(1))});
   if (node.has_input(2)) {
-    require(node.shape(2) == Shape{image.size(3)}, "The bias must have one value for each output channel");
+    require(node.shape(2) == Shape{image.size(-1)}, "The bias must have one value for each output channel");
     image = image + node.input(2);
   }
-  node.output(from_image(image, rank(node.shape(0))));
+  node.output(is_volume ? channels_first(image) : from_image(image, rank(node.shape(0))));
 }
 
 void lower_conv(NodeContext& node) {
-  const Window window = planar_window(read_window(node, read_kernel_shape(node)));
-  convolve(node, op::Conv{window, read_groups(node)});
+  const std::vector<PaddedAxis> axes = read_window(node, read_kernel_shape(node));
+  convolve(node, op::Conv{window_of_planes(axes), read_groups(node)}, axes);
 }
 
 void lower_conv_transpose(NodeContext& node) {
@@ -68,16 +105,16 @@ void lower_conv_transpose(NodeContext& node) {
   }
   const int groups = read_groups(node);
   checked_size(int64_t{node.shape(1)[1]} * groups);
-  convolve(node, op::ConvInputGradient{planar_window(axes), groups});
+  convolve(node, op::ConvInputGradient{window_of_planes(axes), groups}, axes);
 }
 
 constexpr auto kConvolutionOperators = std::to_array<Operator>({
     {"Conv", lower_conv, "vvv", "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape pads strides",
-     planar_obstacle},
+     volume_obstacle},
     {"ConvTranspose", lower_conv_transpose, "vvv",
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER dilations group kernel_shape output_padding output_shape pads "
      "strides",
-     planar_obstacle},
+     volume_obstacle},
 });
 
 }  // namespace

@@ -26,18 +26,46 @@ Value winner_positions(Value taps, const Window& window, bool column_major) {
   return plane * (window.y.input * window.x.input) + (column_major ? x * window.y.input + y : y * window.x.input + x);
 }
 
+struct Pooled {
+  Value largest;
+  Value positions;  // if the node asks for them
+};
+
+Pooled pool_planes(const NodeContext& node, const Value& x, const Window& window, bool column_major) {
+  const Value largest = emit(node.graph, op::MaxPool{window, node.has_output(1)}, {to_image(x)});
+  if (!node.has_output(1)) return {from_image(largest, x.rank())};
+  if (element_count(x.shape()) == 0) fail("UNSUPPORTED", "The indices of an empty input are not supported.");
+  const Value taps = cast({&node.graph, largest.id + 1}, ElementType::Int64, true);
+  return {from_image(largest, x.rank()), from_image(winner_positions(taps, window, column_major), x.rank())};
+}
+
+// The largest in a box is the largest of its planes' largest.
+Pooled pool_volume(const NodeContext& node, const Value& x, const WindowAxis& depth, const Window& window) {
+  const Shape stacked{x.size(0), element_count(x.shape(), 1, 3), x.size(3), x.size(4)};
+  const Pooled planes = pool_planes(node, reshape(x, stacked), window, false);
+  const int area = element_count(planes.largest.shape(), 2, 4);
+  const Value columns = reshape(planes.largest, {x.size(0), x.size(1), x.size(2), area});
+  const Pooled boxes = pool_planes(node, columns, {depth, {.input = area, .output = area}}, false);
+  const Shape shape{x.size(0), x.size(1), depth.output, window.y.output, window.x.output};
+  if (!boxes.positions) return {reshape(boxes.largest, shape)};
+  const auto flat = [](const Value& value) { return reshape(value, {element_count(value.shape())}); };
+  const Value positions = emit(node.graph, op::Gather{}, {flat(planes.positions), flat(boxes.positions)});
+  return {reshape(boxes.largest, shape), reshape(positions, shape)};
+}
+
 void lower_max_pool(NodeContext& node) {
-  const Window window = planar_window(read_pool(node));
-  const bool column_major = node.flag("storage_order");
+  const std::vector<PaddedAxis> axes = read_pool(node);
+  const Window window = window_of_planes(axes);
+  const bool is_volume = axes.size() == 3;
+  const bool column_major = node.flag("storage_order") && node.has_output(1);
+  if (is_volume && column_major) fail("UNSUPPORTED", "storage_order 1 is not supported over three axes.");
   // ONNX pools integers of 8 bits, which floats hold exactly.
   require(is_floating(node.type(0)) || element_size(node.type(0)) == 1, "The input must be floats or 8-bit integers");
   const Value x = cast(node.input(0), ElementType::Float);
-  const Value largest = emit(node.graph, op::MaxPool{window, node.has_output(1)}, {to_image(x)});
-  node.output(cast(from_image(largest, x.rank()), computed_type(node.type(0)), true));
-  if (!node.has_output(1)) return;
-  if (element_count(x.shape()) == 0) fail("UNSUPPORTED", "The indices of an empty input are not supported.");
-  const Value taps = cast({&node.graph, largest.id + 1}, ElementType::Int64, true);
-  node.output(from_image(winner_positions(taps, window, column_major), x.rank()), ElementType::Int64);
+  const Pooled pooled =
+      is_volume ? pool_volume(node, x, axes[0].window, window) : pool_planes(node, x, window, column_major);
+  node.output(cast(pooled.largest, computed_type(node.type(0)), true));
+  if (pooled.positions) node.output(pooled.positions, ElementType::Int64);
 }
 
 Taps averaging_taps(const PaddedAxis& padded, bool counts_padding) {
@@ -77,7 +105,7 @@ constexpr auto kPoolingOperators = std::to_array<Operator>({
     {"GlobalMaxPool", [](NodeContext& n) { n.output(reduce(op::Reduction::Max, n.input(0), spatial_axes(n))); }},
     {"MaxPool", lower_max_pool, "v",
      "auto_pad=NOTSET|VALID|SAME_UPPER|SAME_LOWER ceil_mode dilations kernel_shape pads storage_order strides",
-     planar_obstacle},
+     volume_obstacle},
 });
 
 }  // namespace

@@ -15,6 +15,9 @@ struct ResizedAxis {
   int input = 0;
   int output = 0;
   float scale = 1;
+  // The part that is cropped, as shares of the distance from the first position to the last.
+  float start = 0;
+  float end = 1;
 };
 
 struct Sampling {
@@ -24,12 +27,19 @@ struct Sampling {
   float cubic_a = 0;
   bool exclude_outside = false;
   bool antialias = false;
+  float outside = 0;  // the value of what a crop takes from beyond the input
 };
+
+constexpr std::string_view kCropping = "tf_crop_and_resize";
 
 float source_of(int position, const ResizedAxis& axis, const std::string& coordinates) {
   const auto x = static_cast<float>(position);
   const auto input = static_cast<float>(axis.input);
   const auto output = static_cast<float>(axis.output);
+  if (coordinates == kCropping) {
+    if (axis.output == 1) return 0.5F * (axis.start + axis.end) * (input - 1);
+    return axis.start * (input - 1) + x * (axis.end - axis.start) * (input - 1) / (output - 1);
+  }
   if (coordinates == "asymmetric") return x / axis.scale;
   if (coordinates == "align_corners") return axis.output == 1 ? 0 : x * (input - 1) / (output - 1);
   if (coordinates == "pytorch_half_pixel" && axis.output == 1) return 0;
@@ -51,6 +61,10 @@ double cubic_weight(double distance, double a) {
   return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
+bool is_cropped_outside(float source, const ResizedAxis& axis, const Sampling& sampling) {
+  return sampling.coordinates == kCropping && !(source >= 0 && source <= static_cast<float>(axis.input - 1));
+}
+
 Taps resizing_taps(const ResizedAxis& axis, const Sampling& sampling) {
   const bool cubic = sampling.mode == "cubic";
   // Antialiasing widens the filter by the factor by which the image shrinks.
@@ -63,6 +77,7 @@ Taps resizing_taps(const ResizedAxis& axis, const Sampling& sampling) {
   Taps taps;
   for (int position = 0; position < axis.output; taps.end_row(), ++position) {
     const float source = source_of(position, axis, sampling.coordinates);
+    if (is_cropped_outside(source, axis, sampling)) continue;
     if (sampling.mode == "nearest") {
       taps.add(inside(nearest_to(source, axis, sampling.rounding)), 1);
       continue;
@@ -82,6 +97,17 @@ Taps resizing_taps(const ResizedAxis& axis, const Sampling& sampling) {
   return taps;
 }
 
+// Puts the extrapolation value where a crop leaves the input, and the taps have left zeros.
+Value extrapolate(const Value& x, const ResizedAxis& axis, const Sampling& sampling) {
+  std::vector<float> outside(axis.output);
+  for (int i = 0; i < axis.output; ++i) {
+    outside[i] = is_cropped_outside(source_of(i, axis, sampling.coordinates), axis, sampling) ? 1 : 0;
+  }
+  Shape along(x.rank() - axis.axis, 1);
+  along[0] = axis.output;
+  return select(cast(constant(*x.graph, along, std::move(outside)), x.type()), sampling.outside, x);
+}
+
 void resize(NodeContext& node, std::vector<ResizedAxis> axes, const Sampling& sampling) {
   if (sampling.mode != "nearest" && !is_floating(node.type(0))) {
     fail("UNSUPPORTED", "Tensors of type ", type_name(node.type(0)), " can only be resized with mode \"nearest\".");
@@ -90,9 +116,11 @@ void resize(NodeContext& node, std::vector<ResizedAxis> axes, const Sampling& sa
   // Axes that shrink go first, so that no tensor is larger than both the input and the output.
   for (const bool shrinking : {true, false}) {
     for (const ResizedAxis& axis : axes) {
-      if ((axis.scale < 1) != shrinking || (axis.scale == 1 && axis.output == axis.input)) continue;
+      const bool stays = axis.scale == 1 && axis.output == axis.input && axis.start == 0 && axis.end == 1;
+      if ((axis.scale < 1) != shrinking || stays) continue;
       require(axis.input > 0 || axis.output == 0, "An empty axis cannot grow");
       x = resample(x, axis.axis, resizing_taps(axis, sampling));
+      if (sampling.outside != 0 && sampling.coordinates == kCropping) x = extrapolate(x, axis, sampling);
     }
   }
   node.output(x);
@@ -138,10 +166,8 @@ void lower_upsample(NodeContext& node) {
   resize(node, by_scales(shape, axis_range(0, rank(shape)), node.numbers("scales", 1)), {node.word("mode", "nearest")});
 }
 
-// Input 1 and extrapolation_value concern only cropping, which this operator's row in the table refuses.
 void lower_resize(NodeContext& node) {
   if (node.opset < 11) return lower_upsample(node);
-  node.dismiss("extrapolation_value");
   const Shape shape = node.shape(0);
   const std::vector<int> axes =
       node.has("axes") ? checked_axes(node.integers("axes"), rank(shape)) : axis_range(0, rank(shape));
@@ -149,17 +175,28 @@ void lower_resize(NodeContext& node) {
   const Integers sizes = node.integers("sizes", 3);
   require(scales.empty() != sizes.empty(), "Exactly one of scales and sizes must be given");
   const std::string policy = node.word("keep_aspect_ratio_policy", "stretch");
-  resize(node, sizes.empty() ? by_scales(shape, axes, scales) : by_sizes(shape, axes, sizes, policy),
-         {node.word("mode", "nearest"), node.word("coordinate_transformation_mode", "half_pixel"),
-          node.word("nearest_mode", "round_prefer_floor"), node.number("cubic_coeff_a", -0.75F),
-          node.flag("exclude_outside"), node.flag("antialias")});
+  const std::string coordinates = node.word("coordinate_transformation_mode", "half_pixel");
+  std::vector<ResizedAxis> resized =
+      sizes.empty() ? by_scales(shape, axes, scales) : by_sizes(shape, axes, sizes, policy);
+  if (coordinates == kCropping) {
+    const std::vector<float> region = node.known(1).floats();
+    require(region.size() == 2 * axes.size(), "The region must have a start and an end for each axis");
+    for (size_t i = 0; i < axes.size(); ++i) {
+      resized[i].start = region[i];
+      resized[i].end = region[axes.size() + i];
+    }
+  }
+  resize(node, std::move(resized),
+         {node.word("mode", "nearest"), coordinates, node.word("nearest_mode", "round_prefer_floor"),
+          node.number("cubic_coeff_a", -0.75F), node.flag("exclude_outside"), node.flag("antialias"),
+          node.number("extrapolation_value", 0)});
 }
 
 constexpr auto kResizeOperators = std::to_array<Operator>({
     {"Resize", lower_resize, "vkkk",
      "antialias axes cubic_coeff_a exclude_outside extrapolation_value mode=nearest|linear|cubic "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
-     "tf_half_pixel_for_nn keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
+     "tf_half_pixel_for_nn|tf_crop_and_resize keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
      "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil"},
     {"Upsample", lower_upsample, "vk", "mode=nearest|linear|bilinear scales"},
 });

@@ -9,6 +9,7 @@ namespace convlet::onnx {
 namespace {
 
 constexpr const char* kOnlyPlanar = "windows over more than two axes are not supported";
+constexpr const char* kOnlyVolumes = "windows over more than three axes are not supported";
 // A pool keeps the number of its winning tap in a float.
 constexpr int kMaxWindowTaps = kLargestExactFloat;
 
@@ -81,6 +82,17 @@ Window planar_window(const std::vector<PaddedAxis>& axes) {
 std::string planar_obstacle(const Node& node) {
   const auto* kernel = node.attribute<Integers>("kernel_shape");
   return kernel != nullptr && kernel->size() > 2 ? kOnlyPlanar : "";
+}
+
+Window window_of_planes(const std::vector<PaddedAxis>& axes) {
+  if (axes.size() > 3) fail("UNSUPPORTED", kOnlyVolumes, ".");
+  if (axes.size() == 3) return {axes[1].window, axes[2].window};
+  return planar_window(axes);
+}
+
+std::string volume_obstacle(const Node& node) {
+  const auto* kernel = node.attribute<Integers>("kernel_shape");
+  return kernel != nullptr && kernel->size() > 3 ? kOnlyVolumes : "";
 }
 
 Value to_image(Value x) {

@@ -23,6 +23,9 @@ std::vector<PaddedAxis> read_window(NodeContext& node, const Integers& kernel, b
 // The primitives are 2-D: one axis counts as an image of height 1, and more than two are refused.
 Window planar_window(const std::vector<PaddedAxis>& axes);
 std::string planar_obstacle(const Node& node);
+// The window over the last two of at most three axes, for an operator that takes care of the first by itself.
+Window window_of_planes(const std::vector<PaddedAxis>& axes);
+std::string volume_obstacle(const Node& node);
 // [n, c, h, w] or [n, c, w] to [n, h, w, c], and back.
 Value to_image(Value x);
 Value from_image(Value image, int rank);
