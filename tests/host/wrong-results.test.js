@@ -162,7 +162,7 @@ describe('a GPU with one wrong kernel', () => {
 
   for (const [value, how] of [
     [0.9, /is off by/],
-    [NaN, /has NaNs or infinities/],
+    [NaN, /has other NaNs or infinities/],
   ]) {
     it(`is caught if one value in thousands is ${value}, at another batch size only`, async () => {
       const machine = new Machine();

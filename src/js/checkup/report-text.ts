@@ -21,7 +21,7 @@ function section({ name, state, reason, driver, isSoftware, cases, timings }: Ba
   if (driver) lines.push(`  Driver: ${driver}`);
   if (isSoftware) lines.push('  This is a software driver, so its times say nothing of the speed of a GPU.');
   for (const judge of new Set(cases.map(({ comparedWith }) => comparedWith))) {
-    lines.push(`  Largest relative difference from ${judge === 'reference' ? 'the reference' : judge}:`);
+    lines.push(`  Relative difference from ${judge === 'reference' ? 'the reference' : judge}:`);
     lines.push(...cases.filter(({ comparedWith }) => comparedWith === judge).map(caseRow));
   }
   if (timings.length > 0) lines.push('  Time for one step or inference:', ...timings.map(timingRow));

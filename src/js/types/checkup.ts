@@ -24,7 +24,7 @@ export interface CheckedCase {
   mode: 'training' | 'inference';
   /** Small networks are compared with the reference, and on a GPU the timed ones with wasm. */
   comparedWith: 'reference' | BackendName;
-  /** The largest relative difference. */
+  /** The mean relative difference, in the tensor where that is largest. */
   error: number;
   /** In words. Null if rounding explains all of it. */
   difference: string | null;

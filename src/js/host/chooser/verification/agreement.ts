@@ -16,7 +16,7 @@ export interface Evidence {
 }
 
 export interface Agreement {
-  /** The largest relative difference. */
+  /** The mean relative difference, of the subject for which that is largest. */
   error: number;
   /** In words. Null if rounding explains all of it. */
   difference: string | null;
@@ -38,10 +38,10 @@ function distance(a: Evidence['values'], b: Evidence['values'], i: number): numb
 }
 
 /** Each list has one subject's evidence by round. `actual` may lack the last round. */
-function compareSubject(expected: Evidence[], actual: Evidence[]): { error: number; differs: boolean } {
+function compareSubject(expected: Evidence[], actual: Evidence[]): { mean: number; worst: number; differs: boolean } {
   const [{ values, tolerance, floor }] = expected;
   const [count, size] = [values.length || 1, meanSize(values)];
-  let [gapSum, spreadSum, widestSpread, worstExcess, error] = [0, 0, 0, 0, 0];
+  let [gapSum, spreadSum, widestSpread, widestExcess, worst] = [0, 0, 0, 0, 0];
   for (let i = 0; i < count; i++) {
     let [gap, spread] = [Infinity, 0];
     for (let round = 0; round < expected.length; round++) {
@@ -51,19 +51,16 @@ function compareSubject(expected: Evidence[], actual: Evidence[]): { error: numb
     // The value is on the brink of overflowing, or of being left out.
     if (spread === Infinity) continue;
     const scale = Math.max(finiteSize(values[i]), size, floor);
-    const allowed = tolerance * scale + floor;
     gapSum += gap;
     spreadSum += spread;
     widestSpread = Math.max(widestSpread, spread);
-    worstExcess = Math.max(worstExcess, gap - allowed);
-    // A value that is all rounding must not pass for the largest error.
-    if (gap > 0) error = Math.max(error, gap / (gap > allowed ? scale : allowed / tolerance));
+    widestExcess = Math.max(widestExcess, gap - tolerance * scale - floor);
+    if (gap > 0) worst = Math.max(worst, gap / scale);
   }
+  const allowed = tolerance * size + floor;
   // The first test finds a few values that are far out, and the second many that are a little out.
-  const differs =
-    worstExcess > SPREAD_FACTOR * widestSpread ||
-    gapSum > count * (tolerance * size + floor) + SPREAD_FACTOR * spreadSum;
-  return { error, differs };
+  const differs = widestExcess > SPREAD_FACTOR * widestSpread || gapSum > count * allowed + SPREAD_FACTOR * spreadSum;
+  return { mean: gapSum && (tolerance * gapSum) / count / allowed, worst, differs };
 }
 
 /** Each list has all of a job's evidence by round. */
@@ -72,11 +69,12 @@ export function compareRounds(expected: Evidence[][], actual: Evidence[][]): Agr
     const ofSubject = (round: Evidence[]): Evidence => round[index];
     return { subject, ...compareSubject(expected.map(ofSubject), actual.map(ofSubject)) };
   });
-  subjects.sort((a, b) => b.error - a.error);
-  const worst = subjects.find(({ differs }) => differs);
-  if (!worst) return { error: subjects[0]?.error ?? 0, difference: null };
-  const { subject, error } = worst;
+  const error = subjects.reduce((most, { mean }) => Math.max(most, mean), 0);
+  const [wrong] = subjects.filter(({ differs }) => differs).sort((a, b) => b.worst - a.worst);
+  if (!wrong) return { error, difference: null };
   const how =
-    error < Infinity ? `is off by up to ${+(100 * error).toPrecision(2)}%` : 'has NaNs or infinities elsewhere';
-  return { error, difference: `${subject} ${how}` };
+    wrong.worst < Infinity
+      ? `is off by up to ${+(100 * wrong.worst).toPrecision(2)}%`
+      : 'has other NaNs or infinities, or another size';
+  return { error, difference: `${wrong.subject} ${how}` };
 }
