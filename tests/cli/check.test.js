@@ -1,4 +1,4 @@
-// `convlet check` and `checkBackends`, where there is no GPU. tests/host/wrong-shaders* have them on wrong ones.
+// `convlet check` and `checkBackends`, where there is no GPU. tests/host/wrong-shaders* have wrong ones.
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { importPackage } from '../support/package.js';

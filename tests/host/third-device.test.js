@@ -79,6 +79,37 @@ describe('a third device', () => {
     assert.match(model.status().choice.reason, /Too few beads/);
   });
 
+  it('is the choice only if it is the fastest of the three, by the margins', async () => {
+    const chosen = [];
+    for (const [webgl, abacus] of [
+      [0.5, 0.05],
+      [1.4, 1.3],
+      [1.4, 1.6],
+      [1.6, 0.05],
+      [8, 9],
+      [9, 8],
+    ]) {
+      const model = await withThirdDevice({ webgl, abacus }).open();
+      chosen.push((await train(model, { between: () => trialOver(model) })).backends.at(-1));
+    }
+    assert.deepEqual(chosen, ['wasm', 'wasm', 'abacus', 'webgl', 'abacus', 'webgl']);
+  });
+
+  it('is found by a loop of inferences that awaits nothing else', async () => {
+    const model = await withThirdDevice({ webgl: 2, abacus: 8 }).open();
+    for (let count = 0; count < 50_000 && model.status().backend === 'wasm'; count++) await infer(model);
+    assert.equal(model.status().backend, 'abacus');
+  });
+
+  it('is passed over for the next fastest if its results are wrong', async () => {
+    const machine = withThirdDevice({ webgl: 2, abacus: 8 });
+    machine.distortResults = (results, backend) => (backend === 'abacus' && results[0].data.reverse(), results);
+    const model = await machine.open();
+    const where = async () => (await infer(model), await trialOver(model), model.status().backend);
+    assert.deepEqual([await where(), await where()], ['wasm', 'webgl']);
+    assert.match(model.status().choice.reason, /^WebGL was 2.0 times as fast.* Abacus was turned down/);
+  });
+
   it('can be named, and gets advice on its batch size', async () => {
     const model = await withThirdDevice({ webgl: 2, abacus: 0.5 }).open('abacus');
     assert.deepEqual((await train(model)).backends, ['abacus']);

@@ -8,7 +8,7 @@ import * as tasks from '../tasks/index.js';
 import { SCORED_PARTS } from '../tasks/scores/evaluate.js';
 import { firstPart } from '../tasks/photo-sets.js';
 import { type DataFlags, photoReadingOf } from './flags/data.js';
-import { type EngineFlags, engineOptionsOf } from './flags/model.js';
+import { type EngineFlags, engineOptionsOf, notingFallback } from './flags/model.js';
 import { count, table } from './format.js';
 import { pictureSaver } from './image-lists.js';
 import { withBoxes, withMask } from './photo-pictures.js';
@@ -64,6 +64,7 @@ async function picturesOf(task: tasks.Detector | tasks.Segmenter, photo: Photo):
 
 export async function scorePhotos(path: string, kind: 'boxes' | 'masks', paths: string[], flags: Flags): Promise<void> {
   const task = await (kind === 'boxes' ? tasks.loadDetector : tasks.loadSegmenter)(path, engineOptionsOf(flags));
+  notingFallback(task.model, flags);
   try {
     const reading = photoReadingOf(flags);
     const set = await listPhotos(paths, { ...reading, kinds: [kind], labels: task.model.labels ?? undefined });

@@ -8,7 +8,7 @@ import type {
   SampleSource,
   TrainerSettings,
 } from '../engine/module.js';
-import { sleep } from '../engine/pauses.js';
+import { sleep, yieldToEventLoop } from '../engine/pauses.js';
 import { disposedError } from '../errors.js';
 import type { BackendName, Policy, Tensor } from '../types.js';
 import type { Chooser, Preference } from './chooser/chooser.js';
@@ -73,6 +73,8 @@ export class Jobs {
   ): Promise<Tensor[]> {
     const { engine, clock } = this.#sessions.environment;
     return this.withRecovery(async () => {
+      // On the caller's thread, a loop of inferences need never return to the event loop, and a trial would stand still.
+      if (!this.#chooser.isIdle) await yieldToEventLoop();
       const { training } = this;
       await training?.catchUp();
       const request = { ...fixed, live: training !== undefined };

@@ -7,6 +7,7 @@ import {
   DEFAULT_PRESET,
   type EngineFlags,
   inputShapesOf,
+  notingFallback,
   openModel,
   plainFlag,
   presetFlag,
@@ -37,7 +38,7 @@ function openSubject(path: string | undefined, { preset, shape = [], backend, th
     return sequential(
       { input, layers: presets[preset ?? DEFAULT_PRESET](PRESET_CLASSES), seed: 1 },
       { backend, threads },
-    );
+    ).then((model) => notingFallback(model, { backend }));
   }
   if (preset) throw usageError('Give a model file or --preset, not both.');
   return openModel(path, { backend, threads, plain });
@@ -51,8 +52,10 @@ function sampleInputs(model: Model, freeSizes?: number[]): Record<string, Tensor
   return Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, { data: filled(shape), shape }]));
 }
 
-/** The median, after a third of the time has gone to warming up. */
+/** The median, once a back end is chosen and a third of the time has gone to warming up. */
 async function millisecondsPerRun(model: Model, inputs: Record<string, Tensor>, seconds: number): Promise<number> {
+  do await model.run(inputs);
+  while (model.choice?.basis === 'pending');
   const times: number[] = [];
   for (const end = performance.now() + 1000 * seconds; times.length < MIN_RUNS || performance.now() < end;) {
     const start = performance.now();
@@ -65,11 +68,13 @@ async function millisecondsPerRun(model: Model, inputs: Record<string, Tensor>, 
 
 async function timeTraining(model: Model, { batchSize, backend: named = 'auto' }: Flags) {
   try {
-    const { backend, imagesPerSecond } = await model.benchmark({ batchSize });
-    return { batchSize, imagesPerSecond: imagesPerSecond[named === 'auto' ? backend : named] };
+    const choice = await model.benchmark({ batchSize });
+    const backend = named === 'auto' ? choice.backend : named;
+    const imagesPerSecond = choice.isPredicted[backend] ? null : choice.imagesPerSecond[backend];
+    return { batchSize, backend, imagesPerSecond, reason: imagesPerSecond ? undefined : choice.reason };
   } catch (error) {
     if (!(error instanceof ConvletError) || error.code === 'INTERNAL') throw error;
-    return { batchSize, imagesPerSecond: null, reason: error.message };
+    return { batchSize, backend: null, imagesPerSecond: null, reason: error.message };
   }
 }
 
@@ -78,14 +83,15 @@ async function action(path: string | undefined, flags: Flags): Promise<void> {
     const inputs = sampleInputs(model, flags.shape);
     const shapes = Object.values(inputs).map(({ shape }) => shape);
     const milliseconds = await millisecondsPerRun(model, inputs, flags.seconds);
-    const training = await timeTraining(model, flags);
     const { backend, threads } = model;
+    const training = await timeTraining(model, flags);
     if (flags.json) return printJson({ backend, threads, inference: { shapes, milliseconds }, training });
     const { imagesPerSecond, batchSize, reason } = training;
+    const elsewhere = training.backend === backend ? '' : `, on ${training.backend}`;
     print(
       `${path ?? flags.preset ?? DEFAULT_PRESET} on ${backend}, ${threads} thread${threads === 1 ? '' : 's'}`,
       `Inference: ${milliseconds.toFixed(2)} ms for ${shapes.map(shapeText).join(' and ')}`,
-      `Training: ${imagesPerSecond ? `${count(imagesPerSecond)} images a second in batches of ${batchSize}` : `not timed. ${reason ?? ''}`}`,
+      `Training: ${imagesPerSecond ? `${count(imagesPerSecond)} images a second in batches of ${batchSize}${elsewhere}` : `not timed. ${reason ?? ''}`}`,
     );
   });
 }

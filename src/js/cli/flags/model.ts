@@ -13,6 +13,7 @@ import {
   presets,
 } from '../../index.js';
 import { usageError } from '../failure.js';
+import { note } from '../terminal.js';
 import { readText } from '../user-files.js';
 import { numbers, positiveInteger, ratio } from './values.js';
 
@@ -47,6 +48,16 @@ export const backendFlag = () =>
   ]);
 
 export const engineOptionsOf = ({ backend, threads }: EngineFlags): EngineFlags => ({ backend, threads });
+
+/** Has the reason printed if work leaves the back end that was named, as when a GPU's results are wrong. */
+export function notingFallback(model: Model, { backend = 'auto' }: EngineFlags): Model {
+  let noted: string | undefined;
+  model.addEventListener('backendchange', () => {
+    const reason = backend === 'auto' || model.backend === backend ? undefined : model.choice?.reason;
+    if (reason && reason !== noted) note(`warning: ${(noted = reason)}`);
+  });
+  return model;
+}
 
 export const plainFlag = () => new Option('--plain', 'read the file as plain ONNX, without its checksum and labels');
 
@@ -90,9 +101,9 @@ export function preprocessingOf(flags: ModelFlags): Preprocessing | undefined {
   return scale === undefined ? undefined : { scale, mean, std, channelOrder: bgr ? 'bgr' : 'rgb' };
 }
 
-export function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
+export async function openModel(path: string, flags: ModelFlags, options?: LoadOptions): Promise<Model> {
   const { plain, task } = flags;
-  return load(path, {
+  const model = await load(path, {
     ...engineOptionsOf(flags),
     plain,
     task,
@@ -100,6 +111,7 @@ export function openModel(path: string, flags: ModelFlags, options?: LoadOptions
     labels: labelsOf(flags),
     ...options,
   });
+  return notingFallback(model, flags);
 }
 
 export function requirePreprocessing(model: Model): void {

@@ -1,6 +1,7 @@
 // The flags that say which model a task uses, and the loading itself.
 import { type Command, Option } from 'commander';
 import type { LoadProgress } from '../../index.js';
+import type { Model } from '../../index.js';
 import { pretrained, type PretrainedName, type TaskOptions } from '../../tasks/index.js';
 import { LABEL_SETS } from '../../tasks/open.js';
 import { byteSize } from '../format.js';
@@ -11,6 +12,7 @@ import {
   engineOptionsOf,
   labelsOf,
   type ModelFlags,
+  notingFallback,
   preprocessingOf,
   threadsFlag,
 } from './model.js';
@@ -50,7 +52,7 @@ export function showDownload({ file, loaded, total }: LoadProgress): void {
   showStatus(`Reading ${byteSize(loaded)}${total === null ? '' : ` of ${byteSize(total)}`}: ${file}`);
 }
 
-export async function withTask<Task extends { dispose(): Promise<void> }>(
+export async function withTask<Task extends { model: Model; dispose(): Promise<void> }>(
   load: (source: string, options: TaskOptions) => Promise<Task>,
   flags: TaskFlags,
   work: (task: Task) => Promise<void>,
@@ -64,6 +66,7 @@ export async function withTask<Task extends { dispose(): Promise<void> }>(
   const options = { ...engineOptionsOf(flags), preprocessing: preprocessingOf(flags), onProgress: showDownload };
   const task = await load(flags.model, { ...options, ...Object.fromEntries(stated) });
   showStatus('');
+  notingFallback(task.model, flags);
   try {
     await work(task);
   } finally {

@@ -8,6 +8,7 @@ import {
   engineOptionsOf,
   labelsOf,
   type ModelFlags,
+  notingFallback,
   openModel,
   preprocessingOf,
   type PresetName,
@@ -72,7 +73,7 @@ async function buildModel(
     preprocessing: preprocessingOf(flags) ?? description.preprocessing,
     seed: settings.seed ?? description.seed,
   };
-  return [await sequential(complete, engineOptionsOf(flags)), data];
+  return [notingFallback(await sequential(complete, engineOptionsOf(flags)), flags), data];
 }
 
 /** `fit` accepts fewer numbered classes than outputs. For a whole run, that means the model was made for other data. */
