@@ -27,6 +27,11 @@ function graph(shape, build) {
   const inputs = tf.input({ shape });
   return tf.model({ inputs, outputs: build(inputs) });
 }
+function graphOfSeveral(shapes, build) {
+  const inputs = shapes.map((shape) => tf.input({ shape }));
+  return tf.model({ inputs, outputs: build(...inputs) });
+}
+const first = { dataFormat: 'channelsFirst' };
 const conv = (filters, more) => layers.conv2d({ filters, kernelSize: 3, padding: 'same', ...more });
 const ACTIVATIONS = 'elu hardSigmoid linear relu relu6 selu sigmoid softmax softplus softsign tanh swish mish gelu';
 
@@ -114,6 +119,68 @@ const MODELS = {
       const residual = new MultiplyBeta({}).apply(conv(3).apply(input));
       return new PixelShuffle2x({}).apply(conv(12).apply(layers.add().apply([input, residual])));
     }),
+  'several inputs and outputs': () =>
+    graphOfSeveral([[4, 4, 2], [4, 4, 2], [3]], (left, right, facts) => {
+      const tower = chain(conv(2, { inputShape: [4, 4, 2] }), layers.flatten(), layers.dense({ units: 3 }));
+      const [a, b] = [tower.apply(left), tower.apply(right)];
+      const joined = layers.dense({ units: 2 }).apply(layers.concatenate().apply([a, facts]));
+      return [layers.dot({ axes: 1, normalize: true }).apply([a, b]), joined, conv(1).apply(right)];
+    }),
+  'channels first': () =>
+    chain(
+      conv(4, { inputShape: [3, 7, 6], strides: 2, activation: 'relu', ...first }),
+      layers.upSampling2d(first),
+      layers.zeroPadding2d({ padding: 1, ...first }),
+      layers.depthwiseConv2d({ kernelSize: 2, ...first }),
+      layers.maxPooling2d({ poolSize: 2, ...first }),
+      layers.cropping2D({
+        cropping: [
+          [1, 0],
+          [0, 1],
+        ],
+        ...first,
+      }),
+      layers.flatten(first),
+      layers.dense({ units: 3 }),
+    ),
+  'one axis': () =>
+    graph([12, 3], (input) => {
+      const x = chain(
+        layers.conv1d({
+          inputShape: [12, 3],
+          filters: 4,
+          kernelSize: 3,
+          dilationRate: 2,
+          padding: 'same',
+          activation: 'tanh',
+        }),
+        layers.batchNormalization({}),
+        layers.conv1d({ filters: 3, kernelSize: 2, strides: 2, padding: 'same' }),
+        layers.spatialDropout1d({ rate: 0.5 }),
+        layers.maxPooling1d({ poolSize: 2, strides: 1 }),
+        layers.averagePooling1d({ poolSize: 3, strides: 2, padding: 'same' }),
+      ).apply(input);
+      const pooled = [layers.globalMaxPooling1d(), layers.globalAveragePooling1d(), layers.flatten()];
+      return layers.repeatVector({ n: 2 }).apply(layers.concatenate().apply(pooled.map((layer) => layer.apply(x))));
+    }),
+  recurrent: () =>
+    graphOfSeveral([[5, 3]], (input) => {
+      const [sequence, ...states] = layers.lstm({ units: 4, returnSequences: true, returnState: true }).apply(input);
+      const both = (layer, mergeMode) => layers.bidirectional({ layer, mergeMode }).apply(sequence);
+      return [
+        layers.gru({ units: 3, goBackwards: true, returnSequences: true }).apply(sequence),
+        layers.simpleRNN({ units: 2, activation: 'relu', useBias: false }).apply(sequence),
+        layers.rnn({ cell: layers.gruCell({ units: 2, recurrentActivation: 'sigmoid' }) }).apply(sequence),
+        both(layers.lstm({ units: 2, returnSequences: true }), 'concat'),
+        both(layers.gru({ units: 2 }), 'ave'),
+        ...states,
+      ];
+    }),
+  frames: () =>
+    graphOfSeveral([[3, 4, 4, 2]], (input) => [
+      layers.flatten().apply(layers.timeDistributed({ layer: conv(2, { strides: 2 }) }).apply(input)),
+      layers.convLstm2d({ filters: 2, kernelSize: 3, padding: 'same' }).apply(input),
+    ]),
 };
 
 const base64 = (data) => Buffer.from(data.buffer ?? data).toString('base64');
@@ -127,7 +194,7 @@ async function record(model) {
   let artifacts;
   await model.save({ save: async (saved) => ((artifacts = saved), {}) });
   const { modelTopology, format, weightSpecs, weightData } = artifacts;
-  const input = tf.randomUniform([2, ...model.inputs[0].shape.slice(1)], -1, 1, 'float32', ++seed);
+  const inputs = model.inputs.map(({ shape }) => tf.randomUniform([2, ...shape.slice(1)], -1, 1, 'float32', ++seed));
   return {
     model: JSON.stringify({
       format,
@@ -135,8 +202,8 @@ async function record(model) {
       weightsManifest: [{ paths: ['weights.bin'], weights: weightSpecs }],
     }),
     weights: base64(weightData),
-    input: stored(input),
-    output: stored(model.predict(input)),
+    inputs: inputs.map(stored),
+    outputs: [model.predict(inputs)].flat().map(stored),
   };
 }
 

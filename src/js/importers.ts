@@ -1,5 +1,5 @@
 // The formats that are translated to ONNX. Each is told by its content, and its importer is fetched when first needed.
-import type { ModelFiles } from './sources/model-files.js';
+import { isJson, type ModelFiles } from './sources/model-files.js';
 import type { Importer, Stated } from './translation/open.js';
 import type { Model, ModelOptions } from './types.js';
 
@@ -8,7 +8,7 @@ interface Format {
   importer(): Promise<Importer>;
 }
 
-const FORMATS: Format[] = [];
+const FORMATS: Format[] = [{ recognises: isJson, importer: () => import('./tfjs/translate.js') }];
 
 /** Undefined if the file is of none of these formats, and so should be ONNX. */
 export function openTranslated(files: ModelFiles, settings: ModelOptions, stated: Stated): Promise<Model> | undefined {

@@ -7,7 +7,7 @@ import { CPU } from './devices/table.js';
 import type { ExternalData, Feed, FileFacts, Port } from './engine/module.js';
 import { ConvletError, type ErrorCode } from './errors.js';
 import { openTranslated } from './importers.js';
-import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
+import { type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { Inspection, InspectOptions, ModelSource, Obstacle, TypedTensorInfo } from './types.js';
 
 type Shapes = Record<string, number[]>;
@@ -136,9 +136,7 @@ async function inspectFile(
 }
 
 async function asOnnx(files: ModelFiles, signal?: AbortSignal): Promise<Uint8Array> {
-  const model = await (isJson(files)
-    ? (await import('./tfjs/open.js')).openTfjs(files, { backend: CPU }, { signal })
-    : openTranslated(files, { backend: CPU }, { signal }));
+  const model = await openTranslated(files, { backend: CPU }, { signal });
   return model ? model.save({ trainingState: false }).finally(() => model.dispose()) : files.bytes;
 }
 

@@ -1,4 +1,4 @@
-// Opens a saved model, any ONNX model, or a TF.js layers model.
+// Opens a saved model, any ONNX model, or a model of a format that has an importer.
 import { type RemoteHost, whileEngineStarts } from './bridge/connection.js';
 import { openModel } from './calls/model.js';
 import { object } from './checks/check.js';
@@ -6,7 +6,7 @@ import { loadFields } from './checks/model.js';
 import type { NetworkFacts } from './engine/module.js';
 import { openTranslated } from './importers.js';
 import { type Traits, traitsFromMetadata, withStated } from './model/traits.js';
-import { isJson, type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
+import { type ModelFiles, namingFile, readExternalData, readModelFiles } from './sources/model-files.js';
 import type { LoadOptions, Model, ModelSource } from './types.js';
 
 const loadOptions = object({}, loadFields);
@@ -48,9 +48,8 @@ export async function openFiles(files: ModelFiles, options: ReturnType<typeof lo
     signal?.throwIfAborted();
     return withStated(traitsFromMetadata(metadata, seed), overrides);
   };
-  const opening = isJson(files)
-    ? import('./tfjs/open.js').then(({ openTfjs }) => openTfjs(files, settings, { ...overrides, seed, signal }))
-    : (openTranslated(files, settings, { ...overrides, seed, signal }) ?? openModel(open, traitsOf, settings));
+  const opening =
+    openTranslated(files, settings, { ...overrides, seed, signal }) ?? openModel(open, traitsOf, settings);
   return opening.catch((error: unknown) => {
     throw namingFile(files, error);
   });

@@ -62,6 +62,7 @@ const FILES = {
   'models/digits/model.json': (path) => copyOf(fixturePath('models/tfjs_mnist_cnn'))(dirname(path)),
   'resnet-50/': folderWith(hubClassifier),
   'yolo11n-pose.onnx': (path) => writeFileSync(path, poseModel()),
+  'my_model/': copyOf(fixturePath('models/teachable_image')),
   'espcn.onnx': model('super_resolution_10'),
   'two-outputs.onnx': copyOf(join(root, 'tests/train/two-outputs/free-batch.onnx')),
   'small.onnx': savedModel,
@@ -94,6 +95,7 @@ export async function projectFor(code) {
   const cwd = folderOf({ 'package.json': '{ "type": "module" }' });
   link(root, join(cwd, 'node_modules/convlet'));
   link(join(root, 'node_modules/@upscalerjs'), join(cwd, 'node_modules/@upscalerjs'));
+  link(join(root, 'node_modules/@vladmandic'), join(cwd, 'node_modules/@vladmandic'));
   link(join(distDir, 'cli.js'), join(cwd, 'node_modules/.bin/convlet'));
 
   const named = new Set(code.split(/[\s'"`]+\/?/));

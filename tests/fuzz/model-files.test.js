@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
+import { zipSync } from 'fflate';
 import { readModelFiles } from '../../build/js/sources/model-files.js';
 import { keepEngine } from '../formats/keep-engine.js';
 import { readModel } from '../formats/onnx-file.js';
@@ -9,6 +10,9 @@ import { loadEngine } from '../support/engine.js';
 import { colouredNoise, part } from '../support/models.js';
 import { elementCount } from '../support/numbers.js';
 import { importPackage } from '../support/package.js';
+import { kerasRecordings } from '../tfjs/cases.js';
+import { writeGraph } from '../tfjs/graph-file.js';
+import { GRAPHS } from '../tfjs/graphs.js';
 import { filesOf, recorded } from '../tfjs/models.js';
 import { scenarios } from '../train/scenarios.js';
 import { alteredBytes, alteredJson } from './alterations.js';
@@ -35,19 +39,24 @@ async function tryModel(open, ...uses) {
 const LARGEST_TRIED_INPUT = 10_000;
 
 function runOnZeros(model) {
-  const shape = model.inputs[0].shape.map((size, axis) => (typeof size === 'number' ? size : axis === 0 ? 1 : 8));
-  if (elementCount(shape) > LARGEST_TRIED_INPUT) return undefined;
-  return model.run({ input: { data: new Float32Array(elementCount(shape)), shape } });
+  const shapes = model.inputs.map(({ shape }) => shape.map((size, axis) => size ?? (axis === 0 ? 1 : 8)));
+  if (shapes.some((shape) => elementCount(shape) > LARGEST_TRIED_INPUT)) return undefined;
+  const zeros = shapes.map((shape) => ({ data: new Float32Array(elementCount(shape)), shape }));
+  return model.run(Object.fromEntries(model.inputs.map(({ name }, at) => [name, zeros[at]])));
 }
 
 // The files are given as a list, so a name in them leads to no disk and no server.
-const tfjsCases = Object.values(recorded.cases);
+const tfjsCases = [...Object.values(recorded.cases), ...Object.values(kerasRecordings)];
+const graphCases = Object.values(GRAPHS).map((build) => {
+  const { model, weights } = writeGraph(build);
+  return { model: JSON.stringify(model), weights };
+});
 const fromTfjs = (files) => tryModel(() => load(filesOf(files), OPTIONS), runOnZeros);
 
 /** A recorded model in which one field of model.json is altered. */
-const withAltered = (field) =>
+const withAltered = (field, cases = tfjsCases) =>
   fc.oneof(
-    ...tfjsCases.map(({ model, weights }) => {
+    ...cases.map(({ model, weights }) => {
       const { [field]: value, ...rest } = JSON.parse(model);
       return alteredJson(value).map((text) => ({
         model: `{"${field}":${text},${JSON.stringify(rest).slice(1)}`,
@@ -69,6 +78,39 @@ fuzz(
     ),
   ),
   fromTfjs,
+);
+
+fuzz(
+  'an altered graph model runs or is refused',
+  fc.oneof(
+    { arbitrary: withAltered('modelTopology', graphCases), weight: 6 },
+    { arbitrary: withAltered('weightsManifest', graphCases), weight: 2 },
+    withAltered('signature', graphCases),
+  ),
+  fromTfjs,
+);
+
+const teachable = {
+  tmVersion: '2.4.1',
+  packageName: '@teachablemachine/image',
+  labels: ['a', 'b', 'c', 'd'],
+  imageSize: 5,
+};
+const zipWith = (metadata) => {
+  const { model, weights } = recorded.cases['nested and shared'];
+  const files = {
+    'model.json': Buffer.from(model),
+    'weights.bin': Buffer.from(weights, 'base64'),
+    'metadata.json': Buffer.from(metadata),
+  };
+  return zipSync(files, { mtime: '2020-02-02' });
+};
+
+fuzz(
+  "Teachable Machine's zip, altered or with altered metadata, runs or is refused",
+  fc.oneof(alteredBytes(Buffer.from(zipWith(JSON.stringify(teachable)))), alteredJson(teachable).map(zipWith)),
+  (zip) => tryModel(() => load(zip, OPTIONS)),
+  { runs: 100 },
 );
 
 fuzz(

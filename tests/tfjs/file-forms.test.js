@@ -1,10 +1,15 @@
 // The ways in which TF.js models are written, and what is refused.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { keepEngine } from '../formats/keep-engine.js';
+import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
+import { assertClose } from '../support/numbers.js';
 import { importPackage } from '../support/package.js';
 import { layer, sequentialOf, writtenFiles } from './models.js';
 
 const { load } = await importPackage();
+await keepEngine(load);
 
 const floats = (...values) => new Float32Array(values);
 const dense = (config) =>
@@ -91,6 +96,59 @@ test('a transposed convolution fills its last stride, as in Keras', async () => 
   assert.deepEqual(await outputOf(files, floats(1, 3), [1, 1, 2, 1]), [2, 0, 6, 0]);
 });
 
+test('bilinear upsampling follows the framework that wrote the file', async () => {
+  const config = { name: 'up', size: [1, 2], interpolation: 'bilinear', batch_input_shape: [null, 1, 2, 1] };
+  const [corners, centres] = [
+    [0, 2, 4, 4],
+    [0, 1, 3, 4],
+  ];
+  for (const [version, expected] of [
+    ['tfjs-layers 4.22.0', corners],
+    ['2.2.4', corners],
+    ['2.2.4-tf', centres],
+    ['2.15.0', centres],
+    ['3.0.1', centres],
+  ]) {
+    const files = writtenFiles({ keras_version: version, model_config: sequentialOf(layer('UpSampling2D', config)) });
+    assert.deepEqual(await outputOf(files, floats(0, 4), [1, 1, 2, 1]), expected, version);
+  }
+});
+
+test("Keras 2's arithmetic on tensors, and an embedding of integers", async (t) => {
+  const node = (entry, ...source) => ({ ...entry, inbound_nodes: [source] });
+  const lambda = (name, operation) => layer('TFOpLambda', { name, function: operation });
+  const layers = [
+    layer('InputLayer', { name: 'x', batch_input_shape: [null, 2], dtype: 'int32' }),
+    node(layer('Embedding', { name: 'e', input_dim: 3, output_dim: 1 }), ['x', 0, 0, {}]),
+    node(lambda('half', 'math.truediv'), 'e', 0, 0, { y: 2, name: null }),
+    node(lambda('rest', 'math.subtract'), '_CONSTANT_VALUE', -1, 10, { y: ['half', 0, 0], name: null }),
+  ];
+  const topology = layer('Functional', { layers, input_layers: [['x', 0, 0]], output_layers: [['rest', 0, 0]] });
+  const model = await load(writtenFiles(topology, [{ name: 'e/embeddings', shape: [3, 1] }], { a: floats(2, 4, 6) }));
+  t.after(() => model.dispose());
+  const { output } = await model.run({ input: { data: Int32Array.of(2, 0), shape: [1, 2] } });
+  assert.deepEqual([...output.data], [7, 9]);
+});
+
+test(
+  'random layers do nothing, and Normalization takes its stored statistics',
+  { skip: skipWithoutFixtures() },
+  async () => {
+    const weightsOf = (name) =>
+      new Float32Array(new Uint8Array(readFileSync(fixturePath('small', name, 'w.bin'))).buffer);
+    const x = floats(1, 2, 3, 5);
+    const [scale, shift] = weightsOf('tfjs_random_layers');
+    assertClose(
+      await outputOf(fixturePath('small/tfjs_random_layers'), x, [1, 2, 2, 1]),
+      x.map((value) => scale * value + shift),
+      1e-6,
+    );
+    const [mean, variance, , factor, bias] = weightsOf('tfjs_normalization');
+    const expected = x.map((value) => (factor * (value / 4 - mean)) / Math.sqrt(variance) + bias);
+    assertClose(await outputOf(fixturePath('small/tfjs_normalization'), x, [1, 2, 2, 1]), expected, 1e-6);
+  },
+);
+
 test('frozen layers stay frozen', async (t) => {
   const model = await load(
     writtenFiles(sequentialOf(dense({ trainable: false })), kernel(), { a: floats(1, 2, 3, 4) }),
@@ -106,21 +164,23 @@ test('all that is unsupported is listed at once, before any weight is read', asy
       batch_input_shape: [null, 3, 8, 8],
       filters: 1,
       kernel_size: 1,
-      data_format: 'channels_first',
+      padding: 'full',
     }),
-    layer('LSTM', { name: 'memory' }),
-    layer('BatchNormalization', { name: 'norm', axis: 1, novelty: 3 }),
-    layer('Activation', { name: 'odd', activation: 'exponential' }),
+    layer('Attention', { name: 'memory' }),
+    layer('BatchNormalization', { name: 'norm', renorm: true, novelty: 3 }),
+    layer('Bidirectional', { name: 'both', layer: layer('LSTM', { units: 1, stateful: true }) }),
+    layer('Activation', { name: 'odd', activation: 'sparsemax' }),
   );
   const [json] = writtenFiles(topology, kernel(), { absent: floats() });
   await assert.rejects(load([json]), ({ code, message }) => {
     assert.equal(code, 'UNSUPPORTED');
     assert.deepEqual(message.split('\n  ').slice(1), [
-      '"first" (Conv2D): data_format "channels_first"',
-      '"memory" (LSTM): this kind of layer',
-      '"norm" (BatchNormalization): axis 1',
+      '"first" (Conv2D): padding "full"',
+      '"memory" (Attention): this kind of layer',
+      '"norm" (BatchNormalization): renorm true',
       '"norm" (BatchNormalization): novelty 3',
-      '"odd" (Activation): activation "exponential"',
+      '"both" (Bidirectional): stateful true',
+      '"odd" (Activation): activation "sparsemax"',
     ]);
     return true;
   });
@@ -129,7 +189,8 @@ test('all that is unsupported is listed at once, before any weight is read', asy
 test('damaged models are refused with their cause', async () => {
   const net = sequentialOf(dense());
   const loop = { ...dense(), inbound_nodes: [[['d', 0, 0]]] };
-  const cyclic = layer('Model', { layers: [loop], input_layers: [['x', 0, 0]], output_layers: [['d', 0, 0]] });
+  const start = layer('InputLayer', { name: 'x', batch_input_shape: [null, 2] });
+  const cyclic = layer('Model', { layers: [start, loop], input_layers: [['x', 0, 0]], output_layers: [['d', 0, 0]] });
   for (const [files, message, code = 'INVALID_MODEL'] of [
     [writtenFiles(net, kernel(), { a: floats(1, 2, 3) }), /should hold 16 bytes, but hold 12/],
     [writtenFiles(net, kernel({ name: 'e/kernel' }), { a: floats(1, 2, 3, 4) }), /lack "d\/kernel"/],
@@ -140,7 +201,7 @@ test('damaged models are refused with their cause', async () => {
     [writtenFiles(net, kernel({ shape: [4, 1] }), { a: floats(1, 2, 3, 4) }), /d\/kernel.*shape/],
     [writtenFiles(net, kernel(), { a: floats(1, 2, 3, 4) }).slice(0, 1), /weights in "a"/, 'IO_ERROR'],
     [writtenFiles(cyclic), /depends on itself/],
-    [writtenFiles({ node: [] }), /graph model/, 'UNSUPPORTED'],
+    [writtenFiles({ node: [] }), /graph has no outputs/],
     [new File(['{"modelTopology": {'], 'cut.json'), /cut\.json.*cut short/],
     [new File(['{"name": "a package"}'], 'package.json'), /no TF\.js model/],
   ]) {
@@ -153,7 +214,7 @@ test('settings that are no numbers, and a reshape to no axes, are refused by nam
   const first = (className, config) => layer(className, { batch_input_shape: [null, 2, 2, 1], ...config });
   for (const [layers, message] of [
     [[first('BatchNormalization', { momentum: noNumber })], /momentum must be/],
-    [[first('Conv2DTranspose', { filters: 1, kernel_size: [noNumber, 1] })], /kernel size or stride must be/],
+    [[first('Conv2DTranspose', { filters: 1, kernel_size: [noNumber, 1] })], /kernel_size\[0\] must be/],
     [[first('Reshape', { target_shape: [] }), layer('Flatten', {})], /targetShape must be/],
   ]) {
     await assert.rejects(load(writtenFiles(sequentialOf(...layers))), { code: 'INVALID_MODEL', message });

@@ -1,14 +1,19 @@
-// TF.js layers models give what TF.js gives, also after they have been saved as ONNX.
+// TF.js models give what TF.js or Keras gives, also after they have been saved as ONNX.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
+import { keepEngine } from '../formats/keep-engine.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { assertClose } from '../support/numbers.js';
 import { importPackage } from '../support/package.js';
+import { assertLikeTfjs, assertSameOutputs, CASES, runInOrder } from './cases.js';
 import { filesOf, recorded, tensorOf, upscalerFolder } from './models.js';
+import { photoInput, PUBLISHED, publishedPath } from './published.js';
 
 const { load } = await importPackage();
+await keepEngine(load);
 
 async function open(t, source, options) {
   const model = await load(source, { threads: 1, ...options });
@@ -22,14 +27,39 @@ async function assertGives(model, input, expected) {
   assertClose(output.data, expected.data, 1e-5);
 }
 
-for (const [name, recording] of Object.entries(recorded.cases)) {
+for (const { name, files, inputs, outputs } of CASES) {
   test(name, async (t) => {
-    const [input, output] = [recording.input, recording.output].map(tensorOf);
-    const model = await open(t, filesOf(recording));
-    await assertGives(model, input, output);
-    await assertGives(await open(t, await model.save()), input, output);
+    const model = await open(t, files);
+    assertSameOutputs(await runInOrder(model, inputs), outputs);
+    assertSameOutputs(await runInOrder(await open(t, await model.save()), inputs), outputs);
+    for (const [at, { shape }] of model.outputs.entries()) {
+      assert.deepEqual(
+        shape.map((size, axis) => size ?? outputs[at].shape[axis]),
+        outputs[at].shape,
+      );
+    }
   });
 }
+
+for (const name of Object.keys(PUBLISHED)) {
+  test(`the published ${name}`, { skip: skipWithoutFixtures() }, async (t) => {
+    const outputs = await runInOrder(await open(t, publishedPath(name)), [await photoInput(name)]);
+    t.diagnostic(`error, as a share of the norm: ${assertLikeTfjs(name, outputs).toExponential(1)}`);
+  });
+}
+
+test("the converter's output for Keras 3 gives Keras's values", { skip: skipWithoutFixtures() }, async (t) => {
+  // That one has the values of a fault in Keras's PyTorch back end, which a .keras file does not name. Its .h5 twin does.
+  const names = readdirSync(fixturePath('small/keras3')).filter((name) => name !== 'deconv-keras');
+  const folders = names.map((name) => fixturePath('small/keras3', name));
+  assert.ok(folders.length > 0);
+  for (const folder of folders) {
+    const { x, y } = JSON.parse(readFileSync(join(folder, 'io.json'), 'utf8'));
+    const input = { data: Float32Array.from(x), shape: [x.length / (8 * 8 * 3), 8, 8, 3] };
+    const { output } = await (await open(t, folder)).run({ input });
+    assertClose(output.data, y, 1e-5, folder);
+  }
+});
 
 test('the npm upscaler, at a size of its own', async (t) => {
   const model = await open(t, upscalerFolder(2));
@@ -46,7 +76,7 @@ test("training moves statistics by Keras's momentum, and adds no weight that a l
 
   // The first batch norm sees 6 * 0.5 - 1 = 2 everywhere, and has a momentum of 0.75.
   const inputs = { data: new Float32Array(120).fill(6), shape: [2, 4, 3, 5] };
-  await model.fit({ inputs, targets: tensorOf(recording.output) }, { epochs: 1, batchSize: 2, loss: 'mse' });
+  await model.fit({ inputs, targets: tensorOf(recording.outputs[0]) }, { epochs: 1, batchSize: 2, loss: 'mse' });
   const name = Object.keys(before).find((key) => key.endsWith('/movingMean'));
   assertClose(
     (await model.getWeights())[name].data,
@@ -55,11 +85,11 @@ test("training moves statistics by Keras's momentum, and adds no weight that a l
   );
 });
 
-for (const name of ['convolutions', 'shapes', 'merges', 'custom upscaler layers']) {
+for (const name of ['convolutions', 'shapes', 'merges', 'custom upscaler layers', 'channels first', 'one axis']) {
   test(`a step of training changes every weight of "${name}"`, async (t) => {
     const recording = recorded.cases[name];
     const model = await open(t, filesOf(recording), { seed: 1 });
-    const [inputs, targets] = [recording.input, recording.output].map(tensorOf);
+    const [inputs, targets] = [recording.inputs[0], recording.outputs[0]].map(tensorOf);
     const before = await model.getWeights();
     await model.fit(
       { inputs, targets: { ...targets, data: targets.data.map((value) => value + 0.5) } },

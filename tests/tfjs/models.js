@@ -27,3 +27,9 @@ export function writtenFiles(modelTopology, weights = [], shards = {}) {
 }
 
 export const sequentialOf = (...layers) => layer('Sequential', { name: 'net', layers });
+
+/** For what `writeGraph` gives. */
+export const graphFiles = ({ model, weights }) => [
+  new File([weights], 'weights.bin'),
+  new File([JSON.stringify(model)], 'model.json'),
+];

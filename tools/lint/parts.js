@@ -38,7 +38,7 @@ export const PARTS = {
   'src/js/graph-writer.': ['src/js/calls/'],
   'src/js/translation/': ['src/js/graph-writer.', 'src/js/sources/'],
   'src/js/checkup/': ['src/js/sequential.', 'src/js/graph-writer.'],
-  'src/js/tfjs/': ['src/js/sequential.', 'src/js/translation/'],
+  'src/js/tfjs/': ['src/js/translation/'],
   'src/js/importers.': ['src/js/tfjs/'],
   'src/js/load.': ['src/js/importers.'],
   'src/js/inspect.': ['src/js/importers.'],

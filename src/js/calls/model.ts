@@ -167,8 +167,8 @@ class ConvletModel extends EventTarget implements Api.Model {
 
   async setPreprocessing(given: Api.Preprocessing | Api.PreprocessingName): Promise<void> {
     this.#requireIdle('setPreprocessing');
-    const { traits } = this.#core;
-    const layout = traits.isImported ? traits.preprocessing?.layout : 'nhwc';
+    const { traits, facts } = this.#core;
+    const layout = traits.isImported || facts.inputs[0].isPlanar ? traits.preprocessing?.layout : 'nhwc';
     traits.preprocessing = { ...(layout && { layout }), ...preprocessing(given, 'setPreprocessing') };
     traits.assumesPreprocessing = false;
     return Promise.resolve();

@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { benchCommand } from './commands/bench.js';
 import { checkCommand } from './commands/check.js';
 import { classifyCommand } from './commands/classify.js';
+import { convertCommand } from './commands/convert.js';
 import { detectCommand } from './commands/detect.js';
 import { evaluateCommand } from './commands/evaluate.js';
 import { inspectCommand } from './commands/inspect.js';
@@ -35,6 +36,7 @@ for (const command of [
   predictCommand(),
   quantizeCommand(),
   inspectCommand(),
+  convertCommand(),
   benchCommand(),
   checkCommand(),
   ...tasks,

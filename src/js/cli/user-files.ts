@@ -22,8 +22,8 @@ export function readText(path: string): string {
   }
 }
 
-/** Called before the work starts, so that none is lost to a mistyped path. */
-export function checkOutput(path: string, mayOverwrite: boolean): void {
+/** Called before the work starts, so that none is lost to a mistyped path. `naming` tells how one is given. */
+export function checkOutput(path: string, mayOverwrite: boolean, naming = 'with --output'): void {
   let existing;
   try {
     accessSync(dirname(resolve(path)), constants.W_OK);
@@ -31,10 +31,9 @@ export function checkOutput(path: string, mayOverwrite: boolean): void {
   } catch (cause) {
     throw new ConvletError('IO_ERROR', `Cannot write ${path}: its folder is missing or read-only.`, { cause });
   }
-  if (existing?.isDirectory() || /[/\\]$/.test(path))
-    throw usageError(`${path} is a folder. Give --output a file's name.`);
+  if (existing?.isDirectory() || /[/\\]$/.test(path)) throw usageError(`${path} is a folder. Name a file ${naming}.`);
   if (existing && !existing.isFile() && !existing.isSymbolicLink()) throw usageError(`${path} is no ordinary file.`);
   if (existing && !mayOverwrite) {
-    throw usageError(`${path} exists. Name another file with --output, or overwrite it with --force.`);
+    throw usageError(`${path} exists. Name another file ${naming}, or overwrite it with --force.`);
   }
 }

@@ -55,8 +55,8 @@ export const learntText = (inputs: InputScale): string => `The model learnt from
 
 /** How a publisher's image processor resizes an image, and then crops it. Pairs are a height and a width. */
 export interface Framing {
-  /** Pillow's filter of that name. */
-  filter: 'nearest' | 'bilinear' | 'bicubic' | 'lanczos';
+  /** Pillow's filter of that name, or Chromium's on a canvas, with which a size by `shortSide` is rounded up. */
+  filter: 'nearest' | 'bilinear' | 'bicubic' | 'lanczos' | 'canvas';
   /** The image is stretched to this. Otherwise it keeps its proportions, and without the next two also its size. */
   size?: number[];
   /** It gets the largest size that fits within this. */
@@ -240,7 +240,7 @@ export const imageSide = integer(1, 2 ** 15);
 const sides = list(imageSide, 2, 2);
 
 const storedFraming = object(
-  { filter: oneOf('nearest', 'bilinear', 'bicubic', 'lanczos') },
+  { filter: oneOf('nearest', 'bilinear', 'bicubic', 'lanczos', 'canvas') },
   {
     size: sides,
     within: sides,

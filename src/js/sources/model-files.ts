@@ -217,6 +217,15 @@ async function fromUrl(location: string | URL, options: SourceOptions): Promise<
   };
 }
 
+/** A server cannot list a folder. Teachable Machine shares a model by such an address, and model.json lies in it. */
+function fromUrlOrFolder(location: string | URL, options: SourceOptions): Promise<ModelFiles> {
+  return fromUrl(location, options).catch((error: unknown) => {
+    const inside = String(location).replace(/^([^?#]*\/)(?=[?#]|$)/, '$1model.json');
+    if (inside === String(location) || !(error instanceof ConvletError) || error.code !== 'IO_ERROR') throw error;
+    return fromUrl(inside, options).catch(() => Promise.reject(error));
+  });
+}
+
 async function fromSource(
   source: ModelSource,
   options: SourceOptions,
@@ -225,7 +234,7 @@ async function fromSource(
 ): Promise<ModelFiles> {
   if (isLocation(source)) {
     const path = localPath(source);
-    return path === undefined ? fromUrl(source, options) : fromPath(path, options, names);
+    return path === undefined ? fromUrlOrFolder(source, options) : fromPath(path, options, names);
   }
   if (isBytes(source)) {
     requireSize(source.byteLength);

@@ -4,7 +4,7 @@ import type { Framing } from '../model/traits.js';
 import type { Pixels } from '../types.js';
 import { blankImage, forEachRow, type Region } from './pixels.js';
 
-type Filter = Exclude<Framing['filter'], 'bilinear'>;
+type Filter = Exclude<Framing['filter'], 'bilinear' | 'canvas'>;
 
 /** The source positions, from `first` on, that make one target position. */
 interface Taps {

@@ -34,8 +34,12 @@ function byShortSide({ height, width }: ImageSize, shortSide: number, longSide =
   return height <= width ? sides : sides.reverse();
 }
 
-function resizedSides(image: ImageSize, { size, within, shortSide, longSide, step = 1 }: Framing): number[] {
+function resizedSides(image: ImageSize, { filter, size, within, shortSide, longSide, step = 1 }: Framing): number[] {
   if (size) return size;
+  if (shortSide && filter === 'canvas') {
+    const scale = shortSide / Math.min(image.height, image.width);
+    return [image.height, image.width].map((side) => Math.ceil(side * scale));
+  }
   const zoom = within ? Math.min(within[0] / image.height, within[1] / image.width) : 1;
   const sides = shortSide ? byShortSide(image, shortSide, longSide) : [image.height * zoom, image.width * zoom];
   return sides.map((side) => Math.max(Math.floor(side / step), 1) * step);
@@ -92,7 +96,11 @@ export async function draw(
 
   // The engine resizes the whole image. Another filter gives the part that shows, of which the engine makes the channels.
   const isWhole = filter === 'bilinear';
-  const source = isWhole ? pixels : await (await import('./filters.js')).resample(pixels, place, shown, filter, signal);
+  const source = isWhole
+    ? pixels
+    : filter === 'canvas'
+      ? await (await import('./canvas-filter.js')).drawAsOnCanvas(pixels, place, shown, signal)
+      : await (await import('./filters.js')).resample(pixels, place, shown, filter, signal);
   const sides = isWhole ? place : shown;
   const resized = await resize(link, source, [sides.height, sides.width, channels], signal);
 

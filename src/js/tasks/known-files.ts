@@ -17,7 +17,8 @@ export interface FileKnowledge extends LoaderSettings {
 }
 
 interface KnownModel extends FileKnowledge {
-  task: PretrainedModel['task'];
+  /** Left out for a model that no loader takes, and that serves only as a backbone. */
+  task?: PretrainedModel['task'];
   files: string[];
 }
 
@@ -78,6 +79,10 @@ const KNOWN_MODELS: KnownModel[] = [
       'eb44533ede32ca0642dbcce6b29e29c98d1bb412fcca4765d999ce463a5c26ea', // that file, widened to float32
     ],
   },
+  // blazeface.json, facemesh.json and faceres.json of @vladmandic/human, with the pixels that it gives them.
+  { preprocessing: RECIPES.signed.steps, files: ['cd7bbfc078270572beb39f9e5ae67aadbd50b5e67cff37e6d4f6b3ea39312e5f'] },
+  { preprocessing: RECIPES.unit.steps, files: ['b60ca26f404724f43bd2b1575761d8265180e1f053cc0731caa68462927309e7'] },
+  { preprocessing: RECIPES.bytes.steps, files: ['5b83d49c0385d2e68a05122441b94226313677cae9fcc40b9587ad50079eb4df'] },
 ];
 
 /** Not on a page without HTTPS, unless it comes from localhost. */

@@ -28,7 +28,7 @@ function padSymmetrically(x: Value, margins: readonly Index[], axis: number): Va
 export function pad(
   x: Value,
   margins: Margins,
-  mode: 'constant' | 'reflect' | 'symmetric' = 'constant',
+  mode: 'constant' | 'edge' | 'reflect' | 'symmetric' = 'constant',
   value?: Value,
 ): Value {
   const pairs = pairsOf(margins, x.shape.length);

@@ -48,7 +48,7 @@ function windowAxes(x: Value, kernel: readonly Size[], { strides, dilations = st
 const halves = (total: number): number[] => [Math.floor(total / 2), Math.ceil(total / 2)];
 
 /** Undefined if it depends on a size that is not known. */
-function samePadding({ size, stride, reach }: WindowAxis): number[] | undefined {
+export function samePadding({ size, stride, reach }: WindowAxis): number[] | undefined {
   if (size === null && stride > 1 && reach > 1) return undefined;
   return halves(Math.max(reach - ((((size ?? 1) - 1) % stride) + 1), 0));
 }

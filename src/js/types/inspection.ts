@@ -34,6 +34,7 @@ export interface Inspection {
   /** Whether `unsupported` is empty. */
   supported: boolean;
   unsupported: Obstacle[];
+  /** 0 for a model of another format that cannot be translated. Only `unsupported` then tells anything. */
   opset: number;
   /** How many nodes have each operator. */
   operators: Record<string, number>;

@@ -193,7 +193,7 @@ export interface Model extends EventTarget {
 }
 
 /**
- * An ONNX file or a TF.js `model.json`: as bytes, a Blob or a URL; under Node as a path, also that of its folder; or
+ * An ONNX or TFLite file, a TF.js `model.json`, or a zip with one: as bytes, a Blob or a URL; under Node as a path, also that of its folder; or
  * with its weight files as a list of Files, such as a file picker gives.
  */
 export type ModelSource = Uint8Array | ArrayBuffer | Blob | URL | string | Iterable<File> | ArrayLike<File>;

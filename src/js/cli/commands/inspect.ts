@@ -47,9 +47,12 @@ function summaryLines(summary: Summary): string[] {
 
 function inspectionLines({ supported, unsupported, opset, operators, dataTypes }: Inspection): string[] {
   const counts = Object.entries(operators).map(([operator, nodes]) => `${nodes} ${operator}`);
-  return [
+  const facts = [
     `Opset ${opset}; ${dataTypes.join(', ')}; ${supported ? 'runs here' : 'cannot run here'}`,
     `Operators: ${counts.join(', ')}`,
+  ];
+  return [
+    ...(opset > 0 ? facts : ['The model needs what Convlet lacks, and cannot run here']),
     ...unsupported.map(({ node, operator, reason }) => `  ${operator ? `${node ?? ''} (${operator}): ` : ''}${reason}`),
   ];
 }
@@ -74,7 +77,7 @@ export function inspectCommand(): Command {
   return new Command('inspect')
     .summary('describe a model')
     .description('Describe a model: whether it runs here, and its layers, parameters, FLOPs and memory.')
-    .argument('<model>', 'an ONNX file')
+    .argument('<model>', 'a model file, its folder, or a zip')
     .option('--shape <HxW>', "the input's free sizes", sizes)
     .addOption(plainFlag())
     .action(action);

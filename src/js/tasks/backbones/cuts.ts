@@ -27,6 +27,8 @@ const MOST_LEADING_TOKENS = 8;
 const LEAST_CHANNELS = 8;
 
 const RECTIFIERS_AND_NORMS = /^(Relu|Clip|HardSwish|LeakyRelu|PRelu|Gelu|Erf|Elu|Selu|Mish|Tanh|\w+Normalization)$/;
+/** These pick answers out of a map, as a pose model picks its keypoints. */
+const SEARCHES = /^(ArgMax|TopK|GatherND|NonMaxSuppression)$/;
 
 const varyingInputs = ({ varying }: Survey, { inputs }: GraphNode): string[] =>
   inputs.filter((name) => varying.has(name));
@@ -49,7 +51,10 @@ export function findPredictors(survey: Survey): Predictor[] {
       RECTIFIERS_AND_NORMS.test(other.opType) ||
       (/^(Add|Mul)$/.test(other.opType) && varyingInputs(survey, other).length === 2);
     const classifies = units === IMAGENET_CLASSES || later.some(({ opType }) => opType.endsWith('Softmax'));
-    return classifies || !later.some(makesFeatures) ? [{ node, input: varyingInputs(survey, node)[0], units }] : [];
+    const isSearched = later.some(({ opType }) => SEARCHES.test(opType));
+    return classifies || isSearched || !later.some(makesFeatures)
+      ? [{ node, input: varyingInputs(survey, node)[0], units }]
+      : [];
   });
 }
 
@@ -155,4 +160,13 @@ export function findEmbedding(survey: Survey): string {
   const [{ input, units }] = predictors;
   const isClassifier = predictors.length === 1 && elementCount(survey.shapes.get(survey.outputs[0])!) === units;
   return isClassifier ? input : findDepths(survey).at(-1)!.tensor;
+}
+
+/** That, unless it is a narrow hidden layer as in Teachable Machine's head, which keeps little but what its own classes need. */
+export function findGeneralEmbedding(survey: Survey): string {
+  const embedding = findEmbedding(survey);
+  const [predictor] = findPredictors(survey);
+  const deepest = pyramidOf(findMaps(survey, featureNodes(survey))).at(-1);
+  const length = elementCount(survey.shapes.get(embedding)!);
+  return embedding === predictor?.input && deepest && 4 * length < deepest.channels ? deepest.tensor : embedding;
 }

@@ -5,7 +5,7 @@ import type { Photo } from '../../../data/photos/types.js';
 import type { StepLoss } from '../../../engine/module.js';
 import { ConvletError } from '../../../errors.js';
 import type { Model } from '../../../types.js';
-import { findEmbedding } from '../../backbones/cuts.js';
+import { findGeneralEmbedding } from '../../backbones/cuts.js';
 import type { Survey } from '../../backbones/survey.js';
 import { Canvas, drawLighting, drawMirrors, drawPlace } from '../canvas.js';
 import { type HeadWriter, vector } from '../head-writer.js';
@@ -21,7 +21,7 @@ const FLOPS_FOR_VIEWS = 5e11;
 
 /** Gives a layer that is one vector, and its length. Tokens give their first one and their mean. */
 function readEmbedding(head: HeadWriter, survey: Survey): [layer: string, length: number] {
-  const tensor = findEmbedding(survey);
+  const tensor = findGeneralEmbedding(survey);
   const shape = survey.shapes.get(tensor)!;
   const features = head.read(tensor);
   const count = elementCount(shape);
