@@ -8,7 +8,13 @@ interface Format {
   importer(): Promise<Importer>;
 }
 
-const FORMATS: Format[] = [{ recognises: isJson, importer: () => import('./tfjs/translate.js') }];
+const FORMATS: Format[] = [
+  {
+    recognises: ({ bytes }) => String.fromCharCode(...bytes.subarray(4, 8)) === 'TFL3',
+    importer: () => import('./tflite/translate.js'),
+  },
+  { recognises: isJson, importer: () => import('./tfjs/translate.js') },
+];
 
 /** Undefined if the file is of none of these formats, and so should be ONNX. */
 export function openTranslated(files: ModelFiles, settings: ModelOptions, stated: Stated): Promise<Model> | undefined {

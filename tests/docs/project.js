@@ -63,6 +63,9 @@ const FILES = {
   'resnet-50/': folderWith(hubClassifier),
   'yolo11n-pose.onnx': (path) => writeFileSync(path, poseModel()),
   'my_model/': copyOf(fixturePath('models/teachable_image')),
+  'selfie_segmentation.tflite': copyOf(
+    join(root, 'node_modules/@mediapipe/selfie_segmentation/selfie_segmentation.tflite'),
+  ),
   'espcn.onnx': model('super_resolution_10'),
   'two-outputs.onnx': copyOf(join(root, 'tests/train/two-outputs/free-batch.onnx')),
   'small.onnx': savedModel,

@@ -5,6 +5,7 @@ import { batchSize } from '../checks/training.js';
 import { ConvletError } from '../errors.js';
 import { type Core, findTensor } from '../model/core.js';
 import { asBatch, asMask, type FedInputs, feedImages, feedTensor, imageInputShape, withCount } from '../model/feeds.js';
+import { realOutput } from '../model/quantized-ports.js';
 import { DEFAULT_BATCH_SIZE } from '../model/recipe.js';
 import { rankScores, scoresRequest } from '../model/scores.js';
 import { givesValues } from '../model/task.js';
@@ -81,7 +82,7 @@ export function predict(core: Core, inputs: unknown, given: unknown): Promise<Fl
   link.requireOpen();
   signal?.throwIfAborted();
   const pending = feedAll(core, inputs, checkScale, signal);
-  const wanted = [{ tensor: facts.outputs[0].name }];
+  const wanted = [{ tensor: realOutput(facts, facts.outputs[0].name) }];
   return link.turn(async () => {
     const results: FloatTensor[] = [];
     for (const { feed, data } of await Promise.all(pending)) {

@@ -7,6 +7,7 @@ import { ConvletError } from '../errors.js';
 import type { ImageShape } from '../images/prepare.js';
 import type { ImageSource, Preprocessing, Tensor } from '../types.js';
 import type { Core } from './core.js';
+import { dequantizedInput } from './quantized-ports.js';
 import { learntText } from './traits.js';
 
 /** `feed.shape` starts with the number of samples. */
@@ -91,6 +92,14 @@ function requirePreprocessing({ traits }: Core): Preprocessing {
 
 const channelsLast = <T>([n, c, h, w]: readonly T[]): T[] => [n, h, w, c];
 
+/** Whether every pixel becomes a number that this type of integers holds. */
+function givesIntegers({ scale, mean, std }: NonNullable<Feed['pixels']>, type: number): boolean {
+  const [least, end] = INTEGER_RANGES[type] ?? [];
+  const fits = (value: number): boolean => Number.isInteger(value) && value >= least && value < end;
+  const areWhole = Number.isInteger(scale) && std.every((value) => value === 1);
+  return areWhole && mean.every((shift) => fits(-shift) && fits(255 * scale - shift));
+}
+
 function pixelFeed(core: Core, feed: Feed, declared: (number | null)[], isFromImages: boolean): Feed {
   const { scale, mean = 0, std = 1, channelOrder } = requirePreprocessing(core);
   const modelIsPlanar = declared.length === 4 && requirePlanar(core);
@@ -109,7 +118,9 @@ function pixelFeed(core: Core, feed: Feed, declared: (number | null)[], isFromIm
       `The preprocessing's mean and std must each be one number or ${channels}, one for each channel.`,
     );
   }
-  return { ...feed, planar, pixels };
+  // For a quantised input, any other preprocessing gives the real values that its integers stand for.
+  const real = !isFloating(feed.type) && !givesIntegers(pixels, feed.type) && dequantizedInput(core.facts);
+  return { ...feed, planar, pixels, ...(real && { tensor: real, type: ElementType.float }) };
 }
 
 /** An NCHW model takes pixels channels-last too, as images and data files have them. */

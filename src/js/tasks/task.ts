@@ -6,6 +6,7 @@ import { holdImage } from '../images/capture.js';
 import type { Colours } from '../images/colours.js';
 import { type Core, cores } from '../model/core.js';
 import { type FedInputs, feedTensor } from '../model/feeds.js';
+import { realOutput } from '../model/quantized-ports.js';
 import { isBinary } from '../model/task.js';
 import type { FloatTensor, ImageSource, Model, Pixels, Tensor } from '../types.js';
 import { readPixels } from './pixels.js';
@@ -29,7 +30,7 @@ export async function infer(core: Core, image: Tensor, count = 1, channelsLast =
   const [feeds, arrays] = [fed.map(({ feed }) => feed), fed.flatMap(({ data }) => (data ? [data] : []))];
   const wanted = core.facts.outputs
     .slice(0, count)
-    .map(({ name, isPlanar }) => ({ tensor: name, toChannelsLast: channelsLast && isPlanar }));
+    .map(({ name, isPlanar }) => ({ tensor: realOutput(core.facts, name), toChannelsLast: channelsLast && isPlanar }));
   return (await core.link.ask('infer', { feeds, wanted }, arrays)) as FloatTensor[];
 }
 
