@@ -54,6 +54,15 @@ def adapted():
     )
 
 
+def products():
+    x = keras.Input((4, 3))
+    inner = keras.Model(x, [layers.Dense(3)(x), layers.GlobalAveragePooling1D()(x)])
+    y = keras.Input((4, 3))
+    rows, mean = inner(y)
+    pairs = [(1, [rows, y]), (2, [rows, y]), ((2, 1), [rows, mean]), ((1, 2), [mean, rows])]
+    return keras.Model(y, [layers.Dot(axes)(operands) for axes, operands in pairs])
+
+
 MODELS = {
     "recurrent": recurrent,
     "arithmetic on tensors": arithmetic,
@@ -71,6 +80,12 @@ MODELS = {
     "frames": lambda: chain(
         (3, 4, 4, 1), layers.TimeDistributed(layers.Conv2D(2, 2)), layers.ConvLSTM2D(2, 2, return_sequences=True),
     ),
+    "three axes": lambda: chain(
+        (3, 4, 3, 1), layers.ZeroPadding3D(), layers.Conv3D(2, 2, strides=(1, 2, 1)), layers.UpSampling3D((1, 2, 1)),
+        layers.MaxPooling3D(2), layers.Conv3DTranspose(2, 2), layers.Cropping3D(((1, 0), (0, 1), (0, 0))),
+        layers.AveragePooling3D(2, strides=1),
+    ),
+    "products of a nested model's outputs": products,
 }
 
 

@@ -29,15 +29,22 @@ async function sample(
   const across = tapsOf(width, whole.width, part.left, part.width);
   const down = tapsOf(height, whole.height, part.top, part.height);
   const result = blankImage(part.width, part.height);
-  const shade = (pixel: number, channel: number) => (data[4 * pixel + channel] * data[4 * pixel + 3]) / 255;
   function sampleRow(y: number): void {
-    const [top, bottom, lower] = [down[y][0] * width, down[y][1] * width, down[y][2]];
+    const [top, bottom, lower] = [4 * down[y][0] * width, 4 * down[y][1] * width, down[y][2]];
     for (let x = 0, at = 4 * y * part.width; x < part.width; x++, at += 4) {
       const [left, right, share] = across[x];
-      for (let channel = 0; channel < 3; channel++) {
-        const above = shade(top + left, channel) * (STEPS - share) + shade(top + right, channel) * share;
-        const below = shade(bottom + left, channel) * (STEPS - share) + shade(bottom + right, channel) * share;
-        result.data[at + channel] = Math.floor((above * (STEPS - lower) + below * lower) / STEPS ** 2);
+      // The four neighbours, and their weights with their opacity.
+      const a = top + 4 * left;
+      const b = top + 4 * right;
+      const c = bottom + 4 * left;
+      const d = bottom + 4 * right;
+      const weightA = (STEPS - lower) * (STEPS - share) * data[a + 3];
+      const weightB = (STEPS - lower) * share * data[b + 3];
+      const weightC = lower * (STEPS - share) * data[c + 3];
+      const weightD = lower * share * data[d + 3];
+      for (let i = 0; i < 3; i++) {
+        const sum = weightA * data[a + i] + weightB * data[b + i] + weightC * data[c + i] + weightD * data[d + i];
+        result.data[at + i] = Math.floor(sum / (255 * STEPS * STEPS));
       }
       result.data[at + 3] = 255;
     }
