@@ -92,6 +92,7 @@ function attention(options: ModelOptions): Promise<Model> {
   const mixed = graph.node('MatMul', 'mixed', [shares, tokens]);
   const largest = graph.node('ArgMax', 'largest', [tokens], { axis: 2, keepdims: 0 });
   graph.output(graph.node('Gather', 'chosen', [mixed, largest], { axis: 1 }), [3, 3, 13, 9]);
+  graph.output(keys, [3, 9, 13]);
   graph.output(largest, [3, 13], ElementType.int64);
   return graph.open({}, options);
 }
