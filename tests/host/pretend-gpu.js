@@ -1,5 +1,6 @@
 // A model's host half on a machine of the test's choosing. Its GPUs are the real wasm back end under other names, so
 // results must be bit-equal wherever they ran; only the clock, which jobs advance, and the failures are made up.
+import { pathToFileURL } from 'node:url';
 import { DeviceRegistry } from '../../build/js/devices/registry.js';
 import { DEVICES } from '../../build/js/devices/table.js';
 import { Engine } from '../../build/js/engine/engine.js';
@@ -8,8 +9,10 @@ import { TimingCache } from '../../build/js/host/chooser/timing-cache.js';
 import { HostedModel } from '../../build/js/host/hosted-model.js';
 import { Sessions } from '../../build/js/host/sessions.js';
 import { loadEngine } from '../support/engine.js';
+import { distDir } from '../support/package.js';
 
 const real = await loadEngine();
+const operatorsAddress = pathToFileURL(`${distDir}/operators.js`).href;
 
 const POLLS = ['ready', 'collect', 'poll', 'pollCommit', 'pollRead'];
 const GPU_CALLS = [...POLLS, 'facts', 'submit', 'start', 'beginCommit', 'reload'];
@@ -77,7 +80,7 @@ export class Machine {
 
   constructor(ratio = 1) {
     this.cost.webgl = 1 / ratio;
-    this.engine = new Engine(this.#module(), { flavour: { name: 'test', threads: false } }, 1);
+    this.engine = new Engine(this.#module(), { flavour: { name: 'test', threads: false }, operatorsAddress }, 1);
   }
 
   /** Gives the GPU's present context, or a new one if that was lost. */
@@ -148,7 +151,7 @@ export class Machine {
         const computation =
           backend === 'wasm' ? [network, 'wasm'] : [machine.wrongNetwork ?? network, machine.arithmetic];
         const session = new real.Session(...computation, { ...options, threads: 1 });
-        const place = { backend, context: machine.#latestContext(backend), session };
+        const place = { backend, context: machine.#latestContext(backend), session, options };
         return machine.#wrap(session, place, { place });
       },
       Trainer: function ({ place }, settings) {
@@ -174,7 +177,9 @@ export class Machine {
         return machine.#wrap(inference, place, {
           ready: () => isProbe || ready(place),
           results: () =>
-            place.backend === 'wasm' ? inference.results() : machine.distortResults(inference.results(), place.backend),
+            place.backend === 'wasm'
+              ? inference.results()
+              : machine.distortResults(inference.results(), place.backend, place.options),
           start(data) {
             if (isProbe) return void (machine.now += images * (machine.probeCost ?? machine.cost)[place.backend]);
             machine.#charge(place, images);

@@ -160,6 +160,27 @@ describe('a GPU with one wrong kernel', () => {
     assertTurnedDown(model, /the tensor "n0" is off by up to (1|0.9\d)%/);
   });
 
+  it('is caught in a later stage of a run', async () => {
+    const machine = new Machine();
+    await machine.engine.operators.load();
+    const isLater = ([{ shape }]) => shape[0] === 199;
+    machine.distortResults = (results) => (isLater(results) && results[0].data.reverse(), results);
+    const nodes = [
+      ['ReduceMax', ['input'], { axes: [1], keepdims: 0 }],
+      ['Cast', ['n0'], { to: 9 }],
+      ['Compress', ['input', 'n1'], { axis: 0 }],
+      ['MatMul', ['n2', 'w']],
+    ];
+    const graph = { shape: [200, 256], nodes, initializers: [matrix('w', 256, 1)] };
+    const results = [];
+    for (const backend of ['wasm', 'webgl']) {
+      const model = await machine.open(backend, graphOf(machine, graph));
+      results.push(await run(model, [200, 256], noise(200 * 256, 1).fill(0, 0, 256), 'n3'));
+      if (backend !== 'wasm') assertTurnedDown(model, /the tensor "n3"/);
+    }
+    assert.deepEqual(...results);
+  });
+
   for (const [value, how] of [
     [0.9, /is off by/],
     [NaN, /has other NaNs or infinities/],
@@ -292,16 +313,53 @@ describe('a GPU that only rounds differently', () => {
     assert.notDeepEqual(...results);
   });
 
-  it('may be as far off as half floats are, but only if they were asked for', async () => {
-    const machine = new Machine();
-    machine.distortResults = ([{ data, shape }]) => [{ data: data.map((p, i) => p * (1 + 0.003 * (-1) ** i)), shape }];
-    const backends = [];
-    for (const precision of ['float16', 'float32']) {
+  it('may round a quantised value the other way, though it may not be a third off', async () => {
+    const nodes = [];
+    for (let depth = 0; depth < 6; depth++) {
+      const at = nodes.length;
+      nodes.push(
+        ['QuantizeLinear', [at > 0 ? `n${at - 1}` : 'input', 'scale', 'zero']],
+        ['DequantizeLinear', [`n${at}`, 'scale', 'zero']],
+        ['MatMul', [`n${at + 1}`, 'w']],
+      );
+    }
+    const initializers = [
+      matrix('w', 32, 1),
+      { name: 'scale', type: 1, shape: [], data: Float32Array.of(0.011) },
+      { name: 'zero', type: 3, shape: [], data: Int8Array.of(0) },
+    ];
+    const shape = [2000, 32];
+    async function outcome(backend, factor = 1) {
+      const machine = roundsDifferently();
+      machine.distortResults = ([result]) => [{ ...result, data: result.data.map((value) => factor * value) }];
+      const model = await machine.open(backend, graphOf(machine, { shape, nodes, initializers }));
+      const [{ data }] = await run(model, shape, noise(64_000, 2), 'n17');
+      return { data, backend: model.status().backend };
+    }
+    const [onWasm, right, wrong] = [await outcome('wasm'), await outcome('webgl'), await outcome('webgl', 4 / 3)];
+    assert.ok(
+      right.data.some((value, i) => Math.abs(value - onWasm.data[i]) > 0.005),
+      'No rounding fell otherwise.',
+    );
+    assert.deepEqual([right.backend, wrong], ['webgl', onWasm]);
+  });
+
+  it('may lose much to half floats that were asked for, but may not overflow, or be wrong in float32 too', async () => {
+    async function backendWith(precision, [inHalves, inFloats]) {
+      const machine = new Machine();
+      machine.distortResults = ([{ data, shape }], _, { halfPrecision }) => [
+        { data: data.map((p, i) => p * (1 + (halfPrecision ? inHalves : inFloats) * (-1) ** i)), shape },
+      ];
       const model = await machine.open('webgl', LAYERS, { precision });
       await infer(model);
-      backends.push(model.status().backend);
+      return model.status().backend;
     }
-    assert.deepEqual(backends, ['webgl', 'wasm']);
+    assert.equal(await backendWith('float16', [0.003, 0.003]), 'webgl');
+    assert.equal(await backendWith('float32', [0.003, 0.003]), 'wasm');
+    assert.equal(await backendWith('float16', [0.1, 0]), 'webgl');
+    assert.equal(await backendWith('float16', [0.1, 0.1]), 'wasm');
+    assert.equal(await backendWith('float16', [0.5, 0]), 'wasm');
+    assert.equal(await backendWith('float16', [Infinity, 0]), 'wasm');
   });
 });
 

@@ -23,6 +23,11 @@ import { inferenceWorkload, stepWorkload, type Workload } from './workloads.js';
 const FLOPS_WORTH_THREADS = 2e8;
 const LONGEST_REST_MS = 100;
 
+interface TimedResults {
+  tensors: Tensor[];
+  ms: number;
+}
+
 export class Jobs {
   /** Where the latest job ran, and the share of its FLOPs that fell back from there to the CPU. */
   backend = CPU;
@@ -71,7 +76,6 @@ export class Jobs {
     waitsForShaders = false,
     beforeStage?: () => void,
   ): Promise<Tensor[]> {
-    const { engine, clock } = this.#sessions.environment;
     return this.withRecovery(async () => {
       // On the caller's thread, a loop of inferences need never return to the event loop, and a trial would stand still.
       if (!this.#chooser.isIdle) await yieldToEventLoop();
@@ -88,25 +92,14 @@ export class Jobs {
         this.#admit(backend, workload, () => (inference = this.#sessions.inference(backend, request)).facts());
         const [facts, end] = [inference.facts(), stageEndOf(inference)];
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
-        this.#sessions.announce(backend, facts);
-        await this.#sessions.waitFor(backend, () => inference.ready(), true);
-        let [results, ms]: [Tensor[] | undefined, number] = [undefined, 0];
-        const run = async (): Promise<Tensor[]> => {
-          await engine.timingLock.whenFree();
-          const start = clock();
-          inference.start(data);
-          await this.#sessions.waitFor(backend, () => inference.poll());
-          ms = clock() - start;
-          return (results = inference.results());
-        };
-        await this.#chooser.verify(backend, workload, { data, run });
-        results ??= await run();
+        const { tensors, ms } = await this.#runVerified(backend, workload, inference, data);
         if (!training) this.#chooser.observe(workload, backend, 1, ms);
         this.#ranOn(backend, facts);
-        results = await finishRun(this.#sessions, {
+        const results = await finishRun(this.#sessions, {
           backend,
           request,
-          first: { ...end, tensors: results },
+          first: { ...end, tensors },
+          runStage: (...stage) => this.#runVerified(...stage),
           beforeStage,
         });
         if (this.#steppers.length === 0) this.#memory.trimPool();
@@ -220,6 +213,28 @@ export class Jobs {
   close(): void {
     this.#chooser.stopTrial();
     for (const stepper of this.#steppers) this.#remove(stepper, disposedError());
+  }
+
+  /** Runs a compiled inference, and gives no results that a GPU has got wrong. `ms` leaves out the comparison. */
+  async #runVerified(
+    backend: BackendName,
+    workload: Workload,
+    inference: Inference,
+    data: InputArray[],
+  ): Promise<TimedResults> {
+    const { engine, clock } = this.#sessions.environment;
+    if (backend !== CPU) this.#sessions.announce(backend, inference.facts());
+    await this.#sessions.waitFor(backend, () => inference.ready(), true);
+    let timed: TimedResults | undefined;
+    const run = async (): Promise<TimedResults> => {
+      await engine.timingLock.whenFree();
+      const start = clock();
+      inference.start(data);
+      await this.#sessions.waitFor(backend, () => inference.poll());
+      return (timed = { ms: clock() - start, tensors: inference.results() });
+    };
+    await this.#chooser.verify(backend, workload, { data, run });
+    return timed ?? run();
   }
 
   /** During a fit, all else runs where the weights are. */

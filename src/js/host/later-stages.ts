@@ -1,12 +1,13 @@
 // The stages after the first, of a run whose shapes or path depend on its data. ../operators/stages.ts says which they are.
 import { CPU } from '../devices/table.js';
 import type { Engine } from '../engine/engine.js';
-import type { Inference, InferenceRequest, StageEnd } from '../engine/module.js';
+import type { Inference, InferenceRequest, InputArray, StageEnd } from '../engine/module.js';
 import type { StageResult } from '../engine/operator-library.js';
 import { yieldToEventLoop } from '../engine/pauses.js';
 import type { ConvletError } from '../errors.js';
 import type { BackendName, Tensor } from '../types.js';
 import type { Sessions } from './sessions.js';
+import { inferenceWorkload, type Workload } from './workloads.js';
 
 // Below this, the CPU is done before a GPU's results would have come back.
 const FLOPS_WORTH_A_GPU = 2e7;
@@ -23,6 +24,12 @@ export interface StartedRun {
   backend: BackendName;
   request: InferenceRequest;
   first: StageResult;
+  runStage: (
+    backend: BackendName,
+    workload: Workload,
+    inference: Inference,
+    data: InputArray[],
+  ) => Promise<{ tensors: Tensor[] }>;
   /** Called before each later stage. It ends the run by throwing. */
   beforeStage?: () => void;
 }
@@ -44,11 +51,10 @@ export async function finishRun(sessions: Sessions, run: StartedRun): Promise<Te
       run.backend !== CPU && (request.live || sessions.inference(CPU, request).facts().flops > FLOPS_WORTH_A_GPU);
     const backend = staysOnGpu ? run.backend : CPU;
     const inference = sessions.inference(backend, request);
-    sessions.announce(backend, inference.facts());
-    await sessions.waitFor(backend, () => inference.ready(), true);
-    inference.start(data);
-    await sessions.waitFor(backend, () => inference.poll());
-    return { ...stageEndOf(inference), tensors: inference.results() };
+    // Its sizes change with the data, and only its first few are compared with the CPU.
+    const key = String([request.stage?.path, request.feeds.map(({ tensor }) => tensor)]);
+    const { tensors } = await run.runStage(backend, { ...inferenceWorkload(request), key }, inference, data);
+    return { ...stageEndOf(inference), tensors };
   });
 }
 

@@ -133,9 +133,9 @@ export class Sessions {
   }
 
   /** A session that belongs to the caller. A GPU must be open. */
-  create(backend: BackendName, network = this.network): Session {
+  create(backend: BackendName, network = this.network, halfPrecision = this.#options.halfPrecision): Session {
     this.#requireNotLost(backend);
-    return new this.engine.module.Session(network, backend, this.options);
+    return new this.engine.module.Session(network, backend, { ...this.options, halfPrecision });
   }
 
   has(backend: BackendName): boolean {

@@ -24,27 +24,29 @@ export function withScores(request: InferenceRequest, { outputs, nodes }: Networ
     outputs.some(({ name, typeName }) => name === tensor && /int(32|64)/.test(typeName));
   const scores = nodes.findLast(({ opType }) => /^(ArgM|TopK)/.test(opType))?.inputs[0];
   const isNeeded =
+    !request.stage &&
     request.wanted.length > 0 &&
     request.wanted.every(({ tensor }) => isIndex(tensor)) &&
     nodes.some((node) => node.outputs.includes(scores!));
   return isNeeded ? { ...request, wanted: [...request.wanted, { tensor: scores! }] } : request;
 }
 
+/** `names` are those of the last results. The class probabilities, if they were asked for, come before them. */
 export function inferenceEvidence(
   results: Tensor[],
-  { wanted }: InferenceRequest,
+  names: string[],
   { outputs }: NetworkFacts,
   isCoarse: boolean,
 ): Evidence[] {
   return results.map(({ data }, index) => {
-    // The class probabilities, if they were asked for, come before what is wanted.
-    const tensor = wanted[index - (results.length - wanted.length)]?.tensor as string | undefined;
+    const tensor = names[index - (results.length - names.length)] as string | undefined;
     let values = data instanceof Float32Array ? data : Float64Array.from(data as ArrayLike<number | bigint>, Number);
     // A sure answer hides errors in its scores, but the logarithms of its probabilities do not.
-    const holdsProbabilities = !tensor || outputs.some((port) => port.name === tensor && port.closingActivation);
+    const holdsProbabilities =
+      tensor === undefined || outputs.some((port) => port.name === tensor && port.closingActivation);
     const takesLogarithms = holdsProbabilities && !isCoarse && !values.some((value) => value < 0);
     if (takesLogarithms) values = values.map((probability) => Math.log(probability + LEAST_PROBABILITY));
-    const subject = tensor ? `the tensor ${JSON.stringify(tensor)}` : 'the list of probabilities';
+    const subject = tensor !== undefined ? `the tensor ${JSON.stringify(tensor)}` : 'the list of probabilities';
     return { subject, values, tolerance: isCoarse ? COARSE_TOLERANCE : TOLERANCE, floor: FLOOR };
   });
 }

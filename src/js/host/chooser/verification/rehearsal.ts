@@ -2,6 +2,7 @@
 // The job is compiled as the real one is, so it has the same shapes, fusions and kernels.
 import { CPU } from '../../../devices/table.js';
 import type {
+  Inference,
   InferenceRequest,
   InputArray,
   NetworkFacts,
@@ -24,7 +25,7 @@ export type Judge = BackendName | 'reference';
 /** An inference that is about to run. Where it can serve as the device's first round, it runs only once. */
 export interface RealJob {
   data: InputArray[];
-  run: () => Promise<Tensor[]>;
+  run: () => Promise<{ tensors: Tensor[] }>;
 }
 
 const ROUNDS = 3;
@@ -42,7 +43,7 @@ interface Run {
   isCoarse: boolean;
 }
 
-async function runInference(run: Run, request: InferenceRequest, given: InputArray[]): Promise<Tensor[]> {
+async function runInference(run: Run, request: InferenceRequest, given: InputArray[]): Promise<Inference> {
   const { trial, backend, session, variation } = run;
   const feeds = request.feeds.filter(({ known }) => !known);
   const data = given.map((values) => values.slice());
@@ -52,7 +53,7 @@ async function runInference(run: Run, request: InferenceRequest, given: InputArr
   await trial.waitFor(backend, () => inference.ready(), true);
   inference.start(data);
   await trial.waitFor(backend, () => inference.poll());
-  return inference.results();
+  return inference;
 }
 
 function variedBatch(batch: SampleSource, { inputs, optimizer }: TrainerSettings, variation: Variation): SampleSource {
@@ -102,6 +103,7 @@ export async function rehearse(
   judge: Judge,
   { work, mode }: Workload,
   real?: RealJob,
+  halfPrecision = trial.sessions.options.halfPrecision,
 ): Promise<Agreement> {
   const { sessions } = trial;
   trial.throwIfCancelled();
@@ -109,7 +111,10 @@ export async function rehearse(
   return trial.scope(async () => {
     const facts = sessions.network.describe();
     const isQuantised = facts.nodes.some(({ opType }) => /Quantize|QLinear|QGemm/.test(opType));
-    const isCoarse = isQuantised || (sessions.options.halfPrecision && mode === 'inference' && backend !== CPU);
+    const isCoarse = isQuantised || (halfPrecision && mode === 'inference' && backend !== CPU);
+
+    /** The judge, which goes first, finds these. */
+    let resultNames: string[];
 
     async function gather(run: Run, isJudge: boolean): Promise<Evidence[]> {
       const { jitter, round } = run.variation;
@@ -117,12 +122,19 @@ export async function rehearse(
       if ('step' in work) return runStep(run, work.step, work.batch);
       const request = withScores(work.inference, facts);
       // A live inference reads the weights of the fit under way, which no other session has.
-      const isReal = round === 0 && !hasStandIns && request === work.inference && !request.live;
-      const results =
-        real && !isJudge && isReal && !real.data.some(isBlank)
-          ? await real.run()
-          : await runInference(run, request, real?.data ?? blankInputs(request));
-      return inferenceEvidence(results, request, facts, isCoarse);
+      const isReal =
+        round === 0 &&
+        !hasStandIns &&
+        request === work.inference &&
+        !request.live &&
+        halfPrecision === sessions.options.halfPrecision;
+      if (real && !isJudge && isReal && !real.data.some(isBlank)) {
+        return inferenceEvidence((await real.run()).tensors, resultNames, facts, isCoarse);
+      }
+      const inference = await runInference(run, request, real?.data ?? blankInputs(request));
+      const { blocked, carried } = inference.stageEnd();
+      resultNames = blocked.length > 0 ? carried.map(({ name }) => name) : request.wanted.map(({ tensor }) => tensor);
+      return inferenceEvidence(inference.results(), resultNames, facts, isCoarse);
     }
 
     const [expected, actual]: Evidence[][][] = [[], []];
@@ -131,7 +143,7 @@ export async function rehearse(
     try {
       // All are made now, since a fit may change the weights meanwhile. The last one is used, and freed, first.
       const unused = Array.from({ length: 2 * ROUNDS }, (_, index) =>
-        trial.own(sessions.create(index % 2 ? (judge as BackendName) : backend)),
+        trial.own(sessions.create(index % 2 ? (judge as BackendName) : backend, sessions.network, halfPrecision)),
       );
       for (const session of unused.reverse()) {
         isJudge = !isJudge;

@@ -13,6 +13,8 @@ import { type RealJob, rehearse } from './rehearsal.js';
 
 // Photos that each have a size of their own would otherwise all run on the CPU too.
 const MOST_FORMS_OF_A_WORKLOAD = 4;
+// A larger mean difference is not put down to half floats.
+const MOST_HALF_PRECISION_ERROR = 0.25;
 
 /** Equal for jobs that compile to the same kernels, and whose comparison would show as much. */
 function formOf({ work }: Workload, halfPrecision: boolean, real?: RealJob): string {
@@ -28,6 +30,19 @@ function formOf({ work }: Workload, halfPrecision: boolean, real?: RealJob): str
     (values, index) => (halfPrecision || !mayVary(values, feeds[index])) && isBlank(values),
   );
   return `${isWeak} ${requestKey({ ...request, live: request.live || undefined })}`;
+}
+
+async function differenceOf(
+  trial: Trial,
+  gpu: BackendName,
+  workload: Workload,
+  real?: RealJob,
+): Promise<string | null> {
+  const { difference, error } = await rehearse(trial, gpu, CPU, workload, real);
+  const usesHalves = trial.sessions.options.halfPrecision && workload.mode === 'inference';
+  if (!difference || !usesHalves || error > MOST_HALF_PRECISION_ERROR) return difference;
+  // A model may lose much to half floats, which the user has asked for. Float32 tells whether the driver is at fault.
+  return (await rehearse(trial, gpu, CPU, workload, real, false)).difference;
 }
 
 export class Verifier {
@@ -50,7 +65,7 @@ export class Verifier {
 
     for (let tried = workload; ; tried = tried.resized(tried.images >> 1)) {
       try {
-        const { difference } = await rehearse(trial, gpu, CPU, tried, tried === workload ? real : undefined);
+        const difference = await differenceOf(trial, gpu, tried, tried === workload ? real : undefined);
         if (difference) return difference;
         break;
       } catch (error) {
