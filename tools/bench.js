@@ -17,7 +17,7 @@ const HELP = `Usage: npm run bench -- [OPTIONS]
   --contestants=LIST  from ${Object.keys(CONTESTANTS).join(',')} (default: all)
   --rounds=N          turns for each contestant (default: 5)
   --seconds=S         the length of a turn, which is at least one step (default: 0.5)
-  --webgl=DRIVER      swiftshader (default), or system for the machine's own driver
+  --webgl=DRIVER      for WebGL and WebGPU: swiftshader (default), or system for the machine's own
   --json              print JSON in place of the table
   --no-build          use dist/ as it is`;
 

@@ -42,6 +42,15 @@ test('the table has a column for each figure', () => {
   ]);
 });
 
+test("the table has WebGPU's dispatches, bytes and GPU time", () => {
+  const counts = { dispatches: 43, deviceBytes: 18e6, transferredBytes: 25e3, gpuMs: 1.5 };
+  const contestants = [{ name: 'webgpu', figures: [2, 2, 2], counts }];
+  const machine = { webglDriver: 'Apple M2', webgpuDriver: 'google, swiftshader' };
+  const table = formatTable(summarise({ machine, workloads: [{ ...turns.workloads[0], contestants }] }));
+  assert.match(table, /dispatches +MB on the GPU +MB to and from it +GPU ms\n.* 43 +18.0 +0.0250 +1.50\n/);
+  assert.match(table, /WebGPU: google, swiftshader\nThis is a software driver/);
+});
+
 test('the table says when WebGL ran in software', () => {
   assert.match(formatTable(summarise(turns)), /software driver/);
   assert.doesNotMatch(formatTable(summarise({ ...turns, machine: { webglDriver: 'Apple M2' } })), /software driver/);

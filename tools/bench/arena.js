@@ -8,11 +8,11 @@ import { root } from '../setup/files.js';
 const MOUNTS = { '/tools/bench/': join(root, 'tools/bench'), '/data/': join(root, 'data'), '/fixtures/': fixturesDir };
 
 /** Calls `use({ browser, blankUrl })`. From a page at that address, `/dist/` is the package in `dist`. */
-export async function inArena({ dist = join(root, 'dist'), webgl }, use) {
+export async function inArena({ dist = join(root, 'dist'), webgl, webgpu }, use) {
   const server = await startServer({ mounts: { ...MOUNTS, '/dist/': dist } });
   let browser;
   try {
-    browser = await launchChromium({ webgl });
+    browser = await launchChromium({ webgl, webgpu });
     return await use({ browser, blankUrl: `${server.origin}/tools/bench/blank.html` });
   } finally {
     await browser?.close();

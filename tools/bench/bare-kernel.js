@@ -30,3 +30,8 @@ export function webglDriver() {
   const info = gl?.getExtension('WEBGL_debug_renderer_info');
   return gl ? gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER) : 'none';
 }
+
+export async function webgpuDriver() {
+  const info = (await navigator.gpu?.requestAdapter({ powerPreference: 'high-performance' }))?.info;
+  return info ? [info.vendor, info.architecture, info.description].filter(Boolean).join(', ') : 'none';
+}

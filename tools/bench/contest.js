@@ -29,7 +29,7 @@ async function measureWorkload(arena, bare, workload, { contestants, rounds, sec
 
 /** Returns the machine's description and every turn's figure. */
 export function runContest({ dist, workloads, webgl, ...settings }) {
-  return inArena({ dist, webgl }, async (arena) => {
+  return inArena({ dist, webgl, webgpu: true }, async (arena) => {
     const bare = await openPage(arena, 'bare-kernel.js');
     const machine = {
       cpu: cpus()[0]?.model ?? 'unknown',
@@ -37,6 +37,7 @@ export function runContest({ dist, workloads, webgl, ...settings }) {
       browser: `Chromium ${arena.browser.version()}`,
       flavour: await bare.call('loadEngine', flavoursIn(dist)),
       webglDriver: await bare.call('webglDriver'),
+      webgpuDriver: await bare.call('webgpuDriver'),
     };
     await bare.call('measure', settings.seconds / 2);
     const results = [];

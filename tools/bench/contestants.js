@@ -3,7 +3,8 @@
 // For training, the file exports `start(workload, options)`, which builds a model and resolves to `load(samples)`. That
 // readies data, untimed, and returns `train()`: one timed pass over the data, which resolves to the mean loss once the
 // last update has been computed. For the other kinds it exports `open(url, shape, options)`, which resolves to
-// `run(input)`: one image, resolving to the first output's values.
+// `run(input)`: one image, resolving to the first output's values. `load` and `run` may have a method `count()`, which
+// resolves to the `{ dispatches, deviceBytes, transferredBytes, gpuMs }` of one step or image.
 
 const ALL_KINDS = ['training', 'inference', 'convolution'];
 
@@ -27,11 +28,19 @@ export const CONTESTANTS = {
   'wasm-2': wasm(2),
   'plain-simd-1': wasm(1, { withoutRelaxedSimd: true }),
   'node-1': wasm(1, { kinds: ['training'], inNode: true }),
+  webgpu: {
+    file: 'convlet.js',
+    options: { backend: 'webgpu' },
+    kinds: ALL_KINDS,
+    peers: ['tfjs-webgpu', 'ort-webgpu'],
+  },
   webgl: { file: 'convlet.js', options: { backend: 'webgl' }, kinds: ALL_KINDS, peers: ['tfjs-webgl', 'ort-webgl'] },
   'pytorch-1': pytorch(1),
   'pytorch-2': pytorch(2),
+  'tfjs-webgpu': { file: 'tfjs.js', options: { backend: 'webgpu' }, kinds: ['training'], needsPeers: true },
   'tfjs-webgl': { file: 'tfjs.js', options: { backend: 'webgl' }, kinds: ['training'], needsPeers: true },
   'ort-1': ort({ backend: 'wasm', threads: 1 }, ['inference', 'startup', 'memory']),
   'ort-2': ort({ backend: 'wasm', threads: 2 }, ['inference']),
+  'ort-webgpu': ort({ backend: 'webgpu' }, ['inference']),
   'ort-webgl': ort({ backend: 'webgl' }, ['inference']),
 };

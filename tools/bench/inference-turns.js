@@ -4,6 +4,7 @@
 const TOLERANCE = 1e-3;
 
 let runOnce;
+let count;
 let secondsPerTurn;
 
 const fetchBytes = async (url) => (await fetch(url)).arrayBuffer();
@@ -29,6 +30,7 @@ async function openModel({ file, options }, { model, shape }) {
     shape.reduce((a, b) => a * b),
   );
   runOnce = () => run(input);
+  count = run.count;
   const output = await runOnce();
   const arrival = performance.now();
   check(output, lastFloats(await fetchBytes(`${folder}/test_data_set_0/output_0.pb`), output.length));
@@ -42,6 +44,7 @@ async function openConvolution({ file, options }) {
   const contestant = await import(`./contestants/${file}`);
   const run = await contestant.openConvolution({ data: kernel, shape: [3, 3, 1, 8] }, [1, 28, 28, 1], options);
   runOnce = () => run(image);
+  count = run.count;
   const expected = Float32Array.from({ length: 26 * 26 * 8 }, (_, at) => {
     const corner = Math.floor(at / 8 / 26) * 28 + (Math.floor(at / 8) % 26);
     let sum = 0;
@@ -70,5 +73,5 @@ export async function prepare(contestant, workload, seconds) {
   secondsPerTurn = seconds;
   await (workload.kind === 'convolution' ? openConvolution(contestant) : openModel(contestant, workload));
   await takeTurn();
-  return {};
+  return { counts: await count?.() };
 }

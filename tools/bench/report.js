@@ -38,8 +38,9 @@ function summariseWorkload({ name, kind, flops, bareGflops, contestants }) {
 }
 
 export function summarise({ machine, workloads }) {
-  const softwareWebgl = /swiftshader|llvmpipe|software|basic render/i.test(machine.webglDriver);
-  return { machine: { ...machine, softwareWebgl }, workloads: workloads.map(summariseWorkload) };
+  const isSoftware = (driver) => /swiftshader|llvmpipe|software|warp|basic render/i.test(driver);
+  const [softwareWebgl, softwareWebgpu] = [machine.webglDriver, machine.webgpuDriver].map(isSoftware);
+  return { machine: { ...machine, softwareWebgl, softwareWebgpu }, workloads: workloads.map(summariseWorkload) };
 }
 
 const figure = (value) => value.toLocaleString('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
@@ -60,6 +61,10 @@ function workloadLines({ name, unit, flops, bareGflops, contestants }) {
     'runs a second': ({ figures }) => unit === UNITS.convolution && figure(1000 / figures.median),
     'GFLOP/s': ({ gflops }) => gflops && figure(gflops),
     'of bare kernel': ({ shareOfBareKernel }) => shareOfBareKernel && `${Math.round(100 * shareOfBareKernel)}%`,
+    dispatches: ({ counts }) => counts && String(Math.round(counts.dispatches)),
+    'MB on the GPU': ({ counts }) => counts && figure(counts.deviceBytes / 1e6),
+    'MB to and from it': ({ counts }) => counts && figure(counts.transferredBytes / 1e6),
+    'GPU ms': ({ counts }) => counts && figure(counts.gpuMs),
     'better by': ({ speedUp }) => speedUp && `${figure(speedUp.ratio)}x`,
     than: ({ speedUp }) => speedUp?.over,
   };
@@ -70,11 +75,16 @@ function workloadLines({ name, unit, flops, bareGflops, contestants }) {
   return ['', `${name}: ${flops ? `${figure(flops / 1e6)} MFLOP; ` : ''}${bare}`, ...alignColumns([headings, ...rows])];
 }
 
+const driverLines = (api, driver, isSoftware) => [
+  `${api}: ${driver}`,
+  ...(isSoftware ? ['This is a software driver: its figures say nothing of the speed on a GPU.'] : []),
+];
+
 export function formatTable({ machine, workloads }) {
   return [
     `${machine.cpu}, ${machine.cores} cores; ${machine.browser}; flavour ${machine.flavour}`,
-    `WebGL: ${machine.webglDriver}`,
-    ...(machine.softwareWebgl ? ['This is a software driver: its figures say nothing of the speed on a GPU.'] : []),
+    ...driverLines('WebGPU', machine.webgpuDriver, machine.softwareWebgpu),
+    ...driverLines('WebGL', machine.webglDriver, machine.softwareWebgl),
     ...workloads.flatMap(workloadLines),
     '',
     'FLOPs are those of direct convolution, so a kernel that needs fewer multiplications can pass 100%.',

@@ -49,5 +49,5 @@ export async function prepare({ file, options }, description, secondsPerTurn) {
     stepTime = await takeTurn();
   }
   stepsPerTurn = Math.ceil((secondsPerTurn * 1000) / stepTime);
-  return { stepsPerTurn, checkedLoss: { first, last } };
+  return { stepsPerTurn, checkedLoss: { first, last }, counts: await load.count?.() };
 }

@@ -48,12 +48,15 @@ struct Tensor {
   ElementType type = ElementType::Float;
 };
 
+// The size of the record of shaders/include/faults.wgsl.
+inline constexpr int kFaultWords = 6;
+
 struct DispatchPlan {
   std::vector<Storage> storages;
   std::vector<int> working_bytes;  // for each working buffer, largest first
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
-  int faults = -1;  // the storage of shaders/include/faults.wgsl, if a dispatch may report one
+  int faults = -1;  // the storage of that record, if a dispatch may report one
   int dispatch_count = 0;
   std::string dispatches;  // a line of JSON for each: see src/js/devices/webgpu/plan.ts
 };

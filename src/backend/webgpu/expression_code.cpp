@@ -70,6 +70,10 @@ std::string read_operand(PlanWriter& out, const Operand& operand, int number, co
 
 }  // namespace
 
+std::string function_of(Scalar op) {
+  return text("scalar_", kFunctions[static_cast<int>(op) - static_cast<int>(Scalar::Neg)]);
+}
+
 std::vector<Operand> Lowering::operands(const Shape& domain, int first) const {
   std::vector<Operand> found;
   for (int index = first; index < std::ssize(node().inputs); ++index) {
@@ -107,7 +111,7 @@ int Lowering::attach(const Expression& expression, const Shape& domain, const st
       out_.set(text("literal", at), {std::bit_cast<int>(literal)});
       code += text("vec4f(bitcast<f32>(p.literal", at, "))");
     } else if (op != Scalar::Input) {
-      code += text("scalar_", kFunctions[static_cast<int>(op) - static_cast<int>(Scalar::Neg)]);
+      code += function_of(op);
       for (int i = 0; i < operand_count(op); ++i) code += text(i == 0 ? "(v" : ", v", arguments[i]);
       code += ")";
       divides = divides || op == Scalar::Div;

@@ -65,11 +65,34 @@ void Lowering::lower(const op::Resample& op) {
   out_.dispatch("resample", along_axis(op.axis), (2 + 2 * taps.starts.back() / taps.rows()) * kQuadCost);
 }
 
-void Lowering::lower(const op::Gather& op) {
-  out_.set("signed_indices", {is_signed(input(1).type)});
+void Lowering::read_indices() {
+  out_.set("signed_indices count", {is_signed(input(1).type), element_count(input_shape(1))});
   out_.read("indices", input(1), false);
   out_.bind_faults();
+}
+
+void Lowering::lower(const op::Gather& op) {
+  read_indices();
   out_.dispatch("gather", along_axis(op.axis), 4 * kQuadCost);
+}
+
+void Lowering::lower(const op::Scatter& op) {
+  const int invocations = along_axis(op.axis);
+  read_indices();
+  set_arithmetic(result_type());
+  out_.set("SCATTERS", {1});
+  out_.read("updates", input(2), is_whole_quads(element_count(result_shape(), op.axis + 1, rank(result_shape()))));
+  out_.statements = op.combine == Scalar::Input ? "update" : function_of(op.combine) + "(value, update)";
+  out_.dispatch("scatter", invocations, (2 + element_count(input_shape(1))) * kQuadCost);
+}
+
+void Lowering::lower(const op::TopK& op) {
+  const int size = input_shape(0)[1];
+  set_arithmetic(input(0).type);
+  out_.set("SMALLEST size count", {op.smallest, size, op.count});
+  out_.read("source", input(0), false);
+  write_output(false);
+  out_.dispatch("top_k", element_count(input_shape(0)), quad_count(size) * 2 * kQuadCost);
 }
 
 }  // namespace convlet::webgpu

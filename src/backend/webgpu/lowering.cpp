@@ -15,6 +15,9 @@ namespace {
 template <class T>
 constexpr bool kHasShader = requires(Lowering& lowering, const T& op) { lowering.lower(op); };
 
+// Steps in all. Beyond this, wasm is done sooner, even with the read-back.
+constexpr int64_t kLongestSearch = int64_t{1} << 30;
+
 int computed_size(ElementType type) { return std::max<int>(element_size(type), sizeof(uint32_t)); }
 
 // Statistics and other vectors cost no memory to speak of, and overflow a half float most easily.
@@ -44,6 +47,17 @@ struct SizeRule {
     } else {
       return true;
     }
+  }
+
+  // These two compare each element with all indices, or with all of its row.
+  bool operator()(const op::Scatter& /*op*/) const { return is_worth_searching(count_of(1)); }
+  bool operator()(const op::TopK& /*op*/) const {
+    return is_worth_searching(quad_count(graph.shape(node.inputs[0])[1]));
+  }
+
+  int count_of(int input) const { return element_count(graph.shape(node.inputs[input])); }
+  bool is_worth_searching(int steps) const {
+    return steps <= kLongestLoop && int64_t{steps} * count_of(0) <= kLongestSearch;
   }
 
   bool operator()(const op::Resample& op) const {

@@ -1,7 +1,7 @@
 // Turns a plan's nodes into dispatches. A primitive that has no `lower` here is left to wasm.
 #pragma once
 
-#include <span>
+#include <string>
 #include <vector>
 
 #include "backend/webgpu/plan_writer.h"
@@ -18,6 +18,9 @@ inline bool is_whole_quads(int elements) { return elements % 4 == 0; }
 
 // Whether a convolution, or its gradient, has one filter for each channel.
 bool is_depthwise(const Graph& graph, const Node& node, int groups);
+
+// The name of the shaders' function for an operation.
+std::string function_of(Scalar op);
 
 // What an expression reads. With no storage it is the `product` of the shader itself.
 struct Operand {
@@ -68,6 +71,8 @@ class Lowering {
   void lower(const op::Concat& op);
   void lower(const op::Resample& op);
   void lower(const op::Gather& op);
+  void lower(const op::Scatter& op);
+  void lower(const op::TopK& op);
   // lower_products.cpp
   void lower(const op::MatMul& op);
   void lower(const op::Conv& op);
@@ -115,6 +120,7 @@ class Lowering {
   void copy_strided(const std::vector<int>& strides, int offset);
   // Sets up a dispatch that reads the first input along `axis`, and returns its invocations.
   int along_axis(int axis);
+  void read_indices();
 
   // lower_products.cpp
   void set_window(const Window& window, int channels);

@@ -39,7 +39,7 @@ void PlanWriter::write(int result, Tensor tensor, bool is_aligned) {
 }
 
 void PlanWriter::bind_faults() {
-  if (plan.faults < 0) plan.faults = add_storage(Storage::Kind::Constant, ElementType::Uint32, 4, 4).storage;
+  if (plan.faults < 0) plan.faults = add_storage(Storage::Kind::Constant, ElementType::Uint32, 4, kFaultWords).storage;
   bind("faults", {plan.faults, ElementType::Uint32}, false, Access::Atomic);
 }
 

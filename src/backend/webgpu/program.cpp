@@ -15,10 +15,12 @@ constexpr int kParameterBytes = 256;
 
 // As in shaders/include/faults.wgsl.
 struct FaultRecord {
-  int32_t count = 0;
+  int32_t is_set = 0;
   int32_t axis_size = 0;  // negative for a division by zero
   int64_t index = 0;
+  int64_t is_of_scatter = 0;
 };
+static_assert(sizeof(FaultRecord) == kFaultWords * sizeof(uint32_t));
 
 // Returns whether the executor's `read` has arrived, and if so copies it.
 bool receive(const val& read, void* into, size_t bytes) {
@@ -50,7 +52,10 @@ bool Download::poll() {
   if (!faults_.isUndefined() && !receive(faults_, &fault, sizeof fault)) return false;
   if (fault.axis_size < 0) fail_division_by_zero();
   // No negative index is valid as a Uint64, so this fails.
-  if (fault.count != 0) require_gather_index(fault.index, ElementType::Uint64, fault.axis_size);
+  if (fault.is_set != 0) {
+    require_gather_index(fault.index, ElementType::Uint64, fault.axis_size,
+                         fault.is_of_scatter != 0 ? "Scatter" : "Gather");
+  }
   words_.resize((byte_count_ + 3) / sizeof(float));
   if (!receive(values_, words_.data(), byte_count_)) return false;
   values_ = val();

@@ -129,7 +129,7 @@ export function inferenceWorkload(request: InferenceRequest): Workload {
         facts: () => inference.facts(),
         ready: () => inference.ready(),
         submit() {
-          if (isRunning) return false;
+          if (isRunning || !inference.ready()) return false;
           inference.start((data ??= blankInputs(request)));
           return (isRunning = true);
         },

@@ -102,4 +102,43 @@ const own = [
   },
 ];
 
+// In the order of `Scalar` in src/graph/expression.h.
+const COMBINATIONS = { replace: 0, add: 12, mul: 14, min: 16, max: 17 };
+
+for (const type of ['float32', 'int64']) {
+  const fill = { type, low: -4, high: 4 };
+  own.push({
+    name: `top-k of ${type}, with ties`,
+    build: (g) =>
+      [false, true].flatMap((smallest) =>
+        [
+          [1, 1],
+          [7, 7],
+          [130, 5],
+        ].map(([size, count]) =>
+          g.node('topK', [g.cast(g.cast(g.input([3, size], fill), 'int8'), type)], { count, smallest }),
+        ),
+      ),
+  });
+  own.push({
+    name: `scatters of ${type}, with repeated indices`,
+    build: (g) =>
+      Object.values(COMBINATIONS).map((scalar, at) => {
+        const inner = at % 2 === 0 ? 4 : 3;
+        const indices = g.input([6], { type: 'int32', values: [4, -1, 0, 2, 0, 4] });
+        return g.node('scatter', [g.input([2, 5, inner], fill), indices, g.input([2, 6, inner], fill)], {
+          axis: 1,
+          scalar,
+        });
+      }),
+  });
+}
+own.push({
+  name: 'top-k, in which a NaN is largest',
+  build: (g) =>
+    [false, true].map((smallest) =>
+      g.node('topK', [g.input([1, 7], { values: [1, NaN, Infinity, -0, 0, NaN, -Infinity] })], { count: 7, smallest }),
+    ),
+});
+
 export const sweeps = [...edgeSweeps, ...own, ...tiledCases, ...Object.values(integerSweeps).flat()];

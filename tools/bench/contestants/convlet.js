@@ -1,9 +1,25 @@
 // Convlet, through its public `fit` and `run`: batch assembly, upload and the output's copy are timed.
 const { load, sequential } = await import(globalThis.process ? '../../../dist/index.js' : '/dist/index.js');
 
+/** Gives `work` the method `count` on WebGPU, whose profile has the GPU's own timestamps. */
+function withCounts(work, model, backend, job) {
+  if (backend !== 'webgpu') return work;
+  async function count() {
+    const { draws, readBytes, bytes, uploadedBytes, downloadedBytes, ms } = await model.profile(job);
+    return {
+      dispatches: draws,
+      deviceBytes: readBytes + bytes,
+      transferredBytes: uploadedBytes + downloadedBytes,
+      gpuMs: ms,
+    };
+  }
+  return Object.assign(work, { count });
+}
+
 export async function start({ input, layers, batchSize, learningRate }, { backend, threads }) {
   const model = await sequential({ input, layers, seed: 1 }, { backend, threads });
-  return ({ pixels, shape, labels }) =>
+  const load =
+    ({ pixels, shape, labels }) =>
     async () => {
       const data = { inputs: { data: pixels, shape }, targets: labels };
       const history = await model.fit(data, { batchSize, optimizer: { type: 'adam', learningRate } });
@@ -11,15 +27,17 @@ export async function start({ input, layers, batchSize, learningRate }, { backen
       if (threads && model.threads !== threads) throw new Error(`Got ${model.threads} threads, not ${threads}.`);
       return history.epochs[0].loss;
     };
+  return withCounts(load, model, backend, { mode: 'training', batchSize });
 }
 
 function runner(model, shape, backend) {
   const [[{ name: input }], [{ name: output }]] = [model.inputs, model.outputs];
-  return async (data) => {
+  const run = async (data) => {
     const results = await model.run({ [input]: { data, shape } });
     if (model.placement[backend] < 0.99) throw new Error(`Only part of the model ran on ${backend}.`);
     return results[output].data;
   };
+  return withCounts(run, model, backend, { mode: 'inference', inputShapes: { [input]: shape } });
 }
 
 export async function open(url, shape, options) {

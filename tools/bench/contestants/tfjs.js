@@ -6,6 +6,11 @@ const LAYER_NAMES = { maxPool2d: 'maxPooling2d', batchNorm: 'batchNormalization'
 
 export async function start({ input, layers, batchSize, classes, learningRate }, { backend }) {
   tf.env().set('SOFTWARE_WEBGL_ENABLED', true);
+  if (backend === 'webgpu') {
+    // Its module imports the core by name, so this is the build that looks for a global.
+    globalThis.tf = { ...tf };
+    await import('/tools/bench/peers/node_modules/@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.es2017.min.js');
+  }
   if (!(await tf.setBackend(backend))) throw new Error(`TF.js could not start its ${backend} back end.`);
   const model = tf.sequential();
   model.add(tf.layers.inputLayer({ inputShape: input }));
@@ -21,7 +26,9 @@ export async function start({ input, layers, batchSize, classes, learningRate },
       tf.oneHot(tf.tensor1d(labels, 'int32'), classes).toFloat(),
     ]);
     // Reading a sum back waits for the queued work, and leaves the tensors themselves on the GPU.
-    tf.tidy(() => tensors.forEach((tensor) => tensor.sum().dataSync()));
+    const sums = tensors.map((tensor) => tensor.sum());
+    await Promise.all(sums.map((sum) => sum.data()));
+    tf.dispose(sums);
     return async () => (await model.fit(...tensors, { batchSize, verbose: 0, yieldEvery: 'never' })).history.loss[0];
   };
 }
