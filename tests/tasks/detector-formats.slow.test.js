@@ -87,6 +87,8 @@ for (const [file, expected, pixels, share] of [
   ['yolov5n/model.onnx', cases.yolov5, 1.5, 0.01],
   // One rounding that falls the other way spreads through a quantised model.
   ['yolov8n_int8/model.onnx', cases.yolov8, 4, 0.04],
+  ['deimv2_atto/model.onnx', cases.deim, 0.2, 0.002],
+  ['yolox_nano/model_fp16.tflite', cases.yolox, 1.5, 0.01],
 ]) {
   test(`${file} finds the cup with no options`, { skip }, async (t) => {
     const found = await (await open(t, fixturePath('models', file))).run(fixturePath('photos/coffee.png'));
@@ -100,6 +102,17 @@ for (const [file, expected, pixels, share] of [
     assert.equal(found.find(({ index }) => index === 41).label, 'cup');
   });
 }
+
+test(
+  'another DEIM is known by its inputs, outputs and backbone, and shows its number of classes',
+  { skip },
+  async (t) => {
+    const copy = withMetadata(fixtureFile('deimv2_atto'), { note: 'Its hash is another.' });
+    await assert.rejects(open(t, copy, { labels: ['cat', 'dog'] }), { message: /2 labels, but the model has 80/ });
+    const found = await (await open(t, copy)).run(fixturePath('photos/coffee.png'));
+    assertBoxes(found, cases.deim, 0.2, 0.002);
+  },
+);
 
 test('an output whose quantisation has erased the scores is refused', { skip }, async (t) => {
   assert.deepEqual(cases.yolo11Scores, [0]);

@@ -68,6 +68,32 @@ test('a list in another order is refused, and so are too few labels', async (t) 
   await assert.rejects((await open(t, file, options)).evaluate([]), { message: /`labels`/ });
 });
 
+test('with NMS inside, the number of rows follows the image', async (t) => {
+  // YOLOv7's form. Both boxes are dogs with the image's brightest value as their score, and the weaker goes.
+  const file = writeModel({
+    nodes: [
+      node('ReduceMax', ['x'], ['brightest'], { keepdims: 0 }),
+      node('Mul', ['brightest', 'weights'], ['scores']),
+      node('NonMaxSuppression', ['boxes', 'scores', 'most', 'overlap', 'least'], ['kept']),
+      node('Gather', ['kept', 'two'], ['indices'], { axis: 1 }),
+      node('Gather', ['rows', 'indices'], ['output']),
+    ],
+    initializers: [
+      tensor('weights', [1, 1, 2], [1, 0.9]),
+      tensor('boxes', [1, 2, 4], [...CORNERS, ...CORNERS]),
+      tensor('most', [1], [100], INT64),
+      tensor('overlap', [1], [0.5]),
+      tensor('least', [1], [0.6]),
+      tensor('two', [], [2], INT64),
+      tensor('rows', [2, 7], [0, ...CORNERS, 1, 0.75, 0, ...CORNERS, 1, 0.5]),
+    ],
+    inputs: [declare('x', [1, 3, SIDE, SIDE])],
+    outputs: [declare('output', ['found', 7])],
+  });
+  await assert.rejects(open(t, file), { message: /'yolov7-end2end'.*`format`/ });
+  await assertFinds(t, file, [DOG], { format: 'yolov7-end2end', labels });
+});
+
 test("Ultralytics's RT-DETR is stretched, in both of its forms", async (t) => {
   const metadata = ultralytics('detect', { description: 'Ultralytics RT-DETR-l model trained on pets.yaml' });
   const box = shares(CENTRED);

@@ -21,7 +21,8 @@ import {
 } from './hub-files.js';
 import { paint } from './synthetic.js';
 
-const { loadBackbone, loadClassifier, loadDetector, loadSegmenter } = await importPackage('tasks');
+const { loadBackbone, loadBackgroundRemover, loadClassifier, loadDetector, loadSegmenter } =
+  await importPackage('tasks');
 const cases = JSON.parse(readFileSync(new URL('processor-cases.json', import.meta.url), 'utf8'));
 
 const FREE_RGB = FREE_IMAGE.with(1, 3);
@@ -179,6 +180,16 @@ test('a segmenter sees the whole image, also where its processor crops', async (
       Array.from(mask, (_, at) => Number(greenInRed.data[4 * at + 1] > 0)),
     );
   }
+});
+
+test('a background remover follows an ImageFeatureExtractor, with transparency over white', async (t) => {
+  const model = oneNode('ReduceMean', FREE_IMAGE, ['batch_size', 1, 'height', 'width'], { axes: [1] });
+  const steps = { size: { height: 4, width: 4 }, resample: 3, image_mean: 0.5, image_std: 2 };
+  const files = hubFiles(model, undefined, { feature_extractor_type: 'ImageFeatureExtractor', ...steps });
+  const remover = await open(t, loadBackgroundRemover, asFileList(files));
+  // Black at an alpha of 51 is a grey of 0.8 over white, so the mask is (0.8 - 0.5) / 2.
+  const { data } = await remover.run(paint(9, 9, () => [0, 0, 0, 51]));
+  assert.equal(data[3], Math.round(51 * 0.15));
 });
 
 test('a backbone takes its preprocessing from the files', async (t) => {
