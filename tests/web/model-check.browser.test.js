@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { root } from '../../tools/setup/files.js';
 import { declare, node, writeModel } from '../formats/onnx-file.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { upscalerFolder } from '../tfjs/models.js';
@@ -42,6 +43,14 @@ test('the model check', async (t) => {
     await check(readdirSync(upscalerFolder(2)).map((name) => join(upscalerFolder(2), name)));
     await fill(size, '16');
     await shows(panel, /Filemodel\.jsonRuns hereYesInput1 × 16 × 16 × 3/);
+  });
+
+  await t.test('takes TF.js graph models and TFLite files', async () => {
+    const installed = (path) => join(root, 'node_modules', path);
+    await check(['bin', 'json'].map((ending) => installed(`@vladmandic/human/models/liveness.${ending}`)));
+    await shows(panel, /Fileliveness\.jsonRuns hereYesInput1 × 32 × 32 × 3/);
+    await check(installed('@mediapipe/selfie_segmentation/selfie_segmentation_landscape.tflite'));
+    await shows(panel, /Runs hereYesInput1 × 144 × 256 × 3/);
   });
 
   await t.test('calls an estimate one, and lets no older check overwrite a newer one', async () => {

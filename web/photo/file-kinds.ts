@@ -5,7 +5,10 @@ const OTHER_MODEL_FILE = /\.(zip|json|bin|safetensors|ort|pb|pt|pth|h5|keras)$/i
 /** Not every system gives these a type. */
 const PHOTO_FILE = /\.(jpe?g|jfif|png|webp|avif|gif|bmp|tiff?|svg|hei[cf])$/i;
 
-export const nameOfModel = (files: File[]): string => (files.find(({ name }) => MAIN_FILE.test(name)) ?? files[0]).name;
+export function nameOfModel(files: File[]): string {
+  const names = files.map(({ name }) => name);
+  return names.find((name) => MAIN_FILE.test(name)) ?? names.find((name) => /\.json$/i.test(name)) ?? names[0];
+}
 
 /** The file of a drop that is meant as the photo, or null if the drop is a model. */
 export function photoAmong(files: File[], isOnModelCheck: boolean): File | null {
