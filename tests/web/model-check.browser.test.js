@@ -18,7 +18,7 @@ test('the model check', async (t) => {
 
   await t.test('says Yes only of a size at which the model has run', { skip: skipWithoutFixtures() }, async () => {
     await check(fixturePath('small/free_size_conv3d.onnx'));
-    await shows(panel, /conv3d\.onnxRuns hereNoWhy notConv: /);
+    await shows(panel, /conv3d\.onnxRuns hereYesInput1 × 1 × 8 × 224 × 224/);
     await check(fixturePath('small/free_size_wrong_channels.onnx'));
     await shows(panel, /Runs hereNoWhy notConv: The filter takes 5 channels/);
     await check(fixturePath('small/free_size_needs_32.onnx'));

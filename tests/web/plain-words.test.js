@@ -10,10 +10,12 @@ const { messageOf } = await importFromPage('state/notices.ts');
 
 const JARGON = /`|[{}]|\b[a-z]+[A-Z]\w*|\boptions?\b|\b(CORS|COOP|npm|wasm)\b|\dArray\b/;
 /** Names of formats and of files' own fields, which only look like code. */
-const NO_JARGON = /"[^"]*"|\b(sRGB|imageData|modelTopology|weightsManifest|A call's options)\b/g;
+const NO_JARGON = /"[^"]*"|\b(sRGB|imageData)\b/g;
 
 /** These folders check the arguments of calls, so most of their causes are mistakes that only a program can make. */
-const CHECKS_ARGUMENTS = /^js\/(checks|calls(?!\/hints)|samples|model|live|progressive|sequential)\b/;
+const CHECKS_ARGUMENTS = /^js\/(checks|calls(?!\/hints)|samples|model|live|quantize|progressive|sequential)\b/;
+/** These name the fields and attributes of model files, many of which are in camel case. */
+const READS_MODELS = /^js\/(operators|tfjs|tflite|translation)\//;
 const NEVER_SHOWN = [
   // Programs in other languages.
   /^#version|addEventListener/,
@@ -27,7 +29,9 @@ const NEVER_SHOWN = [
 test("no message in the package's source keeps its advice to programmers", () => {
   const messages = packageMessages(/^(?!js\/cli\/|js\/tasks\/labels\/|probe\/).*\.(ts|cpp|h)$/);
   const isJargon = ({ file, text }) =>
-    (CHECKS_ARGUMENTS.test(file) ? /` option/ : JARGON).test(text.replace(NO_JARGON, ''));
+    (CHECKS_ARGUMENTS.test(file) ? /` option/ : READS_MODELS.test(file) ? /`/ : JARGON).test(
+      text.replace(NO_JARGON, ''),
+    );
   const forProgrammers = messages.filter(({ text }) => !NEVER_SHOWN.some((kind) => kind.test(text))).filter(isJargon);
   for (const word of ['onUnreadable', '`encoding`', 'clipNorm', 'CORS', 'setTrainable', 'fineTune']) {
     assert.ok(
