@@ -30,6 +30,12 @@ export function plainPng(colour, width = 4, height = 4) {
     .toBuffer();
 }
 
+/** `greys` maps paths to grey values. Gives the paths with PNG files of those. */
+export const pngsOfGreys = async (greys) =>
+  Object.fromEntries(
+    await Promise.all(Object.entries(greys).map(async ([path, grey]) => [path, await plainPng(grey)])),
+  );
+
 /** PNG files at these paths, which lack the extension, in the grey values 10, 20, 30 and so on. */
 export const filesOfGreys = (paths) =>
   Promise.all(paths.map(async (path, i) => new File([await plainPng(10 * (i + 1))], `${path}.png`)));

@@ -41,15 +41,11 @@ const tables = {
   header: check.boolean,
 };
 
+const kinds = check.list(check.oneOf('classes', 'tags', 'values', 'boxes', 'masks'), 1);
+
 export const checkListOptions = check.object({}, listing);
-export const checkPhotoOptions = check.object(
-  {},
-  {
-    ...photos,
-    labelColumn: tables.labelColumn,
-    kinds: check.list(check.oneOf('classes', 'tags', 'values', 'boxes', 'masks'), 1),
-  },
-);
+export const checkPhotoOptions = check.object({}, { ...photos, labelColumn: tables.labelColumn, kinds });
+export const checkSurveyOptions = check.object({}, { kinds, signal: check.signal });
 export const checkReadOptions = check.object({}, { ...images, ...tables, shape: check.list(size, 1, 3) });
 export const checkStreamOptions = check.object(
   { shape: check.list(size, 3, 3) },

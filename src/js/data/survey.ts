@@ -85,7 +85,7 @@ export function sortByPath(entries: Entry[]): Entry[] {
   return keyed.sort((a, b) => compareNames(a.key, b.key)).map(({ entry }) => entry);
 }
 
-async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
+export async function identify(entries: Entry[], pace: Pace): Promise<Found[]> {
   const found: Found[] = [];
   for (const entry of entries.every(({ named }) => named) ? entries : sortByPath(withoutCompanions(entries))) {
     await pace();

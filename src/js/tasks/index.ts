@@ -4,6 +4,8 @@ export { backbones } from './backbones/table.js';
 export { loadBackgroundRemover } from './background.js';
 export { loadClassifier } from './classify.js';
 export { loadDetector } from './detect.js';
+export { type DownloadOptions, downloadModel } from './download.js';
+export { drawingBackbone, type DrawingOptions } from './drawings.js';
 export { isDownloaded } from './pinned.js';
 export { readImage } from './pixels.js';
 export { pretrained } from './pretrained.js';

@@ -3,6 +3,7 @@
 import { nameOfLocation } from '../blobs.js';
 import { connect } from '../bridge/connection.js';
 import type { ModelLink } from '../bridge/model-link.js';
+import { object, oneOf } from '../checks/check.js';
 import { yieldToEventLoop } from '../engine/pauses.js';
 import { transfer } from '../engine/wire.js';
 import { ConvletError } from '../errors.js';
@@ -70,13 +71,22 @@ export function readPixels(
   return readWith(decode, source, colours, signal);
 }
 
-/** Decodes an image for showing: upright, at its own size and in sRGB. It also reads what a browser does not, such as HEIC. */
-export async function readImage(source: ImageSource): Promise<ResultImage> {
+const readingOptions = object({}, { colours: oneOf('shown', 'stored') });
+
+/**
+ * Decodes an image, upright and at its own size. It also reads what a browser does not, such as HEIC. Its colours are
+ * converted to sRGB for showing, unless they are wanted as `'stored'`, which is what models get.
+ */
+export async function readImage(
+  source: ImageSource,
+  options: { colours?: 'shown' | 'stored' } = {},
+): Promise<ResultImage> {
+  const { colours = 'shown' } = readingOptions(options, 'readImage');
   const decode: Decode = async (image) => {
     const connection = await connect();
-    return connection.host.decodeImage(image, 'shown').finally(() => connection.release());
+    return connection.host.decodeImage(image, colours).finally(() => connection.release());
   };
-  return crop(await readWith(decode, source, 'shown'));
+  return crop(await readWith(decode, source, colours));
 }
 
 /** A copy, by default of the whole image. */

@@ -1,4 +1,5 @@
 // Tasks: an image goes in, and a result comes out.
+import type { Photo } from '../data/photos/types.js';
 import type { DataPart } from '../data/types.js';
 import type {
   Evaluation,
@@ -187,7 +188,10 @@ export interface Detection {
 /** Best first. */
 export interface Detector extends Task<Detection[], DetectOptions> {
   /** COCO's mean average precision. Here the default `threshold` is 0.01. */
-  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions & DetectOptions): Promise<DetectorEvaluation>;
+  evaluate(
+    source: PhotoSource,
+    options?: PhotoEvaluateOptions<Detection[]> & DetectOptions,
+  ): Promise<DetectorEvaluation>;
 }
 
 export interface ClassifyOptions extends TaskRunOptions {
@@ -199,7 +203,7 @@ export interface ClassifyOptions extends TaskRunOptions {
 export interface Classifier extends Task<Prediction[], ClassifyOptions> {
   /** The vector that the last layer sees. Similar photos have vectors that point the same way. */
   embed(image: ImageSource, options?: TaskRunOptions): Promise<Float32Array>;
-  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions): Promise<ClassifierEvaluation>;
+  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions<Prediction[]>): Promise<ClassifierEvaluation>;
 }
 
 export interface SegmenterOptions extends LabelledTaskOptions {
@@ -216,12 +220,14 @@ export interface Segmentation {
 }
 
 export interface Segmenter extends Task<Segmentation> {
-  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions): Promise<SegmenterEvaluation>;
+  evaluate(source: PhotoSource, options?: PhotoEvaluateOptions<Segmentation>): Promise<SegmenterEvaluation>;
 }
 
-export interface PhotoEvaluateOptions extends TaskRunOptions, PhotoReadingOptions {
+export interface PhotoEvaluateOptions<Result = unknown> extends TaskRunOptions, PhotoReadingOptions {
   /** Default: the test part, or else the validation part, or else all photos. */
   part?: DataPart;
+  /** Gets what `run` gave for each photo. A returned promise is awaited. */
+  onResult?: (photo: Photo, result: Result) => unknown;
 }
 
 export interface PhotoEvaluation {

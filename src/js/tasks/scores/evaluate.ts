@@ -15,7 +15,7 @@ import { Overlaps } from './overlap.js';
 /** The first of these that has photos is scored, unless another is asked for. */
 export const SCORED_PARTS = ['test', 'validation', undefined, 'train'] as const;
 
-const fields = { ...readingFields, part: oneOf(...PARTS), onProgress: callback(), signal };
+const fields = { ...readingFields, part: oneOf(...PARTS), onProgress: callback(), onResult: callback(), signal };
 const evaluateOptions = object({}, fields) as Check<Api.PhotoEvaluateOptions>;
 const detectorOptions = object({}, { ...fields, threshold: share, maxOverlap: share }) as Check<
   Api.PhotoEvaluateOptions & Api.DetectOptions
@@ -68,10 +68,11 @@ export async function evaluateClassifier(
   const options = evaluateOptions(given, 'evaluate');
   const hasTags = task.model.task === 'tags';
   const { labels, scoreEach } = await open(task.model, classes, hasTags ? 'tags' : 'classes', source, options);
-  const [scored, answers] = await scoreEach(async ({ indices }, file) => {
-    const ranking = await task.run(file, { top: hasTags ? classes : 1, signal: options.signal });
+  const [scored, answers] = await scoreEach(async (photo, file) => {
+    const ranking = await task.run(file, { top: classes, signal: options.signal });
+    await options.onResult?.(photo, ranking);
     const found = ranking.filter(({ probability }) => !hasTags || probability > 0.5).map(({ index }) => index);
-    return { truth: indices!, found };
+    return { truth: photo.indices!, found };
   });
   const tally = (size: number, cellOf: (answer: (typeof answers)[0]) => number[]): number[][] => {
     const counts = Array.from({ length: size }, () => new Array<number>(size).fill(0));
@@ -104,9 +105,12 @@ export async function evaluateDetector(
   const options = detectorOptions(given, 'evaluate');
   const { threshold = LEAST_SCORED_THRESHOLD, maxOverlap, signal } = options;
   const { labels, scoreEach } = await open(task.model, classes, 'boxes', source, options);
-  const [scored, results] = await scoreEach(async ({ boxes }, file) =>
-    judgePhoto({ truth: boxes!, found: await task.run(file, { threshold, maxOverlap, signal }) }),
-  );
+  const [scored, results] = await scoreEach(async (photo, file) => {
+    const found = await task.run(file, { threshold, maxOverlap, signal });
+    const judged = judgePhoto({ truth: photo.boxes!, found });
+    await options.onResult?.(photo, found);
+    return judged;
+  });
   return { ...scored, ...averagePrecision(results, labels) };
 }
 
@@ -126,6 +130,7 @@ export async function evaluateSegmenter(
       throw new ConvletError('INVALID_DATA', `The mask is ${sizes[0]}, and the photo ${sizes[1]}.`);
     }
     overlaps.add(truth.data, found.mask);
+    await options.onResult?.(photo, found);
   });
   return { ...scored, ...overlaps.figures() };
 }
