@@ -1,19 +1,14 @@
-// The page's frame, its notices, and which panel goes where.
+// The page's frame, and its notices.
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { slowWhileUnseen } from './learning/live.js';
+import { Button } from './components/fields.js';
+import { ImportDialog } from './components/import-dialog.js';
+import { exportProject } from './components/keep-panel.js';
+import { ProjectBar } from './components/project-bar.js';
 import { projectStatus } from './project/current.js';
 import { notices, showError } from './state/notices.js';
 import { useStore } from './state/store.js';
-import { BuildPanel } from './components/build-panel.js';
-import { CollectPanel } from './components/collect-panel.js';
-import { KeepPanel } from './components/keep-panel.js';
-import { ProjectBar } from './components/project-bar.js';
-import { RunBar } from './components/run-bar.js';
-import { SamplesPanel } from './components/samples-panel.js';
-import { StatusPanel } from './components/status-panel.js';
-import { TrainingPanel } from './components/training-panel.js';
-import { UnderstandPanel } from './components/understand-panel.js';
+import { Studio } from './studio.js';
 
 const PHOTO_TOOLS = '#photo-tools';
 
@@ -29,37 +24,18 @@ function Notices(): JSX.Element {
     </div>
   );
   return (
-    <>
+    <aside class="notices" aria-label="Notices">
       {failure && (
-        <p class="problem" role="alert">
-          {failure}
-        </p>
-      )}
-      <aside class="notices" aria-label="Notices">
-        {error && notice('error', error)}
-        <div role="status" id="news">
-          {news && notice('news', news)}
+        <div class="notice error unsaved">
+          <p role="alert">{failure}</p>
+          <Button action={exportProject}>Export it now</Button>
         </div>
-      </aside>
-    </>
-  );
-}
-
-function Studio(): JSX.Element {
-  // The panels' state belongs to one project, so they are mounted anew when another is opened.
-  const openCount = useStore(projectStatus, (state) => state.openCount);
-  useEffect(() => slowWhileUnseen(document.querySelectorAll('#understand, #engine')), [openCount]);
-  return (
-    <main class="studio" key={openCount}>
-      <RunBar />
-      <CollectPanel />
-      <BuildPanel />
-      <TrainingPanel />
-      <UnderstandPanel />
-      <SamplesPanel />
-      <KeepPanel />
-      <StatusPanel />
-    </main>
+      )}
+      {error && notice('error', error)}
+      <div role="status" id="news">
+        {news && notice('news', news)}
+      </div>
+    </aside>
   );
 }
 
@@ -94,6 +70,7 @@ export function App(): JSX.Element {
         {isStudio && <ProjectBar />}
       </header>
       <Notices />
+      <ImportDialog />
       {isStudio ? <Studio /> : <LazyPhotoTools />}
       <footer>
         The clothes are a part of Fashion-MNIST, by Zalando Research, under the MIT licence.{' '}

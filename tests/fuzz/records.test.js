@@ -3,8 +3,6 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
 import fc from 'fast-check';
 import { readRecord, recordAsMetadata } from '../../build/js/cli/training/record.js';
 import { runOptions, startOptions } from '../../build/js/cli/training/settings.js';
@@ -13,7 +11,7 @@ import { packFrame } from '../../build/js/live/remote/pack.js';
 import { fromPacket, toPacket, unpackFrame } from '../../build/js/live/remote/packet.js';
 import { root } from '../../tools/setup/files.js';
 import { readModel } from '../formats/onnx-file.js';
-import { distDir } from '../support/package.js';
+import { importFromPage } from '../web/page-module.js';
 import { alteredBytes, alteredJson } from './alterations.js';
 import { fuzz } from './effort.js';
 import { unlessRefused } from './refusal.js';
@@ -51,24 +49,8 @@ test('a checkpoint record whose paths are no paths is damaged', () => {
   }
 });
 
-async function importFromPage(path) {
-  const url = pathToFileURL(join(distDir, 'index.js')).href;
-  const builtPackage = {
-    name: 'built-package',
-    setup: (bundler) => bundler.onResolve({ filter: /^convlet$/ }, () => ({ path: url, external: true })),
-  };
-  const options = {
-    bundle: true,
-    format: 'esm',
-    write: false,
-    plugins: [builtPackage],
-    footer: { js: `//# sourceURL=${path}` },
-  };
-  const { outputFiles } = await build({ entryPoints: [join(root, 'web', path)], ...options });
-  return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-}
-
 const { readProjectFile, writeProjectFile } = await importFromPage('project/file.ts');
+const { filesOf, mapFiles } = await importFromPage('project/manifest.ts');
 
 /** The page's errors are plain ones that name the file. */
 const openProject = (...parts) =>
@@ -77,8 +59,7 @@ const openProject = (...parts) =>
   });
 
 const bytesOf = async (blob) => Buffer.from(await blob.arrayBuffer());
-const blobsOf = ({ batches, checkpoint }) =>
-  Promise.all([...batches.map(({ pixels }) => pixels), checkpoint?.model ?? new Blob()].map(bytesOf));
+const blobsOf = (project) => Promise.all(filesOf(project).map(bytesOf));
 
 const projectFile = stored('web/stored/shapes-v1.convlet');
 const project = await openProject(projectFile);
@@ -99,10 +80,19 @@ test('a project file whose sizes are no counts of bytes is refused', async () =>
 /** FNV-1a, as docs/page.md says. */
 const checksumOf = (bytes) => bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
 const entryOf = (bytes) => [bytes.length, checksumOf(bytes)];
-const entries = blobs.map(entryOf);
-const manifest = JSON.stringify(project, (_, value) => (value instanceof Blob ? undefined : value));
-const openWithManifest = (text) =>
-  openProject(`convlet-project 1 ${JSON.stringify([entryOf(Buffer.from(text)), ...entries])}\n`, text, ...blobs);
+const openParts = (version, text, files) =>
+  openProject(
+    `convlet-project ${version} ${JSON.stringify([Buffer.from(text), ...files].map(entryOf))}\n`,
+    text,
+    ...files,
+  );
+const openWithManifest = (text) => openParts(2, text, blobs);
+
+function manifestOf(whole) {
+  let place = 0;
+  return JSON.stringify(mapFiles(whole, () => place++));
+}
+const manifest = manifestOf(project);
 
 test('a project that nests too deep to be stored is refused', async () => {
   const withNote = (depth) => manifest.replace('{', `{"note":${'['.repeat(depth)}${']'.repeat(depth)},`);
@@ -123,16 +113,25 @@ test('a project that the page could not draw is refused', async () => {
   }
 });
 
-fuzz(
-  'a project with an altered manifest can be exported again, or is refused',
-  alteredJson(JSON.parse(manifest)),
-  async (text) => {
-    const read = await openWithManifest(text);
-    if (read) assert.deepEqual((await openProject(await writeProjectFile(read))).classes, read.classes);
-    return Boolean(read);
-  },
-  { runs: 60 },
-);
+const firstLineEnd = projectFile.indexOf('\n') + 1;
+const [[firstPartBytes]] = JSON.parse(/\[.*/.exec(projectFile.subarray(0, firstLineEnd).toString())[0]);
+const sources = [['version 1', 1, projectFile.subarray(firstLineEnd, firstLineEnd + firstPartBytes).toString(), blobs]];
+for (const kind of ['photos', 'objects', 'regions']) {
+  const sample = await openProject(stored(`web/stored/${kind}-v2.convlet`));
+  sources.push([kind, 2, manifestOf(sample), await blobsOf(sample)]);
+}
+for (const [name, version, sound, files] of sources) {
+  fuzz(
+    `a project of ${name} with an altered manifest can be exported again, or is refused`,
+    alteredJson(JSON.parse(sound)),
+    async (text) => {
+      const read = await openParts(version, text, files);
+      if (read) assert.deepEqual((await openProject(await writeProjectFile(read))).classes, read.classes);
+      return Boolean(read);
+    },
+    { runs: 40 },
+  );
+}
 
 const picture = (side) => ({ width: side, height: side, data: new Uint8Array(4 * side * side).fill(side) });
 const frames = await Promise.all(

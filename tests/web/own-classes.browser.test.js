@@ -1,18 +1,18 @@
 // Whole jobs on the visitor's own classes: drawn, recorded and imported.
 import assert from 'node:assert/strict';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { zipSync } from 'fflate';
-import { root } from '../../tools/setup/files.js';
 import { idx, plainPng } from '../data/files.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import {
+  addFiles,
   assertRecognises,
+  testPhoto,
   button,
   draw,
   fill,
-  news,
   radio,
   saved,
   scratch,
@@ -34,6 +34,7 @@ test('three drawn shapes are learnt, and still known after a reload with no netw
     for (let variant = 0; variant < 4; variant++) {
       await draw(page, '#collect', shape, variant);
       await button(page, `Add to “${shape}”`).click();
+      await shows(summary(page), `has ${variant + 1} sample`);
     }
   }
   await button(page, 'Delete sample 4').click();
@@ -81,7 +82,8 @@ test('two classes are recorded, each recording on one side of the split, and tol
   ];
   film(path, true);
   const { page } = await visit(t, { webgl: 'none', args });
-  await startProject(page, ['upright', 'level']);
+  await startProject(page, ['upright', 'level'], 'Photos');
+  await radio(page, 'Your own layers').check();
   for (const name of ['upright', 'level']) {
     film(path, name === 'upright');
     await radio(page, name).check();
@@ -98,7 +100,7 @@ test('two classes are recorded, each recording on one side of the split, and tol
     film(path, name === 'upright');
     await radio(page, 'Live video').check();
     await shows(verdict(page), name);
-    await radio(page, 'Photo').check();
+    await radio(page, /^Photo$/).check();
     await shows(verdict(page), 'Show it something');
   }
 });
@@ -117,13 +119,16 @@ test('a refused camera, an empty class and a class named like HTML are all told 
   await radio(page, 'circle').check();
   await draw(page, '#collect', 'circle', 0);
   await button(page, 'Add to “circle”').click();
+  await shows(summary(page), 'has 1 sample');
   await button(page, 'Train').click();
   await shows(page.getByRole('alert'), `The class "${name}" has no samples`);
 
   await radio(page, name).check();
   await draw(page, '#collect', 'cross', 0);
   await button(page, `Add to “${name}”`).click();
+  await shows(summary(page), 'has 1 sample');
   await trainToEnd(page);
+  await button(page, 'Show sample 1').click();
   await shows(page.locator('.prediction .ranking'), name);
   assert.equal(await page.locator('main img').count(), 0);
   assert.ok(!requests.some((url) => url.endsWith('/x')));
@@ -155,64 +160,6 @@ test('layers are edited, and reordered by key and by drag, with errors at the la
   await shows(page.locator('#weights'), '7,890 weights');
 });
 
-const FASHION_TEST_FILES = ['images-idx3', 'labels-idx1'].map((kind) =>
-  join(root, `data/fashion-mnist/t10k-${kind}-ubyte.gz`),
-);
-
-test('a folder of classes and a pair of IDX files come in, at any size', async (t) => {
-  for (const [name, colour] of Object.entries({ red: [255, 0, 0], blue: [0, 0, 255] })) {
-    mkdirSync(join(scratch, 'colours', name), { recursive: true });
-    writeFileSync(join(scratch, 'colours', name, 'one.png'), await plainPng(colour, 40, 30));
-  }
-  const { page } = await visit(t, { webgl: 'none' });
-  await startProject(page);
-  await page.getByLabel('Size', { exact: true }).selectOption('16 × 16');
-  await radio(page, 'Files').check();
-  await page.getByLabel('Choose a folder').setInputFiles(join(scratch, 'colours'));
-  await shows(summary(page), '“blue” has 1 sample');
-  await page.getByLabel('Choose files').setInputFiles(FASHION_TEST_FILES);
-  await shows(news(page), 'Added 1,000 samples');
-  await radio(page, /: 9$/).check();
-  await shows(summary(page), '“9” has 100 samples, 20 of them');
-  await fill(page.getByLabel('Epochs'), '1');
-  await page.getByLabel('Preset').selectOption('Tiny');
-  await trainToEnd(page);
-});
-
-test('loose photos come in without the files that systems leave among them', async (t) => {
-  const { page } = await visit(t, { webgl: 'none' });
-  await startProject(page);
-  await radio(page, 'Files').check();
-  const buffer = await plainPng(9);
-  const names = ['IMG_1.png', 'IMG_1.AAE', 'IMG_2.jfif', 'desktop.ini', 'Thumbs.db', '._IMG_1.png'];
-  const files = names.map((name) => ({ name, buffer, mimeType: 'application/octet-stream' }));
-  await page.getByLabel('Choose files').setInputFiles(files);
-  await shows(news(page), 'Added');
-  assert.equal(/Added .*/.exec(await news(page).innerText())[0], 'Added 2 samples.');
-});
-
-test('leaving the Files tab during an import says that it was stopped', async (t) => {
-  const { page } = await visit(t, { webgl: 'none' });
-  await startProject(page);
-  await radio(page, 'Files').check();
-  // No file is read until the import has been told to stop.
-  await page.evaluate(() => {
-    const [{ abort }, { arrayBuffer }] = [AbortController.prototype, Blob.prototype];
-    const stopped = new Promise((resolve) => {
-      AbortController.prototype.abort = function () {
-        resolve(abort.call(this));
-      };
-    });
-    Blob.prototype.arrayBuffer = function () {
-      return stopped.then(() => arrayBuffer.call(this));
-    };
-  });
-  await page.getByLabel('Choose files').setInputFiles(FASHION_TEST_FILES);
-  await button(page, 'Cancel').waitFor();
-  await radio(page, /^Draw$/).check();
-  await shows(news(page), 'The import was stopped');
-});
-
 function idxFile(name, shape, values) {
   writeFileSync(join(scratch, name), idx(shape, Buffer.concat(values)));
   return join(scratch, name);
@@ -220,35 +167,32 @@ function idxFile(name, shape, values) {
 
 test('10,000 images stay off the heap, and come back with the checkpoint after the tab is killed', async (t) => {
   // Decoding takes most of an import's time, so only a hundred come as photos. They are all stored alike.
-  const photos = [await plainPng([32, 48, 64], 40, 30), await plainPng([240, 224, 208], 40, 30)];
-  const files = { '0/broken.png': photos[0].subarray(0, 50) };
-  for (let number = 0; number < 100; number++) files[`${number % 2}/${number}.png`] = photos[number % 2];
+  const shadeOf = (label) => [48, 224][label];
+  const files = { '0/broken.png': (await plainPng(0, 40, 30)).subarray(0, 50) };
+  for (let number = 0; number < 100; number++) {
+    const shade = shadeOf(number % 2);
+    files[`${number % 2}/${number}.png`] = await plainPng([shade, shade, shade + (number >> 2)], 40 + (number % 4), 30);
+  }
   writeFileSync(join(scratch, 'photos.zip'), zipSync(files, { level: 0 }));
   const labels = Array.from({ length: 9900 }, (_, number) => number % 2);
-  const shades = [48, 224].map((shade) => Buffer.alloc(48 * 48 * 3, shade));
+  // Each has its number in its first pixel, or they would be duplicates.
+  const imageOf = (label, number) =>
+    Buffer.alloc(48 * 48 * 3, shadeOf(label)).fill(Uint8Array.of(number >> 8, number), 0, 2);
   const table = [
-    idxFile(
-      'images-idx4-ubyte',
-      [9900, 48, 48, 3],
-      labels.map((label) => shades[label]),
-    ),
+    idxFile('images-idx4-ubyte', [9900, 48, 48, 3], labels.map(imageOf)),
     idxFile('labels-idx1-ubyte', [9900], [Buffer.from(labels)]),
   ];
 
   const { page, newTab } = await visit(t, { webgl: 'none' });
   page.setDefaultTimeout(240_000);
-  await startProject(page);
-  // 10,000 of these are more than the page reads at once.
-  await page.getByLabel('Size', { exact: true }).selectOption('48 × 48');
-  await page.getByLabel('Pixels', { exact: true }).selectOption('Colour');
+  await startProject(page, [], 'Photos');
+  // At the default of 48 x 48 in colour, 10,000 are more than the page reads at once.
+  await radio(page, 'Your own layers').check();
   await page.getByLabel('Preset').selectOption('Tiny');
   await fill(page.getByLabel('Batch size'), '64');
   await page.getByLabel('Shift, turn and zoom').uncheck();
-  await radio(page, 'Files').check();
-  await page.getByLabel('Choose files').setInputFiles(join(scratch, 'photos.zip'));
-  await shows(news(page), /Added 100 samples\. 1 file could not be read: .*broken\.png/);
-  await page.getByLabel('Choose files').setInputFiles(table);
-  await shows(news(page), 'Added 9,900 samples');
+  assert.match(await addFiles(page, join(scratch, 'photos.zip')), /Added 100 samples.*1 file left out.*broken\.png/s);
+  assert.match(await addFiles(page, table), /Added 9,900 samples/);
   await saved(page);
 
   const session = await page.context().newCDPSession(page);
@@ -268,32 +212,38 @@ test('10,000 images stay off the heap, and come back with the checkpoint after t
   await shows(summary(again), '“0” has 5,000 samples');
   await shows(status(again), /^Paused in epoch \d+ of 40/);
   await shows(again.getByLabel('Validation accuracy'), '100.0%');
+  await button(again, 'Show sample 1').click();
   await shows(verdict(again), /^[01]$/);
 });
 
-test('a new head on SqueezeNet learns two photos', { skip: skipWithoutFixtures() }, async (t) => {
-  const { page, origin, requests } = await visit(t, { webgl: 'none' });
-  const photos = { cat: fixturePath('photos/chelsea.png'), cup: fixturePath('photos/coffee.png') };
-  await startProject(page, Object.keys(photos));
-  await page.getByLabel('Preset').selectOption('Pretrained backbone, new head');
-  await page.getByLabel('Choose its file').setInputFiles(fixturePath('models/squeezenet1_1_fp16/model.onnx'));
-  await shows(page.locator('#weights'), '2,050 weights');
-  await radio(page, 'Files').check();
-  for (const name in photos) {
-    await radio(page, name).check();
-    await page.getByLabel('Choose files').setInputFiles(photos[name]);
-    await shows(summary(page), 'has 1 sample');
-  }
-  await page.getByLabel('Shift, turn and zoom').uncheck();
-  await trainToEnd(page);
-  await page.reload();
-  await radio(page, 'Photo').check();
-  for (const name in photos) {
-    await page.getByLabel('Choose a photo to test').setInputFiles(photos[name]);
-    await shows(verdict(page), name);
-  }
-  assert.deepEqual(
-    requests.filter((url) => new URL(url).origin !== origin),
-    [],
-  );
-});
+test(
+  'a new head on SqueezeNet learns two photos, and its file is remembered',
+  { skip: skipWithoutFixtures() },
+  async (t) => {
+    const { page, origin, requests } = await visit(t, { webgl: 'none' });
+    const photos = { cat: fixturePath('photos/chelsea.png'), cup: fixturePath('photos/coffee.png') };
+    await startProject(page, Object.keys(photos), 'Photos');
+    await radio(page, 'Your own layers').check();
+    await page.getByLabel('Preset').selectOption('Pretrained backbone, new head');
+    await page.getByLabel('Choose its file').setInputFiles(fixturePath('models/squeezenet1_1_fp16/model.onnx'));
+    await shows(page.locator('#weights'), '2,050 weights');
+    for (const name in photos) {
+      await radio(page, name).check();
+      await addFiles(page, photos[name]);
+      await shows(summary(page), 'has 1 sample');
+    }
+    await page.getByLabel('Shift, turn and zoom').uncheck();
+    await trainToEnd(page);
+    await page.reload();
+    for (const name in photos) {
+      await testPhoto(page, photos[name]);
+      await shows(verdict(page), name);
+    }
+    await button(page, 'Reset').click();
+    await shows(status(page), /^Ready/);
+    assert.deepEqual(
+      requests.filter((url) => new URL(url).origin !== origin),
+      [],
+    );
+  },
+);

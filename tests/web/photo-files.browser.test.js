@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import sharp from 'sharp';
 import { bytesOf } from '../images/pictures.js';
-import { assertNear, cases, quarteredSvg } from '../images/saved-files.js';
-import { button, downloadFrom, news, shows, startProject, visit } from './visitor.js';
+import { assertNear, cases } from '../images/saved-files.js';
+import { button, downloadFrom, visit } from './visitor.js';
 
 /** Systems often give no type for these. */
 const picked = (name, bytes) => ({ name, mimeType: 'application/octet-stream', buffer: Buffer.from(bytes) });
@@ -42,18 +42,4 @@ test('an upscaled photo looks as the original does, and the HEIC decoder is fetc
   );
   await assertKeepsLook('IMG_1.HEIC', cases.everywhere['Display P3 HEIC']);
   assert.deepEqual((await keptDecoderFiles(page)).sort(), ['heic.js', 'libheif.js', 'libheif.wasm']);
-});
-
-test('HEIC, .jfif and SVG files join a class', async (t) => {
-  const { page } = await visit(t, { webgl: 'none' });
-  await startProject(page);
-  await page.getByRole('radio', { name: 'Files' }).check();
-  await page
-    .getByLabel('Choose files')
-    .setInputFiles([
-      picked('IMG_1.HEIC', bytesOf(cases.everywhere.HEIC.file)),
-      picked('saved.jfif', bytesOf(cases.everywhere['Display P3 JPEG'].file).subarray(0, -2)),
-      picked('logo.svg', quarteredSvg('viewBox="0 0 40 20"')),
-    ]);
-  await shows(news(page), /Added 3 /);
 });

@@ -5,37 +5,44 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { root } from '../../tools/setup/files.js';
-import { downloadFrom, importSampleProject, radio, scratch, shows, visit } from './visitor.js';
+import { downloadFrom, radio, scratch, shows, testPhoto } from './visitor.js';
 
-const RING =
-  '<svg width="90" height="70"><path d="M0 0h90v70H0z"/><ellipse cx="45" cy="35" rx="29" ry="22" fill="none" stroke="#999" stroke-width="5"/></svg>';
+mkdirSync(join(scratch, 'node_modules'));
+symlinkSync(root, join(scratch, 'node_modules/convlet'), 'junction');
 
-/** `assertAgrees` takes what a snippet printed. The page shows whole percentages. */
-export async function exportAndPredict(t) {
-  const { page } = await visit(t, { webgl: 'none' });
-  await importSampleProject(page);
-  await downloadFrom(page, 'Download the model');
-  await sharp(Buffer.from(RING)).toFile(join(scratch, 'image.png'));
-  await radio(page, 'Photo').check();
-  await shows(page.locator('#verdict'), 'Show it something');
-  await page.getByLabel('Choose a photo to test').setInputFiles(join(scratch, 'image.png'));
-  const best = page.locator('.prediction .ranking li').first();
-  const snippets = {};
-  for (const language of ['JavaScript', 'Python']) {
-    await radio(page, language).check();
-    snippets[language] = await page.locator('#snippet').textContent();
-  }
-  function assertAgrees(printed) {
-    const [label, probability] = printed.trim().split(' ');
-    assert.ok(probability < 0.99, 'a saturated answer would hide a wrong preprocessing');
-    return shows(best, `${label}${(100 * probability).toFixed(0)}%`);
-  }
-  return { snippets, assertAgrees };
+/** Gives the image to the page, and leaves it where the snippets look. */
+export async function showToBoth(page, image) {
+  const png = await sharp(image).png().toBuffer();
+  writeFileSync(join(scratch, 'image.png'), png);
+  await testPhoto(page, { 'image.png': png });
 }
 
-export function runJavaScript(snippet) {
-  mkdirSync(join(scratch, 'node_modules'));
-  symlinkSync(root, join(scratch, 'node_modules/convlet'), 'junction');
-  writeFileSync(join(scratch, 'snippet.mjs'), snippet);
-  return execFileSync(process.execPath, ['snippet.mjs'], { cwd: scratch, encoding: 'utf8' });
+/** Gives the words of each line that the snippet prints. With `python`, it is that snippet. */
+export async function runSnippet(page, { python, download = 'Download the model' } = {}) {
+  const model = await downloadFrom(page, download);
+  if (model !== join(scratch, 'model.onnx')) assert.fail(`the snippets do not read ${model}`);
+  const language = radio(page, python ? 'Python' : 'JavaScript');
+  if (await language.count()) await language.check();
+  const snippet = await page.locator('#snippet').textContent();
+  const command = python ? [python, ['-c', snippet]] : [process.execPath, ['--input-type=module', '-e', snippet]];
+  const printed = execFileSync(...command, { cwd: scratch, encoding: 'utf8' });
+  return printed
+    .trim()
+    .split('\n')
+    .map((line) => line.split(' '));
 }
+
+/** The page shows whole percentages, so one step apart is rounding. */
+export function showsBar(page, place, [label, share]) {
+  const near = [Math.floor(100 * share), Math.ceil(100 * share)];
+  return shows(page.locator('.prediction .ranking li').nth(place), new RegExp(`^${label}(${near.join('|')})%$`));
+}
+
+export const svg = (width, height, content) => Buffer.from(`<svg width="${width}" height="${height}">${content}</svg>`);
+
+/** Between a circle and a triangle, since a saturated answer would hide a wrong preprocessing. */
+export const DOUBTFUL_DRAWING = svg(
+  300,
+  200,
+  '<path d="M0 0h300v200H0z" fill="#fff"/><path d="M90 30Q150 70 145 130Q90 160 35 130Q30 70 90 30" fill="none" stroke="#333" stroke-width="9"/>',
+);

@@ -1,11 +1,9 @@
 // The page, used as a visitor uses it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import axe from 'axe-core';
-import { button, fill, news, radio, shows, status, trainToEnd, visit } from './visitor.js';
+import { assertNoAxeFinding, button, figure, fill, news, radio, shows, status, trainToEnd, visit } from './visitor.js';
 
 const accuracy = (page) => page.getByLabel('Validation accuracy');
-const figure = async (locator) => Number(/\d[\d,.]*/.exec(await locator.innerText())[0].replaceAll(',', ''));
 const AT_LEAST_80_PERCENT = /^([89]\d|100)\.\d%$/;
 
 test('one click, made at once, passes 80% within a minute with no request to another origin', async (t) => {
@@ -16,7 +14,7 @@ test('one click, made at once, passes 80% within a minute with no request to ano
   assert.ok((await figure(page.getByLabel('Images a second'))) > 0);
   assert.ok((await figure(page.getByLabel('Loss', { exact: true }))) < 1);
   await page.getByRole('img', { name: /^Curve with \d+ points$/ }).waitFor();
-  await page.locator('.samples .right').nth(12).waitFor();
+  await page.locator('.samples .wrong').nth(12).waitFor();
   await page.getByRole('button', { name: /^\d+: Trouser taken for Trouser$/ }).click();
   await shows(page.locator('.samples h3'), /^Trouser taken for Trouser: \d+ images$/);
   assert.equal(await page.locator('.samples .wrong').count(), 0);
@@ -119,29 +117,17 @@ test('the status panel tells of the device, profiles, advises, and copies its re
   assert.ok(report.memory.heapBytes > 0);
 });
 
-test('it fits a phone and a desktop, and has no serious axe finding in light or dark', async (t) => {
+test('it fits a phone and a desktop, and has no axe finding in light or dark', async (t) => {
   const { page } = await visit(t, { webgl: 'none' });
   await fill(page.getByLabel('Epochs'), '1');
   await trainToEnd(page);
   await page.locator('.confusion').waitFor();
   await button(page, 'Convolution').first().click();
-  await page.evaluate(axe.source);
-  for (const view of ['Studio', 'Photo tools']) {
-    await page.getByRole('link', { name: view }).click();
-    await page.getByRole('heading', { name: view === 'Studio' ? 'Collect' : view }).waitFor();
-    for (const [width, colorScheme] of [
-      [390, 'dark'],
-      [1440, 'light'],
-    ]) {
-      await page.setViewportSize({ width, height: 900 });
-      await page.emulateMedia({ colorScheme });
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
-      const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }));
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      assert.deepEqual(
-        serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
-        [],
-      );
-    }
-  }
+  await assertNoAxeFinding(page);
+  await button(page, 'Start your own').click();
+  await assertNoAxeFinding(page);
+  await button(page, 'Cancel').click();
+  await page.getByRole('link', { name: 'Photo tools' }).click();
+  await page.getByRole('heading', { name: 'Photo tools' }).waitFor();
+  await assertNoAxeFinding(page);
 });

@@ -1,6 +1,8 @@
 // Builds the page, opens it under a sub-path, and does what a visitor does.
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import axe from 'axe-core';
 import { buildPage } from '../../tools/build/page.js';
 import { openBrowser } from '../support/browser.js';
 import { distDir } from '../support/package.js';
@@ -13,10 +15,10 @@ export const site = await buildPage({ dist: distDir, site: join(scratch, 'site')
 export const samplePath = (name) => fileURLToPath(new URL(`stored/${name}`, import.meta.url));
 
 /** `prepare` sees the tab, and the origin, before the page loads. `newTab` opens the page in the same profile. */
-export async function visit(t, options, prepare) {
+export async function visit(t, { hasTouch, ...options } = {}, prepare) {
   const { browser, origin, errors, close } = await openBrowser({ ...options, mounts: { '/some/site/': site } });
   t.after(close);
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+  const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, hasTouch });
   context.setDefaultTimeout(60_000);
   const requests = [];
   context.on('request', (request) => requests.push(request.url()));
@@ -44,18 +46,64 @@ export async function fill(field, text) {
   await field.press('Enter');
 }
 
-export async function startProject(page, names = []) {
+export const dialog = (page) => page.getByRole('dialog');
+export const figure = async (locator) => Number(/\d[\d,.]*/.exec(await locator.innerText())[0].replaceAll(',', ''));
+
+export async function startProject(page, names = [], kind = 'Drawings') {
   await button(page, 'Start your own').click();
-  await shows(summary(page), 'Class 1');
+  await button(page, kind).click();
+  await page
+    .locator('.project-bar option:checked', { hasText: `My ${kind.toLowerCase()}` })
+    .waitFor({ state: 'attached' });
+  await shows(summary(page), /Class 1|no photos/);
   for (const [index, name] of names.entries()) {
-    if (index >= 2) await button(page, 'Add a class').click();
+    if (index >= (await page.locator('.classes li').count())) await button(page, 'Add a class').click();
     await fill(page.getByLabel(`Name of class ${index + 1}`), name);
   }
 }
 
+/** `files` maps names to contents. Systems often give no type. */
+export const asPicked = (files) =>
+  Object.entries(files).map(([name, content]) => ({
+    name,
+    mimeType: 'application/octet-stream',
+    buffer: Buffer.from(content),
+  }));
+
+/** Gives the page files, as paths or by name, and waits until it shows what it has found. */
+export async function offer(page, files, label = 'Choose files') {
+  await radio(page, 'Files').check();
+  await page
+    .getByLabel(label)
+    .setInputFiles(typeof files === 'string' || Array.isArray(files) ? files : asPicked(files));
+  await shows(dialog(page), 'What was found');
+}
+
+/** Adds what was found, and gives what the page then says. */
+export async function confirmImport(page, name = /^Add .* to this project$/) {
+  await page.getByRole('button', { name }).click();
+  const told = page.locator('#news p, dialog [role=status]').filter({ hasText: /^Added/ });
+  const text = await told.locator('..').innerText();
+  if (await dialog(page).count()) await button(page, 'Close').click();
+  else await news(page).getByRole('button').click();
+  return text;
+}
+
+export async function addFiles(page, files, label) {
+  await offer(page, files, label);
+  return confirmImport(page);
+}
+
+/** Training may take minutes on a slow machine, so an error ends the wait too. */
+export async function trainsUntil(page, text) {
+  const [reached, alert] = [status(page).filter({ hasText: text }), page.getByRole('alert')];
+  await reached.or(alert).first().waitFor({ timeout: 600_000 });
+  assert.deepEqual(await alert.allInnerTexts(), []);
+}
+
 export async function trainToEnd(page) {
   await button(page, 'Train').click();
-  await shows(status(page), /^Finished/);
+  await trainsUntil(page, /^Finished/);
   await saved(page);
 }
 
@@ -99,7 +147,31 @@ export async function assertRecognises(page, shape) {
   await shows(verdict(page), new RegExp(`^${shape}$`));
 }
 
-export async function importSampleProject(page) {
-  await page.getByLabel('Import project').setInputFiles(samplePath('shapes-v1.convlet'));
-  await shows(status(page), /^Finished/);
+export async function importSampleProject(page, name = 'shapes-v1.convlet') {
+  await page.getByLabel('Import project').setInputFiles(samplePath(name));
+  await shows(news(page), 'Now open');
+  await news(page).getByRole('button').click();
+  await shows(status(page), /^(Finished|Ready)/);
+}
+
+export async function testPhoto(page, file) {
+  await radio(page, /^Photo$/).check();
+  await page.getByLabel('Choose a photo to test').setInputFiles(typeof file === 'string' ? file : asPicked(file));
+}
+
+export async function assertNoAxeFinding(page) {
+  await page.evaluate(axe.source);
+  for (const [width, colorScheme] of [
+    [390, 'dark'],
+    [1440, 'light'],
+  ]) {
+    await page.setViewportSize({ width, height: 900 });
+    await page.emulateMedia({ colorScheme });
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }));
+    assert.deepEqual(
+      violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
+      [],
+    );
+  }
 }

@@ -42,7 +42,7 @@ function writeOfflineWorker(site) {
 export async function buildPage({ dist, site = join(root, 'build/web') }) {
   rmSync(site, { recursive: true, force: true });
   const inputs = await emit(site, {
-    entryPoints: ['web/main.tsx'],
+    entryPoints: ['web/main.tsx', 'web/photo-worker.ts'],
     bundle: true,
     splitting: true,
     minify: true,

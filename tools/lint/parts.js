@@ -59,9 +59,12 @@ export const PARTS = {
   'web/project/': ['web/state/'],
   'web/samples/': ['web/project/'],
   'web/learning/': ['web/samples/'],
-  'web/components/': ['web/learning/'],
+  'web/importing/': ['web/learning/'],
+  'web/exporting/': ['web/learning/'],
+  'web/components/': ['web/importing/', 'web/exporting/'],
+  'web/annotating/': ['web/components/'],
   'web/photo/': ['web/components/'],
-  'web/*': ['web/photo/', 'web/styles/'],
+  'web/*': ['web/annotating/', 'web/photo/', 'web/styles/'],
 };
 
 /** Imports against that order. Each is a method of the Model that is written on the public calls, and loads lazily. */

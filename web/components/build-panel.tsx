@@ -1,198 +1,70 @@
-// The editor of the network's layers.
-import type { Layer, LayerSummary } from 'convlet';
+// What the model is built of: a pretrained backbone with a recipe, or the user's own layers.
 import type { JSX } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { BACKBONE, LAYER_KINDS, newLayer, presetOf, PRESETS, titleOf } from '../learning/catalogue.js';
-import { loadBackbone, network } from '../learning/network.js';
 import { training } from '../learning/training.js';
 import { edit, project } from '../project/current.js';
-import { emptyProject, shapeOf } from '../project/project.js';
+import { backbonesFor } from '../project/new-projects.js';
+import { sortsIntoClasses } from '../project/project.js';
 import { useStore } from '../state/store.js';
-import { Button, DropZone, FileButton, Select } from './fields.js';
-import { LayerFields } from './layer-fields.js';
+import { BackboneOffer } from './backbone-offer.js';
+import { Segments, Select } from './fields.js';
+import { LayerEditor } from './layer-editor.js';
 import { Panel } from './panel.js';
-import { counted, NO_FIGURE, shapeText } from './wording.js';
 
-const MOVES: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
-const KINDS = Object.keys(LAYER_KINDS).map((type) => [type, titleOf(type)] as const);
+const METHODS = [
+  ['recipe', 'Pretrained'],
+  ['layers', 'Your own layers'],
+] as const;
 
-function applyPreset(key: string): void {
-  const { layers, backbone = false } = PRESETS[key];
-  const { side, channels } = backbone
-    ? BACKBONE
-    : project.value.backbone
-      ? { ...emptyProject(), channels: 3 }
-      : project.value;
-  edit({ layers, backbone, side, channels });
-}
+const BACKBONE_CHOICES = {
+  'mobilenet-v3': 'MobileNetV3: quick',
+  'dinov2-small': 'DINOv2: better, and much slower',
+  'yolox-nano': 'YOLOX-nano',
+};
 
-function Figures({ row }: { row: LayerSummary | undefined }): JSX.Element {
+function BackboneChoice(): JSX.Element {
+  const { kind, recipe } = useStore(project);
+  const isBusy = useStore(training, ({ phase }) => phase !== 'idle');
+  const options = backbonesFor(kind).map((name) => [name, BACKBONE_CHOICES[name]] as const);
   return (
-    <span class="layer-figures">
-      {row ? shapeText(row.outputShape) : NO_FIGURE}
-      {row && row.parameters > 0 && <span class="note">{counted(row.parameters, 'weight')}</span>}
-    </span>
-  );
-}
-
-function BackboneOffer(): JSX.Element {
-  const [share, setShare] = useState<number | null>(null);
-  async function get(files?: File[]): Promise<void> {
-    setShare(0);
-    await loadBackbone(files?.[0], setShare).finally(() => setShare(null));
-  }
-  return (
-    <DropZone onFiles={get}>
-      <p class="note">
-        SqueezeNet 1.1, by Forrest Iandola et al., already knows what photos look like. Get it from GitHub (2.5 MB), or
-        drop its ONNX file.
-      </p>
-      {share === null ? (
-        <div class="row">
-          <Button class="strong" action={get}>
-            Download SqueezeNet
-          </Button>
-          <FileButton label="Choose its file" onFiles={get} />
-        </div>
-      ) : (
-        <progress aria-label="SqueezeNet loaded" value={share} />
+    <>
+      {options.length > 1 && (
+        <Select
+          label="Backbone"
+          value={recipe.backbone}
+          options={options}
+          disabled={isBusy}
+          onChange={(backbone) => edit({ recipe: { ...recipe, backbone } })}
+        />
       )}
-    </DropZone>
+      <BackboneOffer name={recipe.backbone} />
+    </>
   );
 }
 
 export function BuildPanel(): JSX.Element {
-  const state = useStore(project);
-  const { layers } = state;
-  const { rows, problem, summary, lacksBackbone } = useStore(network);
+  const { kind, usesLayers } = useStore(project);
   const isBusy = useStore(training, ({ phase }) => phase !== 'idle');
-  const [open, setOpen] = useState<number | null>(null);
-  const [kind, setKind] = useState('conv2d');
-  const [drag, setDrag] = useState<{ from: number; to: number } | null>(null);
-  const [moved, setMoved] = useState<{ to: number } | null>(null);
-  const list = useRef<HTMLOListElement>(null);
-  useLayoutEffect(
-    () => void (moved && list.current!.querySelectorAll<HTMLElement>('.grip')[moved.to]?.focus()),
-    [moved],
-  );
-
-  function change(next: Layer[], opened: number | null): void {
-    edit({ layers: next });
-    setOpen(opened);
-  }
-  function move(from: number, to: number): void {
-    if (to === from || to < 0 || to >= layers.length) return;
-    change(layers.toSpliced(from, 1).toSpliced(to, 0, layers[from]), null);
-    setMoved({ to });
-  }
-  /** Layers that work on images go before the one that flattens them. */
-  function add(): void {
-    const flat = layers.findIndex(({ type }) => type === 'flatten' || type === 'globalAveragePool2d');
-    const at = flat >= 0 && /conv|Pool|reshape/i.test(kind) && !kind.startsWith('global') ? flat : layers.length;
-    change(layers.toSpliced(at, 0, newLayer(kind)), at);
-  }
-  // Pointer events, since HTML's own dragging ignores touch.
-  const grip = (from: number) => ({
-    onKeyDown(event: KeyboardEvent) {
-      if (!Object.hasOwn(MOVES, event.key)) return;
-      event.preventDefault();
-      move(from, from + MOVES[event.key]);
-    },
-    onPointerDown(event: PointerEvent) {
-      if (isBusy) return;
-      (event.currentTarget as Element).setPointerCapture(event.pointerId);
-      setDrag({ from, to: from });
-    },
-    onPointerMove({ clientY }: PointerEvent) {
-      if (!drag) return;
-      const above = [...list.current!.children].filter((item) => item.getBoundingClientRect().top < clientY).length;
-      setDrag({ from, to: Math.min(Math.max(above - 1, 0), layers.length - 1) });
-    },
-    onPointerUp() {
-      if (drag) move(from, drag.to);
-      setDrag(null);
-    },
-    onPointerCancel: () => setDrag(null),
-  });
-  const problemAt = (at: number | null) =>
-    problem?.layer === at && (
-      <p class="problem" role="status">
-        {problem.message}
-      </p>
-    );
-  const preset = presetOf(state) ?? '';
-  const presets = Object.entries(PRESETS).map(([key, { title }]) => [key, title] as const);
-
+  const idleNote = usesLayers
+    ? 'An image passes through these layers. A change starts it from new weights.'
+    : 'It starts from a network that already knows what photos look like, so a few dozen of yours can be enough.';
   return (
     <Panel
       id="build"
-      step={2}
+      step={sortsIntoClasses(kind) ? 2 : 3}
       title="Build"
-      note={
-        isBusy
-          ? 'Pause to change the network.'
-          : 'An image passes through these layers. A change starts it from new weights.'
-      }
+      note={isBusy ? 'Pause to change the network.' : idleNote}
     >
-      <fieldset class="stack" disabled={isBusy} aria-labelledby="build-title">
-        <Select<string>
-          label="Preset"
-          value={preset}
-          options={preset ? presets : [['', 'Your own'], ...presets]}
-          onChange={applyPreset}
-        />
-        {lacksBackbone ? <BackboneOffer /> : problemAt(null)}
-        <div class="layer fixed">
-          <span class="grow">{state.backbone ? 'Image, then SqueezeNet (frozen)' : 'Image'}</span>
-          <span class="layer-figures">{shapeText(shapeOf(state))}</span>
-        </div>
-        <ol class="layers" ref={list}>
-          {layers.map((layer, at) => (
-            <li key={at} class={drag?.to === at ? 'target' : drag?.from === at ? 'lifted' : undefined}>
-              <div class="layer">
-                <button
-                  type="button"
-                  class="icon grip"
-                  aria-label={`Move layer ${at + 1} with the arrow keys`}
-                  title="Drag, or use the arrow keys"
-                  {...grip(at)}
-                >
-                  ↕
-                </button>
-                <Button
-                  class="quiet grow opener"
-                  aria-expanded={open === at}
-                  action={() => setOpen(open === at ? null : at)}
-                >
-                  {titleOf(layer.type)}
-                </Button>
-                <Figures row={rows[at]} />
-                <Button
-                  class="icon"
-                  aria-label={`Remove layer ${at + 1}`}
-                  action={() => change(layers.toSpliced(at, 1), null)}
-                >
-                  ×
-                </Button>
-              </div>
-              {open === at && <LayerFields layer={layer} onChange={(next) => change(layers.with(at, next), at)} />}
-              {problemAt(at)}
-            </li>
-          ))}
-        </ol>
-        <div class="layer fixed">
-          <span class="grow">A score for each class</span>
-          <Figures row={rows[layers.length]} />
-        </div>
-        {problemAt(layers.length)}
-        <div class="row fields">
-          <Select label="New layer" value={kind} options={KINDS} onChange={setKind} />
-          <Button action={add}>Add the layer</Button>
-        </div>
-      </fieldset>
-      <p class="note" id="weights">
-        {summary && `${counted(summary.trainableParameters, 'weight')} to learn in all.`}
-      </p>
+      {kind === 'photos' && (
+        <fieldset disabled={isBusy}>
+          <Segments
+            label="Network"
+            value={usesLayers ? 'layers' : 'recipe'}
+            options={METHODS}
+            onChange={(method) => edit({ usesLayers: method === 'layers' })}
+          />
+        </fieldset>
+      )}
+      {usesLayers ? <LayerEditor /> : <BackboneChoice />}
     </Panel>
   );
 }

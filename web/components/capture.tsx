@@ -1,40 +1,59 @@
-// Turns the camera's frames, and drawings, into pictures as the network sees them.
+// Follows the camera's frames, and the drawing on a pad.
 import { watchVideo } from 'convlet/live';
 import type { JSX } from 'preact';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { project } from '../project/current.js';
-import { shapeOf } from '../project/project.js';
-import { fromDrawing, fromFrame, type Drawing, type Picture } from '../samples/images.js';
+import type { Picture } from '../samples/images.js';
+import { see, sightOf } from '../samples/seeing.js';
 import { showError } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { DrawingPad } from './drawing-pad.js';
 
-/** Calls `onPicture` with camera frames as the network sees them. */
-export function useFrames(video: HTMLVideoElement | null, maxFps: number, onPicture: (picture: Picture) => void): void {
-  const latest = useRef(onPicture);
-  latest.current = onPicture;
+/** Runs `work` on the newest frame, one at a time, and hands each result to `onResult`. */
+export function useFrames<T>(
+  video: HTMLVideoElement | null,
+  maxFps: number,
+  work: (frame: ImageBitmap) => T | Promise<T>,
+  onResult: (result: T) => void,
+): void {
+  const latest = useRef({ work, onResult });
+  latest.current = { work, onResult };
   useEffect(() => {
     if (!video) return;
-    const view = watchVideo(video, (frame) => fromFrame(frame, shapeOf(project.value)), {
+    const view = watchVideo(video, (frame) => latest.current.work(frame), {
       maxFps,
-      onResult: (picture) => latest.current(picture),
+      onResult: (result) => latest.current.onResult(result),
       onError: showError,
     });
     return () => view.close();
   }, [video, maxFps]);
 }
 
-/** A pad, and what the network would see of it under the project's settings. */
-export function usePad(label: string): { pad: JSX.Element; picture: Picture | null; clear: () => void } {
-  const { side, channels, settings } = useStore(project);
-  const [drawing, setDrawing] = useState<Drawing | null>(null);
+interface Pad {
+  pad: JSX.Element;
+  drawing: ImageData | null;
+  /** What the network would see of it. While the pen moves, this is a stroke or so behind. */
+  picture: Picture | null;
+  clear: () => void;
+}
+
+export function usePad(label: string): Pad {
+  const sightText = useStore(project, (state) => JSON.stringify(sightOf(state)));
+  const [drawing, setDrawing] = useState<ImageData | null>(null);
+  const [seen, setSeen] = useState<{ sheet: number; picture: Picture } | null>(null);
   const [sheet, setSheet] = useState(0);
+  const turn = useRef<Promise<unknown>>(Promise.resolve());
+  useEffect(() => {
+    let isWanted = true;
+    const look = async () =>
+      isWanted && drawing && setSeen({ sheet, picture: await see(drawing, sightOf(project.value)) });
+    turn.current = turn.current.then(look).catch(showError);
+    return () => void (isWanted = false);
+  }, [drawing, sightText]);
   return {
     pad: <DrawingPad key={sheet} label={label} onDraw={setDrawing} />,
-    picture: useMemo(
-      () => drawing && fromDrawing(drawing, [side, side, channels], settings),
-      [drawing, side, channels, settings],
-    ),
+    drawing,
+    picture: seen?.sheet === sheet ? seen.picture : null,
     clear() {
       setDrawing(null);
       setSheet(sheet + 1);

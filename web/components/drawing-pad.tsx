@@ -1,7 +1,6 @@
 // A square to draw on with mouse, pen, touch or keyboard. To clear it, give it a new key.
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { Drawing } from '../samples/images.js';
 
 const SIDE = 280;
 const PEN = 18;
@@ -12,9 +11,8 @@ type Point = [x: number, y: number];
 
 const onPad = (value: number): number => Math.min(Math.max(value, 0), SIDE);
 
-export function DrawingPad({ label, onDraw }: { label: string; onDraw: (drawing: Drawing) => void }): JSX.Element {
+export function DrawingPad({ label, onDraw }: { label: string; onDraw: (drawing: ImageData) => void }): JSX.Element {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const box = useRef({ left: SIDE, top: SIDE, right: 0, bottom: 0 }).current;
   const pointers = useRef(new Map<number, Point>()).current;
   const [cursor, setCursor] = useState<Point>([SIDE / 2, SIDE / 2]);
   const [isBlank, setBlank] = useState(true);
@@ -26,12 +24,8 @@ export function DrawingPad({ label, onDraw }: { label: string; onDraw: (drawing:
     context.moveTo(...from);
     context.lineTo(to[0] + 0.01, to[1]);
     context.stroke();
-    for (const [x, y] of [from, to]) {
-      [box.left, box.right] = [Math.min(box.left, x - PEN / 2), Math.max(box.right, x + PEN / 2)];
-      [box.top, box.bottom] = [Math.min(box.top, y - PEN / 2), Math.max(box.bottom, y + PEN / 2)];
-    }
     setBlank(false);
-    onDraw({ canvas: canvas.current!, box });
+    onDraw(context.getImageData(0, 0, SIDE, SIDE));
   }
 
   function follow(event: PointerEvent): void {

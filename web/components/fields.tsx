@@ -126,17 +126,20 @@ export function Check({ label, value, onChange }: Control<boolean>): JSX.Element
   );
 }
 
+/** The second click of a double click is ignored unless it `repeats`, since it often lands on what took the first's place. */
 export function Button({
   action,
+  repeats,
   children,
   ...rest
 }: {
   action: () => unknown;
+  repeats?: boolean;
   children: ComponentChildren;
   [attribute: string]: unknown;
 }): JSX.Element {
   return (
-    <button type="button" {...rest} onClick={() => attempt(action)}>
+    <button type="button" {...rest} onClick={({ detail }) => (repeats || detail < 2) && attempt(action)}>
       {children}
     </button>
   );

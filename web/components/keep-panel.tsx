@@ -1,28 +1,27 @@
-// Takes the project, or the model alone, out of the browser and back.
+// Takes the project, its annotations or its model out of the browser, and a project back in.
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { exportModel, SNIPPETS } from '../learning/export.js';
-import { pause, training } from '../learning/training.js';
-import { addProject, deleteOpenProject, edit, project } from '../project/current.js';
+import type { AnnotationFormat } from '../exporting/annotations.js';
+import { snippetsOf } from '../exporting/snippets.js';
+import { importProject } from '../importing/import.js';
+import { pause } from '../learning/controls.js';
+import { deleteOpenProject, edit, project, projectStatus } from '../project/current.js';
+import { sortsIntoClasses } from '../project/project.js';
 import { tell } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { copyText, download } from './download.js';
 import { Button, FileButton, Segments, TextField } from './fields.js';
+import { ModelDownload } from './model-download.js';
 import { Panel } from './panel.js';
 
-const LANGUAGES = (['JavaScript', 'Python'] as const).map((name) => [name, name] as const);
-
-async function exportProject(): Promise<void> {
+export async function exportProject(): Promise<void> {
   const { writeProjectFile } = await import('../project/file.js');
   download(await writeProjectFile(project.value), `${project.value.name}.convlet`);
 }
 
-async function importProject([file]: File[]): Promise<void> {
-  const { readProjectFile } = await import('../project/file.js');
-  const read = await readProjectFile(file);
-  await pause();
-  await addProject(read);
-  tell(`Now open: "${project.value.name}".`);
+async function exportAs(format: AnnotationFormat): Promise<void> {
+  const { exportAnnotations } = await import('../exporting/annotations.js');
+  download(await exportAnnotations(project.value, format), `${project.value.name} ${format}.zip`);
 }
 
 async function deleteProject(): Promise<void> {
@@ -31,16 +30,41 @@ async function deleteProject(): Promise<void> {
   await deleteOpenProject();
 }
 
+function Snippet(): JSX.Element {
+  const snippets = snippetsOf(useStore(project));
+  const [language, setLanguage] = useState('JavaScript');
+  const languages = Object.keys(snippets).map((name) => [name, name] as const);
+  return (
+    <div class="stack">
+      <div class="row fields">
+        {languages.length > 1 ? (
+          <Segments label="Use it from" value={language} options={languages} onChange={setLanguage} />
+        ) : (
+          <h3 class="grow">Use it from JavaScript</h3>
+        )}
+        <Button action={() => copyText(snippets[language]).then(() => tell('The code is on the clipboard.'))}>
+          Copy the code
+        </Button>
+      </div>
+      <pre id="snippet" tabIndex={0}>
+        {snippets[language]}
+      </pre>
+    </div>
+  );
+}
+
 export function KeepPanel(): JSX.Element {
-  const name = useStore(project, (state) => state.name);
-  const hasLearnt = useStore(training, ({ run }) => run !== null);
-  const [language, setLanguage] = useState<keyof typeof SNIPPETS>('JavaScript');
+  const { name, kind } = useStore(project);
+  const isPersistent = useStore(projectStatus, (state) => state.isPersistent);
+  const risk = isPersistent
+    ? 'To move it elsewhere'
+    : 'A browser may clear its storage by itself, so to keep it for long';
   return (
     <Panel
       id="keep"
-      step={5}
+      step={sortsIntoClasses(kind) ? 5 : 6}
       title="Keep"
-      note="Your work saves itself in this browser. To move it elsewhere, take it as a file."
+      note={`Your work saves itself in this browser. ${risk}, take it as a file.`}
     >
       <div class="columns">
         <div class="stack">
@@ -48,29 +72,21 @@ export function KeepPanel(): JSX.Element {
           <TextField label="Its name" value={name} onChange={(text) => edit({ name: text.trim() || name })} />
           <div class="row">
             <Button action={exportProject}>Export project</Button>
-            <FileButton label="Import project" onFiles={importProject} />
+            <FileButton label="Import project" onFiles={([file]) => importProject(file)} />
             <Button action={deleteProject}>Delete project</Button>
           </div>
-          <h3>The model</h3>
-          <p class="note">
-            An ONNX file, with the names of the classes. It expects images like the samples, so centre and invert
-            drawings as the page did.
-          </p>
-          <Button class="strong" disabled={!hasLearnt} action={async () => download(await exportModel(), 'model.onnx')}>
-            Download the model
-          </Button>
+          {(kind === 'objects' || kind === 'regions') && (
+            <>
+              <h3>The annotated photos</h3>
+              <div class="row">
+                <Button action={() => exportAs('COCO')}>Export COCO</Button>
+                <Button action={() => exportAs('YOLO')}>Export YOLO</Button>
+              </div>
+            </>
+          )}
+          <ModelDownload />
         </div>
-        <div class="stack">
-          <div class="row fields">
-            <Segments label="Use it from" value={language} options={LANGUAGES} onChange={setLanguage} />
-            <Button action={() => copyText(SNIPPETS[language]).then(() => tell('The code is on the clipboard.'))}>
-              Copy the code
-            </Button>
-          </div>
-          <pre id="snippet" tabIndex={0}>
-            {SNIPPETS[language]}
-          </pre>
-        </div>
+        <Snippet />
       </div>
     </Panel>
   );

@@ -1,13 +1,14 @@
-// Small images: any pixels, and samples read from their Blobs.
+// Small images: any pixels, image files, and a project's samples.
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { project } from '../project/current.js';
-import { shapeOf } from '../project/project.js';
 import { toImageData, type Picture } from '../samples/images.js';
-import { readSample, type SampleRef } from '../samples/reading.js';
-import { showError } from '../state/notices.js';
+import { readPictures, readSample } from '../samples/reading.js';
+import type { Sample } from '../samples/samples.js';
+import { sightOf } from '../samples/seeing.js';
 import { useStore } from '../state/store.js';
 import { Button } from './fields.js';
+import { useObjectUrl, useResult } from './hooks.js';
 
 const PAGE_SIZE = 18;
 
@@ -34,45 +35,67 @@ export function PictureView({ picture, label }: { picture: Picture | null; label
   return <Pixels image={useMemo(() => picture && toImageData(picture), [picture])} label={label} />;
 }
 
-export function Thumbnail({ sample, label }: { sample: SampleRef; label?: string }): JSX.Element {
-  const [picture, setPicture] = useState<Picture | null>(null);
-  const shape = useStore(project, (state) => String(shapeOf(state)));
-  useEffect(() => {
-    let isCurrent = true;
-    readSample(sample, shapeOf(project.value)).then((read) => isCurrent && setPicture(read), showError);
-    return () => void (isCurrent = false);
-  }, [sample.batch.id, sample.index, shape]);
-  return <PictureView picture={picture} label={label} />;
+/** An image file. Without a label it is decoration. */
+export function FileView({ file, label = '' }: { file: Blob; label?: string }): JSX.Element {
+  return <img class="file-view" src={useObjectUrl(file)} alt={label} draggable={false} />;
 }
 
-/** Shows a page of samples at a time. `children` draws one, given its place. */
-export function Gallery({
-  samples,
+function SeenSample({ sample, label }: { sample: Sample; label?: string }): JSX.Element {
+  const sightText = useStore(project, (state) => JSON.stringify(sightOf(state)));
+  const { usesLayers } = project.value;
+  const picture = useResult(
+    async () =>
+      usesLayers || sample.photo
+        ? readSample(sample, sightOf(project.value))
+        : (await readPictures(sample.batch, [sample.index]))[0],
+    [sample.key, sightText, usesLayers],
+  );
+  return <PictureView picture={picture ?? null} label={label} />;
+}
+
+/** A photo is shown as it is kept, and any other sample as the network sees it. */
+export function Thumbnail({ sample, label }: { sample: Sample; label?: string }): JSX.Element {
+  const isDrawn = useStore(project, ({ kind }) => kind === 'drawings');
+  return sample.photo && !isDrawn ? (
+    <FileView file={sample.photo.file} label={label} />
+  ) : (
+    <SeenSample sample={sample} label={label} />
+  );
+}
+
+/** Shows a page of items at a time. `children` draws one, given its place. The page follows `shownAt` when that changes. */
+export function Gallery<Item>({
+  items,
+  pageSize = PAGE_SIZE,
+  shownAt,
   children,
 }: {
-  samples: SampleRef[];
-  children: (sample: SampleRef, at: number) => ComponentChildren;
+  items: Item[];
+  pageSize?: number;
+  shownAt?: number;
+  children: (item: Item, at: number) => ComponentChildren;
 }): JSX.Element {
   const [wanted, setPage] = useState(0);
-  const pages = Math.ceil(samples.length / PAGE_SIZE);
+  useLayoutEffect(() => void (shownAt !== undefined && setPage(Math.floor(shownAt / pageSize))), [shownAt]);
+  const pages = Math.ceil(items.length / pageSize);
   const page = Math.max(Math.min(wanted, pages - 1), 0);
-  const first = page * PAGE_SIZE;
+  const first = page * pageSize;
   return (
     <>
       <ul class="gallery">
-        {samples.slice(first, first + PAGE_SIZE).map((sample, at) => (
-          <li key={at}>{children(sample, first + at)}</li>
+        {items.slice(first, first + pageSize).map((item, at) => (
+          <li key={at}>{children(item, first + at)}</li>
         ))}
       </ul>
       {pages > 1 && (
         <div class="row pager">
-          <Button class="quiet" disabled={page === 0} action={() => setPage(page - 1)}>
+          <Button class="quiet" repeats disabled={page === 0} action={() => setPage(page - 1)}>
             Previous
           </Button>
           <span class="note">
-            {page + 1} of {pages}
+            Page {page + 1} of {pages}
           </span>
-          <Button class="quiet" disabled={page === pages - 1} action={() => setPage(page + 1)}>
+          <Button class="quiet" repeats disabled={page === pages - 1} action={() => setPage(page + 1)}>
             Next
           </Button>
         </div>

@@ -3,15 +3,16 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { live } from '../learning/live.js';
 import { network } from '../learning/network.js';
-import { MAP_CELLS, occlusionMap } from '../learning/scores.js';
+import { MAP_CELLS, occlusionMap } from '../learning/occlusion.js';
+import { toRanking } from '../learning/recipe-model.js';
 import { training } from '../learning/training.js';
-import { editSettings, project } from '../project/current.js';
+import { project } from '../project/current.js';
+import { classIdsOf } from '../samples/samples.js';
 import { showError } from '../state/notices.js';
 import { useStore } from '../state/store.js';
 import { PictureView, Pixels } from './pictures.js';
-import { percent } from './wording.js';
+import { ClassAnswer } from './ranking.js';
 
-const SHOWN_CLASSES = 4;
 const MAP_SPACING_MS = 500;
 const MAP_COLOUR = [255, 110, 0];
 const MAP_OPACITY = 200;
@@ -19,10 +20,11 @@ const MAP_OPACITY = 200;
 /** Renews the map whenever the image or the checkpoint has changed, one at a time and with a rest in between. */
 function useOcclusionMap(): ImageData | null {
   const model = useStore(network, (state) => state.model);
+  const hasProbe = useStore(live, ({ probe }) => probe !== null);
   const [map, setMap] = useState<ImageData | null>(null);
   useEffect(() => {
     setMap(null);
-    if (!model) return;
+    if (!model || !hasProbe) return;
     const stopper = new AbortController();
     let shown: unknown[] = [];
     async function renew(): Promise<void> {
@@ -39,49 +41,20 @@ function useOcclusionMap(): ImageData | null {
     }
     void renew();
     return () => stopper.abort();
-  }, [model]);
+  }, [model, hasProbe]);
   return map;
 }
 
 export function Prediction(): JSX.Element {
   const { probe, frame } = useStore(live);
-  const { classes, settings } = useStore(project);
+  const classes = useStore(project, (state) => state.classes);
   const hasLearnt = useStore(training, ({ run }) => run !== null);
   const map = useOcclusionMap();
-  const ranking = (probe && frame?.predictions.filter(({ index }) => index < classes.length)) || [];
-  const best = ranking.at(0);
-  const verdict = best && (best.probability < settings.threshold ? 'Not sure' : classes[best.index].name);
+  const predictions = (probe && frame?.predictions.filter(({ index }) => index < classes.length)) || [];
   return (
     <div class="stack prediction">
-      <div class="figure">
-        <label for="verdict">Prediction</label>
-        <output id="verdict" class={best ? undefined : 'unmeasured'} aria-live="off">
-          {verdict ?? 'Show it something'}
-        </output>
-      </div>
-      <ul class="ranking">
-        {ranking.slice(0, SHOWN_CLASSES).map(({ index, probability }) => (
-          <li key={index}>
-            <span>{classes[index].name}</span>
-            <span class="bar">
-              <span style={{ width: percent(probability, 1) }} />
-            </span>
-            <span class="note">{percent(probability)}</span>
-          </li>
-        ))}
-      </ul>
+      <ClassAnswer ranking={toRanking(predictions, classIdsOf({ classes }))} />
       {!hasLearnt && <p class="note">It has learnt nothing yet, so it can only guess.</p>}
-      <label class="field">
-        <span>“Not sure” under {percent(settings.threshold)}</span>
-        <input
-          type="range"
-          min={0}
-          max={1}
-          step={0.05}
-          value={settings.threshold}
-          onInput={(event) => editSettings({ threshold: event.currentTarget.valueAsNumber })}
-        />
-      </label>
       <div class="pair">
         <figure class="preview">
           <PictureView picture={probe} label="The image as the network sees it" />

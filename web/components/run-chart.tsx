@@ -8,6 +8,7 @@ import { counted, percent } from './wording.js';
 const KINDS = {
   loss: { title: 'Loss', name: 'Curve', keys: ['loss', 'validationLoss'] },
   accuracy: { title: 'Accuracy', name: 'Accuracy curve', keys: ['accuracy', 'validationAccuracy'] },
+  score: { title: 'Score', name: 'Score curve', keys: ['accuracy', 'validationAccuracy'] },
 } as const;
 
 type Kind = keyof typeof KINDS;
@@ -36,7 +37,7 @@ function createPlot(container: HTMLElement, kind: Kind, earlier: Run[]): uPlot {
   const options: uPlot.Options = {
     width: container.clientWidth,
     height: container.clientHeight,
-    padding: [8, 8, 0, 0],
+    padding: [8, 14, 0, 0],
     legend: { show: false },
     cursor: { show: false },
     scales: {
@@ -45,7 +46,7 @@ function createPlot(container: HTMLElement, kind: Kind, earlier: Run[]): uPlot {
     },
     axes: [
       { ...axis, size: 24, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000], space: 36 },
-      { ...axis, size: 44, space: 26, ...(kind === 'accuracy' && shares) },
+      { ...axis, size: 44, space: 26, ...(kind !== 'loss' && shares) },
     ],
     series: [
       {},
@@ -77,7 +78,8 @@ export function RunChart({
   } = KINDS[kind];
   const numbers = earlier.map(({ number }) => number).join();
   const curve = run?.curve ?? [];
-  const drawn = curve.filter((point) => point[learnt] != null);
+  const drawn = curve.filter((point) => (point[learnt] ?? point[held]) != null);
+  const isDrawn = (key: keyof CurvePoint): boolean => drawn.some((point) => point[key] != null);
 
   useEffect(() => {
     const element = container.current!;
@@ -113,8 +115,8 @@ export function RunChart({
     <figure class="chart">
       <figcaption>
         <b>{title}</b>
-        <span class="key">training</span>
-        <span class="key second">validation</span>
+        {isDrawn(learnt) && <span class="key">training</span>}
+        {isDrawn(held) && <span class="key second">validation</span>}
         <span class="axis-name">by epoch</span>
       </figcaption>
       <div class="plot" ref={container} role="img" aria-label={`${name} with ${counted(drawn.length, 'point')}`} />

@@ -1,15 +1,18 @@
-// Gives the network a sample, a drawing, a camera frame or a photo, and shows its prediction and its layers.
+// Gives the user's own layers a sample, a drawing, a camera frame or a photo, and shows their prediction and insides.
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { pacing, setProbe } from '../learning/live.js';
+import { clearProbe, pacing, setProbe } from '../learning/live.js';
 import { project } from '../project/current.js';
-import { shapeOf } from '../project/project.js';
-import { listSamples, readSample, splitSamples, type SampleRef } from '../samples/reading.js';
-import { showError } from '../state/notices.js';
+import { FRAME_SIDE, fromFrame, type Picture } from '../samples/images.js';
+import { readSample } from '../samples/reading.js';
+import { splitSamples } from '../samples/samples.js';
+import { see, sightOf } from '../samples/seeing.js';
 import { useStore } from '../state/store.js';
 import { Camera } from './camera.js';
 import { useFrames, usePad } from './capture.js';
+import { useSamples } from './collect-panel.js';
 import { Button, DropZone, FileButton, IMAGE_TYPES, optionsOf, Segments } from './fields.js';
+import { useResult } from './hooks.js';
 import { LayerViews } from './layer-views.js';
 import { Panel } from './panel.js';
 import { Gallery, Thumbnail } from './pictures.js';
@@ -17,29 +20,33 @@ import { Prediction } from './prediction.js';
 
 const SOURCES = { sample: 'Sample', drawing: 'Drawing', camera: 'Live video', photo: 'Photo' };
 
+/** Without a picture there is no answer either. */
+function useProbe(picture: Picture | null | undefined): void {
+  useEffect(() => (picture ? setProbe(picture) : clearProbe()), [picture]);
+  useEffect(() => clearProbe, []);
+}
+
+const useSightText = (): string => useStore(project, (state) => JSON.stringify(sightOf(state)));
+
+/** Only the example starts with a sample shown. Elsewhere its answer could be taken for the user's latest. */
 function SampleProbe(): JSX.Element {
-  const { classes, batches, side, channels } = useStore(project);
+  const all = useSamples();
   const samples = useMemo(() => {
-    const { training, validation } = splitSamples(listSamples({ classes, batches }));
+    const { training, validation } = splitSamples(all);
     return validation.length > 0 ? validation : training;
-  }, [classes, batches]);
-  const [chosen, choose] = useState(0);
-  const sample: SampleRef | undefined = samples[chosen] ?? samples[0];
-  useEffect(() => {
-    let isCurrent = true;
-    if (sample) readSample(sample, [side, side, channels]).then((picture) => isCurrent && setProbe(picture), showError);
-    else setProbe(null);
-    return () => void (isCurrent = false);
-  }, [sample?.batch.id, sample?.index, side, channels]);
-  if (!sample) return <p class="note">There are no samples yet.</p>;
+  }, [all]);
+  const [chosen, choose] = useState<string | null>(null);
+  const sample = samples.find(({ key }) => key === chosen) ?? (project.value.isExample ? samples.at(0) : undefined);
+  useProbe(useResult(() => sample && readSample(sample, sightOf(project.value)), [sample?.key, useSightText()]));
+  if (samples.length === 0) return <p class="note">There are no samples yet.</p>;
   return (
-    <Gallery samples={samples}>
+    <Gallery items={samples}>
       {(each, at) => (
         <Button
           class="thumb"
           aria-label={`Show sample ${at + 1}`}
           aria-pressed={each === sample}
-          action={() => choose(at)}
+          action={() => choose(each.key)}
         >
           <Thumbnail sample={each} />
         </Button>
@@ -50,7 +57,7 @@ function SampleProbe(): JSX.Element {
 
 function DrawingProbe(): JSX.Element {
   const { pad, picture, clear } = usePad('Pad to test on');
-  useEffect(() => setProbe(picture), [picture]);
+  useProbe(picture);
   return (
     <>
       {pad}
@@ -61,35 +68,45 @@ function DrawingProbe(): JSX.Element {
 
 function CameraProbe(): JSX.Element {
   const [video, setVideo] = useState<HTMLVideoElement | null>(null);
-  useEffect(() => setProbe(null), []);
-  useFrames(video, useStore(pacing).maxFps, setProbe);
+  useEffect(() => clearProbe, [video]);
+  useFrames(
+    video,
+    useStore(pacing).maxFps,
+    (frame) => see(fromFrame(frame, FRAME_SIDE), sightOf(project.value)),
+    setProbe,
+  );
   return <Camera onVideo={setVideo} />;
 }
 
-function PhotoProbe(): JSX.Element {
-  useEffect(() => setProbe(null), []);
-  async function show([file]: File[]): Promise<void> {
-    const { readPhoto } = await import('../samples/importing.js');
-    setProbe(await readPhoto(file, shapeOf(project.value)));
-  }
+export function PhotoPicker({ onFile }: { onFile: (file: File) => void }): JSX.Element {
+  const take = ([file]: File[]) => onFile(file);
   return (
-    <DropZone onFiles={show}>
+    <DropZone onFiles={take}>
       <p>Drop a photo</p>
-      <FileButton label="Choose a photo to test" accept={IMAGE_TYPES} onFiles={show} />
+      <FileButton label="Choose a photo to test" accept={IMAGE_TYPES} onFiles={take} />
     </DropZone>
   );
+}
+
+function PhotoProbe(): JSX.Element {
+  const [file, setFile] = useState<File | null>(null);
+  useProbe(useResult(() => (file ? see(file, sightOf(project.value)) : undefined), [file, useSightText()]));
+  return <PhotoPicker onFile={setFile} />;
 }
 
 const PROBES = { sample: SampleProbe, drawing: DrawingProbe, camera: CameraProbe, photo: PhotoProbe };
 
 export function UnderstandPanel(): JSX.Element {
-  const [source, setSource] = useState<keyof typeof SOURCES>('sample');
+  const isDrawn = useStore(project, ({ kind }) => kind === 'drawings');
+  const sources = optionsOf(SOURCES).filter(([name]) => name !== 'drawing' || isDrawn);
+  const [wanted, setSource] = useState<keyof typeof SOURCES>('sample');
+  const [source] = sources.find(([name]) => name === wanted) ?? sources[0];
   const Probe = PROBES[source];
   return (
     <Panel id="understand" step={4} title="Understand" note="Try it out and look inside, also while it learns.">
       <div class="columns">
         <div class="stack">
-          <Segments label="Show it" value={source} options={optionsOf(SOURCES)} onChange={setSource} />
+          <Segments label="Show it" value={source} options={sources} onChange={setSource} />
           <Probe />
         </div>
         <Prediction />

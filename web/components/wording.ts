@@ -10,7 +10,8 @@ export const whole = (value: number): string => Math.round(value).toLocaleString
 
 export const percent = (share: number, digits = 0): string => `${(100 * share).toFixed(digits)}%`;
 
-export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${whole(count)} ${count === 1 ? noun : plural}`;
 
 export function duration(seconds: number): string {
   return seconds < 90 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`;

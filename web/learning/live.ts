@@ -1,8 +1,8 @@
 // The live view: the prediction, filters and feature maps for the image that the user has chosen.
 import { watchTraining, type Pacing, type TrainingFrame, type TrainingView } from 'convlet/live';
-import { project } from '../project/current.js';
+import { onOpen, project } from '../project/current.js';
 import { shapeOf } from '../project/project.js';
-import { toShape, type Picture } from '../samples/images.js';
+import type { Picture } from '../samples/images.js';
 import { showError } from '../state/notices.js';
 import { Store } from '../state/store.js';
 import { network } from './network.js';
@@ -53,10 +53,31 @@ export const liveMeasures = () => view?.measures();
 
 const layerNames = (): string[] => network.value.summary?.layers.map(({ name }) => name) ?? [];
 
-export function setProbe(picture: Picture | null): void {
-  const probe = picture && toShape(picture, shapeOf(project.value));
+/** Frames of the old view are never shown, so no answer outlives its image or its model. */
+function openView(): void {
+  const { model } = network.value;
+  const { probe, layer } = live.value;
+  view?.close();
+  live.set({ frame: null });
+  const layers = layer === null ? layerNames() : [layer];
+  const onFrame = (frame: TrainingFrame) => view === own && live.set({ frame });
+  const own: TrainingView | undefined = model
+    ? watchTraining(model, { ...pace(), probe, layers, onFrame, onError: showError })
+    : undefined;
+  view = own;
+}
+
+/** Follows an image that changes little by little, as a drawing or a video does. */
+export function setProbe(probe: Picture): void {
+  if (String(probe.shape) !== String(shapeOf(project.value))) return;
   live.set({ probe });
   view?.setProbe(probe);
+}
+
+export function clearProbe(): void {
+  if (!live.value.probe) return;
+  live.set({ probe: null });
+  openView();
 }
 
 export function showLayer(layer: string | null): void {
@@ -65,23 +86,12 @@ export function showLayer(layer: string | null): void {
 }
 
 network.subscribe((before) => {
-  const { model } = network.value;
-  if (model === before.model) return;
-  view?.close();
-  view = undefined;
-  live.set({ frame: null });
-  if (!model) return;
-  setProbe(live.value.probe);
+  if (network.value.model === before.model) return;
   const names = layerNames();
-  const layer = names.length > MOST_LAYERS_AT_ONCE ? names[0] : null;
-  live.set({ layer });
-  view = watchTraining(model, {
-    ...pace(),
-    probe: live.value.probe,
-    layers: layer === null ? names : [layer],
-    onFrame: (frame) => live.set({ frame }),
-    onError: showError,
-  });
+  const fits = String(live.value.probe?.shape) === String(shapeOf(project.value));
+  live.set({ layer: names.length > MOST_LAYERS_AT_ONCE ? names[0] : null, probe: fits ? live.value.probe : null });
+  openView();
 });
 
+onOpen(clearProbe);
 pacing.subscribe(applyPace);

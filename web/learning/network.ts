@@ -1,9 +1,10 @@
-// The model for the open project: made anew, or read from the checkpoint, whenever the architecture changes.
+// The model of the user's own layers: made anew, or read from the checkpoint, whenever the architecture changes.
 import { load, sequential, type Layer, type LayerSummary, type Model, type Summary } from 'convlet';
-import { edit, project, projectStatus } from '../project/current.js';
-import { architectureOf, shapeOf, type Project } from '../project/project.js';
+import { edit, onOpen, project } from '../project/current.js';
+import { architectureOf, type Checkpoint, shapeOf, type Project } from '../project/project.js';
 import { messageOf, showError } from '../state/notices.js';
 import { Store } from '../state/store.js';
+import { backboneFiles, getBackbone, hasBackbone, keepBackbone } from './backbones.js';
 import { BACKBONE } from './catalogue.js';
 import { engineOptions } from './engine-options.js';
 
@@ -14,7 +15,7 @@ export interface Problem {
 }
 
 export const network = new Store({
-  /** Null while it is being made, and if it cannot be. */
+  /** Null while it is being made, if it cannot be, and while the project uses a recipe. */
   model: null as Model | null,
   summary: null as Summary | null,
   /** Summaries of the project's layers and the output layer, up to the first that does not fit. */
@@ -30,7 +31,32 @@ let backbone: Model | undefined;
 let latest: Model | undefined;
 let building = Promise.resolve();
 let builds = 0;
-let architecture = '';
+/** What the model was made for, and the checkpoint that it was read from or has written. */
+let source = { design: '', checkpoint: null as Checkpoint | null };
+
+const designOf = (state: Project): string => (state.usesLayers ? architectureOf(state) : 'recipe');
+
+export const layersOf = ({ layers, classes }: Project): Layer[] => [
+  ...layers,
+  { type: 'dense', units: Math.max(classes.length, 2) },
+];
+
+async function openBackbone(file: Blob): Promise<Model> {
+  const { loadClassifier } = await import('convlet/tasks');
+  const { model } = await loadClassifier(file, {
+    // Caffe's preprocessing, for copies that are not known by their hash. Only exports from Caffe have the tensor
+    // `BACKBONE.cut`, which is checked below.
+    preprocessing: { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' },
+    precision: engineOptions.value.precision,
+  });
+  try {
+    await (await model.withHead({ at: BACKBONE.cut, layers: [{ type: 'flatten' }] })).dispose();
+    return model;
+  } catch (cause) {
+    await model.dispose();
+    throw new Error('This file is not SqueezeNet 1.1.', { cause });
+  }
+}
 
 async function make(state: Project, layers: Layer[]): Promise<Model> {
   if (!state.backbone) return sequential({ input: shapeOf(state), layers }, engineOptions.value);
@@ -61,11 +87,14 @@ async function restore(state: Project): Promise<Model | null> {
 }
 
 async function build(state: Project): Promise<Partial<typeof network.value>> {
-  const layers: Layer[] = [...state.layers, { type: 'dense', units: Math.max(state.classes.length, 2) }];
+  if (!state.usesLayers) return { rows: [] };
+  const layers = layersOf(state);
   try {
     const restored = await restore(state);
     if (!restored && state.backbone && !backbone) {
-      return { rows: [], lacksBackbone: true, problem: { layer: null, message: 'The backbone is not loaded yet.' } };
+      const problem = { layer: null, message: 'Download SqueezeNet under Build first.' };
+      if (!(await hasBackbone('squeezenet'))) return { rows: [], lacksBackbone: true, problem };
+      backbone = await openBackbone(await getBackbone('squeezenet'));
     }
     const [before, model] = [latest, (latest = restored ?? (await make(state, layers)))];
     void before?.dispose();
@@ -83,7 +112,7 @@ async function build(state: Project): Promise<Partial<typeof network.value>> {
 
 export function rebuild(): void {
   const ticket = ++builds;
-  architecture = architectureOf(project.value);
+  source = { design: designOf(project.value), checkpoint: project.value.checkpoint };
   network.set({ model: null, restoredRun: null });
   building = building
     .then(async () => {
@@ -103,31 +132,21 @@ export async function currentModel(): Promise<Model> {
   throw new Error(`The network cannot be made.${place} ${problem?.message ?? ''}`);
 }
 
-/** Downloads SqueezeNet, unless its file is given. */
-export async function loadBackbone(file?: File, onProgress?: (share: number) => void): Promise<void> {
-  const { loadClassifier } = await import('convlet/tasks');
-  const { model } = await loadClassifier(file ?? 'squeezenet', {
-    // Caffe's preprocessing, for copies that are not known by their hash. Only exports from Caffe have the tensor
-    // `BACKBONE.cut`, which is checked below.
-    preprocessing: { scale: 1, mean: [104, 117, 123], channelOrder: 'bgr' },
-    precision: engineOptions.value.precision,
-    onProgress: ({ loaded, total }) => onProgress?.(total ? loaded / total : 0),
-  });
-  try {
-    await (await model.withHead({ at: BACKBONE.cut, layers: [{ type: 'flatten' }] })).dispose();
-  } catch (cause) {
-    await model.dispose();
-    throw new Error(`This file is not SqueezeNet 1.1. ${messageOf(cause)}`, { cause });
-  }
-  backbone = model;
-  rebuild();
+export async function takeSqueezeNet(file: File): Promise<void> {
+  await (await openBackbone(file)).dispose();
+  await keepBackbone('squeezenet', file);
 }
 
-/** The next model starts from new random weights. */
-export function resetWeights(): void {
-  edit({ checkpoint: null });
-  rebuild();
+/** Stores a checkpoint of the present model, which therefore need not be read from it. */
+export function keepCheckpoint(changes: Pick<Project, 'checkpoint' | 'runs'>): void {
+  source = { ...source, checkpoint: changes.checkpoint };
+  edit(changes);
 }
 
-project.subscribe(() => architectureOf(project.value) !== architecture && rebuild());
-projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && rebuild());
+project.subscribe(() => {
+  if (designOf(project.value) !== source.design || project.value.checkpoint !== source.checkpoint) rebuild();
+});
+onOpen(rebuild);
+backboneFiles.subscribe(({ present }) => {
+  if (network.value.lacksBackbone && present.squeezenet !== backboneFiles.value.present.squeezenet) rebuild();
+});

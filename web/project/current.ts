@@ -1,8 +1,11 @@
 // The open project, which saves itself after every change, and the list of the others.
 import { messageOf, showError, tell } from '../state/notices.js';
 import { Store } from '../state/store.js';
-import { deleteProject, listProjects, readProject, writeProject, type Place } from './database.js';
-import { fashionProject, newId, withoutDeleted, type Project, type Settings } from './project.js';
+import type { Place } from './database.js';
+import { withoutDeleted } from './deleted.js';
+import { fashionProject } from './new-projects.js';
+import { newId, type Project, type Settings } from './project.js';
+import { deleteProject, type ListedProject, listProjects, readProject, writeProject } from './storage.js';
 
 const TAB_KEY = 'convlet-project';
 
@@ -12,15 +15,18 @@ export const projectStatus = new Store({
   /** How many times a project has been opened. Readers watch it to notice a switch of project. */
   openCount: 0,
   id: '',
-  projects: [] as { id: string; name: string }[],
+  projects: [] as ListedProject[],
   saving: false,
   /** Why the latest changes are not stored. */
   failure: null as string | null,
+  /** Whether the browser has promised not to clear the storage by itself. */
+  isPersistent: false,
 });
 
 let place: Place;
 let written: Project | null = null;
 let saving: Promise<void> | undefined;
+let hasAskedForPersistence = false;
 
 /** Gets or sets this tab's project, to which it returns after a reload. Null if session storage is forbidden. */
 function tabProject(id?: string): string | null {
@@ -35,7 +41,18 @@ function tabProject(id?: string): string | null {
 function describeFailure(error: unknown): string {
   const isFull = (error as Error).name === 'QuotaExceededError';
   const reason = isFull ? "the browser's storage is full" : messageOf(error);
-  return `Your work is not being saved: ${reason}. Use "Export project" to keep it.`;
+  return `Your work is not being saved: ${reason}.`;
+}
+
+/** Whether it holds anything that the user could not get back with a click. */
+const hasOwnWork = ({ isExample, batches, photos, runs }: Project): boolean =>
+  photos.length > 0 || runs.length > 0 || (!isExample && batches.length > 0);
+
+/** Once for each visit, and only for work worth keeping, since Firefox puts the question to the user. */
+function askForPersistence(): void {
+  if (hasAskedForPersistence || !hasOwnWork(project.value)) return;
+  hasAskedForPersistence = true;
+  void navigator.storage?.persist?.().then((isPersistent) => projectStatus.set({ isPersistent }), showError);
 }
 
 async function saveUntilCurrent(): Promise<void> {
@@ -44,13 +61,14 @@ async function saveUntilCurrent(): Promise<void> {
     while (written !== project.value) {
       const state = project.value;
       const copyName = `${state.name} (copy)`;
-      const next = await writeProject(state, place, written, copyName);
+      const next = await writeProject(state, place, copyName);
       if (next.id !== place.id) {
         project.set({ name: copyName });
         tell(`Another tab has changed this project, so this tab's work is saved as "${copyName}".`);
       }
       [place, written] = [next, state];
       tabProject(place.id);
+      askForPersistence();
       projectStatus.set({ id: place.id, failure: null, projects: await listProjects() });
     }
   } catch (error) {
@@ -74,30 +92,32 @@ function show(next: Project, at: Place): void {
   project.set(withoutDeleted(next));
   written = at.revision > 0 ? project.value : null;
   projectStatus.set({ openCount: projectStatus.value.openCount + 1, id: at.id });
+  if (written) askForPersistence();
 }
 
 async function finishSaving(): Promise<void> {
   while (saving) await saving;
 }
 
+/** Whether closing the tab now would lose work. */
+export const hasUnsavedWork = (): boolean => written !== project.value && hasOwnWork(project.value);
+
 /** False if the open project has work that is not stored, and the user wants to keep it. */
 async function mayLeave(): Promise<boolean> {
   await finishSaving();
-  const { batches, name } = project.value;
-  return (
-    !projectStatus.value.failure ||
-    batches.length === 0 ||
-    confirm(`"${name}" could not be saved. Leave it all the same?`)
-  );
+  const isLost = projectStatus.value.failure !== null && hasUnsavedWork();
+  return !isLost || confirm(`"${project.value.name}" could not be saved. Leave it all the same?`);
 }
 
-export async function addProject(next: Project): Promise<void> {
-  if (!(await mayLeave())) return;
+/** False if the user stays with the open project. */
+export async function addProject(next: Project): Promise<boolean> {
+  if (!(await mayLeave())) return false;
   const taken = new Set(projectStatus.value.projects.map(({ name }) => name));
   let { name } = next;
   for (let number = 2; taken.has(name); number++) name = `${next.name} ${number}`;
   show({ ...next, name }, { id: newId(), revision: 0 });
   edit({});
+  return true;
 }
 
 export async function openProject(id: string): Promise<void> {
@@ -113,11 +133,16 @@ export async function openProject(id: string): Promise<void> {
 export async function openLatest(): Promise<void> {
   const projects = await listProjects().catch(() => []);
   projectStatus.set({ projects });
-  const latest = projects.find(({ id }) => id === tabProject()) ?? projects.at(0);
+  const latest =
+    projects.find(({ id }) => id === tabProject()) ?? projects.toSorted((a, b) => b.savedAt - a.savedAt).at(0);
   const { openCount } = projectStatus.value;
   if (latest) await openProject(latest.id).catch(showError);
   if (projectStatus.value.openCount === openCount) await addProject(fashionProject());
 }
+
+/** Calls `listener` whenever another project has been opened. */
+export const onOpen = (listener: () => void): void =>
+  void projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && listener());
 
 export async function deleteOpenProject(): Promise<void> {
   await finishSaving();

@@ -1,11 +1,10 @@
-// Projects in IndexedDB. docs/page.md has the format. Each write is one transaction, so a killed tab leaves no partial
-// write.
+// The page's IndexedDB database. docs/page.md has its format.
 import { openDB, type DBSchema, type IDBPDatabase, type IDBPTransaction } from 'idb';
-import { assemble, manifestOf, type Manifest } from './manifest.js';
-import { newId, type Project } from './project.js';
+import type { Project } from './project.js';
+import type { Version1 } from './version-1.js';
 
-const VERSION = 1;
-const STORES = ['projects', 'pixels', 'checkpoints'] as const;
+const VERSION = 2;
+const PROJECT_STORES = ['projects', 'files', 'checkpoints'] as const;
 
 /** Where a project is stored, and which write of it a tab has seen. Revision 0 has never been written. */
 export interface Place {
@@ -13,23 +12,37 @@ export interface Place {
   revision: number;
 }
 
+export type ProjectRecord = Place & { savedAt: number } & (
+    { version: number; manifest: Project<string> } | { version?: undefined; manifest: Version1 }
+  );
+
+/** Safari's private windows take no Blobs, so those are only what version 1 left. */
+type StoredFile = ArrayBuffer | Blob;
+
 interface Schema extends DBSchema {
-  projects: { key: string; value: Place & { savedAt: number; manifest: Manifest } };
-  /** By batch. Copies of a project share them. */
-  pixels: { key: string; value: Blob };
-  /** By project. */
+  projects: { key: string; value: ProjectRecord };
+  /** Copies of a project share them. */
+  files: { key: string; value: StoredFile };
+  /** By project, for records of version 1. */
   checkpoints: { key: string; value: Blob };
+  /** Those that the user gave as files, by name. */
+  backbones: { key: string; value: ArrayBuffer };
 }
 
-type Writing = IDBPTransaction<Schema, typeof STORES, 'readwrite'>;
+export type Writing = IDBPTransaction<Schema, typeof PROJECT_STORES, 'readwrite'>;
 
 let opened: Promise<IDBPDatabase<Schema>> | undefined;
 
-async function database(): Promise<IDBPDatabase<Schema>> {
+export async function database(): Promise<IDBPDatabase<Schema>> {
   if (!globalThis.indexedDB) throw new Error('this browser offers no storage to the page');
   const forget = () => (opened = undefined);
   opened ??= openDB<Schema>('convlet-page', VERSION, {
-    upgrade: (db) => STORES.forEach((name) => db.createObjectStore(name)),
+    // No value is rewritten here, so a full disk or a damaged record cannot keep the others from opening.
+    upgrade(db, from, _, transaction) {
+      if (from === 0) for (const name of PROJECT_STORES) db.createObjectStore(name);
+      else transaction.objectStore('pixels' as 'files').name = 'files';
+      db.createObjectStore('backbones');
+    },
     blocking: () => void opened?.then((db) => db.close()).then(forget),
     terminated: forget,
   });
@@ -37,8 +50,11 @@ async function database(): Promise<IDBPDatabase<Schema>> {
   return opened;
 }
 
-async function writing<T>(work: (transaction: Writing) => Promise<T>): Promise<T> {
-  const transaction = (await database()).transaction(STORES, 'readwrite');
+export const reading = async () => (await database()).transaction(PROJECT_STORES);
+
+/** All of `work` takes effect, or none. It may wait for nothing but its own requests. */
+export async function writing<T>(work: (transaction: Writing) => Promise<T>): Promise<T> {
+  const transaction = (await database()).transaction(PROJECT_STORES, 'readwrite');
   const working = work(transaction);
   try {
     return (await Promise.all([working, transaction.done]))[0];
@@ -50,68 +66,4 @@ async function writing<T>(work: (transaction: Writing) => Promise<T>): Promise<T
     }
     throw transaction.error ?? error;
   }
-}
-
-async function sweepPixels(transaction: Writing): Promise<void> {
-  const records = await transaction.objectStore('projects').getAll();
-  const used = new Set(records.flatMap(({ manifest }) => manifest.batches.map(({ id }) => id)));
-  const pixels = transaction.objectStore('pixels');
-  for (const id of await pixels.getAllKeys()) if (!used.has(id)) await pixels.delete(id);
-}
-
-/** The latest first. */
-export async function listProjects(): Promise<{ id: string; name: string }[]> {
-  const records = await (await database()).getAll('projects');
-  return records.sort((a, b) => b.savedAt - a.savedAt).map(({ id, manifest }) => ({ id, name: manifest.name }));
-}
-
-export async function readProject(id: string): Promise<{ project: Project; place: Place }> {
-  const transaction = (await database()).transaction(STORES);
-  const record = await transaction.objectStore('projects').get(id);
-  if (!record) throw new Error('it has been deleted');
-  const [model, ...pixels] = await Promise.all([
-    transaction.objectStore('checkpoints').get(id),
-    ...record.manifest.batches.map((batch) => transaction.objectStore('pixels').get(batch.id)),
-  ]);
-  return { project: assemble(record.manifest, pixels, model), place: { id, revision: record.revision } };
-}
-
-/**
- * If another tab has written to `place` since, the project goes to a new place under `copyName`. `written` is the
- * project as it was last stored there, whose checkpoint need not be written again.
- */
-export function writeProject(
-  project: Project,
-  place: Place,
-  written: Project | null,
-  copyName: string,
-): Promise<Place> {
-  return writing(async (transaction) => {
-    const [projects, pixels] = [transaction.objectStore('projects'), transaction.objectStore('pixels')];
-    const old = await projects.get(place.id);
-    const isCopy = old !== undefined && old.revision !== place.revision;
-    const next = { id: isCopy ? newId() : place.id, revision: place.revision + 1 };
-
-    const present = new Set(await pixels.getAllKeys());
-    for (const batch of project.batches) if (!present.has(batch.id)) await pixels.put(batch.pixels, batch.id);
-    const checkpoints = transaction.objectStore('checkpoints');
-    if (!project.checkpoint) await checkpoints.delete(next.id);
-    else if (isCopy || !old || project.checkpoint !== written?.checkpoint) {
-      await checkpoints.put(project.checkpoint.model, next.id);
-    }
-    const manifest = manifestOf(isCopy ? { ...project, name: copyName } : project);
-    await projects.put({ ...next, savedAt: Date.now(), manifest }, next.id);
-
-    const kept = new Set(project.batches.map(({ id }) => id));
-    if (old?.manifest.batches.some(({ id }) => !kept.has(id))) await sweepPixels(transaction);
-    return next;
-  });
-}
-
-export function deleteProject(id: string): Promise<void> {
-  return writing(async (transaction) => {
-    await transaction.objectStore('projects').delete(id);
-    await transaction.objectStore('checkpoints').delete(id);
-    await sweepPixels(transaction);
-  });
 }

@@ -1,30 +1,32 @@
-// The project file: a line of text, then the manifest, the pixels and the checkpoint. docs/page.md has the format.
+// The project file: a line of text, then the manifest, and the files that it refers to. docs/page.md has the format.
 import { messageOf } from '../state/notices.js';
-import { assemble, manifestOf, type Manifest } from './manifest.js';
-import { newId, withoutDeleted, type Project } from './project.js';
+import { withoutDeleted } from './deleted.js';
+import { hashOf } from './hash.js';
+import { assemble, checkManifest, mapFiles, VERSION } from './manifest.js';
+import type { Project } from './project.js';
+import { finishMigration, type Version1, withReferences } from './version-1.js';
 
 const MAGIC = 'convlet-project';
-const VERSION = 1;
 const CHUNK_BYTES = 2 ** 20;
-const LONGEST_FIRST_LINE = 2 ** 22;
+const LONGEST_FIRST_LINE = 2 ** 23;
 
 type Part = [bytes: number, checksum: number];
 
-/** 32-bit FNV-1a. It reads in chunks, to keep the page responsive, and also hands each chunk to `keep`. */
+/** It reads in chunks, to keep the page responsive, and also hands each chunk to `keep`. */
 async function checksumOf(blob: Blob, keep?: (chunk: Blob) => void): Promise<number> {
-  let hash = 0x811c9dc5 | 0;
+  let hash = hashOf(new Uint8Array());
   for (let start = 0; start < blob.size; start += CHUNK_BYTES) {
     const bytes = new Uint8Array(await blob.slice(start, start + CHUNK_BYTES).arrayBuffer());
-    for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ bytes[at], 0x01000193);
+    hash = hashOf(bytes, hash);
     keep?.(new Blob([bytes]));
   }
-  return hash >>> 0;
+  return hash;
 }
 
-export async function writeProjectFile(whole: Project): Promise<Blob> {
-  const project = withoutDeleted(whole);
-  const blobs = [new Blob([JSON.stringify(manifestOf(project))]), ...project.batches.map(({ pixels }) => pixels)];
-  if (project.checkpoint) blobs.push(project.checkpoint.model);
+export async function writeProjectFile(project: Project): Promise<Blob> {
+  const files: Blob[] = [];
+  const manifest = mapFiles(withoutDeleted(project, true), (file) => files.push(file) - 1);
+  const blobs = [new Blob([JSON.stringify(manifest)]), ...files];
   const parts: Part[] = [];
   for (const blob of blobs) parts.push([blob.size, await checksumOf(blob)]);
   return new Blob([`${MAGIC} ${VERSION} ${JSON.stringify(parts)}\n`, ...blobs]);
@@ -52,19 +54,30 @@ async function readParts(file: Blob, start: number, parts: Part[]): Promise<Blob
   return blobs;
 }
 
+async function toProject(version: number, json: unknown, files: Blob[]): Promise<Project> {
+  const last = files.length - 1;
+  const manifest = version === 1 ? withReferences(json as Version1, (_, at) => at, last) : (json as Project<number>);
+  checkManifest(manifest);
+  const project = assemble(manifest, (place) => (Number.isInteger(place) ? files[place] : undefined));
+  return version === 1 ? finishMigration(project) : project;
+}
+
+export const isProjectFile = async (file: File): Promise<boolean> =>
+  /\.convlet$/i.test(file.name) || (await file.slice(0, MAGIC.length).text()) === MAGIC;
+
 export async function readProjectFile(file: File): Promise<Project> {
   const opening = await file.slice(0, LONGEST_FIRST_LINE).text();
   const line = new RegExp(`^${MAGIC} (\\d+) (.*)\\n?`).exec(opening);
   if (!line) throw new Error(`${file.name} is not a Convlet project. Choose a file that "Export project" made.`);
-  if (Number(line[1]) !== VERSION) {
-    throw new Error(`${file.name} has format version ${line[1]}, and this page reads ${VERSION}. Use a newer page.`);
+  const version = Number(line[1]);
+  if (version < 1 || version > VERSION) {
+    throw new Error(
+      `${file.name} has format version ${version}, and this page reads up to ${VERSION}. Use a newer page.`,
+    );
   }
   try {
-    const [text, ...blobs] = await readParts(file, line[0].length, parseParts(line[2]));
-    const manifest = JSON.parse(await text.text()) as Manifest;
-    const project = assemble(manifest, blobs, blobs[manifest?.batches?.length]);
-    // The store keys pixels by batch id, so an id from a file could clash with another project's.
-    return { ...project, batches: project.batches.map((batch) => ({ ...batch, id: newId() })) };
+    const [text, ...files] = await readParts(file, line[0].length, parseParts(line[2]));
+    return await toProject(version, JSON.parse(await text.text()), files);
   } catch (cause) {
     const reason = cause instanceof SyntaxError ? 'its table of contents cannot be read' : messageOf(cause);
     throw new Error(`${file.name} is damaged: ${reason}. Your open project is unchanged.`, { cause });

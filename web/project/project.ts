@@ -1,27 +1,76 @@
-// A project: the classes, samples, network and results that are saved together.
-import { presets, type Layer } from 'convlet';
+// A project: the classes, samples, network and results that are saved together. Its types take that of its files, which
+// are Blobs in an open project, so that they stay off the heap, and references in a stored one.
+import type { Layer } from 'convlet';
+import type { BackboneName } from 'convlet/tasks';
 
 export type Shape = [height: number, width: number, channels: number];
+
+/** What is taught: a class for each drawing or photo, boxes, a class for each pixel, several tags, or numbers. */
+export const KINDS = ['drawings', 'photos', 'objects', 'regions', 'tags', 'values'] as const;
+export type Kind = (typeof KINDS)[number];
 
 export interface SampleClass {
   id: number;
   name: string;
 }
 
-/** Samples that came in together. The pixels never change, and lie in a Blob so that they stay off the heap. */
-export interface Batch {
+/** Samples that came in together as arrays of pixels, which never change. */
+export interface Batch<File = Blob> {
   id: string;
   shape: Shape;
   /** For each sample. An id that is not among the project's classes marks a deleted sample. */
   classIds: number[];
-  /**
-   * For each sample: whether it is held back for validation. It never changes, so no training sample is ever scored.
-   */
+  /** For each sample: whether it is held back for validation. No training sample ever becomes a held one. */
   held: boolean[];
-  pixels: Blob;
+  pixels: File;
+  /** Set if the samples may be photos that were stored at a network's size. */
+  mayBeShrunk?: boolean;
+}
+
+/** In the stored photo's pixels. */
+export interface Box {
+  classId: number;
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+  isCrowd?: boolean;
+}
+
+export interface Mask<File = Blob> {
+  /** A pixel of n has the class `classIds[n - 1]`. 0 is the background, and 255 counts for nothing. */
+  classIds: number[];
+  /** A byte for each pixel of the photo, deflated. */
+  file: File;
+  hash: number;
+}
+
+/** It has the one field of its project's kind. Whatever names a class that was deleted counts as absent. */
+export interface Annotation<File = Blob> {
+  classId?: number;
+  boxes?: Box[];
+  mask?: Mask<File>;
+  tags?: number[];
+  /** By the id of the class that names the number. */
+  values?: Record<number, number>;
+}
+
+/** A photo, a camera's frame or a drawing, as an image file. */
+export interface Photo<File = Blob> {
+  id: string;
+  name: string;
+  width: number;
+  height: number;
+  file: File;
+  /** Of `file`, and of the file that it was made from. */
+  hashes: string[];
+  /** As in a batch. Null until the photo is first annotated. */
+  held: boolean | null;
+  annotation: Annotation<File> | null;
 }
 
 export const OPTIMIZERS = { adam: 'Adam', adamw: 'AdamW', sgd: 'SGD with momentum', rmsprop: 'RMSProp' };
+export const MIRRORS = { auto: 'Automatic', never: 'Never', sideways: 'Left and right', both: 'Also up and down' };
 
 export interface Settings {
   optimizer: keyof typeof OPTIMIZERS;
@@ -32,19 +81,29 @@ export interface Settings {
   jitter: boolean;
   flip: boolean;
   earlyStopping: boolean;
-  /** Whether drawings are centred. */
+  /** How the network sees a drawing: centred, and light on dark. */
   centre: boolean;
   invert: boolean;
-  /** The probability under which a prediction is "not sure". */
+  /** The probability under which a prediction is "not sure", or a box is not shown. */
   threshold: number;
+}
+
+/** The settings of training on a pretrained backbone. */
+export interface RecipeSettings {
+  backbone: BackboneName;
+  /** 0 leaves the number to the recipe. */
+  epochs: number;
+  fineTune: boolean;
+  mirror: keyof typeof MIRRORS;
 }
 
 /** `position` is in epochs since the model was made. All but the loss are known only at an epoch's end. */
 export interface CurvePoint {
   position: number;
-  loss: number;
+  loss?: number;
   accuracy?: number;
   validationLoss?: number;
+  /** For boxes and masks, their own score. */
   validationAccuracy?: number;
 }
 
@@ -52,42 +111,61 @@ export interface CurvePoint {
 export interface Run {
   number: number;
   label: string;
-  /** The epoch at which the latest click on Train ends. */
+  /** The epochs at which the latest click on Train began, and at which it ends. */
+  start: number;
   goal: number;
   curve: CurvePoint[];
-  /** Set when early stopping has put back the weights of an earlier point. */
+  /** Set when the weights of an earlier point were put back. */
   restoredPosition?: number;
 }
 
-/** The validation accuracy of the weights that the run's model has now. */
-export function validationAccuracyOf({ curve, restoredPosition = Infinity }: Run): number | undefined {
-  return curve.findLast(({ position, accuracy }) => accuracy !== undefined && position <= restoredPosition)
-    ?.validationAccuracy;
-}
-
-export interface Checkpoint {
+/** The weights of the user's own layers. */
+export interface Checkpoint<File = Blob> {
   /** `architectureOf` the project when it was trained. */
   architecture: string;
   run: number;
   /** An ONNX file with the training state. */
-  model: Blob;
+  model: File;
 }
 
-export interface Project {
+/** What a recipe gave: its model, or the checkpoint of a run that is not finished. */
+export interface RecipeResult<File = Blob> {
+  run: number;
+  model: File;
+  /** In the order of the model's outputs. */
+  classIds: number[];
+  settings: RecipeSettings;
+  /** The `fingerprintOf` each sample that the run was given. */
+  samples: number[];
+}
+
+export interface Project<File = Blob> {
   name: string;
-  /** Whether Fashion-MNIST is still to be fetched into it. */
+  kind: Kind;
+  /** Whether it was made from Fashion-MNIST, and whether that is still to be fetched into it. */
+  isExample: boolean;
   awaitsBundledData: boolean;
+  classes: SampleClass[];
+  batches: Batch<File>[];
+  photos: Photo<File>[];
+  /** The first hash of each photo that a run has been given to learn from. Undoing leaves this alone. */
+  learntPhotos: string[];
+  runs: Run[];
+  /** Whether the layers below are trained, or else a recipe. Each way keeps its own weights. */
+  usesLayers: boolean;
+
   side: number;
   channels: number;
-  classes: SampleClass[];
-  batches: Batch[];
   /** Whether `layers` sit on SqueezeNet. */
   backbone: boolean;
   /** Without the output layer, which follows from the classes. */
   layers: Layer[];
   settings: Settings;
-  runs: Run[];
-  checkpoint: Checkpoint | null;
+  checkpoint: Checkpoint<File> | null;
+
+  recipe: RecipeSettings;
+  trained: RecipeResult<File> | null;
+  paused: RecipeResult<File> | null;
 }
 
 export const DELETED = -1;
@@ -97,72 +175,23 @@ export const LONGEST_SIDE = 4096;
 
 export const newId = (): string => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
-export const shapeOf = ({ side, channels }: Project): Shape => [side, side, channels];
+export const shapeOf = ({ side, channels }: Pick<Project, 'side' | 'channels'>): Shape => [side, side, channels];
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((product, size) => product * size, 1);
 
-/** Weights are valid for as long as this stays the same. */
-export const architectureOf = (project: Project): string =>
-  JSON.stringify([shapeOf(project), project.classes.map(({ id }) => id), project.backbone, project.layers]);
+/** In the other kinds, a photo comes in first and is annotated later. */
+export const sortsIntoClasses = (kind: Kind): boolean => kind === 'drawings' || kind === 'photos';
 
-/** Suits a few dozen drawings or camera frames. */
-export function emptyProject(): Project {
-  return {
-    name: 'My project',
-    awaitsBundledData: false,
-    side: 28,
-    channels: 1,
-    classes: [1, 2].map((id) => ({ id, name: `Class ${id}` })),
-    batches: [],
-    backbone: false,
-    layers: presets.lenet(2).slice(0, -1),
-    settings: {
-      optimizer: 'adam',
-      learningRate: 0.001,
-      batchSize: 8,
-      epochs: 40,
-      jitter: true,
-      flip: false,
-      earlyStopping: false,
-      centre: true,
-      invert: true,
-      threshold: 0.6,
-    },
-    runs: [],
-    checkpoint: null,
-  };
+/** The weights of the user's own layers are valid for as long as this stays the same. */
+export function architectureOf(project: Project<unknown>): string {
+  const { kind, classes, backbone, layers, settings } = project;
+  const drawing = kind === 'drawings' ? [settings.centre, settings.invert] : [];
+  return JSON.stringify([shapeOf(project), classes.map(({ id }) => id), backbone, layers, ...drawing]);
 }
 
-const CLOTHES = 'T-shirt,Trouser,Pullover,Dress,Coat,Sandal,Shirt,Sneaker,Bag,Ankle boot'.split(',');
-
-export function fashionProject(): Project {
-  const empty = emptyProject();
-  return {
-    ...empty,
-    name: 'Fashion-MNIST',
-    awaitsBundledData: true,
-    classes: CLOTHES.map((name, id) => ({ id, name })),
-    settings: { ...empty.settings, batchSize: 32, epochs: 6, jitter: false },
-  };
-}
-
-/** Drops the pixels of deleted samples for good. */
-export function withoutDeleted(project: Project): Project {
-  const known = new Set(project.classes.map(({ id }) => id));
-  const batches = project.batches.flatMap((batch) => {
-    const kept = [...batch.classIds.keys()].filter((index) => known.has(batch.classIds[index]));
-    if (kept.length === batch.classIds.length) return [batch];
-    if (kept.length === 0) return [];
-    const size = sizeOf(batch.shape);
-    const starts = kept.filter((index, at) => kept[at - 1] !== index - 1);
-    const ends = kept.filter((index, at) => kept[at + 1] !== index + 1);
-    return {
-      id: newId(),
-      shape: batch.shape,
-      classIds: kept.map((index) => batch.classIds[index]),
-      held: kept.map((index) => batch.held[index]),
-      pixels: new Blob(starts.map((start, at) => batch.pixels.slice(start * size, (ends[at] + 1) * size))),
-    };
-  });
-  return { ...project, batches };
+/** The file of the model that the project's scores and its download are of. */
+export function learntModelOf(project: Project): Blob | null {
+  const { usesLayers, checkpoint, trained } = project;
+  if (!usesLayers) return trained?.model ?? null;
+  return checkpoint?.architecture === architectureOf(project) ? checkpoint.model : null;
 }

@@ -1,117 +1,54 @@
-// Adds and deletes the open project's classes and samples, and undoes deletions.
-import { edit, project, projectStatus } from '../project/current.js';
-import { DELETED, newId, sizeOf, type Batch, type Shape } from '../project/project.js';
-import { createPace } from '../state/pace.js';
-import { Store } from '../state/store.js';
-import { chooseHeld } from './holdout.js';
-import type { Picture } from './images.js';
-import type { SampleRef } from './reading.js';
+// Adds, annotates and deletes the open project's samples, each as a step that can be undone.
+import { project, projectStatus } from '../project/current.js';
+import { change } from '../project/history.js';
+import { type Annotation, DELETED, type Photo } from '../project/project.js';
+import { Holdout } from './holdout.js';
+import { toPhoto } from './photos.js';
+import { listSamples, type Sample } from './samples.js';
+import { selection } from './selection.js';
 
-// A batch is read whole, and large data is shuffled by batches, so they are kept small.
-const BATCH_BYTES = 2 ** 20;
-const MOST_BATCH_SAMPLES = 256;
-
-export const deletions = new Store({ stack: [] as { what: string; restore: () => void }[] });
-projectStatus.subscribe((before) => before.openCount !== projectStatus.value.openCount && deletions.set({ stack: [] }));
-
-export const samplesPerBatch = (shape: Shape): number =>
-  Math.min(Math.ceil(BATCH_BYTES / sizeOf(shape)), MOST_BATCH_SAMPLES);
-
-/** `held` puts all samples in validation or all in training, for data that comes already split. */
-export async function toBatches(
-  { data, shape }: Picture,
-  classIds: number[],
-  earlier: readonly Batch[],
-  held?: boolean,
-): Promise<Batch[]> {
-  const [size, step, pace] = [sizeOf(shape), samplesPerBatch(shape), createPace()];
-  const sides = held === undefined ? chooseHeld(earlier, classIds, false) : classIds.map(() => held);
-  const batches: Batch[] = [];
-  for (let first = 0; first < classIds.length; first += step) {
-    const end = first + step;
-    const pixels = new Blob([data.subarray(first * size, end * size)]);
-    batches.push({ id: newId(), shape, classIds: classIds.slice(first, end), held: sides.slice(first, end), pixels });
-    await pace();
-  }
-  return batches;
+export interface Capture {
+  /** As in "adding a drawing". */
+  what: 'drawing' | 'recording' | 'photo';
+  frames: ImageData[];
+  annotation: Annotation | null;
 }
 
-/** Adds one drawing, or the frames of one recording, as one batch. */
-export function addCapture(pictures: Picture[], classId: number): void {
-  const { batches } = project.value;
-  const classIds = pictures.map(() => classId);
-  const held = chooseHeld(batches, classIds, true);
-  const pixels = new Blob(pictures.map(({ data }) => data));
-  edit({ batches: [...batches, { id: newId(), shape: pictures[0].shape, classIds, held, pixels }] });
+export async function addCapture({ what, frames, annotation }: Capture): Promise<void> {
+  const { openCount } = projectStatus.value;
+  const made = await Promise.all(frames.map((frame) => toPhoto(frame, what, what === 'drawing')));
+  if (openCount !== projectStatus.value.openCount) return;
+  const held = annotation && new Holdout(listSamples(project.value)).place(annotation, made.length);
+  const added = made.map((photo) => ({ ...photo, held, annotation }));
+  change(`adding a ${what}`, { photos: [...project.value.photos, ...added] });
+  selection.set({ photoId: added[0].id });
 }
 
-/** Ids are never used twice, since deleted samples and checkpoints still refer to old ones. */
-const newClassId = (): number => 1000 + (crypto.getRandomValues(new Uint32Array(1))[0] >>> 2);
-
-function unusedName(stem: string, first: number): string {
-  const names = new Set(project.value.classes.map(({ name }) => name));
-  for (let number = first; ; number++) if (!names.has(`${stem} ${number}`)) return `${stem} ${number}`;
+export function deletePhoto({ id }: Photo): void {
+  change('deleting a sample', { photos: project.value.photos.filter((other) => other.id !== id) }, id);
 }
 
-export function addClass(): number {
-  const { classes } = project.value;
-  const id = newClassId();
-  edit({ classes: [...classes, { id, name: unusedName('Class', classes.length + 1) }] });
-  return id;
-}
-
-/** The ids of these classes. Missing ones are made, and then replace the empty classes that have default names. */
-export function classesNamed(names: readonly string[]): number[] {
-  const { classes, batches } = project.value;
-  const known = new Map(classes.map(({ name, id }) => [name, id]));
-  const added = names.filter((name) => !known.has(name)).map((name) => ({ id: newClassId(), name }));
-  const kept = classes.filter(
-    ({ id, name }) =>
-      !/^Class \d+$/.test(name) || names.includes(name) || batches.some(({ classIds }) => classIds.includes(id)),
+export function deleteSample(sample: Sample): void {
+  if (sample.photo) return deletePhoto(sample.photo);
+  const batches = project.value.batches.map((batch) =>
+    batch.id === sample.batch.id ? { ...batch, classIds: batch.classIds.with(sample.index, DELETED) } : batch,
   );
-  if (added.length > 0) edit({ classes: [...kept, ...added] });
-  for (const { name, id } of added) known.set(name, id);
-  return names.map((name) => known.get(name)!);
+  change('deleting a sample', { batches });
 }
 
-export function renameClass(id: number, text: string): void {
-  const { classes } = project.value;
-  const name = text.trim();
-  if (!name) throw new Error('A class needs a name.');
-  if (classes.some((other) => other.id !== id && other.name === name)) {
-    throw new Error(`There is already a class named "${name}".`);
+/** A model would score too well on marks that it has proposed itself, so such a photo is never held back. */
+export function annotate(
+  id: string,
+  what: string,
+  annotation: Annotation | null,
+  { wasProposed = false, extendsLast = false },
+): void {
+  function heldOf({ held }: Photo): boolean | null {
+    if (!annotation) return held;
+    return wasProposed ? false : (held ?? new Holdout(listSamples(project.value)).place(annotation));
   }
-  edit({ classes: classes.map((other) => (other.id === id ? { id, name } : other)) });
-}
-
-const remember = (what: string, restore: () => void): void =>
-  deletions.set({ stack: [...deletions.value.stack, { what, restore }] });
-
-export function deleteClass(id: number): void {
-  const { classes } = project.value;
-  const index = classes.findIndex((other) => other.id === id);
-  edit({ classes: classes.toSpliced(index, 1) });
-  remember(`the class "${classes[index].name}"`, () => {
-    const now = project.value.classes;
-    const { name } = classes[index];
-    const free = now.some((other) => other.name === name) ? unusedName(name, 2) : name;
-    edit({ classes: now.toSpliced(index, 0, { id, name: free }) });
-  });
-}
-
-export function deleteSample({ batch, index }: SampleRef): void {
-  const assign = (classId: number) =>
-    edit({
-      batches: project.value.batches.map((other) =>
-        other.id === batch.id ? { ...other, classIds: other.classIds.with(index, classId) } : other,
-      ),
-    });
-  assign(DELETED);
-  remember('a sample', () => assign(batch.classIds[index]));
-}
-
-export function undoDeletion(): void {
-  const { stack } = deletions.value;
-  deletions.set({ stack: stack.slice(0, -1) });
-  stack.at(-1)?.restore();
+  const photos = project.value.photos.map((photo) =>
+    photo.id === id ? { ...photo, annotation, held: heldOf(photo) } : photo,
+  );
+  change(what, { photos }, id, extendsLast);
 }

@@ -9,15 +9,19 @@ async function collect(entry: FileSystemEntry, files: File[]): Promise<void> {
   for (;;) {
     const entries = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
     if (entries.length === 0) return;
-    for (const inner of entries) await collect(inner, files);
+    for (const inner of entries) await collectOrName(inner, files);
   }
 }
+
+/** What the browser cannot open, such as a broken link, becomes an empty file, so that it is reported by name. */
+const collectOrName = (entry: FileSystemEntry, files: File[]): Promise<unknown> =>
+  collect(entry, files).catch(() => files.push(new File([], entry.fullPath.slice(1))));
 
 /** Must be called during the event. */
 export async function droppedFiles(transfer: DataTransfer): Promise<File[]> {
   const entries = [...transfer.items].flatMap((item) => item.webkitGetAsEntry() ?? []);
   if (!entries.some(({ isDirectory }) => isDirectory)) return [...transfer.files];
   const files: File[] = [];
-  for (const entry of entries) await collect(entry, files);
+  for (const entry of entries) await collectOrName(entry, files);
   return files;
 }

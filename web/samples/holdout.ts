@@ -1,25 +1,28 @@
 // Decides which new samples are held back for validation.
-import type { Batch } from '../project/project.js';
+import type { Annotation } from '../project/project.js';
+import type { Sample } from './samples.js';
 
 const HELD_SHARE = 0.2;
 const FEWEST_LEARNT = 3;
 
-/** The frames of a recording are nearly alike, so all or none of them are held back. They all have one class. */
-export function chooseHeld(batches: readonly Batch[], classIds: readonly number[], isRecording: boolean): boolean[] {
-  const tallies = new Map(classIds.map((id) => [id, { learnt: 0, held: 0 }]));
-  for (const batch of batches) {
-    batch.classIds.forEach((id, index) => {
-      const tally = tallies.get(id);
-      if (tally) tally[batch.held[index] ? 'held' : 'learnt']++;
-    });
+/** It holds back a share of each class, or where photos have no one class, of them all. */
+export class Holdout {
+  readonly #tallies = new Map<number | undefined, { learnt: number; held: number }>();
+
+  constructor(earlier: readonly Sample[]) {
+    for (const { annotation, isHeld } of earlier) this.place(annotation, 1, isHeld);
   }
-  function place(id: number, count: number): boolean {
-    const tally = tallies.get(id)!;
+
+  /**
+   * Whether `count` samples with this annotation are held back. They stay together, as the frames of a recording must,
+   * which are nearly alike. `stated` settles it for data that come already split.
+   */
+  place({ classId }: Annotation, count = 1, stated?: boolean): boolean {
+    const tally = this.#tallies.get(classId) ?? { learnt: 0, held: 0 };
+    this.#tallies.set(classId, tally);
     const canSpare = tally.learnt >= Math.max(FEWEST_LEARNT, count / 2);
-    const isHeld = canSpare && tally.held < HELD_SHARE * (tally.learnt + tally.held);
+    const isHeld = stated ?? (canSpare && tally.held < HELD_SHARE * (tally.learnt + tally.held));
     tally[isHeld ? 'held' : 'learnt'] += count;
     return isHeld;
   }
-  if (!isRecording) return classIds.map((id) => place(id, 1));
-  return Array<boolean>(classIds.length).fill(place(classIds[0], classIds.length));
 }

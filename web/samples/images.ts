@@ -1,13 +1,13 @@
-// Images as bytes of `[height, width, channels]`: made from canvases and videos, and brought to another shape.
-import { sizeOf, type Settings, type Shape } from '../project/project.js';
+// Small images as bytes of `[height, width, channels]`, and a camera's frames as pixels.
+import { sizeOf, type Shape } from '../project/project.js';
 
 export interface Picture {
   data: Uint8Array<ArrayBuffer>;
   shape: Shape;
 }
 
-/** The share of the image that a centred drawing's longer side fills, as in MNIST. */
-const CENTRED_SHARE = 20 / 28;
+/** The side at which a camera's frames are taken for a classifier. */
+export const FRAME_SIDE = 320;
 
 const luma = (red: number, green: number, blue: number): number => 0.299 * red + 0.587 * green + 0.114 * blue + 0.5;
 
@@ -49,36 +49,15 @@ export function toShape(picture: Picture, shape: Shape): Picture {
   return { data: channels === depth ? data : toChannels(data, channels, depth), shape };
 }
 
-/** Scales a square of the source down, on white. */
-function crop(source: CanvasImageSource, left: number, top: number, side: number, shape: Shape): Picture {
-  const [height, width, channels] = shape;
-  const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true })!;
-  context.fillStyle = 'white';
-  context.fillRect(0, 0, width, height);
+/** With `squareSide`, the middle square, which is what the camera's view shows, at no more than that side. */
+export function fromFrame(frame: ImageBitmap | HTMLVideoElement, squareSide?: number): ImageData {
+  const [width, height] = 'videoWidth' in frame ? [frame.videoWidth, frame.videoHeight] : [frame.width, frame.height];
+  const [across, down] = [width, height].map((side) => (squareSide ? Math.min(width, height) : side));
+  const [columns, rows] = [across, down].map((side) => Math.min(side, squareSide ?? side));
+  const context = new OffscreenCanvas(columns, rows).getContext('2d', { willReadFrequently: true })!;
   context.imageSmoothingQuality = 'high';
-  context.drawImage(source, left, top, side, side, 0, 0, width, height);
-  return { data: toChannels(context.getImageData(0, 0, width, height).data, 4, channels), shape };
-}
-
-/** The middle square, which is what the camera's view shows. */
-export function fromFrame(frame: ImageBitmap, shape: Shape): Picture {
-  const side = Math.min(frame.width, frame.height);
-  return crop(frame, (frame.width - side) / 2, (frame.height - side) / 2, side, shape);
-}
-
-export interface Drawing {
-  /** Square, dark on white. */
-  canvas: HTMLCanvasElement;
-  /** The bounding box of the ink. */
-  box: { left: number; top: number; right: number; bottom: number };
-}
-
-export function fromDrawing({ canvas, box }: Drawing, shape: Shape, { centre, invert }: Settings): Picture {
-  const side = Math.max(box.right - box.left, box.bottom - box.top) / CENTRED_SHARE;
-  const picture = centre
-    ? crop(canvas, (box.left + box.right - side) / 2, (box.top + box.bottom - side) / 2, side, shape)
-    : crop(canvas, 0, 0, canvas.width, shape);
-  return invert ? { shape, data: picture.data.map((value) => 255 - value) } : picture;
+  context.drawImage(frame, (width - across) / 2, (height - down) / 2, across, down, 0, 0, columns, rows);
+  return context.getImageData(0, 0, columns, rows);
 }
 
 export function toImageData({ data, shape }: Picture): ImageData {
