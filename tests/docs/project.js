@@ -13,6 +13,7 @@ import { poseModel } from '../tasks/detector-files.js';
 import { hubClassifier } from '../tasks/hub-files.js';
 import { pinnedCopy } from '../tasks/pinned-copies.js';
 import { classFiles, maskFiles, tagFiles, valueFiles, vocFiles } from '../tasks/scenes.js';
+import { described, PATHS } from '../tflite/cases.js';
 
 const { pretrained } = await importPackage('tasks');
 
@@ -63,9 +64,8 @@ const FILES = {
   'resnet-50/': folderWith(hubClassifier),
   'yolo11n-pose.onnx': (path) => writeFileSync(path, poseModel()),
   'my_model/': copyOf(fixturePath('models/teachable_image')),
-  'selfie_segmentation.tflite': copyOf(
-    join(root, 'node_modules/@mediapipe/selfie_segmentation/selfie_segmentation.tflite'),
-  ),
+  'selfie_segmentation.tflite': copyOf(PATHS.selfie),
+  'mobilenet.tflite': (path) => writeFileSync(path, described('float').file),
   'espcn.onnx': model('super_resolution_10'),
   'two-outputs.onnx': copyOf(join(root, 'tests/train/two-outputs/free-batch.onnx')),
   'small.onnx': savedModel,

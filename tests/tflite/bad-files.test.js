@@ -41,6 +41,14 @@ test('a file that is cut short is called damaged', async () => {
   }
 });
 
+test('custom options that claim billions of keys are called damaged', async () => {
+  const { file } = described('detector');
+  // In a FlexBuffer map, the width of the keys' offsets comes before their number.
+  const at = file.indexOf(Buffer.from([1, 0, 0, 0, 9, 0, 0, 0]), file.indexOf('w_scale'));
+  file.writeInt32LE(-5, at + 4);
+  await assert.rejects(load(file), failure('INVALID_MODEL', /Its options are damaged/));
+});
+
 test('what would unpack to too much is refused by its stated size', async () => {
   await assert.rejects(load(described('sparse weights of 4 GiB').file), failure('LIMIT_EXCEEDED', /weights unpack to/));
   await assert.rejects(load(described('labels of 4 MiB').file), failure('LIMIT_EXCEEDED', /"labels.txt" has 4194305/));

@@ -604,12 +604,22 @@ lacking()
 too_large()
 
 
+def report_spread(file, inputs, default):
+    """How far LiteRT's other kernels are from its default ones on MoveNet, in steps, for docs/tflite.md."""
+    for kernels in (OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, OpResolverType.BUILTIN_REF):
+        steps = np.round(np.abs(run(file, inputs, kernels)[0] - default) / 0.004097)
+        places, scores = steps[..., :2], steps[..., 2]
+        print(kernels.name, places[default[..., 2] > 0.5].max(), f"{places.mean():.1f} {scores.mean():.1f}")
+
+
 def published(path, photo, size, prepare):
     """tests/tflite/cases.js prepares the photo in the same way. Of a large output, a regular sample is kept."""
     pixels = np.asarray(Image.open(FIXTURES / "photos" / photo).convert("RGB"))
     rows, columns = (np.arange(count) * side // count for count, side in zip(size, pixels.shape))
     inputs = [prepare(pixels[rows][:, columns][None])]
     (output,) = run(path.read_bytes(), inputs)
+    if "movenet" in str(path):
+        report_spread(path.read_bytes(), inputs, output)
     every = 1 if output.size < 2000 else 61 if output.size < 100_000 else 149
     return {**stored(output.ravel()[::every]), "shape": output.shape, "every": every}
 
