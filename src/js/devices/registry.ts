@@ -110,14 +110,12 @@ export class DeviceRegistry {
     const device = this.get(name);
     const opening = device.open(this.#engine, { lowPower });
     if (!(opening instanceof Promise)) return opening;
-    let hasAnswered = false;
-    let isAwaited = true;
-    opening
-      .finally(() => (hasAnswered = true))
-      .then((context) => isAwaited || context.close(false))
-      .catch(() => undefined);
-    isAwaited = await until(() => hasAnswered, START_LIMIT_MS);
-    if (isAwaited) return opening;
+    // Without polling, so that making a model under `auto` needs no timer to fire, which a test may have mocked.
+    let timer: ReturnType<typeof setTimeout>;
+    const timeUp = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), START_LIMIT_MS)));
+    const context = await Promise.race([opening, timeUp]).finally(() => clearTimeout(timer));
+    if (context) return context;
+    opening.then((late) => late.close(false)).catch(() => undefined);
     throw new ConvletError('BACKEND_UNAVAILABLE', `${device.title} did not answer when it was opened.`);
   }
 

@@ -103,7 +103,9 @@ async function openExecutor(engine: Engine, lowPower: boolean): Promise<Opened> 
     const adapter = await requestAdapter(lowPower);
     const facts = describeAdapter(adapter.info);
     const isSoftware = facts.deviceClass === 'software';
-    bundle ??= (await import(/* webpackIgnore: true */ /* @vite-ignore */ engine.executorAddress)) as typeof Bundle;
+    // The build keeps these hints only before a plain name.
+    const { executorAddress } = engine;
+    bundle ??= (await import(/* webpackIgnore: true */ /* @vite-ignore */ executorAddress)) as typeof Bundle;
     executor = await bundle.Executor.open(adapter, isSoftware);
     if (!isSoftware) {
       offerTo(engine, executor);
