@@ -1,7 +1,7 @@
 // The table of primitive cases that every back end must pass. It runs in pages too.
 // A case is { name, build(graph), smooth? }. `build` returns the outputs. In a `smooth` case the first output can be
 // differentiated with respect to every input, and the gradient check uses it too.
-import { slidingWindow, TestGraph } from '../support/graph.js';
+import { SCALARS, slidingWindow, TestGraph } from '../support/graph.js';
 import { elementCount } from '../support/numbers.js';
 
 export const cases = [];
@@ -283,9 +283,31 @@ for (const axis of [0, 1, 2]) {
     );
     return g.apply('exp', picked);
   });
+  for (const combine of ['input', 'add', 'mul', 'min', 'max']) {
+    const scatter = (g, values, fill) =>
+      g.node(
+        'scatter',
+        [g.input(shape, fill), g.constant([values.length], { values, type: 'int32' }), g.input(shape.with(axis, values.length), fill)],
+        { axis, scalar: SCALARS.indexOf(combine) },
+      );
+    add(`scatter axis ${axis} by ${combine}, with an index repeated`, (g) => scatter(g, [3, -1, 0, 3]));
+    if (axis === 1) add(`scatter of integers by ${combine}`, (g) => scatter(g, [3, -1, 0, 3], { type: 'int32', low: -9, high: 9 }));
+    if (['input', 'add', 'max'].includes(combine)) addSmooth(`scatter axis ${axis} by ${combine}`, (g) => scatter(g, [2, 0]));
+  }
   addSmooth(`gather axis ${axis} by constant indices`, (g) =>
     g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3], type: 'int32' })], { axis }),
   );
+}
+for (const smallest of [false, true]) {
+  const order = smallest ? 'smallest' : 'largest';
+  for (const count of [1, 6, 37]) {
+    add(`the ${count} ${order} of rows with ties`, (g) =>
+      g.node('topK', [g.apply('floor', g.input([3, 37], { low: -9, high: 9 }))], { count, smallest }),
+    );
+  }
+  const values = [0, NaN, -Infinity, -0, Infinity, NaN, -1];
+  add(`the ${order} among NaNs, infinities and zeros`, (g) => g.node('topK', [g.input([1, 7], { values })], { count: 7, smallest }));
+  add(`the ${order} of integers`, (g) => g.node('topK', [g.input([2, 9], { type: 'int32', low: -9, high: 9 })], { count: 4, smallest }));
 }
 for (const [from, shape] of [
   [

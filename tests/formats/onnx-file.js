@@ -3,7 +3,7 @@ import { all, encode, integers, join, text } from './protobuf.js';
 
 export const FLOAT = 1;
 export const INT64 = 7;
-const BOOL = 9;
+export const BOOL = 9;
 export const FLOAT16 = 10;
 
 /** By TensorProto.DataType: how raw_data holds it, and how it crosses Convlet's API. */
@@ -118,18 +118,31 @@ export function declare(name, shape, type = FLOAT) {
   ];
 }
 
-export function writeModel({ nodes, inputs, outputs, initializers = [], opset = 17 }) {
-  const repeat = (field, messages) => messages.map((message) => [field, message]);
-  const graph = [
-    ...repeat(1, nodes),
-    [2, 'test'],
-    ...repeat(5, initializers),
-    ...repeat(11, inputs),
-    ...repeat(12, outputs),
-  ];
+const repeat = (field, messages) => messages.map((message) => [field, message]);
+
+/** The fields of a GraphProto, which may be a node's `{ graph }`. */
+export const writeGraph = ({ nodes, inputs = [], outputs, initializers = [] }) => [
+  ...repeat(1, nodes),
+  [2, 'test'],
+  ...repeat(5, initializers),
+  ...repeat(11, inputs),
+  ...repeat(12, outputs),
+];
+
+/** The fields of a FunctionProto of the domain "local". Its inputs and outputs are names. */
+export const writeFunction = (name, inputs, outputs, nodes) => [
+  [1, name],
+  ...repeat(4, inputs),
+  ...repeat(5, outputs),
+  ...repeat(7, nodes),
+  [10, 'local'],
+];
+
+export function writeModel({ opset = 17, functions = [], ...parts }) {
   return encode([
     [1, 8],
-    [7, graph],
+    [7, writeGraph(parts)],
     [8, [[2, opset]]],
+    ...repeat(25, functions),
   ]);
 }

@@ -2,15 +2,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { FLOAT, readModel } from './onnx-file.js';
-import { conformanceCases, runtimeCases, skipWithoutOnnxTests } from './stored-cases.js';
+import { conformanceCases, libraryCases, runtimeCases, skipWithoutOnnxTests } from './stored-cases.js';
 
 /** ONNX Runtime disagrees with these two, and is followed; operator-cases.json has its results for both modes. */
 const DISPUTED = /^test_resize_downsample_scales_(linear|cubic)_align_corners$/;
 
 /** All that may be refused, with the reason that must be given. */
 const REFUSALS = [
-  [/(conv|pool|transpose_?)_?3d/i, /more than two axes/],
-  [/crop_and_resize/, /coordinate_transformation_mode "tf_crop_and_resize"/],
   [/^test_training_dropout/, /Random dropout outside training/],
   [/^test_(BatchNorm|PReLU)/, /supported from opset 7, not at 6/],
   [/^test_(Linear|Softsign|operator_(add_|addconstant|addmm|mm))/, /attribute "(axis|broadcast)"/],
@@ -49,6 +47,14 @@ export function testOperators(backend, judge) {
     const cases = runtimeCases();
     assert.ok(cases.length > 150);
     assert.deepEqual(await judgeAll(cases), []);
+  });
+
+  test(`rare operators, control flow and functions give ONNX Runtime's results on ${backend}`, async () => {
+    const cases = libraryCases();
+    assert.ok(cases.length > 70);
+    // Most of them compute indices, which a GPU may leave to wasm.
+    const failures = (await judgeAll(cases)).filter(({ verdict }) => !verdict.startsWith('fell back'));
+    assert.deepEqual(failures, []);
   });
 
   for (const [set, leastCount, leastShare] of [

@@ -1,39 +1,32 @@
-// The ONNX operators on wasm, and that the engine, the docs and the test cases all have the same ones.
+// The ONNX operators on wasm, and that the engine and the docs have the same ones.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { LIBRARY_NAMES } from '../../build/js/engine/library-names.js';
+import { OPERATORS } from '../../build/js/operators/table.js';
 import { importPackage } from '../support/package.js';
 import { keepEngine } from './keep-engine.js';
-import { readModel } from './onnx-file.js';
 import { testOperators } from './operator-suite.js';
-import { judgeCase } from './run-case.js';
-import { conformanceCases, documentedOperators, runtimeCases, skipWithoutOnnxTests } from './stored-cases.js';
+import { judgeCase, savedAgain } from './run-case.js';
+import { documentedOperators, libraryCases } from './stored-cases.js';
 
-const { load } = await importPackage();
+const { capabilities, inspect, load } = await importPackage();
 await keepEngine(load);
 
 testOperators('wasm', (testCase) => judgeCase(load, { backend: 'wasm' }, testCase));
 
-test('the docs list exactly the operators that have a row in the engine', () => {
-  const folder = new URL('../../src/formats/onnx/operators/', import.meta.url);
-  const tables = readdirSync(folder).map(
-    (file) => readFileSync(new URL(file, folder), 'utf8').split(/k\w+Operators =/)[1] ?? '',
-  );
-  assert.deepEqual(
-    documentedOperators().sort(),
-    tables
-      .join()
-      .match(/(?<=[{(]")[A-Z]\w+(?=")/g)
-      .sort(),
-  );
+test('rare operators and subgraphs are supported to inspect, and stay what they are in a saved file', async () => {
+  for (const testCase of libraryCases()) {
+    const saved = await savedAgain(load, testCase.model);
+    const [before, after] = [await inspect(testCase.model), await inspect(saved)];
+    assert.deepEqual(before.unsupported, [], testCase.name);
+    assert.deepEqual(after.operators, before.operators, testCase.name);
+    assert.equal(await judgeCase(load, { backend: 'wasm' }, { ...testCase, model: saved }), 'passed', testCase.name);
+  }
 });
 
-test('every operator has a test case', { skip: skipWithoutOnnxTests() }, () => {
-  const tested = new Set(
-    [...runtimeCases(), ...conformanceCases('node')].flatMap(({ model }) => readModel(model).operators),
-  );
-  assert.deepEqual(
-    documentedOperators().filter((name) => !tested.has(name)),
-    [],
-  );
+test('the docs list exactly the operators that have a row in the engine or in the library', async () => {
+  const { engine, library } = documentedOperators();
+  assert.deepEqual(Object.keys(OPERATORS).sort(), LIBRARY_NAMES.toSorted());
+  assert.deepEqual(library.toSorted(), LIBRARY_NAMES.toSorted());
+  assert.deepEqual([...engine, ...library].sort(), (await capabilities()).wasm.operators);
 });

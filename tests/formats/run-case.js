@@ -35,6 +35,12 @@ export async function runModel(load, options, { model: file, inputs }, original 
   }
 }
 
+/** The file after `load` and `save`. */
+export async function savedAgain(load, file) {
+  const model = await load(file, { backend: 'wasm' });
+  return model.save({ trainingState: false }).finally(() => model.dispose());
+}
+
 /** 'passed', or a line that starts with 'refused: ', 'wrong: ', 'failed: ' or, for right results, 'fell back: '. */
 export async function judgeCase(load, options, testCase) {
   try {

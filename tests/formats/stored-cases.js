@@ -8,7 +8,7 @@ import { unpackCase } from './run-case.js';
 const ONNX_TEST_DATA = '/usr/share/libonnx-testdata/data';
 
 /** A folder in the layout of ONNX's tests. */
-function readCase(folder, name) {
+export function readCase(folder, name) {
   const tensors = (kind) => {
     const files = [];
     const path = () => join(folder, 'test_data_set_0', `${kind}_${files.length}.pb`);
@@ -29,35 +29,45 @@ export function packCase({ model, inputs, outputs }) {
   return { model: pack(model), inputs: inputs.map(pack), outputs: outputs.map(pack) };
 }
 
-/** Those that tools/reference/onnx_cases.py made with ONNX Runtime. */
-export function runtimeCases() {
-  const stored = JSON.parse(readFileSync(new URL('operator-cases.json', import.meta.url), 'utf8'));
+function packedCases(file) {
+  const stored = JSON.parse(readFileSync(new URL(file, import.meta.url), 'utf8'));
   return stored.map((testCase) => ({ name: testCase.name, ...unpackCase(testCase) }));
 }
 
-/** Every operator in the table of docs/operators.md. */
+/** Those that tools/reference/onnx_cases.py made with ONNX Runtime. */
+export const runtimeCases = () => packedCases('operator-cases.json');
+
+/** Those that tools/reference/library_cases.py made with it. */
+export const libraryCases = () => packedCases('library-cases.json');
+
+/** The operators in the table of docs/operators.md: the engine's own, and those that are loaded when first needed. */
 export function documentedOperators() {
   const page = readFileSync(new URL('../../docs/operators.md', import.meta.url), 'utf8');
   const rows = page
     .split('\n## ')
     .find((section) => section.startsWith('Supported operators'))
-    .split('\n');
-  return rows.filter((row) => row.startsWith('|')).flatMap((row) => row.split('|')[2].match(/(?<=`)\w+(?=`)/g) ?? []);
+    .split('\n')
+    .filter((row) => row.startsWith('|'));
+  const column = (index) => rows.flatMap((row) => row.split('|')[index].match(/(?<=`)[\w.]+(?=`)/g) ?? []);
+  return { engine: column(2), library: column(3) };
 }
 
 export const skipWithoutOnnxTests = () => skipWithout(ONNX_TEST_DATA, 'run `node tools/install-test-data.js`');
 
-/** ONNX's own tests that use only documented operators, on tensors of numbers or booleans. */
+/** Whether a model's inputs and outputs are all tensors of numbers or booleans, of types that Convlet has. */
+export const hasOrdinaryTypes = ({ inputs, outputs }) =>
+  [...inputs, ...outputs].every(({ type }) => type >= 1 && type <= 13 && type !== 8);
+
+/** Debian's copy of ONNX's tests, as far as they use only the engine's own operators. conformance.js has the newest. */
 export function conformanceCases(set) {
-  const operators = documentedOperators();
-  const isNumeric = ({ type }) => type >= 1 && type <= 13 && type !== 8;
+  const operators = documentedOperators().engine;
   return readdirSync(join(ONNX_TEST_DATA, set))
     .map((name) => readCase(join(ONNX_TEST_DATA, set, name), name))
     .filter(({ model }) => {
       const declared = readModel(model);
       return (
         declared.operators.every((name) => operators.includes(name)) &&
-        [...declared.inputs, ...declared.outputs].every(isNumeric)
+        hasOrdinaryTypes(declared)
       );
     });
 }

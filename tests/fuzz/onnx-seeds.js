@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { declare, externalTensor, node, readModel, writeModel } from '../formats/onnx-file.js';
 import { encode, join } from '../formats/protobuf.js';
-import { conformanceCases, runtimeCases, skipWithoutOnnxTests } from '../formats/stored-cases.js';
+import { conformanceCases, libraryCases, runtimeCases, skipWithoutOnnxTests } from '../formats/stored-cases.js';
 
 /** The case's model with its inputs from `first` on stored in it. Protobuf merges a message that comes twice. */
 function withStoredInputs({ model, inputs }, first) {
@@ -11,10 +11,13 @@ function withStoredInputs({ model, inputs }, first) {
   return join([model, encode([[7, tensors.slice(first)]])]);
 }
 
+/** The other rare operators are JavaScript, and operators.test.js alters those. */
+const hasSubgraphsOrVolumes = ({ name }) => /^(If|Loop|Functions|Resize|Sizes)|three axes/.test(name);
+
 export function seedModels() {
   const missing = skipWithoutOnnxTests();
   if (missing) console.error(`Starting without ONNX's own tests: ${missing}`);
-  const cases = [...runtimeCases(), ...(missing ? [] : conformanceCases('node'))];
+  const cases = [...runtimeCases(), ...libraryCases().filter(hasSubgraphsOrVolumes), ...(missing ? [] : conformanceCases('node'))];
   const findings = new URL('findings/', import.meta.url);
   return [
     // Each of these once broke the engine.

@@ -90,6 +90,8 @@ class Mutator {
 
   void change(Node& node) {
     const size_t kind = below(10);
+    node.inputs.resize(node.own_input_count());
+    node.captured = 0;
     const Operator* op = find_operator(node);
     if (kind == 0 || op == nullptr) {
       const std::vector<const Operator*> operators = all_operators();
@@ -112,6 +114,11 @@ class Mutator {
     if (auto* list = std::get_if<std::vector<int64_t>>(&attribute)) change_list(*list, [&] { return integer(); });
     if (auto* list = std::get_if<std::vector<float>>(&attribute)) change_list(*list, [&] { return number(); });
     if (auto* tensor = std::get_if<Tensor>(&attribute)) change(*tensor);
+    if (auto* subgraph = std::get_if<Subgraph>(&attribute)) {
+      const auto changed = std::make_shared<Model>(**subgraph);
+      Mutator(*changed, random_()).change();
+      *subgraph = changed;
+    }
   }
 
   void change(Tensor& tensor) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "formats/onnx/composer.h"
 #include "formats/onnx/cut.h"
 #include "formats/onnx/reader.h"
 #include "formats/onnx/writer.h"
@@ -86,13 +87,32 @@ void use(const Network& network) {
   const onnx::Model& model = network.model();
   const std::vector<Feed> feeds = feeds_for(model);
   allowing_refusal([&] {
-    const Shape output = analyze_forward(network, feeds).shapes.at(model.outputs[0].name);
-    if (feeds.size() != 1) return;
+    const ForwardAnalysis analysis = analyze_forward(network, feeds);
+    if (feeds.size() != 1 || !analysis.blocked.empty()) return;
+    const Shape& output = analysis.shapes.at(model.outputs[0].name);
     if (rank(feeds[0].shape) == 4 && rank(output) == 4) receptive_field(network, feeds[0], 2);
     logits_shape(network, feeds[0]);
   });
   if (!model.nodes.empty() && !model.nodes[0].outputs.empty()) {
     allowing_refusal([&] { onnx::cut(model, {model.nodes[0].outputs[0]}); });
+  }
+}
+
+// The operator library is JavaScript. This stands in for its If and Loop, and lowers each subgraph once, so that the
+// engine's part in them is reached. The node's inputs stand for the subgraph's.
+void lower_subgraphs(onnx::NodeContext& node) {
+  onnx::Composer composer(node);
+  for (const auto& [name, attribute] : node.source().attributes) {
+    const auto* subgraph = std::get_if<onnx::Subgraph>(&attribute);
+    onnx::require(subgraph != nullptr, "The attribute must be a graph");
+    node.dismiss(name.c_str());
+    onnx::Strings inputs;
+    for (int i = 0; i < std::ssize((*subgraph)->inputs); ++i) inputs.push_back(text(node.has_input(i) ? i : 1));
+    onnx::require(inputs.empty() || node.has_input(1), "Input 1 is missing");
+    onnx::Strings outputs;
+    for (size_t i = 0; i < (*subgraph)->outputs.size(); ++i) outputs.push_back(text(name, i));
+    composer.add_subgraph(name, inputs, outputs);
+    for (size_t i = inputs.empty() ? 0 : 1; i < outputs.size(); ++i) node.output(composer.operand(outputs[i]));
   }
 }
 
@@ -125,6 +145,9 @@ void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t /*size*/) noexcept { std::free(block); }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {  // NOLINT(readability-identifier-naming)
+  convlet::onnx::library_operators() = {
+      {"If", convlet::lower_subgraphs, "hv+", "else_branch then_branch", nullptr, 1, true},
+      {"Loop", convlet::lower_subgraphs, "hhv+", "body", nullptr, 1, true}};
   convlet::start_clock();
   convlet::limits_allocations = true;
   convlet::try_file({data, size});

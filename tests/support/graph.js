@@ -2,7 +2,7 @@
 import { assertClose, elementCount, randomFloats, seededRandom } from './numbers.js';
 
 // In the order of `Scalar` in src/graph/expression.h.
-const SCALARS = `input literal neg abs floor sqrt exp log sigmoid tanh erf detach
+export const SCALARS = `input literal neg abs floor sqrt exp log sigmoid tanh erf detach
   add sub mul div min max pow less equal select clamp`.split(/\s+/);
 
 /** Float32 against the reference's doubles, relative to the largest expected value. */

@@ -47,6 +47,7 @@ class Case:
         self.name, self.opset, self.dtype = f"{name}, opset {opset}", opset, dtype
         self.random = np.random.default_rng(zlib.crc32(self.name.encode()))
         self.nodes, self.initializers, self.feeds, self.inputs = [], [], {}, []
+        self.functions = []
         self.count = 0
 
     def new_name(self):
@@ -81,9 +82,11 @@ class Case:
 
     def model(self, outputs):
         graph = helper.make_graph(self.nodes, "case", self.inputs, outputs, self.initializers)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        domains = {"": self.opset} | {node.domain: 1 for node in self.nodes if node.domain}
+        opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
+        return helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)
 
-    def finish(self, outputs):
+    def finish(self, outputs, is_standard=True):
         names = [outputs] if isinstance(outputs, str) else outputs
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -96,7 +99,8 @@ class Case:
                 for name, result in zip(names, results)
             ]
         )
-        onnx.checker.check_model(model)
+        if is_standard:
+            onnx.checker.check_model(model)
 
         def pack(message):
             return base64.b64encode(message.SerializeToString()).decode()

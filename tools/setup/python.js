@@ -4,7 +4,7 @@ import { ensureCondaPrefix, findConda, isCached } from './cache.js';
 import { ToolError } from './commands.js';
 
 const PREFIX = 'oracle';
-const PACKAGES = ['pytorch-cpu=2.10', 'onnx', 'onnxruntime', 'pillow'];
+const PACKAGES = ['pytorch-cpu=2.10', 'onnx=1.21', 'onnxruntime', 'pillow'];
 
 /** Returns the interpreter's path. */
 export async function ensurePython() {
