@@ -157,6 +157,7 @@ val describe_forward(const Network& network, const val& feeds) {
   val facts = val::object();
   facts.set("shapes", map_to_js(found.shapes, array_to_js<Shape>));
   facts.set("flops", map_to_js(found.flops));
+  facts.set("blocked", array_to_js(found.blocked));
   facts.set("workingBytes", static_cast<double>(found.working_bytes));
   return facts;
 }

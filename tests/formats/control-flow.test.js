@@ -164,7 +164,7 @@ test('classify passes through a choice by the data, and fit refuses to, by name'
   assert.deepEqual([await best(1, 2), await best(-3, 1)], [1, 0]);
   await assert.rejects(model.fit({ inputs: { data: Float32Array.of(0, 1, 1, 0), shape: [2, 2] }, targets: [0, 1] }), {
     code: 'UNSUPPORTED',
-    message: /"choice" \(If\).*"positive" must be known/,
+    message: /"choice", whose path or size depends on the data/,
   });
 });
 

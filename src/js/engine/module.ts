@@ -165,6 +165,8 @@ export interface RunEstimate {
 export interface ForwardAnalysis {
   shapes: Map<string, number[]>;
   flops: Map<string, number>;
+  /** The nodes that end the first stage of a run. If there are any, all else is of that stage alone. */
+  blocked: string[];
   workingBytes: number;
 }
 

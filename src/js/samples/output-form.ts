@@ -1,4 +1,5 @@
 // What a model's graph asks of the targets and batches for samples of one shape.
+import { describe } from '../checks/check.js';
 import { elementCount } from '../checks/tensor.js';
 import type { Feed, LossSettings } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
@@ -23,12 +24,19 @@ export async function analyzeOutput(
   feeds: Feed[],
   trainingNodes: string[],
 ): Promise<OutputForm> {
-  const { shapes } = await link.call(
+  const { shapes, blocked } = await link.call(
     'analyzeForward',
     feeds.map((feed) => withCount(feed, 1)),
   );
   const tensor = facts.outputs[0].name;
-  const output = shapes.get(tensor)!;
+  const output = shapes.get(tensor);
+  if (!output) {
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `fit and evaluate cannot pass through the node ${describe(blocked[0])}, whose path or size depends on the data. ` +
+        'Use run or predict, or put a head on a tensor before that node with withHead.',
+    );
+  }
   // A file made for one sample at a time may have dropped the batch's axis.
   const shape = output.slice(output[0] === 1 ? 1 : 0);
   const isPlanar = facts.outputs[0].isPlanar && shape.length === 3;
