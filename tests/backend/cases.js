@@ -287,16 +287,33 @@ for (const axis of [0, 1, 2]) {
     const scatter = (g, values, fill) =>
       g.node(
         'scatter',
-        [g.input(shape, fill), g.constant([values.length], { values, type: 'int32' }), g.input(shape.with(axis, values.length), fill)],
+        [
+          g.input(shape, fill),
+          g.constant([values.length], { values, type: 'int32' }),
+          g.input(shape.with(axis, values.length), fill),
+        ],
         { axis, scalar: SCALARS.indexOf(combine) },
       );
     add(`scatter axis ${axis} by ${combine}, with an index repeated`, (g) => scatter(g, [3, -1, 0, 3]));
-    if (axis === 1) add(`scatter of integers by ${combine}`, (g) => scatter(g, [3, -1, 0, 3], { type: 'int32', low: -9, high: 9 }));
-    if (['input', 'add', 'max'].includes(combine)) addSmooth(`scatter axis ${axis} by ${combine}`, (g) => scatter(g, [2, 0]));
+    if (axis === 1)
+      add(`scatter of integers by ${combine}`, (g) => scatter(g, [3, -1, 0, 3], { type: 'int32', low: -9, high: 9 }));
+    if (combine === 'input' || combine === 'add')
+      addSmooth(`scatter axis ${axis} by ${combine}`, (g) => scatter(g, [2, 0]));
   }
   addSmooth(`gather axis ${axis} by constant indices`, (g) =>
     g.node('gather', [g.input(shape), g.constant([4], { values: [3, -1, 0, 3], type: 'int32' })], { axis }),
   );
+}
+for (const combine of ['min', 'max']) {
+  // No two that are compared lie close together.
+  addSmooth(`scatter by ${combine}, where some updates win`, (g) => {
+    const [x, updates] = [
+      g.input([4], { values: [0.1, 0.5, -0.3, 0.9] }),
+      g.input([4], { values: [0.7, 0.2, -0.6, 0.4] }),
+    ];
+    const indices = g.constant([4], { values: [1, 1, 2, 0], type: 'int32' });
+    return g.node('scatter', [x, indices, updates], { axis: 0, scalar: SCALARS.indexOf(combine) });
+  });
 }
 for (const smallest of [false, true]) {
   const order = smallest ? 'smallest' : 'largest';
@@ -306,8 +323,12 @@ for (const smallest of [false, true]) {
     );
   }
   const values = [0, NaN, -Infinity, -0, Infinity, NaN, -1];
-  add(`the ${order} among NaNs, infinities and zeros`, (g) => g.node('topK', [g.input([1, 7], { values })], { count: 7, smallest }));
-  add(`the ${order} of integers`, (g) => g.node('topK', [g.input([2, 9], { type: 'int32', low: -9, high: 9 })], { count: 4, smallest }));
+  add(`the ${order} among NaNs, infinities and zeros`, (g) =>
+    g.node('topK', [g.input([1, 7], { values })], { count: 7, smallest }),
+  );
+  add(`the ${order} of integers`, (g) =>
+    g.node('topK', [g.input([2, 9], { type: 'int32', low: -9, high: 9 })], { count: 4, smallest }),
+  );
 }
 for (const [from, shape] of [
   [

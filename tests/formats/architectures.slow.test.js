@@ -30,15 +30,24 @@ async function replayOnWebgl(path, data, expected) {
   );
 }
 
-for (const [name, { data, outputs, training }] of Object.entries(JSON.parse(readFileSync(join(folder, 'expected.json'))))) {
+for (const [name, { data, outputs, training }] of Object.entries(
+  JSON.parse(readFileSync(join(folder, 'expected.json'))),
+)) {
   for (const [exporter, expected] of Object.entries(outputs)) {
     const path = join(folder, `${name}-${exporter}.onnx`);
     for (const backend of ['wasm', 'webgpu', 'webgl']) {
-      test(`${name} by ${exporter} matches ONNX Runtime on ${backend}`, { skip: backend === 'webgpu' && skipWithoutWebgpu() }, async () => {
-        const placement = await (backend === 'webgl' ? replayOnWebgl(path, data, expected) : replayOutputs(convlet, path, data, expected, backend));
-        assert.ok(placement[backend] > 0.99, JSON.stringify(placement));
-      });
+      test(
+        `${name} by ${exporter} matches ONNX Runtime on ${backend}`,
+        { skip: backend === 'webgpu' && skipWithoutWebgpu() },
+        async () => {
+          const placement = await (backend === 'webgl'
+            ? replayOnWebgl(path, data, expected)
+            : replayOutputs(convlet, path, data, expected, backend));
+          assert.ok(placement[backend] > 0.99, JSON.stringify(placement));
+        },
+      );
     }
-    if (training) test(`fine-tuning ${name} by ${exporter} follows PyTorch`, () => replayExport(convlet, path, training, 'wasm'));
+    if (training)
+      test(`fine-tuning ${name} by ${exporter} follows PyTorch`, () => replayExport(convlet, path, training, 'wasm'));
   }
 }

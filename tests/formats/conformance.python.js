@@ -23,7 +23,10 @@ test('at least 90% of the node tests pass, and none ends in another error than a
   const plain = results.filter((result) => !isExpanded(result));
   assert.ok(plain.length >= 963);
   assert.ok(withVerdict(plain, 'passed').length >= 0.9 * plain.length);
-  assert.deepEqual(withVerdict(results, 'failed').map(({ name, verdict }) => `${name} ${verdict}`), []);
+  assert.deepEqual(
+    withVerdict(results, 'failed').map(({ name, verdict }) => `${name} ${verdict}`),
+    [],
+  );
   assert.deepEqual(names(withVerdict(results, 'refused').filter(({ operator }) => !operator)), []);
 });
 
@@ -43,7 +46,10 @@ test("every operator of ONNX's own domain has a case that passes", () => {
   const passing = [...withVerdict(results, 'passed'), ...runtimeCases(), ...libraryCases()];
   const tested = new Set(passing.flatMap(({ model }) => readModel(model).operators));
   const listed = Object.values(documentedOperators()).flat();
-  assert.deepEqual(listed.filter((name) => !name.includes('.') && !tested.has(name)), []);
+  assert.deepEqual(
+    listed.filter((name) => !name.includes('.') && !tested.has(name)),
+    [],
+  );
 });
 
 test("saved files with rare operators and subgraphs pass ONNX's checker, and give the same in ONNX Runtime", async () => {

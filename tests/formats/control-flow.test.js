@@ -14,17 +14,29 @@ await keepEngine(convlet.load);
 
 const WASM = { backend: 'wasm' };
 const floats = (...values) => ({ data: Float32Array.from(values), shape: [values.length] });
-const subgraph = (nodes, outputs, parts) => ({ graph: writeGraph({ nodes, outputs: outputs.map((name) => [[1, name]]), ...parts }) });
+const subgraph = (nodes, outputs, parts) => ({
+  graph: writeGraph({ nodes, outputs: outputs.map((name) => [[1, name]]), ...parts }),
+});
 const STORED = [tensor('yes', [], [1], BOOL), tensor('one', [], [1]), tensor('zero', [], [0])];
 
 /** From `x` to `y`, with the tensors of STORED. */
 const file = (nodes, { shape = ['n'], initializers = [], ...parts } = {}) =>
-  writeModel({ inputs: [declare('x', shape)], outputs: [declare('y', ['m'])], initializers: [...STORED, ...initializers], nodes, ...parts });
+  writeModel({
+    inputs: [declare('x', shape)],
+    outputs: [declare('y', ['m'])],
+    initializers: [...STORED, ...initializers],
+    nodes,
+    ...parts,
+  });
 
 /** Whether the sum of `x` is positive, as `positive`. */
 const SIGN = [node('ReduceSum', ['x'], ['sum']), node('Greater', ['sum', 'zero'], ['positive'])];
 const choice = (ifTrue, ifFalse, output = 'y') =>
-  node('If', ['positive'], [output], { name: 'choice', then_branch: subgraph(ifTrue, ['t']), else_branch: subgraph(ifFalse, ['e']) });
+  node('If', ['positive'], [output], {
+    name: 'choice',
+    then_branch: subgraph(ifTrue, ['t']),
+    else_branch: subgraph(ifFalse, ['e']),
+  });
 const NEGATE = [node('Neg', ['x'], ['e'])];
 
 /** Adds 1 to `x` until its sum is 0, which for a positive one is never. */
@@ -55,7 +67,10 @@ test("a Loop that never ends is aborted by its signal, with the signal's reason,
     const model = await load(source, WASM);
     await assert.rejects(model.run({ x: floats(1) }, { signal: AbortSignal.timeout(30) }), { name: 'TimeoutError' });
     await assert.rejects(model.predict(floats(1), { signal: AbortSignal.timeout(30) }), { name: 'TimeoutError' });
-    await assert.rejects(model.run({ x: floats(-1) }, { signal: AbortSignal.abort('early') }), (reason) => reason === 'early');
+    await assert.rejects(
+      model.run({ x: floats(-1) }, { signal: AbortSignal.abort('early') }),
+      (reason) => reason === 'early',
+    );
     if (source === COUNT_UP) assert.deepEqual((await model.run({ x: floats(-40) })).y, floats(0));
   }
 });
@@ -77,7 +92,10 @@ function nestedBranches(depth) {
   let inner = node('Neg', ['x'], [depth > 0 ? 'y0' : 'y']);
   for (let level = 1; level <= depth; level++) {
     const then_branch = { graph: encode(subgraph([inner], [`y${level - 1}`]).graph) };
-    inner = node('If', ['positive'], [level < depth ? `y${level}` : 'y'], { then_branch, else_branch: subgraph([], ['x']) });
+    inner = node('If', ['positive'], [level < depth ? `y${level}` : 'y'], {
+      then_branch,
+      else_branch: subgraph([], ['x']),
+    });
   }
   return file([...SIGN, inner]);
 }
@@ -89,7 +107,12 @@ const nestedFunctions = (depth, calls = 1) =>
   file([call('f1', 'x', 'y')], {
     functions: Array.from({ length: depth }, (_, i) => {
       const next = (_, k) => call(`f${i + 2}`, k > 0 ? `t${k}` : 'a', k < calls - 1 ? `t${k + 1}` : 'b');
-      return writeFunction(`f${i + 1}`, ['a'], ['b'], i < depth - 1 ? Array.from({ length: calls }, next) : [node('Neg', ['a'], ['b'])]);
+      return writeFunction(
+        `f${i + 1}`,
+        ['a'],
+        ['b'],
+        i < depth - 1 ? Array.from({ length: calls }, next) : [node('Neg', ['a'], ['b'])],
+      );
     }),
   });
 
@@ -97,14 +120,18 @@ test('subgraphs and functions run 32 deep, and deeper ones are refused as they a
   for (const nested of [nestedBranches, nestedFunctions]) {
     assert.deepEqual((await (await load(nested(32), WASM)).run({ x: floats(1, 2) })).y, floats(-1, -2));
     for (const depth of [33, 2000]) {
-      for (const open of [load, inspect]) await assert.rejects(open(nested(depth)), { code: 'LIMIT_EXCEEDED', message: /more than 32 deep/ });
+      for (const open of [load, inspect])
+        await assert.rejects(open(nested(depth)), { code: 'LIMIT_EXCEEDED', message: /more than 32 deep/ });
     }
   }
 });
 
 test('functions that call themselves, or that multiply, are refused', async () => {
   const functions = [writeFunction('f', ['a'], ['b'], [call('f', 'a', 'b')])];
-  await assert.rejects(load(file([call('f', 'x', 'y')], { functions })), { code: 'LIMIT_EXCEEDED', message: /32 deep/ });
+  await assert.rejects(load(file([call('f', 'x', 'y')], { functions })), {
+    code: 'LIMIT_EXCEEDED',
+    message: /32 deep/,
+  });
   await assert.rejects(load(nestedFunctions(30, 2)), { code: 'LIMIT_EXCEEDED', message: /100000 nodes/ });
 });
 
@@ -115,7 +142,9 @@ test('a subgraph that reads what nothing defines, or the output of its own node,
 });
 
 test('a change inside a saved subgraph breaks the checksum', async () => {
-  const saved = Buffer.from(await (await load(file([...SIGN, choice([node('Sin', ['x'], ['t'])], NEGATE)]), WASM)).save());
+  const saved = Buffer.from(
+    await (await load(file([...SIGN, choice([node('Sin', ['x'], ['t'])], NEGATE)]), WASM)).save(),
+  );
   saved.write('Cos', saved.lastIndexOf('Sin'));
   await assert.rejects(load(saved), { code: 'CHECKSUM_MISMATCH' });
 });
@@ -127,12 +156,20 @@ test('inspect counts the nodes in subgraphs, and has no estimate for a run in st
 
 test('inspect finds what cannot run in either branch, and after a node whose size depends on the data', async () => {
   const obstacles = async (nodes, parts) =>
-    (await inspect(file(nodes, { shape: [4], ...parts }))).unsupported.map(({ node, reason }) => `${node}: ${reason}`).join();
+    (await inspect(file(nodes, { shape: [4], ...parts }))).unsupported
+      .map(({ node, reason }) => `${node}: ${reason}`)
+      .join();
   const relu = [node('Relu', ['x'], ['t'])];
-  assert.match(await obstacles([...SIGN, choice(relu, [node('Det', ['x'], ['e'], { name: 'inner' })])]), /^inner: .*not supported/);
+  assert.match(
+    await obstacles([...SIGN, choice(relu, [node('Det', ['x'], ['e'], { name: 'inner' })])]),
+    /^inner: .*not supported/,
+  );
   const misfit = [node('Add', ['x', 'three'], ['e'], { name: 'inner' })];
   const initializers = [tensor('three', [3], [1, 2, 3])];
-  assert.match(await obstacles([...SIGN, choice(relu, misfit)], { initializers }), /^choice: Node "inner".*Sizes 4 and 3/);
+  assert.match(
+    await obstacles([...SIGN, choice(relu, misfit)], { initializers }),
+    /^choice: Node "inner".*Sizes 4 and 3/,
+  );
   const places = node('NonZero', ['x'], ['places']);
   assert.match(await obstacles([places, node('Sqrt', ['places'], ['y'], { name: 'root' })]), /^root: .*int64/);
   // This fits only if three elements are not zero, which they may be.
@@ -142,12 +179,23 @@ test('inspect finds what cannot run in either branch, and after a node whose siz
 
 test('each run takes the branch and the sizes of its own data, with the present weights', async () => {
   const scale = [node('MatMul', ['x', 'fc.weight'], ['t'])];
-  const source = file([...SIGN, choice(scale, NEGATE, 'z'), node('Cast', ['z'], ['mask'], { to: BOOL }), node('Compress', ['z', 'mask'], ['y'])], {
-    initializers: [tensor('fc.weight', [2, 3], [1, 0, 0, 0, 1, 2])],
-  });
+  const source = file(
+    [
+      ...SIGN,
+      choice(scale, NEGATE, 'z'),
+      node('Cast', ['z'], ['mask'], { to: BOOL }),
+      node('Compress', ['z', 'mask'], ['y']),
+    ],
+    {
+      initializers: [tensor('fc.weight', [2, 3], [1, 0, 0, 0, 1, 2])],
+    },
+  );
   const model = await load(source, WASM);
   const run = async (...values) => [...(await model.run({ x: floats(...values) })).y.data];
-  assert.deepEqual([await run(3, 0), await run(-1, -2), await run(1, 2), await run(0, 0), await run(5, 0)], [[3], [1, 2], [1, 2, 4], [], [5]]);
+  assert.deepEqual(
+    [await run(3, 0), await run(-1, -2), await run(1, 2), await run(0, 0), await run(5, 0)],
+    [[3], [1, 2], [1, 2, 4], [], [5]],
+  );
   await model.setWeights({ 'choice/weight1': { data: Float32Array.of(2, 2, 2, 0, 0, 0), shape: [2, 3] } });
   assert.deepEqual(await run(3, 0), [6, 6, 6]);
 });
@@ -177,6 +225,9 @@ test('an index outside its own axis fails the run, though it lies inside the ten
     node('ScatterND', ['x', 'at', 'update'], ['y']),
   ]) {
     const model = await load(file([picking], { inputs, initializers: [tensor('update', [1], [9])] }), WASM);
-    await assert.rejects(model.run({ x, at: { data: BigInt64Array.of(0n, 2n), shape: [1, 2] } }), { code: 'INVALID_DATA', message: /index 2/ });
+    await assert.rejects(model.run({ x, at: { data: BigInt64Array.of(0n, 2n), shape: [1, 2] } }), {
+      code: 'INVALID_DATA',
+      message: /index 2/,
+    });
   }
 });

@@ -23,9 +23,16 @@ const FIXTURES = [
   { path: 'models/retinaface_opt/model.onnx', isLarge: true },
   // ONNX Runtime rounds this one's outputs, and some of its activations, to half floats.
   { path: 'models/yolov5n/model.onnx', isLarge: true, tolerance: 1e-2 },
-  ...['batch1_max', 'batch1_reshape', 'convnext', 'free_size_conv3d', 'free_size_needs_32', 'group_norm', 'swin_block', 'vit_opset13'].map(
-    (name) => ({ path: `small/${name}.onnx` }),
-  ),
+  ...[
+    'batch1_max',
+    'batch1_reshape',
+    'convnext',
+    'free_size_conv3d',
+    'free_size_needs_32',
+    'group_norm',
+    'swin_block',
+    'vit_opset13',
+  ].map((name) => ({ path: `small/${name}.onnx` })),
 ];
 
 const python = await ensurePython();
@@ -39,9 +46,15 @@ async function inputFor({ shape: declared, type }, sides) {
   if (type === 'int64') return encode(tensor('', [1, 2], [512, 512], INT64));
   const shape = declared.map((size, axis) => size ?? (axis === 0 ? 1 : (sides[axis - declared.length + 2] ?? 4)));
   const [height, width] = shape.slice(-2);
-  const pixels = await sharp(fixturePath('photos/astronaut.png')).resize(width, height, { fit: 'fill' }).removeAlpha().raw().toBuffer();
+  const pixels = await sharp(fixturePath('photos/astronaut.png'))
+    .resize(width, height, { fit: 'fill' })
+    .removeAlpha()
+    .raw()
+    .toBuffer();
   const area = height * width;
-  const values = new Float32Array(shape.reduce((a, b) => a * b)).map((_, at) => pixels[3 * (at % area) + (Math.floor(at / area) % 3)] / 255);
+  const values = new Float32Array(shape.reduce((a, b) => a * b)).map(
+    (_, at) => pixels[3 * (at % area) + (Math.floor(at / area) % 3)] / 255,
+  );
   return encode(tensor('', shape, values));
 }
 
@@ -49,7 +62,10 @@ async function readFixtures() {
   const cases = [];
   for (const { path, sides = [32, 32] } of FIXTURES) {
     const model = readFileSync(fixturePath(path));
-    cases.push({ model, inputs: await Promise.all((await inspect(model)).inputs.map((input) => inputFor(input, sides))) });
+    cases.push({
+      model,
+      inputs: await Promise.all((await inspect(model)).inputs.map((input) => inputFor(input, sides))),
+    });
   }
   return withRuntimeOutputs(python, cases);
 }
@@ -70,7 +86,9 @@ const MEASURE = {
 
 async function assertMatches(t, backend, testCase, tolerance) {
   const { errors, placement } = await MEASURE[backend](testCase);
-  t.diagnostic(`errors ${errors.map((error) => error.toExponential(1))}; ${placement[backend].toFixed(3)} of the work on ${backend}`);
+  t.diagnostic(
+    `errors ${errors.map((error) => error.toExponential(1))}; ${placement[backend].toFixed(3)} of the work on ${backend}`,
+  );
   assert.ok(errors.length > 0 && errors.every((error) => error <= tolerance), String(errors));
   assert.ok(placement[backend] > 0.99);
 }
@@ -83,8 +101,10 @@ async function assertSavedMatches(t, testCase, tolerance) {
 
 for (const [index, { path, isLarge, tolerance = 1e-3 }] of FIXTURES.entries()) {
   for (const backend of isLarge && !process.env.CONVLET_LARGE_MODELS ? ['wasm'] : Object.keys(MEASURE)) {
-    test(`${path} matches ONNX Runtime on ${backend}`, { skip: skip || (backend === 'webgpu' && skipWithoutWebgpu()) }, (t) =>
-      assertMatches(t, backend, cases[index], tolerance),
+    test(
+      `${path} matches ONNX Runtime on ${backend}`,
+      { skip: skip || (backend === 'webgpu' && skipWithoutWebgpu()) },
+      (t) => assertMatches(t, backend, cases[index], tolerance),
     );
   }
   test(`${path} still does after save and load`, { skip }, (t) => assertSavedMatches(t, cases[index], tolerance));

@@ -8,7 +8,11 @@ const { page, close } = await openBrowser();
 after(close);
 
 const unary = (operator, type) => [
-  ...writeModel({ inputs: [declare('x', ['n', 2], type)], nodes: [node(operator, ['x'], ['y'])], outputs: [declare('y', ['n', 2], type)] }),
+  ...writeModel({
+    inputs: [declare('x', ['n', 2], type)],
+    nodes: [node(operator, ['x'], ['y'])],
+    outputs: [declare('y', ['n', 2], type)],
+  }),
 ];
 
 test('the rare operators are fetched only for a model that has one', async () => {

@@ -139,10 +139,5 @@ export const writeFunction = (name, inputs, outputs, nodes) => [
 ];
 
 export function writeModel({ opset = 17, functions = [], ...parts }) {
-  return encode([
-    [1, 8],
-    [7, writeGraph(parts)],
-    [8, [[2, opset]]],
-    ...repeat(25, functions),
-  ]);
+  return encode([[1, 8], [7, writeGraph(parts)], [8, [[2, opset]]], ...repeat(25, functions)]);
 }

@@ -65,10 +65,7 @@ export function conformanceCases(set) {
     .map((name) => readCase(join(ONNX_TEST_DATA, set, name), name))
     .filter(({ model }) => {
       const declared = readModel(model);
-      return (
-        declared.operators.every((name) => operators.includes(name)) &&
-        hasOrdinaryTypes(declared)
-      );
+      return declared.operators.every((name) => operators.includes(name)) && hasOrdinaryTypes(declared);
     });
 }
 

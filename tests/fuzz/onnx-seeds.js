@@ -17,7 +17,11 @@ const hasSubgraphsOrVolumes = ({ name }) => /^(If|Loop|Functions|Resize|Sizes)|t
 export function seedModels() {
   const missing = skipWithoutOnnxTests();
   if (missing) console.error(`Starting without ONNX's own tests: ${missing}`);
-  const cases = [...runtimeCases(), ...libraryCases().filter(hasSubgraphsOrVolumes), ...(missing ? [] : conformanceCases('node'))];
+  const cases = [
+    ...runtimeCases(),
+    ...libraryCases().filter(hasSubgraphsOrVolumes),
+    ...(missing ? [] : conformanceCases('node')),
+  ];
   const findings = new URL('findings/', import.meta.url);
   return [
     // Each of these once broke the engine.

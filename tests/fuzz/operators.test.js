@@ -37,12 +37,16 @@ function parse(bytes, kind, messages) {
   return messages.at(-1);
 }
 
-const serialise = ({ fields }) => encode(fields.map(([number, value]) => [number, value.fields ? serialise(value) : value]));
+const serialise = ({ fields }) =>
+  encode(fields.map(([number, value]) => [number, value.fields ? serialise(value) : value]));
 
 const pick = (list, choice) => list[choice % list.length];
 
 function alter(messages, [which, how, where, what]) {
-  const { kind, fields } = pick(messages.filter((message) => message.kind !== 'model' && message.fields.length > 0), which);
+  const { kind, fields } = pick(
+    messages.filter((message) => message.kind !== 'model' && message.fields.length > 0),
+    which,
+  );
   const at = where % fields.length;
   const [number, value] = fields[at];
   if (kind === 'tensor') {
@@ -53,13 +57,19 @@ function alter(messages, [which, how, where, what]) {
   } else if (how === 1) {
     fields.push(fields[at]);
   } else if (typeof value === 'bigint' || value.float !== undefined) {
-    fields[at] = [number, typeof value === 'bigint' ? pick(INTEGERS, what) : { float: pick([...INTEGERS, NaN, Infinity], what) }];
+    fields[at] = [
+      number,
+      typeof value === 'bigint' ? pick(INTEGERS, what) : { float: pick([...INTEGERS, NaN, Infinity], what) },
+    ];
   } else if (kind === 'node' && number === 4) {
     fields[at] = [number, pick(OPERATORS, what)];
   } else {
     // What the same field holds in another message of this kind, such as a tensor's name or a subgraph's input.
     const others = messages.filter((other) => other.kind === kind).flatMap((other) => other.fields);
-    const other = pick(others.filter(([field, held]) => field === number && !held.fields), what);
+    const other = pick(
+      others.filter(([field, held]) => field === number && !held.fields),
+      what,
+    );
     if (other) fields[at] = other;
   }
 }
@@ -69,7 +79,10 @@ function freeShapes({ fields }) {
   const graph = fields.find(([number]) => number === 7)[1];
   for (const field of graph.fields.filter(([number]) => number === 11)) {
     const [type] = all(all(all(field[1], 2)[0], 1)[0], 1);
-    field[1] = encode([[1, all(field[1], 1)[0]], [2, [[1, [[1, type]]]]]]);
+    field[1] = encode([
+      [1, all(field[1], 1)[0]],
+      [2, [[1, [[1, type]]]]],
+    ]);
   }
 }
 
@@ -96,7 +109,10 @@ fuzz(
     freeShapes(root);
     for (const change of changes) alter(messages, change);
     const file = serialise(root);
-    const feeds = readModel(original).inputs.map(({ name }, i) => [name, reshaped(readTensor(inputs[i]), pick(shapes, i))]);
+    const feeds = readModel(original).inputs.map(({ name }, i) => [
+      name,
+      reshaped(readTensor(inputs[i]), pick(shapes, i)),
+    ]);
     const inputShapes = Object.fromEntries(feeds.map(([name, { shape }]) => [name, shape]));
     await unlessRefused(() => inspect(file, { inputShapes }));
     const model = await unlessRefused(() => load(file, { backend: 'wasm', memory: { budget: 2 ** 28 } }));
@@ -106,7 +122,10 @@ fuzz(
       if (saved) await (await load(saved, { backend: 'wasm' })).dispose();
       // An altered Loop may never end.
       const signal = AbortSignal.timeout(200);
-      const run = () => model.run(Object.fromEntries(feeds), { signal }).catch((error) => (error === signal.reason ? {} : Promise.reject(error)));
+      const run = () =>
+        model
+          .run(Object.fromEntries(feeds), { signal })
+          .catch((error) => (error === signal.reason ? {} : Promise.reject(error)));
       return (await unlessRefused(run)) !== undefined;
     } finally {
       await model.dispose();
