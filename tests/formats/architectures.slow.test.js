@@ -2,7 +2,7 @@
 // tools/reference/architectures.py makes them small. CONVLET_ARCHITECTURES names a folder where it has put the real ones.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { openBrowser } from '../support/browser.js';
@@ -15,20 +15,17 @@ import { keepEngine } from './keep-engine.js';
 const folder = process.env.CONVLET_ARCHITECTURES ?? fileURLToPath(new URL('architectures', import.meta.url));
 const convlet = await importPackage();
 await keepEngine(convlet.load);
-const { page, close } = await openBrowser();
+const { page, close } = await openBrowser({ mounts: { '/exports/': folder } });
 after(close);
 
-async function replayOnWebgl(path, data, expected) {
-  await page.route('**/exported.onnx', (route) => route.fulfill({ path }), { times: 1 });
-  return page.evaluate(
+const replayOnWebgl = (path, data, expected) =>
+  page.evaluate(
     async (given) => {
       const { replayOutputs } = await import('/tests/formats/architectures.js');
-      const file = await (await fetch('/exported.onnx')).arrayBuffer();
-      return replayOutputs(await import('/dist/index.js'), file, ...given, 'webgl');
+      return replayOutputs(await import('/dist/index.js'), ...given, 'webgl');
     },
-    [data, expected],
+    [`/exports/${basename(path)}`, data, expected],
   );
-}
 
 for (const [name, { data, outputs, training }] of Object.entries(
   JSON.parse(readFileSync(join(folder, 'expected.json'))),

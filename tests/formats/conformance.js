@@ -42,7 +42,7 @@ function describe(version, results) {
 | ONNX ${version.split('.', 2).join('.')}'s node tests | Cases | Pass | Refused | Differ |
 |---|---|---|---|---|
 ${row('Of an operator', results.filter((result) => !isExpanded(result)))}
-${row('Of an operator's definition in other operators', results.filter(isExpanded))}
+${row("Of an operator's definition in other operators", results.filter(isExpanded))}
 
 The refusals name these operators, each with its number of tests:
 ${lines(counts)}.

@@ -60,8 +60,8 @@ export async function measureModel(load, options, testCase) {
   const { outputs, placement } = await runModel(load, options, testCase);
   const errors = testCase.outputs.map(readTensor).map(({ data, shape }, i) => {
     if (String(outputs[i].shape) !== String(shape)) throw new Error(`Output ${i} has the shape [${outputs[i].shape}].`);
-    const largest = (measure) => data.reduce((most, value, at) => Math.max(most, measure(value, at)), -Infinity);
-    return largest((value, at) => Math.abs(outputs[i].data[at] - value)) / (largest((v) => v) + largest((v) => -v));
+    const largest = (measure) => data.reduce((most, value, at) => Math.max(most, measure(Number(value), at)), -Infinity);
+    return largest((value, at) => Math.abs(Number(outputs[i].data[at]) - value)) / (largest((v) => v) + largest((v) => -v));
   });
   return { errors, placement };
 }

@@ -36,7 +36,7 @@ describe('a device', () => {
     assert.ok(webgl.operators.includes('Conv'));
     assert.deepEqual(
       wasm.operators.filter((name) => !webgl.operators.includes(name)),
-      ['Gather'],
+      ['Gather', 'GatherElements', 'GatherND', 'Scatter', 'ScatterElements', 'ScatterND', 'TopK'],
     );
   });
 

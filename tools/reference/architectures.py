@@ -91,7 +91,7 @@ def with_folded_norms(model):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, first, nn.utils.fuse_conv_bn_eval(conv, norm))
                 setattr(parent, second, nn.Identity())
-    return model
+    return model.requires_grad_()
 
 
 def main():

@@ -212,7 +212,8 @@ class ParameterSearch {
       if (!is_norm && !(fits && is_moved && element_count(tensor.shape) > 1 && (is_inner || hint == Hint::Learnt)))
         return;
     }
-    if (is_formula_table(tensor)) {
+    // PyTorch's newer exporter adds a mask of zeros, under a made-up name, to attention that hides nothing.
+    if (is_formula_table(tensor) || (alias.starts_with("val_") && is_filled_with(tensor, 0))) {
       excluded_.insert(name);
       return;
     }
