@@ -14,7 +14,9 @@ export function nodeTests(python) {
   const ask = 'import onnx; print(onnx.__version__); print(onnx.__path__[0])';
   const [version, home] = String(execFileSync(python, ['-c', ask])).split(/\r?\n/);
   const folder = join(home, 'backend/test/data/node');
-  const cases = readdirSync(folder).sort().map((name) => readCase(join(folder, name), name));
+  const cases = readdirSync(folder)
+    .sort()
+    .map((name) => readCase(join(folder, name), name));
   return { version, cases: cases.filter(({ model }) => hasOrdinaryTypes(readModel(model))) };
 }
 
@@ -36,12 +38,21 @@ function describe(version, results) {
   const row = (title, set) =>
     `| ${[title, set.length, ...['passed', 'refused', 'wrong'].map((word) => withVerdict(set, word).length)].join(' | ')} |`;
   const refused = withVerdict(results, 'refused').map(({ operator }) => operator);
-  const counts = [...new Set(refused)].sort().map((name) => `\`${name}\` (${refused.filter((other) => other === name).length})`);
-  const lines = (items) => items.join(', ').replace(/(.{1,118}(?:,|$)) ?/g, '$1\n').trimEnd();
+  const counts = [...new Set(refused)]
+    .sort()
+    .map((name) => `\`${name}\` (${refused.filter((other) => other === name).length})`);
+  const lines = (items) =>
+    items
+      .join(', ')
+      .replace(/(.{1,118}(?:,|$)) ?/g, '$1\n')
+      .trimEnd();
   return `
 | ONNX ${version.split('.', 2).join('.')}'s node tests | Cases | Pass | Refused | Differ |
 |---|---|---|---|---|
-${row('Of an operator', results.filter((result) => !isExpanded(result)))}
+${row(
+  'Of an operator',
+  results.filter((result) => !isExpanded(result)),
+)}
 ${row("Of an operator's definition in other operators", results.filter(isExpanded))}
 
 The refusals name these operators, each with its number of tests:
@@ -49,7 +60,9 @@ ${lines(counts)}.
 
 These differ, and give what ONNX Runtime gives:
 
-${withVerdict(results, 'wrong').map(({ name }) => `- \`${name}\``).join('\n')}
+${withVerdict(results, 'wrong')
+  .map(({ name }) => `- \`${name}\``)
+  .join('\n')}
 
 `;
 }

@@ -13,12 +13,12 @@ import { keepEngine } from './keep-engine.js';
 import { INT64, readModel, tensor } from './onnx-file.js';
 import { withRuntimeOutputs } from './onnxruntime.js';
 import { encode } from './protobuf.js';
-import { measureModel, savedAgain } from './run-case.js';
+import * as running from './run-case.js';
 import { packCase, REAL_MODELS, realModelCase } from './stored-cases.js';
 
 /** `sides` are the height and width for a model that leaves them free. Errors are shares of an output's range. */
 const FIXTURES = [
-  { path: 'models/deimv2_atto/model.onnx', isLarge: true },
+  { path: 'models/deimv2_atto/model.onnx', isLarge: true, measure: 'measureRanking' },
   { path: 'models/ppocr_rec_crnn/model.onnx', sides: [32, 64] },
   { path: 'models/retinaface_opt/model.onnx', isLarge: true },
   // ONNX Runtime rounds this one's outputs, and some of its activations, to half floats.
@@ -60,10 +60,11 @@ async function inputFor({ shape: declared, type }, sides) {
 
 async function readFixtures() {
   const cases = [];
-  for (const { path, sides = [32, 32] } of FIXTURES) {
+  for (const { path, sides = [32, 32], measure } of FIXTURES) {
     const model = readFileSync(fixturePath(path));
     cases.push({
       model,
+      measure,
       inputs: await Promise.all((await inspect(model)).inputs.map((input) => inputFor(input, sides))),
     });
   }
@@ -73,19 +74,20 @@ async function readFixtures() {
 const skip = skipWithoutFixtures();
 const cases = skip ? [] : await readFixtures();
 
-const MEASURE = {
-  wasm: (testCase) => measureModel(load, { backend: 'wasm' }, testCase),
-  webgpu: (testCase) => measureModel(load, { backend: 'webgpu' }, testCase),
-  webgl: (testCase) =>
-    page.evaluate(async (packed) => {
+function measureOn(backend, { measure = 'measureModel', ...testCase }) {
+  if (backend !== 'webgl') return running[measure](load, { backend }, testCase);
+  return page.evaluate(
+    async ([name, packed]) => {
       const { load } = await import('/dist/index.js');
-      const { measureModel, unpackCase } = await import('/tests/formats/run-case.js');
-      return measureModel(load, { backend: 'webgl' }, unpackCase(packed));
-    }, packCase(testCase)),
-};
+      const running = await import('/tests/formats/run-case.js');
+      return running[name](load, { backend: 'webgl' }, running.unpackCase(packed));
+    },
+    [measure, packCase(testCase)],
+  );
+}
 
 async function assertMatches(t, backend, testCase, tolerance) {
-  const { errors, placement } = await MEASURE[backend](testCase);
+  const { errors, placement } = await measureOn(backend, testCase);
   t.diagnostic(
     `errors ${errors.map((error) => error.toExponential(1))}; ${placement[backend].toFixed(3)} of the work on ${backend}`,
   );
@@ -94,13 +96,13 @@ async function assertMatches(t, backend, testCase, tolerance) {
 }
 
 async function assertSavedMatches(t, testCase, tolerance) {
-  const model = await savedAgain(load, testCase.model);
+  const model = await running.savedAgain(load, testCase.model);
   assert.deepEqual(readModel(model).operators.sort(), readModel(testCase.model).operators.sort());
   await assertMatches(t, 'wasm', { ...testCase, model }, tolerance);
 }
 
 for (const [index, { path, isLarge, tolerance = 1e-3 }] of FIXTURES.entries()) {
-  for (const backend of isLarge && !process.env.CONVLET_LARGE_MODELS ? ['wasm'] : Object.keys(MEASURE)) {
+  for (const backend of isLarge && !process.env.CONVLET_LARGE_MODELS ? ['wasm'] : ['wasm', 'webgpu', 'webgl']) {
     test(
       `${path} matches ONNX Runtime on ${backend}`,
       { skip: skip || (backend === 'webgpu' && skipWithoutWebgpu()) },

@@ -41,7 +41,10 @@ test('a Float16Array is taken wherever a tensor of floats is', async () => {
       }
       const losses = [];
       for (const Floats of [globalThis.Float16Array, Float32Array]) {
-        const model = await sequential({ input: [2], layers: [{ type: 'dense', units: 2 }], seed: 1 }, { backend: 'wasm' });
+        const model = await sequential(
+          { input: [2], layers: [{ type: 'dense', units: 2 }], seed: 1 },
+          { backend: 'wasm' },
+        );
         const values = { data: Floats.of(0.5, -1.25), shape: [1, 2] };
         losses.push((await model.fit({ inputs: values, targets: values }, { loss: 'mse' })).stepLosses[0]);
         await model.dispose();

@@ -60,10 +60,37 @@ export async function measureModel(load, options, testCase) {
   const { outputs, placement } = await runModel(load, options, testCase);
   const errors = testCase.outputs.map(readTensor).map(({ data, shape }, i) => {
     if (String(outputs[i].shape) !== String(shape)) throw new Error(`Output ${i} has the shape [${outputs[i].shape}].`);
-    const largest = (measure) => data.reduce((most, value, at) => Math.max(most, measure(Number(value), at)), -Infinity);
-    return largest((value, at) => Math.abs(Number(outputs[i].data[at]) - value)) / (largest((v) => v) + largest((v) => -v));
+    const largest = (measure) =>
+      data.reduce((most, value, at) => Math.max(most, measure(Number(value), at)), -Infinity);
+    return (
+      largest((value, at) => Math.abs(Number(outputs[i].data[at]) - value)) / (largest((v) => v) + largest((v) => -v))
+    );
   });
   return { errors, placement };
+}
+
+/**
+ * The same for a detector whose outputs list the best boxes in order, where rounding may swap two of nearly equal score.
+ * Each stored box is compared with the computed one that is nearest in all outputs.
+ */
+export async function measureRanking(load, options, testCase) {
+  const { outputs, placement } = await runModel(load, options, testCase);
+  const stored = testCase.outputs.map(readTensor);
+  const count = stored[0].shape[1];
+  const rowsOf = (tensors) =>
+    Array.from({ length: count }, (_, row) =>
+      tensors.flatMap(({ data }, i) => {
+        const width = data.length / count;
+        return Array.from(data.subarray(row * width, (row + 1) * width), (value) => Number(value) / ranges[i]);
+      }),
+    );
+  const ranges = stored.map(
+    ({ data }) => Math.max(...Array.from(data, Number)) - Math.min(...Array.from(data, Number)),
+  );
+  const computed = rowsOf(outputs);
+  const distance = (a, b) => Math.max(...a.map((value, at) => Math.abs(value - b[at])));
+  const errors = rowsOf(stored).map((row) => Math.min(...computed.map((other) => distance(row, other))));
+  return { errors: [Math.max(...errors)], placement };
 }
 
 const fromBase64 = (letters) => Uint8Array.from(atob(letters), (letter) => letter.charCodeAt(0));

@@ -8,6 +8,7 @@ import { describe, it } from 'node:test';
 import { INTEGER_CHECKS } from '../../formats/integer-models.js';
 import {
   conformanceCases,
+  libraryCases,
   packCase,
   REAL_MODELS,
   realModelCase,
@@ -80,6 +81,11 @@ export function testWebgpu(check, { hasLowLimits, every, models }) {
   }
 
   it("operators give ONNX Runtime's results", (t) => assertDoesWhatWasmDoes(t, runtimeCases()));
+  it("rare operators, control flow and functions give ONNX Runtime's results", async () => {
+    for (const testCase of share(libraryCases(), every.operator)) {
+      assert.match(await check('operator', packCase(testCase), 'webgpu'), /^(passed|fell back)/, testCase.name);
+    }
+  });
   it("ONNX's own tests pass if they do on wasm", { skip: skipWithoutOnnxTests() }, (t) =>
     assertDoesWhatWasmDoes(t, ['node', 'pytorch-converted', 'pytorch-operator'].flatMap(conformanceCases)),
   );
