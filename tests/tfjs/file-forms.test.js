@@ -130,6 +130,39 @@ test("Keras 2's arithmetic on tensors, and an embedding of integers", async (t) 
   assert.deepEqual([...output.data], [7, 9]);
 });
 
+test("an array in Keras 2's arithmetic is one operand, which broadcasts as in NumPy", async () => {
+  const lambda = (name, operation, ...source) => ({
+    ...layer('TFOpLambda', { name, function: operation }),
+    inbound_nodes: [source],
+  });
+  const layers = [
+    layer('InputLayer', { name: 'x', batch_input_shape: [null, 1, 2, 2] }),
+    lambda('centred', 'math.subtract', 'x', 0, 0, { y: [1, 2] }),
+    lambda('scaled', 'math.multiply', '_CONSTANT_VALUE', -1, [[10], [100]], { y: ['centred', 0, 0] }),
+  ];
+  const topology = layer('Functional', { layers, input_layers: [['x', 0, 0]], output_layers: [['scaled', 0, 0]] });
+  assert.deepEqual(await outputOf(writtenFiles(topology), floats(2, 4, 6, 8), [1, 1, 2, 2]), [10, 20, 500, 600]);
+});
+
+test("a setting that tf.keras wrapped as an array of NumPy's", async () => {
+  const relu = layer('ReLU', { batch_input_shape: [null, 3], max_value: { type: 'ndarray', value: 6 } });
+  assert.deepEqual(await outputOf(writtenFiles(sequentialOf(relu)), floats(-1, 2, 9)), [0, 2, 6]);
+});
+
+test('a random layer that Keras 3 recorded as training does nothing, but such a dropout is refused', async () => {
+  const filesWith = (entry) => {
+    const args = [{ class_name: '__keras_tensor__', config: { keras_history: ['x', 0, 0] } }];
+    const layers = [
+      layer('InputLayer', { name: 'x', batch_shape: [null, 2] }),
+      { ...entry, name: 'y', inbound_nodes: [{ args, kwargs: { training: true } }] },
+    ];
+    const config = { layers, input_layers: ['x', 0, 0], output_layers: ['y', 0, 0] };
+    return writtenFiles({ keras_version: '3.4.0', model_config: layer('Functional', config) });
+  };
+  assert.deepEqual(await outputOf(filesWith(layer('RandomFlip', {})), floats(1, 2)), [1, 2]);
+  await assert.rejects(load(filesWith(layer('Dropout', { rate: 0.5 }))), { message: /"training" set to true/ });
+});
+
 test(
   'random layers do nothing, and Normalization takes its stored statistics',
   { skip: skipWithoutFixtures() },

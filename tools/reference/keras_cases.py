@@ -63,6 +63,11 @@ def products():
     return keras.Model(y, [layers.Dot(axes)(operands) for axes, operands in pairs])
 
 
+def standardised():
+    x = keras.Input((3, 3, 3))
+    return keras.Model(x, layers.Dense(2)(keras.applications.densenet.preprocess_input(x)))
+
+
 MODELS = {
     "recurrent": recurrent,
     "arithmetic on tensors": arithmetic,
@@ -86,6 +91,7 @@ MODELS = {
         layers.AveragePooling3D(2, strides=1),
     ),
     "products of a nested model's outputs": products,
+    "arithmetic with arrays": standardised,
 }
 
 

@@ -12,7 +12,7 @@ import { reshape } from '../../translation/shapes.js';
 import { sizeOf } from '../../translation/slicing.js';
 import type { StoredTensor } from '../weights.js';
 import type { Context, Step } from './step.js';
-import { type Entry, isModel, type Reference, referencesOf, tooLarge } from './topology.js';
+import { type Constant, type Entry, isModel, type Reference, referencesOf, tooLarge } from './topology.js';
 import { type Place, placesIn, WeightNames } from './weight-names.js';
 
 /** A layer may be applied many times, and may take several steps. */
@@ -77,7 +77,7 @@ export class Assembly {
     const lastCalls = new Map<string, number>();
     const references = [
       ...exits,
-      ...model.inner.flatMap(({ calls }) => calls.flat().filter((source) => typeof source !== 'number')),
+      ...model.inner.flatMap(({ calls }) => calls.flat().filter((source) => Array.isArray(source))),
     ];
     for (const [name, call] of references) lastCalls.set(name, Math.max(call, lastCalls.get(name) ?? 0));
 
@@ -86,8 +86,8 @@ export class Assembly {
     const given = new Map(entrances.map(([name], index) => [name, [inputs[index]]]));
     const keyOf = ([name, call]: Reference) => `${call} ${name}`;
     const resultsOf = (reference: Reference) => given.get(reference[0]) ?? results.get(keyOf(reference));
-    const valueOf = (source: Reference | number): Value => {
-      if (typeof source === 'number') return this.#graph.scalar(source);
+    const valueOf = (source: Reference | Constant): Value => {
+      if (!Array.isArray(source)) return this.#graph.literal(ElementType.float, source.shape, source.values);
       const value = resultsOf(source)![source[2]];
       if (!value) throw refusal(source, `has no output ${source[2]}`);
       return value;
@@ -101,7 +101,7 @@ export class Assembly {
       const entry = entries.get(name);
       const sources = entry?.calls[number - Math.max(lastCalls.get(name)! + 1 - entry.calls.length, 0)];
       if (!sources?.length) throw refusal(reference, 'is used but not defined');
-      const missing = sources.find((source): source is Reference => typeof source !== 'number' && !resultsOf(source));
+      const missing = sources.find((source): source is Reference => Array.isArray(source) && !resultsOf(source));
       if (missing) {
         results.set(keyOf(reference), null);
         if (resultsOf(missing) === null) throw refusal(missing, 'depends on itself');

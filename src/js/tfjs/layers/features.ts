@@ -178,7 +178,7 @@ function spatialDropout(settings: Settings): Step {
 }
 
 /** These act only in Keras's own training. */
-const RANDOM_LAYERS = [
+export const RANDOM_LAYERS = [
   ...['GaussianNoise', 'GaussianDropout', 'AlphaDropout', 'ActivityRegularization', 'Identity'],
   ...['RandAugment', 'AugMix', 'MixUp', 'CutMix'],
   ...'Brightness ColorDegeneration ColorJitter Contrast ElasticTransform Erasing Flip GaussianBlur Grayscale Height Hue'

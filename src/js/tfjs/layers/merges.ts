@@ -12,8 +12,8 @@ import type { LayerReader, Step } from './step.js';
 function combine(opType: string, inputs: Value[]): Value {
   if (inputs.length < 2) throw invalid('It needs two or more inputs.');
   const rank = inputs.reduce((most, { shape }) => Math.max(most, shape.length), 0);
-  // Keras lets a vector meet an image, as in a squeeze-and-excitation block.
-  const widened = inputs.map((x) => (x.shape.length === 0 ? x : unsqueeze(x, axisRange(1, 1 + rank - x.shape.length))));
+  // Keras lets a vector meet an image, as in a squeeze-and-excitation block. A constant broadcasts as in NumPy.
+  const widened = inputs.map((x) => (x.data ? x : unsqueeze(x, axisRange(1, 1 + rank - x.shape.length))));
   return widened.reduce((a, b) => elementwise(opType, [a, b]));
 }
 

@@ -38,6 +38,12 @@ export function writerOf({ keras_version: version, backend }: Record<string, unk
   };
 }
 
+/** Some versions of tf.keras wrap a number, such as a ReLU's `max_value`, as an array of NumPy's. */
+function unwrapped(setting: unknown): unknown {
+  const { type, value } = (setting ?? {}) as Record<string, unknown>;
+  return type === 'ndarray' ? value : setting;
+}
+
 export class Settings {
   readonly problems: string[] = [];
   readonly writer: Writer;
@@ -46,7 +52,7 @@ export class Settings {
 
   constructor(config: Record<string, unknown>, writer: Writer) {
     this.writer = writer;
-    this.#values = new Map(Object.entries(config).map(([key, value]) => [snakeCase(key), value]));
+    this.#values = new Map(Object.entries(config).map(([key, value]) => [snakeCase(key), unwrapped(value)]));
   }
 
   /** Unchecked. Null counts as missing. */

@@ -4,15 +4,23 @@ import { MAX_LAYERS } from '../../checks/layers.js';
 import { ConvletError } from '../../errors.js';
 import { plainName, UnsupportedModel } from '../../translation/faults.js';
 import type { Obstacle } from '../../types.js';
+import { RANDOM_LAYERS } from './features.js';
 import { Settings, type Writer, writerOf } from './settings.js';
 import type { Step } from './step.js';
 import { LAYER_READERS } from './table.js';
 
 const MAX_NESTING = 32;
+const MAX_AXES = 8;
 const MODELS = ['Sequential', 'Model', 'Functional'];
 
 /** One output of one call of a layer. */
 export type Reference = [layer: string, call: number, output: number];
+
+/** A number or an array in the arithmetic that a model's author wrote between layers. */
+export interface Constant {
+  shape: number[];
+  values: number[];
+}
 
 /** A layer, or a model with the layers in it. */
 export interface Entry {
@@ -20,8 +28,8 @@ export interface Entry {
   name: string;
   settings: Settings;
   isTrainable: boolean;
-  /** For each time that it is applied, what it is applied to. A number is a constant of the author's arithmetic. */
-  calls: (Reference | number)[][];
+  /** For each time that it is applied, what it is applied to. */
+  calls: (Reference | Constant)[][];
   steps: Step[];
   /** Of a model, or the one that TimeDistributed wraps. */
   inner: Entry[];
@@ -50,17 +58,33 @@ export function referencesOf(value: unknown, where: string): Reference[] {
   return typeof items[0] === 'string' ? [referenceOf(items)] : items.flatMap((item) => referencesOf(item, where));
 }
 
-/** A number, a reference of Keras 2 or a tensor of Keras 3, or a list of those. */
+/** Undefined unless the value is a number, or lists of numbers alone. */
+function constantOf(value: unknown): Constant | undefined {
+  const values = [value].flat(1 + MAX_AXES);
+  if (values.length === 0 || !values.every((item) => typeof item === 'number')) return undefined;
+  const shape = [];
+  for (let first = value; Array.isArray(first); first = first[0]) shape.push(first.length);
+  return { shape, values };
+}
+
+/** A constant, a reference of Keras 2 or a tensor of Keras 3, or a list of those. */
 function sourcesOf(value: unknown): Entry['calls'][number] {
-  if (typeof value === 'number') return [value];
-  if (!Array.isArray(value))
-    return [referenceOf(plainObject(plainObject(value, 'An argument').config, 'An argument').keras_history)];
+  const constant = constantOf(value);
+  if (constant) return [constant];
+  if (!Array.isArray(value)) {
+    const config = plainObject(plainObject(value, 'An argument').config, 'An argument');
+    return 'value' in config ? sourcesOf(config.value) : [referenceOf(config.keras_history)];
+  }
   if (value[0] === '_CONSTANT_VALUE') return sourcesOf(value[2]);
   return typeof value[0] === 'string' ? [referenceOf(value)] : value.flatMap(sourcesOf);
 }
 
+/** Keras 3 may record its random layers' default of `training`, which is true, and overrides that in `predict`. */
+const mayRecordTraining = ({ className, settings }: Entry): boolean =>
+  settings.writer.kerasMajor >= 3 && RANDOM_LAYERS.includes(className);
+
 /** Keras 3 stores a call's arguments. Keras 2 stores references, each with the call's options. */
-function callOf(value: unknown, refuse: (problem: string) => void): Entry['calls'][number] {
+function callOf(value: unknown, entry: Entry, refuse: (problem: string) => void): Entry['calls'][number] {
   const { args, kwargs } = Array.isArray(value)
     ? { args: value, kwargs: (typeof value[0] === 'string' ? value : (value[0] as unknown[] | undefined))?.[3] }
     : plainObject(value, 'An inbound node');
@@ -69,7 +93,7 @@ function callOf(value: unknown, refuse: (problem: string) => void): Entry['calls
     if (
       [given].flat().every((item) => item === null) ||
       option === 'name' ||
-      (option === 'training' && given === false)
+      (option === 'training' && (given === false || mayRecordTraining(entry)))
     )
       continue;
     if (option === 'y' || (option === 'initial_state' && sources.length === 1)) sources.push(...sourcesOf(given));
@@ -122,7 +146,7 @@ class TopologyReader {
       settings.finish().forEach(refuse);
     }
     const calls = list(anything)(fields.inbound_nodes ?? fields.inboundNodes ?? [], 'inbound_nodes');
-    entry.calls = className === 'InputLayer' ? [] : calls.map((call) => callOf(call, refuse));
+    entry.calls = className === 'InputLayer' ? [] : calls.map((call) => callOf(call, entry, refuse));
     return entry;
   }
 }
