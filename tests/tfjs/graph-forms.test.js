@@ -7,6 +7,7 @@ import { keepEngine } from '../formats/keep-engine.js';
 import { load } from '../support/disposal.js';
 import { importPackage } from '../support/package.js';
 import { writeGraph } from './graph-file.js';
+import { GRAPHS } from './graphs.js';
 import { graphFiles } from './models.js';
 import { publishedPath } from './published.js';
 
@@ -80,6 +81,13 @@ test('the docs list the operators that there are', () => {
   const [table] = /\| Family \| Operators \|[^]*?\n\n/.exec(page);
   const listed = Array.from(table.matchAll(/`(\w+)`/g), ([, name]) => name);
   assert.deepEqual(listed.sort(), [...OPERATORS.keys(), ...CALLERS.keys(), ...STRUCTURAL].sort());
+});
+
+test('every operator is in a graph whose outputs are compared with those of TF.js', () => {
+  const topologies = Object.values(GRAPHS).map((build) => writeGraph(build).model.modelTopology);
+  const nodes = topologies.flatMap(({ node, library }) => [...node, ...library.function.flatMap((f) => f.nodeDef)]);
+  const untested = [...OPERATORS.keys(), ...CALLERS.keys()].filter((name) => !nodes.some(({ op }) => op === name));
+  assert.deepEqual(untested, []);
 });
 
 test('what cannot be translated is refused with its node', async () => {

@@ -328,6 +328,82 @@ export const GRAPHS = {
     const [negate, square] = names('Neg Square').map((op) => g.define(op, 1, (value) => [g.op(op, [value])]));
     return [
       g.op('StatelessIf', [g.op('Equal', [sizeOf(g, x, 1), 4]), looped], { then_branch: negate, else_branch: square }),
+      `${g.op('While', [1, x], { cond, body })}:1`,
+      g.op('If', [g.op('Equal', [sizeOf(g, x, 1), 3]), x], { then_branch: negate, else_branch: square }),
+      ...names('PartitionedCall StatefulPartitionedCall').map((op) =>
+        g.isForTfjs ? g.op('Square', [x]) : g.op(op, [x], { f: square }),
+      ),
+    ];
+  },
+
+  'older names, and operators without effect'(g) {
+    const image = g.input([2, 2, 4, 3]);
+    const x = convolved(g, image);
+    const statistics = [g.random([3]), g.random([3]), g.random([3]), g.random([3], 0.1, 1)];
+    const corners = g.op('Abs', [g.op('Reshape', [image, [-1, 2]])]);
+    const boxes = joined(g, [corners, g.op('Add', [corners, g.floats(0.5)])], 1);
+    const volume = { ksize: [1, 2, 3, 2, 1], strides: [1, 1, 2, 1, 1], padding: 'SAME', data_format: 'NDHWC' };
+    return [
+      g.op('Acosh', [g.op('Add', [g.op('Abs', [x]), g.floats(1.5)])]),
+      g.op('IsInf', [g.op('Log', [g.op('Relu', [image])])]),
+      ...names('Div Mod').map((op) => g.op(op, [x, g.floats([0.3, -0.2, 0.7])])),
+      g.op('BatchMatMul', [x, x], { adj_x: true }),
+      g.op('NonMaxSuppressionV2', [boxes, g.op('Sum', [corners, 1]), 20, g.floats(0.3)]),
+      g.op('AvgPool3D', [g.op('ExpandDims', [x, -1])], volume),
+      ...names('FusedBatchNorm FusedBatchNormV2').map((op) => g.op(op, [x, ...statistics], { epsilon: 0.01 })),
+      g.op('Concat', [3, x, image], { N: 2 }),
+      g.op('Gather', [x, [1, 1, 0]]),
+      `${g.op('IdentityN', [image, x])}:1`,
+      `${g.op('ShapeN', [x, corners], { N: 2 })}:1`,
+      ...names('Snapshot StopGradient FakeQuantWithMinMaxVars').map((op) => g.op(op, [x])),
+      g.op('Neg', [x, `^${g.op('NoOp')}`]),
+      g.op('Add', [x, g.op('PlaceholderWithDefault', [g.floats(2)])]),
+    ];
+  },
+
+  'operators that TF.js lacks, which it gets spelt out'(g) {
+    const x = convolved(g, g.input([2, 2, 4, 3]));
+    const [one, large] = [g.floats(1), g.op('Mul', [x, g.floats(9)])];
+    const [matrix, bias, none] = [g.random([3, 3]), g.random([3]), g.floats([])];
+    const rows = g.op('Reshape', [x, [-1, 3]]);
+    const sums = g.op('BiasAdd', [g.op('MatMul', [rows, matrix]), bias]);
+    const fused = (step) => g.op('_FusedMatMul', [rows, matrix, bias], { fused_ops: ['BiasAdd', step], num_args: 1 });
+    const blocks = g.op('Transpose', [g.op('Reshape', [x, [2, 1, 2, 2, 6]]), [0, 1, 3, 2, 4]]);
+    const gate = g.op('Add', [g.op('Erf', [g.op('Mul', [sums, g.floats(Math.SQRT1_2)])]), one]);
+    const centred = g.op('Sub', [x, g.op('Mean', [x, [0, 1, 2]])]);
+    const variance = g.op('Add', [g.op('Mean', [g.op('Square', [centred]), [0, 1, 2]]), g.floats(0.01)]);
+    const either = (own, spelt) => (g.isForTfjs ? spelt : own);
+    const lacked = (op, inputs, spelt, attributes) => (g.isForTfjs ? spelt : g.op(op, inputs, attributes));
+    return [
+      lacked('Softsign', [x], g.op('RealDiv', [x, g.op('Add', [g.op('Abs', [x]), one])])),
+      lacked('Inv', [gate], g.op('Reciprocal', [gate])),
+      lacked('Rint', [large], g.op('Round', [large])),
+      lacked('Erfc', [x], g.op('Sub', [one, g.op('Erf', [x])])),
+      lacked('BatchMatMulV3', [x, matrix], g.op('BatchMatMulV2', [x, matrix])),
+      lacked('SpaceToDepth', [x], g.op('Reshape', [blocks, [2, 1, 2, 12]]), { block_size: 2 }),
+      ...names('CheckNumerics EnsureShape Print').map((op) => lacked(op, [x], x)),
+      either(fused('Tanh'), g.op('Tanh', [sums])),
+      either(fused('GeluExact'), g.op('Mul', [g.op('Mul', [sums, g.floats(0.5)]), gate])),
+      lacked(
+        'FusedBatchNormV3',
+        [x, bias, bias, none, none],
+        g.op('Add', [g.op('Mul', [g.op('Mul', [centred, g.op('Rsqrt', [variance])]), bias]), bias]),
+        { epsilon: 0.01, is_training: true },
+      ),
+    ];
+  },
+
+  'lists that grow, and their lengths'(g) {
+    const [x, lists] = [g.input([2, 3], [2, 3]), { element_dtype: 'DT_FLOAT' }];
+    const list = [x, g.op('Neg', [x])].reduce(
+      (shorter, item) => g.op('TensorListPushBack', [shorter, item], lists),
+      g.op('EmptyTensorList', [[2, 3], -1], lists),
+    );
+    const array = g.op('TensorArrayV3', [4], { dtype: 'DT_FLOAT' });
+    return [
+      g.op('TensorListStack', [list, [2, 3]], { ...lists, num_elements: 2 }),
+      g.op('TensorListLength', [list]),
+      g.op('TensorArraySizeV3', [array, g.op('TensorArrayWriteV3', [array, 3, x, `${array}:1`])]),
     ];
   },
 };
