@@ -7,12 +7,13 @@ export const ultralytics = (task, more) => ({ stride: '32', task, names: "{0: 'c
 
 /**
  * YOLO's predictions, of which the first is `found` and the others have scores of 0. `unit` divides the boxes. With three
- * `anchors` they are YOLOv5's rows, and else YOLOv8's columns.
+ * `anchors` they are YOLOv5's rows, and else YOLOv8's columns. The anchors of one cell may be side by side.
  */
-export function gridOutput(found, { anchors = 1, unit = 1 } = {}) {
-  const rows = [8, 16, 32].flatMap((stride) => {
+export function gridOutput(found, { anchors = 1, unit = 1, strides = [8, 16, 32], isCellByCell = false } = {}) {
+  const rows = strides.flatMap((stride) => {
     const side = SIDE / stride;
-    return Array.from({ length: anchors * side * side }, (_, at) => {
+    return Array.from({ length: anchors * side * side }, (_, row) => {
+      const at = isCellByCell ? Math.floor(row / anchors) : row;
       const [x, y] = [at % side, Math.floor(at / side) % side].map((place) => (place + 0.5) * stride);
       return [x, y, 4, 4, ...found.slice(4).fill(0)];
     });

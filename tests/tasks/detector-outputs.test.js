@@ -20,7 +20,7 @@ import { constantOutputs, withMetadata } from './exports.js';
 import { asFileList } from './hub-files.js';
 import { noise } from './synthetic.js';
 
-const { loadDetector, loadSegmenter } = await importPackage('tasks');
+const { loadClassifier, loadDetector, loadSegmenter } = await importPackage('tasks');
 
 /** On a canvas it is halved, and lies 16 pixels down. */
 const image = noise(128, 64);
@@ -57,6 +57,13 @@ test('a list needs no suppression, and its rows of zeros are no objects', async 
       DOG,
       { ...DOG, label: 'cat', index: 0, score: 0.125 },
     ]);
+  }
+});
+
+test("YOLOv5's rows may come cell by cell, as in its exports for TensorFlow, or from two grids", async (t) => {
+  const metadata = { stride: '32', names: "['cat', 'dog']" };
+  for (const form of [{ isCellByCell: true, unit: SIDE }, { strides: [16, 32] }]) {
+    await assertFinds(t, fileOf([gridOutput([...CENTRED, 1, 0, 0.75], { anchors: 3, ...form })], metadata), [DOG]);
   }
 });
 
@@ -157,11 +164,27 @@ test('each object of a pose model has its keypoints, within the image', async (t
   const list = fileOf([listOutput([...CORNERS, 0.75, 1, ...KEYPOINTS])], ultralytics('pose', { kpt_shape: '[2, 3]' }));
   await assertFinds(t, list, [{ ...DOG, keypoints }]);
 
+  // Exports for TFLite have boxes in shares, and keypoints in pixels or, later, in shares too.
+  for (const points of [KEYPOINTS, KEYPOINTS.map((value, at) => (at % 3 < 2 ? value / SIDE : value))]) {
+    const output = gridOutput([...CENTRED, 0, 0.75, ...points], { unit: SIDE });
+    await assertFinds(t, fileOf([output], ultralytics('pose', { kpt_shape: '[2, 3]' })), [{ ...DOG, keypoints }]);
+  }
+
   const bare = fileOf([gridOutput([...CENTRED, 0, 0.75, 20, 30])]);
   await assert.rejects(open(t, bare, { format: 'yolov8' }), { message: /`keypointShape`/ });
   const options = { format: 'yolov8', labels, keypointShape: [1, 2] };
   await assertFinds(t, bare, [{ ...DOG, keypoints: [{ x: 40, y: 28 }] }], options);
   await assert.rejects(open(t, bare, { ...options, keypointShape: [1, 4] }), { code: 'INVALID_OPTION' });
+});
+
+test("Ultralytics's classifiers need no options from version 8.1 on", async (t) => {
+  const fileOfVersion = (version) =>
+    fileOf([{ shape: [1, 2], values: [0.25, 0.75] }], ultralytics('classify', { version }));
+  await assert.rejects(loadClassifier(fileOfVersion('8.0.20')), { message: /`preprocessing`/ });
+  const classifier = await loadClassifier(fileOfVersion('8.3.1'), { threads: 1 });
+  t.after(() => classifier.dispose());
+  assert.equal(classifier.model.preprocessing.scale, 1 / 255);
+  assert.deepEqual(await classifier.run(image, { top: 1 }), [{ label: 'dog', index: 1, probability: 0.75 }]);
 });
 
 test("the metadata's size is taken where the input leaves it free", async (t) => {

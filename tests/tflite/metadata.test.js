@@ -37,6 +37,14 @@ for (const [name, tolerance] of [
   });
 }
 
+test('a classifier with metadata sees the whole of a wide image, stretched', async () => {
+  const wide = { ...IMAGE, width: 32, height: 8 };
+  const rankingWith = async (options) =>
+    (await kept(loadClassifier(described('float').file, { ...OPTIONS, ...options }))).run(wide);
+  assert.deepEqual(await rankingWith({}), await rankingWith({ resize: 'stretch' }));
+  assert.notDeepEqual(await rankingWith({}), await rankingWith({ resize: 'crop' }));
+});
+
 test('options win over the metadata, and the licence is kept', async () => {
   const { file } = described('float');
   const model = await load(file, { ...OPTIONS, labels: ['a', 'b', 'c', 'd'], preprocessing: 'bytes' });

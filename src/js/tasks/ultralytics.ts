@@ -1,8 +1,10 @@
 // Reads the metadata that Ultralytics's exporters write, whose values are Python literals.
 import { plainObject } from '../checks/check.js';
+import { RECIPES } from '../checks/preprocessing.js';
 import type { NetworkFacts } from '../engine/module.js';
 import { ConvletError } from '../errors.js';
 import type { ModelFiles } from '../sources/model-files.js';
+import type { Preprocessing } from '../types.js';
 import { readTextBeside } from './hub/config-file.js';
 import type { FileKnowledge } from './known-files.js';
 import { distinctNames } from './labels/distinct.js';
@@ -53,6 +55,12 @@ function formatsOf({ task, description = '' }: Notes, { nodes }: NetworkFacts): 
   return isRtDetr ? ['rt-detr-ultralytics'] : ['yolov8', 'yolo-end2end'];
 }
 
+/** Before version 8.1 their classifiers' normalisation differs from release to release. */
+function classifierPreprocessing({ version = '' }: Notes): Preprocessing | undefined {
+  const [major, minor] = version.split('.').map(Number);
+  return major === 8 && minor >= 1 ? { ...RECIPES.unit.steps } : undefined;
+}
+
 /** Undefined if the metadata are not theirs. YOLOv5 writes only `stride` and `names`. */
 export function readUltralytics(notes: Notes, facts: NetworkFacts, wanted: string): FileKnowledge | undefined {
   const labels = classNames(notes.names);
@@ -64,8 +72,7 @@ export function readUltralytics(notes: Notes, facts: NetworkFacts, wanted: strin
     throw new ConvletError('UNSUPPORTED', problem + mend);
   }
   const size = pair(notes.imgsz);
-  // Their classifiers' normalisation differs from version to version.
-  if (wanted === 'classify') return { labels, size, resize: 'crop' };
+  if (wanted === 'classify') return { labels, size, resize: 'crop', preprocessing: classifierPreprocessing(notes) };
   if (wanted !== 'detect') return undefined;
   const keypointShape = task === 'pose' ? pair(notes.kpt_shape) : undefined;
   return { labels, size, keypointShape, formats: formatsOf(notes, facts) };

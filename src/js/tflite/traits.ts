@@ -82,6 +82,8 @@ export async function readTraits(
   const stated = normalization ?? (isYolo ? TO_UNIT_RANGE : undefined);
   const preprocessing = file.inputs.length === 1 && preprocessingOf(file.inputs[0], stated);
   if (preprocessing) traits.preprocessing = preprocessing;
+  // The libraries that such metadata are written for, MediaPipe's and TFLite's own, stretch the whole image.
+  if (normalization && file.outputs[0]?.shape.length === 2) traits.loader = { resize: 'stretch' };
 
   const detection = detectionNote(file, outputNames);
   if (detection) notes.detection_postprocess = JSON.stringify(detection);

@@ -69,8 +69,10 @@ export const isProbability = (value: number): boolean => value > -0.01 && value 
 export type Unit = readonly [x: number, y: number];
 
 /** Some exports give shares of the input's sides. Those never come near 2, and any box in pixels passes that. */
+export const isShare = (value: number): boolean => value < 2;
+
 export const unitOf = (largestValue: number, [height, width]: Size): Unit =>
-  largestValue < 2 ? [width, height] : [1, 1];
+  isShare(largestValue) ? [width, height] : [1, 1];
 
 export const inPixels = ([left, top, right, bottom]: Iterable<number>, [x, y]: Unit): Corners => [
   left * x,

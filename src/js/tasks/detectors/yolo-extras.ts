@@ -2,7 +2,7 @@
 // a second output holds, or the keypoints' places.
 import type { FloatTensor } from '../../types.js';
 import type { Keypoint } from '../types.js';
-import type { Candidate, Evidence, Unit } from './family.js';
+import { type Candidate, type Evidence, isShare, type Unit } from './family.js';
 
 export interface Extras {
   /** Which output has the predictions. */
@@ -25,12 +25,16 @@ function keypointExtras(output: number, [count, fields]: number[]): Extras {
   return {
     output,
     fields: count * fields,
-    read: (valueAt, _, [unitX, unitY]) => ({
-      keypoints: () =>
-        Array.from({ length: count }, (_, point): Keypoint => {
+    read: (valueAt, _, unitOfBoxes) => ({
+      keypoints() {
+        const points = Array.from({ length: count }, (_, point): Keypoint => {
           const at = point * fields;
-          return { x: valueAt(at) * unitX, y: valueAt(at + 1) * unitY, ...(fields > 2 && { score: valueAt(at + 2) }) };
-        }),
+          return { x: valueAt(at), y: valueAt(at + 1), ...(fields > 2 && { score: valueAt(at + 2) }) };
+        });
+        // Ultralytics's older exports for TFLite have their boxes in shares, but their keypoints in pixels.
+        const [unitX, unitY] = points.every(({ x, y }) => isShare(Math.max(x, y))) ? unitOfBoxes : [1, 1];
+        return points.map((point) => ({ ...point, x: point.x * unitX, y: point.y * unitY }));
+      },
     }),
   };
 }

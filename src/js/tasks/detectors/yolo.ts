@@ -32,11 +32,12 @@ interface Cell {
   column: number;
 }
 
-/** The usual grids, then those of the "P6" and "P2" variants. */
+/** The usual grids, then those of the "P6", "P2" and "tiny" variants. */
 const STRIDE_SETS = [
   [8, 16, 32],
   [8, 16, 32, 64],
   [4, 8, 16, 32],
+  [16, 32],
 ];
 
 /** e^10 strides are wider than any image, while some decoded box is always wider than 10 pixels. */
@@ -105,8 +106,8 @@ function isPlausible(head: Head, predictions: Predictions, [height, width]: Size
     for (let field = 4; field < scoresEnd; field++) if (!isProbability(valueOf(at, field))) return false;
   }
   // Whether most centres lie near their cells, as decoded ones do. By chance, at most a quarter of them would.
-  const followsCells = ([unitX, unitY]: Unit) =>
-    cells.filter(
+  const followsCells = ([unitX, unitY]: Unit, order = cells) =>
+    order.filter(
       ({ stride, row, column }, at) =>
         Math.abs(valueOf(at, 0) * unitX - (column + 0.5) * stride) < width / 4 &&
         Math.abs(valueOf(at, 1) * unitY - (row + 0.5) * stride) < height / 4,
@@ -116,7 +117,10 @@ function isPlausible(head: Head, predictions: Predictions, [height, width]: Size
     const hasLogSizes = cells.every((_, at) => Math.max(valueOf(at, 2), valueOf(at, 3)) < LARGEST_LOG_SIZE);
     return hasLogSizes && !followsCells([1, 1]) && !followsCells([width, height]);
   }
-  if (!followsCells(unit)) return false;
+  // YOLOv5's exports for TensorFlow have all anchors of one cell, and then those of the next.
+  const cellByCell = () =>
+    cellsOf([height, width], 1, cells.length / head.anchors)!.flatMap((cell) => Array<Cell>(head.anchors).fill(cell));
+  if (!followsCells(unit) && !followsCells(unit, cellByCell())) return false;
   if (isQuantised) requireFineScores(predictions);
   return true;
 }
