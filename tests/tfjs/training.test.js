@@ -118,9 +118,9 @@ async function tintedPhotos(shades) {
   );
 }
 
-// The head reads the deepest features, and not MoveNet's keypoints or the 100 units of Teachable Machine's own head.
+// The head reads general features: not MoveNet's last 1,280, which serve its keypoints, nor the 100 units of Teachable Machine's own head.
 for (const [name, features, options] of [
-  ['movenet-lightning', 1280, {}],
+  ['movenet-lightning', 960, {}],
   ['facemesh', 128, { fineTune: true }],
   ['Teachable Machine', 1280, { backbone: fixturePath('models/teachable_image') }],
 ]) {

@@ -153,20 +153,38 @@ export function findDepths(survey: Survey): FeatureMap[] {
   return tokens.length > 0 ? [...pyramid.slice(0, -1), ...tokens] : pyramid;
 }
 
+const isClassifier = ({ shapes, outputs }: Survey, predictors: Predictor[]): boolean =>
+  predictors.length === 1 && elementCount(shapes.get(outputs[0])!) === predictors[0].units;
+
 /** The tensor that best describes the whole image. It is a vector, a map or a transformer's tokens. */
 export function findEmbedding(survey: Survey): string {
   const predictors = findPredictors(survey);
   if (predictors.length === 0) return survey.outputs[0];
-  const [{ input, units }] = predictors;
-  const isClassifier = predictors.length === 1 && elementCount(survey.shapes.get(survey.outputs[0])!) === units;
-  return isClassifier ? input : findDepths(survey).at(-1)!.tensor;
+  return isClassifier(survey, predictors) ? predictors[0].input : findDepths(survey).at(-1)!.tensor;
 }
 
-/** That, unless it is a narrow hidden layer as in Teachable Machine's head, which keeps little but what its own classes need. */
+/** The first wide map of that level that a convolution reads. */
+function firstWideMap({ nodes }: Survey, maps: Map<string, MadeMap>, level: number): MadeMap | undefined {
+  const read = nodes
+    .flatMap(({ opType, inputs }) => (opType === 'Conv' && maps.get(inputs[0])) || [])
+    .filter((map) => map.level === level);
+  const channels = read.reduce((most, map) => Math.max(most, map.channels), 0);
+  return read.find((map) => 2 * map.channels >= channels);
+}
+
+/**
+ * An embedding for another job than the model's own. The last layers of a model for boxes, masks or poses keep little but
+ * what that job needs, and so does a narrow hidden layer, as in Teachable Machine's head.
+ */
 export function findGeneralEmbedding(survey: Survey): string {
   const embedding = findEmbedding(survey);
-  const [predictor] = findPredictors(survey);
-  const deepest = pyramidOf(findMaps(survey, featureNodes(survey))).at(-1);
+  const predictors = findPredictors(survey);
+  const maps = findMaps(survey, featureNodes(survey));
+  const deepest = pyramidOf(maps).at(-1);
+  if (predictors.length === 0 || !deepest) return embedding;
+  if (!isClassifier(survey, predictors)) {
+    return (embedding === deepest.tensor && firstWideMap(survey, maps, deepest.level)?.tensor) || embedding;
+  }
   const length = elementCount(survey.shapes.get(embedding)!);
-  return embedding === predictor?.input && deepest && 4 * length < deepest.channels ? deepest.tensor : embedding;
+  return 4 * length < deepest.channels ? deepest.tensor : embedding;
 }
