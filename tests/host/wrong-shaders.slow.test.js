@@ -8,7 +8,7 @@ import { temporaryFolder } from '../support/temporary-folder.js';
 import { skipWithoutWebgpu } from '../support/webgpu.js';
 import { spoilShader } from './wrong-driver.js';
 
-const { sequential } = await importPackage();
+const { checkBackends, sequential } = await importPackage();
 
 async function work(backend, description = stateful()) {
   const model = await sequential(description, { backend, threads: 1 });
@@ -35,6 +35,28 @@ function onWrongDriver(args) {
 }
 
 describe('on WebGPU', { skip: skipWithoutWebgpu() }, () => {
+  describe('a driver that fails at its known answers', () => {
+    async function assertFails(t, reason, createShaderModule) {
+      const { prototype } = (await import('webgpu')).globals.GPUDevice;
+      const original = prototype.createShaderModule;
+      t.after(() => (prototype.createShaderModule = original));
+      prototype.createShaderModule = function (descriptor) {
+        return original.call(this, createShaderModule(this, descriptor));
+      };
+      const { isWrong, backends } = await checkBackends({ backends: ['webgpu'], seconds: 0 });
+      assert.deepEqual([isWrong, backends[0].state], [true, 'failed'], backends[0].reason);
+      assert.match(backends[0].reason, reason);
+    }
+
+    it('by refusing a shader has failed the check, which names it', (t) =>
+      assertFails(t, /no_such_name[^]*The driver is \w/, (_, { code }) => ({
+        code: `${code} const broken = no_such_name;`,
+      })));
+
+    it('by being lost each time has failed the check too', (t) =>
+      assertFails(t, /was lost/, (device, descriptor) => (device.destroy(), descriptor)));
+  });
+
   it('an average pool that is 2% off gives no result', async (t) => {
     t.after(await spoilShader('resample'));
     const layers = [
@@ -78,6 +100,13 @@ describe('on WebGPU', { skip: skipWithoutWebgpu() }, () => {
     const spoilt = backends[0].cases.filter(({ difference }) => difference).map(({ name, mode }) => `${name}, ${mode}`);
     assert.deepEqual([code, backends[0].state, spoilt], [3, 'wrong', ['classifier, training']], text);
     assert.equal(/software driver/.test(text), /swiftshader/i.test(backends[0].driver));
+  });
+
+  it('convlet check finds a max pool that loses its NaNs', async (t) => {
+    t.after(await spoilShader('max_pool'));
+    const [{ state, cases }] = (await checkBackends({ backends: ['webgpu'], seconds: 0 })).backends;
+    const spoilt = cases.filter(({ difference }) => difference).map(({ name }) => name);
+    assert.deepEqual([state, spoilt], ['wrong', ['special values']]);
   });
 
   it('convlet train says why it left the GPU that was named', async () => {

@@ -1,6 +1,6 @@
 // Checks and times one back end.
 import { nominalWork } from '../calls/nominal-work.js';
-import { FAILED_SELF_CHECK } from '../devices/registry.js';
+import { FAILED_SELF_CHECK, isContextLoss, UNFINISHED_SELF_CHECK } from '../devices/registry.js';
 import { CPU } from '../devices/table.js';
 import { ConvletError } from '../errors.js';
 import type { NominalWork } from '../host/workloads.js';
@@ -47,8 +47,9 @@ export class BackendCheck {
       });
     } catch (error) {
       if (!(error instanceof ConvletError)) throw error;
+      const hasOpened = report.driver !== null || isContextLoss(error) || error.message.includes(UNFINISHED_SELF_CHECK);
       if (error.message.includes(FAILED_SELF_CHECK)) this.#fail('wrong', error.message);
-      else this.#fail(report.driver === null ? 'unavailable' : 'failed', error.message);
+      else this.#fail(hasOpened ? 'failed' : 'unavailable', error.message);
     }
     return report;
   }

@@ -83,7 +83,7 @@ function unet(): Layer[] {
   return [...down(16), ...down(32), conv(64, 3, relu), ...up(32), ...up(16), conv(CLASSES, 1)];
 }
 
-/** Attention, and a gather by indices that are computed, which no list of layers has. */
+/** Attention, and a gather, a top-k and a scatter by indices that are computed, which no list of layers has. */
 function attention(options: ModelOptions): Promise<Model> {
   const graph = new GraphWriter('attention');
   const tokens = graph.input('tokens', [3, 13, 9]);
@@ -94,6 +94,30 @@ function attention(options: ModelOptions): Promise<Model> {
   graph.output(graph.node('Gather', 'chosen', [mixed, largest], { axis: 1 }), [3, 3, 13, 9]);
   graph.output(keys, [3, 9, 13]);
   graph.output(largest, [3, 13], ElementType.int64);
+  const best = graph.node('TopK', 'top', [tokens, graph.integers([4])], {}, ['best', 'places']);
+  graph.output(graph.node('ScatterElements', 'scattered', [mixed, 'places', best], { axis: 2 }), [3, 13, 9]);
+  return graph.open({}, options);
+}
+
+/** NaNs, infinities and arguments that overflow, which a GPU's compiler may assume never to occur. */
+function specialValues(options: ModelOptions): Promise<Model> {
+  const graph = new GraphWriter('special values');
+  const shape = [1, 5, 6, 7];
+  const apply = (opType: string, input: string, attributes = {}): string =>
+    graph.node(opType, `${opType}(${input})`, [input], attributes);
+  // The input is noise in 0..1, so an eighth of these are negative.
+  const x = graph.node('Sub', 'x', [graph.input('noise', shape), graph.scalar(0.125)]);
+  const withNans = apply('Sqrt', x);
+  const withInfinities = apply('Log', apply('Relu', x));
+  const large = graph.node('Mul', 'large', [x, graph.scalar(1000)]);
+  for (const values of [withNans, withInfinities]) {
+    graph.output(apply('Relu', values), shape);
+    graph.output(apply('MaxPool', values, { kernel_shape: [2, 2] }), [1, 5, 5, 6]);
+    graph.output(apply('ReduceMax', values, { axes: [1] }), [1, 1, 6, 7]);
+  }
+  for (const opType of ['Tanh', 'Sigmoid', 'Softmax']) graph.output(apply(opType, large), shape);
+  graph.output(apply('IsNaN', withNans), shape, ElementType.bool);
+  graph.output(apply('IsInf', apply('Exp', large)), shape, ElementType.bool);
   return graph.open({}, options);
 }
 
@@ -140,6 +164,7 @@ export const CASES: CheckedJob[] = [
     open: network([12, 20, 3], SEGMENTER),
   }),
   { name: 'attention', mode: 'inference', batchSize: 3, open: attention },
+  { name: 'special values', mode: 'inference', batchSize: 1, open: specialValues },
   {
     name: 'half precision',
     mode: 'inference',

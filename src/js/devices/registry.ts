@@ -2,7 +2,7 @@
 import type { Engine } from '../engine/engine.js';
 import { until } from '../engine/pauses.js';
 import { LIBRARY_NAMES } from '../engine/library-names.js';
-import { ConvletError } from '../errors.js';
+import { ConvletError, type ErrorCode } from '../errors.js';
 import type { BackendName, Capabilities } from '../types.js';
 import type { Device, DeviceContext, GpuUsage } from './device.js';
 import { CPU, DEVICES } from './table.js';
@@ -10,8 +10,9 @@ import { CPU, DEVICES } from './table.js';
 // For opening a device, and again for its self-check.
 const START_LIMIT_MS = 60_000;
 
-/** Part of the reason that a device gets for failing its self-check. */
+/** Part of the reason that a device gets if its self-check gives wrong numbers, or none. */
 export const FAILED_SELF_CHECK = 'failed its check against known answers';
+export const UNFINISHED_SELF_CHECK = 'could not finish its check against known answers';
 
 export const isContextLoss = (error: unknown): boolean =>
   error instanceof ConvletError && error.code === 'CONTEXT_LOST';
@@ -95,9 +96,11 @@ export class DeviceRegistry {
       context = await this.#openInTime(name, lowPower);
       const key = `${name} ${context.fingerprint}`;
       if (!this.#checks.has(key)) {
-        this.#checks.set(key, this.#selfCheck(name));
-        // A lost context says nothing about the next one.
-        this.#checks.get(key)!.catch((error: unknown) => isContextLoss(error) && this.#checks.delete(key));
+        this.#checks.set(key, this.#selfCheck(name, context.fingerprint));
+        // A lost context, or a moment without memory, says nothing about the next try.
+        this.#checks.get(key)!.catch(({ code }: ConvletError) => {
+          if (code === 'CONTEXT_LOST' || code === 'OUT_OF_MEMORY') this.#checks.delete(key);
+        });
       }
       await this.#checks.get(key);
       return { context };
@@ -119,19 +122,23 @@ export class DeviceRegistry {
     throw new ConvletError('BACKEND_UNAVAILABLE', `${device.title} did not answer when it was opened.`);
   }
 
-  async #selfCheck(name: BackendName): Promise<void> {
-    let check;
+  async #selfCheck(name: BackendName, driver: string): Promise<void> {
+    const failure = (what: string, code: ErrorCode = 'BACKEND_UNAVAILABLE'): ConvletError =>
+      new ConvletError(code, `${this.get(name).title} ${what}${driver ? ` The driver is ${driver}.` : ''}`);
+    let check, problem;
     try {
       const running = (check = new this.#engine.module.SelfCheck(name, {}));
-      const problem = (await until(() => running.poll(), START_LIMIT_MS)) ? check.problem() : 'it did not answer';
-      const { title } = this.get(name);
-      if (problem) {
-        throw new ConvletError('BACKEND_UNAVAILABLE', `${title} ${FAILED_SELF_CHECK}: ${problem}.`);
+      if (!(await until(() => running.poll(), START_LIMIT_MS))) {
+        throw new ConvletError('BACKEND_UNAVAILABLE', 'It did not answer.');
       }
+      problem = check.problem();
     } catch (thrown) {
-      throw this.#engine.explain(thrown);
+      const error = this.#engine.explain(thrown);
+      if (name === CPU || !(error instanceof ConvletError)) throw error;
+      throw failure(`${UNFINISHED_SELF_CHECK}. ${error.message}`, error.code);
     } finally {
       check?.delete();
     }
+    if (problem) throw failure(`${FAILED_SELF_CHECK}: ${problem}.`);
   }
 }

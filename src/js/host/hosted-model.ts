@@ -241,7 +241,9 @@ export class HostedModel {
   }
 
   /** This and the next two are for `checkBackends`, which wants to hear of failures, and so mend none. */
-  driver(backend: BackendName): ReturnType<Sessions['driver']> {
+  async driver(backend: BackendName): Promise<ReturnType<Sessions['driver']>> {
+    // A device that was lost while the model opened it is closed now.
+    await this.sessions.openDevice(backend);
     return this.sessions.driver(backend);
   }
 
