@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
+import { folderOf } from '../data/files.js';
 import { keepEngine } from '../formats/keep-engine.js';
 import { fixturePath, skipWithoutFixtures } from '../support/fixtures.js';
 import { assertClose } from '../support/numbers.js';
@@ -49,11 +50,17 @@ for (const name of Object.keys(PUBLISHED)) {
 }
 
 test("the converter's output for Keras 3 gives Keras's values", { skip: skipWithoutFixtures() }, async (t) => {
-  // That one has the values of a fault in Keras's PyTorch back end, which a .keras file does not name. Its .h5 twin does.
-  const names = readdirSync(fixturePath('small/keras3')).filter((name) => name !== 'deconv-keras');
-  const folders = names.map((name) => fixturePath('small/keras3', name));
-  assert.ok(folders.length > 0);
-  for (const folder of folders) {
+  // Its values depend on Keras's back end, which a .keras file does not name.
+  const ambiguous = fixturePath('small/keras3/deconv-keras');
+  await assert.rejects(open(t, ambiguous), { code: 'UNSUPPORTED', message: /add "backend"/ });
+  const files = Object.fromEntries(readdirSync(ambiguous).map((name) => [name, readFileSync(join(ambiguous, name))]));
+  const settled = folderOf({
+    ...files,
+    'model.json': String(files['model.json']).replace('"keras_version"', '"backend": "torch", $&'),
+  });
+
+  const all = readdirSync(fixturePath('small/keras3')).map((name) => fixturePath('small/keras3', name));
+  for (const folder of all.with(all.indexOf(ambiguous), settled)) {
     const { x, y } = JSON.parse(readFileSync(join(folder, 'io.json'), 'utf8'));
     const input = { data: Float32Array.from(x), shape: [x.length / (8 * 8 * 3), 8, 8, 3] };
     const { output } = await (await open(t, folder)).run({ input });

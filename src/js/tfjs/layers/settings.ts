@@ -24,7 +24,7 @@ export interface Writer {
   /** Whether it resizes with the centres of pixels aligned, as Keras does since TensorFlow 2. */
   centresPixels: boolean;
   /** Whether an average pool that is padded unevenly repeats the edge, as before Keras 3.16 on PyTorch. */
-  repeatsEdges: boolean;
+  repeatsEdges: boolean | 'unknown';
 }
 
 /** TF.js writes its own name in the place of a version. A .keras file does not tell its back end. */
@@ -34,7 +34,7 @@ export function writerOf({ keras_version: version, backend }: Record<string, unk
   return {
     kerasMajor: Number(major),
     centresPixels: Number(major) > 2 || Number(minor) >= 4 || suffix !== undefined,
-    repeatsEdges: backend === 'torch' && major === '3' && Number(minor) < 16,
+    repeatsEdges: major === '3' && Number(minor) < 16 && (backend === undefined ? 'unknown' : backend === 'torch'),
   };
 }
 

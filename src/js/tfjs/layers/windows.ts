@@ -87,14 +87,19 @@ function transposedConvolution(settings: Settings, rank: number): Step {
   return activated(settings, main);
 }
 
-function averageWithEdges(x: Value, size: number[], window: Window): Value {
+const UNKNOWN_BACKEND =
+  "uneven padding, which Keras's back ends average in different ways, in a file that names none. Convert the model " +
+  'from an .h5 file, or add "backend": "tensorflow", "jax" or "torch" beside "keras_version" in model.json';
+
+function averageWithEdges(x: Value, size: number[], window: Window, isCertain: boolean): Value {
   requireRank(x, size.length + 2);
   const margins = size.map((reach, axis) => {
     const pair = samePadding({ size: x.shape[axis + 1], stride: window.strides[axis], reach });
-    if (!pair) throw unsupported("PyTorch's padding at a size that is not fixed");
+    if (!pair) throw unsupported(isCertain ? "PyTorch's padding at a size that is not fixed" : UNKNOWN_BACKEND);
     return pair;
   });
   if (margins.every(([before, after]) => before === after)) return pool('AveragePool', x, size, window);
+  if (!isCertain) throw unsupported(UNKNOWN_BACKEND);
   return pool('AveragePool', pad(x, [[0, 0], ...margins, [0, 0]], 'edge'), size, { ...window, padding: 'valid' });
 }
 
@@ -106,7 +111,7 @@ const pooling = (opType: 'MaxPool' | 'AveragePool', type: string) => (settings: 
   };
   const repeatsEdges = opType === 'AveragePool' && window.padding === 'same' && settings.writer.repeatsEdges;
   return imageStep(settings, `${type}${rank}d`, (x) =>
-    repeatsEdges ? averageWithEdges(x, size, window) : pool(opType, x, size, window),
+    repeatsEdges ? averageWithEdges(x, size, window, repeatsEdges === true) : pool(opType, x, size, window),
   );
 };
 
