@@ -22,7 +22,6 @@ fn scalar_detach(a: Quad) -> Quad { return a; }
 fn scalar_add(a: Quad, b: Quad) -> Quad { return a + b; }
 fn scalar_sub(a: Quad, b: Quad) -> Quad { return a - b; }
 fn scalar_mul(a: Quad, b: Quad) -> Quad { return a * b; }
-fn scalar_div(a: Quad, b: Quad) -> Quad { return a / b; }
 fn scalar_min(a: Quad, b: Quad) -> Quad { return choose(is_less(b, a), b, a); }
 fn scalar_max(a: Quad, b: Quad) -> Quad { return choose(is_less(a, b), b, a); }
 fn scalar_less(a: Quad, b: Quad) -> Quad { return vec4f(is_less(a, b)); }
@@ -30,6 +29,13 @@ fn scalar_equal(a: Quad, b: Quad) -> Quad { return vec4f(is_equal(a, b)); }
 fn scalar_select(a: Quad, b: Quad, c: Quad) -> Quad { return choose(magnitude_bits(a) != vec4u(), b, c); }
 fn scalar_clamp(a: Quad, b: Quad, c: Quad) -> Quad { return scalar_min(scalar_max(a, b), c); }
 fn scalar_sqrt(a: Quad) -> Quad { return keep_nan(a, choose(a < ZERO, not_a_number(), sqrt(a))); }
+
+// GPUs multiply by a reciprocal, so 21 / 7 may fall just short of 3, which a floor would then turn into 2.
+fn scalar_div(a: Quad, b: Quad) -> Quad {
+    let estimate = a / b;
+    let whole = round(estimate);
+    return choose((bits_of(whole * b) == bits_of(a)) & (magnitude_bits(whole) != vec4u()), whole, estimate);
+}
 
 // Outside these bounds the result is not a normal float.
 fn scalar_exp(a: Quad) -> Quad {

@@ -6,12 +6,16 @@
 
 fn bits_of(a: vec4f) -> vec4u { return bitcast<vec4u>(a); }
 fn magnitude_bits(a: vec4f) -> vec4u { return bits_of(a) & vec4u(0x7fffffffu); }
+fn sign_bits(a: vec4f) -> vec4u { return bits_of(a) & vec4u(0x80000000u); }
 fn is_nan(a: vec4f) -> vec4<bool> { return magnitude_bits(a) > vec4u(0x7f800000u); }
 fn is_infinite(a: vec4f) -> vec4<bool> { return magnitude_bits(a) == vec4u(0x7f800000u); }
 fn is_minus_infinity(a: vec4f) -> vec4<bool> { return bits_of(a) == vec4u(0xff800000u); }
 fn infinity() -> vec4f { return bitcast<vec4f>(vec4i(p.infinity_bits)); }
 fn minus_infinity() -> vec4f { return bitcast<vec4f>(vec4u(u32(p.infinity_bits) | 0x80000000u)); }
 fn not_a_number() -> vec4f { return bitcast<vec4f>(vec4i(p.infinity_bits | 0x400000)); }
+
+// A conversion may turn these into the largest half, which would hide the overflow. They are stored as infinities.
+fn overflows_a_half(a: vec4f) -> vec4<bool> { return (magnitude_bits(a) > bits_of(vec4f(65504))) & !is_nan(a); }
 
 // Four integers of any type, in 64 bits each, as the engine computes them.
 struct Longs { low: vec4u, high: vec4u }

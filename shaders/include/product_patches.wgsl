@@ -18,7 +18,8 @@ var<private> group: i32;
 // The taps of a phase lie `gap` apart.
 fn walk_of(axis: WindowAxis, phase: i32, gap: i32) -> Walk {
     var first = 0;
-    while ((first < axis.size) & ((phase + axis.pad - first * axis.dilation) % axis.stride != 0)) { first++; }
+    // Some drivers get the remainder of a negative number wrong.
+    while ((first < axis.size) & (u32(abs(phase + axis.pad - first * axis.dilation)) % u32(axis.stride) != 0)) { first++; }
     let origin = (phase + axis.pad - first * axis.dilation) / axis.stride;
     let positions = quotient(axis.input + axis.stride - 1, axis.stride);
     let taps = quotient(axis.size - first + gap - 1, gap);

@@ -6,7 +6,8 @@
 //   store_NAME(index, count, quad)   the first `count` lanes
 //
 // An ALIGNED tensor is only ever reached at multiples of four, so it moves whole vectors, and its stores may run into
-// the padding at its end. Reading outside a tensor is safe, and gives values that must not be used.
+// the padding at its end. Kernels read outside a tensor at its edges, and do not use those values. That relies on
+// the bounds checks of WebGPU's implementations, which clamp the index or give zero.
 
 #if INTEGERS
 fn $NAME_word(index: i32) -> u32 {
@@ -56,9 +57,15 @@ fn $NAME(index: i32) -> vec4f {
 #if WRITTEN
 fn store_$NAME(index: i32, count: i32, quad: vec4f) {
 #if PACKED_HALVES
-    $BUFFER[u32(index) / 4] = vec2u(pack2x16float(quad.xy), pack2x16float(quad.zw));
+    let pairs = vec2u(pack2x16float(quad.xy), pack2x16float(quad.zw));
+    let rounded = (pairs.xxyy >> vec4u(0, 16, 0, 16)) & vec4u(0xffff);
+    let halves = select(rounded, (sign_bits(quad) >> vec4u(16)) | vec4u(0x7c00), overflows_a_half(quad));
+    $BUFFER[u32(index) / 4] = halves.xz | (halves.yw << vec2u(16));
+#elif HALVES
+    let infinite = bitcast<vec4f>(bits_of(infinity()) | sign_bits(quad));
+    $BUFFER[u32(index) / 4] = vec4h(select(quad, infinite, overflows_a_half(quad)));
 #else
-    $BUFFER[u32(index) / 4] = $ELEMENT(quad);
+    $BUFFER[u32(index) / 4] = quad;
 #end
 }
 #end

@@ -143,7 +143,7 @@ export const device: Device<DeviceContext & Opened> = {
     return {
       executor,
       facts,
-      fingerprint: nameOf(facts),
+      fingerprint: nameOf(facts) || 'an unnamed GPU',
       isSoftware: facts.deviceClass === 'software',
       isLost: () => executor.loss !== undefined,
       close(wasLost) {

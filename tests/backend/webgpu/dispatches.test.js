@@ -92,11 +92,11 @@ describe('WebGPU', { skip }, () => {
   }
 
   describe('times its tilings', () => {
-    /** Nothing is computed, and a run takes `times[tiling]` on a pretend clock. */
-    async function choose(t, times, spoils) {
+    /** Nothing is computed, and a run takes `times[tiling]` on a pretend clock, which also ticks when read. */
+    async function choose(t, times, spoils, tickMs = 0) {
       const fresh = await openExecutor(engine, gpu, bundle);
       let now = 0;
-      t.mock.method(performance, 'now', () => now);
+      t.mock.method(performance, 'now', () => (now += tickMs));
       driver.around.submit = (call, commands) => ((now += times[fresh.traits.tiling]), call(commands));
       driver.around.createShaderModule = (call, { code }) => {
         const isSpoilt = fresh.traits.tiling === spoils && code.includes('fn multiply_add');
@@ -110,9 +110,44 @@ describe('WebGPU', { skip }, () => {
 
     it('and takes the fastest', async (t) => assert.equal(await choose(t, [40, 30, 20]), shared));
     it('but none that gives other bits', async (t) => assert.equal(await choose(t, [40, 30, 20], shared), wide));
+    it('and gives up on a device that stops answering', async (t) => {
+      driver.around.mapAsync = () => new Promise(() => {});
+      await assert.rejects(choose(t, [40], undefined, 100), /CONTEXT_LOST.*it stopped answering/);
+    });
+  });
+
+  it('divides whole numbers exactly, on a driver whose quotients fall short', async () => {
+    await openExecutor(engine, gpu, bundle);
+    let isAltered = false;
+    driver.around.createShaderModule = (call, { code }) =>
+      call({ code: code.replace('= a / b;', () => ((isAltered = true), '= a / b * 0.9999998;')) });
+    const wholes = Array.from({ length: 200 }, (_, i) => i - 100);
+    const graph = new TestGraph();
+    const multiples = graph.input([200], { values: wholes.map((whole) => 7 * whole) });
+    graph.output(graph.apply('floor', graph.apply('div', multiples, graph.input([], { values: [7] }))));
+    const [[{ data }]] = await runGraph(engine, graph, { backend });
+    assert.deepEqual([[...data], isAltered], [wholes, true]);
   });
 
   describe('in half precision', () => {
+    it('overflows to an infinity, on a driver that would give the largest half', async () => {
+      await openExecutor(engine, gpu, bundle);
+      const saturating = `fn saturate_pair(v: vec2f) -> u32 {
+        return pack2x16float(select(clamp(v, vec2f(-65504), vec2f(65504)), v, is_infinite(v.xyxy).xy));
+      }`;
+      driver.around.createShaderModule = (call, { code }) =>
+        call({
+          code:
+            code.replaceAll(' pack2x16float(', ' saturate_pair(').replaceAll('(pack2x16float(', '(saturate_pair(') +
+            saturating,
+        });
+      const graph = new TestGraph();
+      const doubled = graph.apply('mul', graph.input([1, 2, 2], { values: [4e4, -4e4, 32752, 1] }), 2);
+      graph.output(graph.node('transpose', [doubled], { permutation: [0, 2, 1] }));
+      const [[{ data }]] = await runGraph(engine, graph, { backend, halfPrecision: true, passes: false });
+      assert.deepEqual([...data], [Infinity, 65504, -Infinity, 2]);
+    });
+
     const network = uNet(8, 4);
     const measure = (options) =>
       withProbe(engine, network, { backend, ...options }, async (run, probe) => ({

@@ -6,7 +6,7 @@ import { failure, load, sequential } from '../../support/disposal.js';
 import { floats } from '../../support/models.js';
 import { assertClose, randomFloats, seededRandom } from '../../support/numbers.js';
 import { importPackage } from '../../support/package.js';
-import { driver, skip } from './dawn.js';
+import { dawn, driver, skip } from './dawn.js';
 import { LOW_LIMITS } from './driver.js';
 
 const convlet = await importPackage();
@@ -121,6 +121,20 @@ describe('WebGPU', { skip }, () => {
       driver.around.createShaderModule = (call, { code }) => call({ code: `${code} const broken = no_such_name;` });
       await assert.rejects(outputOf(model), failure('BACKEND_UNAVAILABLE', /no_such_name/));
     }));
+
+  it("on a vendor's GPU times its tilings first, and works though that has failed", async (t) => {
+    const { requestAdapter } = dawn.globals.GPU.prototype;
+    t.mock.method(dawn.globals.GPU.prototype, 'requestAdapter', async function (options) {
+      return Object.defineProperty(await requestAdapter.call(this, options), 'info', { value: { vendor: 'nvidia' } });
+    });
+    let refused;
+    atCall('createShaderModule', 1, (call, { code }) => ((refused = code), call({ code: 'no shader' })));
+    await withModel(async (model) => {
+      assert.match(refused, /fn multiply_add/);
+      assertClose(await outputOf(model), await onWasm(), 1e-5);
+      assert.equal(model.placement.webgpu, 1);
+    });
+  });
 
   it('that runs out of memory leaves the work to wasm, and says so', () =>
     withModel(async (model, losses) => {

@@ -24,8 +24,7 @@ import { allCases } from './probe.js';
 
 const runsAll = process.env.CONVLET_WEBGPU_TESTS === 'all';
 
-/** Those whose tensors all fit in the lowered binding. */
-const SMALL_MODELS = ['mnist_8', 'ultraface_rfb_320'];
+const passesLowLimit = ({ inputs }) => inputs.some(({ length }) => length > LOW_LIMITS.maxStorageBufferBindingSize);
 
 const readTwoOutputs = (name) => readFileSync(new URL(`../../train/two-outputs/${name}`, import.meta.url));
 
@@ -69,7 +68,8 @@ export function testWebgpu(check, { hasLowLimits, every, models }) {
     let passes = 0;
     for (const testCase of cases) {
       const verdict = await check('operator', packCase(testCase), 'webgpu');
-      if (verdict === 'passed') passes++;
+      if (hasLowLimits && passesLowLimit(testCase)) assert.match(verdict, /^fell back/, testCase.name);
+      else if (verdict === 'passed') passes++;
       else if (!/^(refused|wrong)/.test(verdict)) failures.push([testCase.name, verdict]);
       else if (!(await check('operator', packCase(testCase), 'wasm')).startsWith(verdict.split(':')[0])) {
         failures.push([testCase.name, verdict]);
@@ -80,12 +80,7 @@ export function testWebgpu(check, { hasLowLimits, every, models }) {
     assert.ok(passes > 0);
   }
 
-  it("operators give ONNX Runtime's results", (t) => assertDoesWhatWasmDoes(t, runtimeCases()));
-  it("rare operators, control flow and functions give ONNX Runtime's results", async () => {
-    for (const testCase of share(libraryCases(), every.operator)) {
-      assert.match(await check('operator', packCase(testCase), 'webgpu'), /^(passed|fell back)/, testCase.name);
-    }
-  });
+  it("operators give ONNX Runtime's results", (t) => assertDoesWhatWasmDoes(t, [...runtimeCases(), ...libraryCases()]));
   it("ONNX's own tests pass if they do on wasm", { skip: skipWithoutOnnxTests() }, (t) =>
     assertDoesWhatWasmDoes(t, ['node', 'pytorch-converted', 'pytorch-operator'].flatMap(conformanceCases)),
   );
@@ -108,7 +103,8 @@ export function testWebgpu(check, { hasLowLimits, every, models }) {
       const { errors, placement } = await check('model', packCase(realModelCase(model)));
       t.diagnostic(`${placement.webgpu} on WebGPU; errors over the range: ${errors.map((e) => e.toExponential(1))}`);
       assert.ok(errors.length > 0 && errors.every((error) => error <= model.tolerance));
-      if (hasLowLimits && !SMALL_MODELS.includes(model.name)) assert.ok(placement.wasm > 0 && placement.webgpu > 0);
+      // All other models have tensors beyond the lowered binding.
+      if (hasLowLimits && model.name !== 'mnist_8') assert.ok(placement.wasm > 0 && placement.webgpu > 0);
       else assert.equal(placement.webgpu, 1);
     });
   }

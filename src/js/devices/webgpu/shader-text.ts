@@ -49,7 +49,6 @@ function bindingText({ isWritten, tensors }: Binding, index: number, hasHalves: 
     expand(sources, 'include/tensor', {
       NAME: tensor.name,
       BUFFER: buffer,
-      ELEMENT: element,
       SIZE: tensor.size,
       SIGNED: tensor.isSigned,
       WRITTEN: tensor.access === 'write',
@@ -57,6 +56,7 @@ function bindingText({ isWritten, tensors }: Binding, index: number, hasHalves: 
       INTEGERS: !tensor.isFloat,
       LONG: tensor.size === 8,
       BYTES: tensor.size === 1,
+      HALVES: holdsHalves(tensor),
       PACKED_HALVES: holdsHalves(tensor) && !hasHalves,
     }),
   );
