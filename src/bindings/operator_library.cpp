@@ -66,8 +66,8 @@ val operand_to_js(const onnx::Operand& operand) {
 void lower_with_library(onnx::NodeContext& node) {
   for (const auto& [name, attribute] : node.source().attributes) node.dismiss(name.c_str());  // its row lists them
   onnx::Composer composer(node);
-  const val result =
-      library().lower(node_to_js(node.source()), node.opset, val(&composer, emscripten::allow_raw_pointers()));
+  const val result = library().lower(node_to_js(node.source()), node.opset,
+                                     val(&composer, emscripten::allow_raw_pointers()), node.is_first_composed);
   if (const val subject = result["needs"]; subject.isString()) onnx::throw_needs_values(subject.as<std::string>());
   if (const val code = result["code"]; code.isString())
     throw Error(code.as<std::string>(), result["message"].as<std::string>());

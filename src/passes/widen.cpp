@@ -80,7 +80,11 @@ struct Widener::Rule {
     return emit(graph, op::Random{joined_shape(op.shape, count), op.stream}, in);
   }
 
-  Value operator()(const op::Gather& op) const { return varies[0] ? along_axis(op) : emit(graph, op, in); }
+  Value operator()(const op::Gather& op) const {
+    if (varies[0]) return along_axis(op);
+    // The samples' indices are one list, which keeps them apart only if no axis comes before it.
+    return element_count(shapes[0], 0, op.axis) == 1 ? emit(graph, op, in) : Value();
+  }
 
   Value operator()(op::Map op) const {
     const int axes = std::max(rank(op.shape), 1);

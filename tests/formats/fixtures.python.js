@@ -109,7 +109,10 @@ for (const [index, { path, isLarge, tolerance = 1e-3 }] of FIXTURES.entries()) {
       (t) => assertMatches(t, backend, cases[index], tolerance),
     );
   }
-  test(`${path} still does after save and load`, { skip }, (t) => assertSavedMatches(t, cases[index], tolerance));
+  test(`${path} still does after save and load`, { skip }, (t) => {
+    if (isLarge && !process.env.CONVLET_LARGE_MODELS) t.diagnostic('NOT RUN ON GPUS: set CONVLET_LARGE_MODELS=1');
+    return assertSavedMatches(t, cases[index], tolerance);
+  });
 }
 
 for (const model of REAL_MODELS) {

@@ -147,6 +147,8 @@ def sequences():
     yield layer("linear before the reset", "GRU", 3, 1, linear_before_reset=1)
     yield layer("both ways", "RNN", 1, 2, lengths, activations=["Relu", "Tanh"], **both)
     yield row("with shared heads", 23, "Attention", (1, 3, 8), (1, 3, 4), (1, 3, 6), q_num_heads=4, kv_num_heads=2, is_causal=1)
+    hiding = Fed(np.array([[True, False], [False, False]]))
+    yield row("with a query that sees no key", 23, "Attention", (1, 1, 2, 3), (1, 1, 2, 3), (1, 1, 2, 3), hiding)
     yield row("", 23, "RMSNormalization", CUBE, Weights((4,)))
     yield row("", 23, "RotaryEmbedding", (1, 2, 3, 6), Weights((5, 2)), Weights((5, 2)), Fed(i64([4, 0, 2])), interleaved=1, rotary_embedding_dim=4)
     yield row("", 13, "SoftmaxCrossEntropyLoss", CUBE, Fed(i64([0, 255, 2, 1], [2, 2, 255, 0])), Weights((3,), 0), ignore_index=255, outputs=2)

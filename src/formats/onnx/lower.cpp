@@ -93,6 +93,7 @@ class Lowering {
     NodeContext::Training training{options_.random_key, static_cast<uint32_t>(position), options_.repeats};
     if (trains) context.training = &training;
     context.evaluate = options_.evaluate;
+    context.is_first_composed = op.is_composed && options_.level == Level::Top && !std::exchange(has_composed_, true);
     std::vector<Operand> outputs = context.lower(op);
     for (const auto& [input, value] : training.statistics) {
       result_.statistics[statistic_of(node, parameter_role(node, input))] = value;
@@ -113,6 +114,7 @@ class Lowering {
   Lowered& result_;
   std::map<std::string, int> parameters_;
   std::map<std::string, int> initializers_;
+  bool has_composed_ = false;
 };
 
 }  // namespace

@@ -30,8 +30,9 @@ class NodeContext {
     std::map<int, Value> statistics;  // new values for the node's inputs, by their position
   };
   Training* training = nullptr;
-  // Set for a composed operator.
+  // These are for a composed operator. With the first of a graph, the count of the nodes that are written starts anew.
   Evaluator evaluate = nullptr;
+  bool is_first_composed = false;
 
   const Node& source() const { return node_; }
 

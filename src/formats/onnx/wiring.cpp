@@ -9,6 +9,8 @@ namespace convlet::onnx {
 namespace {
 
 constexpr int kNoNode = -1;
+// The search for weights goes through a subgraph once for each tensor that it captures.
+constexpr size_t kMaxCaptures = 2048;
 
 void name_nodes(std::vector<Node>& nodes) {
   // Names from the file come first, so that a made-up one never takes their place.
@@ -35,6 +37,10 @@ void add_captured_inputs(Node& node) {
     }
   }
   node.captured = node.inputs.size() - count;
+  if (node.captured > kMaxCaptures) {
+    fail("LIMIT_EXCEEDED", "Node \"", node.name, "\" reads more than ", kMaxCaptures,
+         " tensors through its subgraphs.");
+  }
 }
 
 void find_captures(Model& model, std::map<std::string, int>& sources) {

@@ -474,7 +474,10 @@ export interface EngineModule {
   startInferenceProfile(inference: Inference): void;
   inferenceProfile(inference: Inference): EngineProfile;
   /** `rows` has the name, the inputs and the attributes of one operator after another. */
-  addOperators(rows: string[], lower: (node: LibraryNode, opset: number, composer: Composer) => ComposedNode): void;
+  addOperators(
+    rows: string[],
+    lower: (node: LibraryNode, opset: number, composer: Composer, isFirst: boolean) => ComposedNode,
+  ): void;
   /** The engine's own. */
   supportedOperators(): { names: string[]; oldestOpset: number; newestOpset: number };
   heapBytes(): number;

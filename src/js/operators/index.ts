@@ -26,10 +26,13 @@ function compose(node: LibraryNode, opset: number, composer: Composer, progress:
 }
 
 export function install({ module, error }: LibraryHost): Library {
-  const progress: Progress = { depth: 0, nodes: 0, guesses: false };
+  const progress: Progress = { depth: 0, nodes: 0, total: 0, guesses: false };
   module.addOperators(
     Object.entries(OPERATORS).flatMap(([name, { inputs = 'v', attributes = '' }]) => [name, inputs, attributes]),
-    (node, opset, composer) => compose(node, opset, composer, progress),
+    (node, opset, composer, isFirst) => {
+      if (isFirst) progress.total = 0;
+      return compose(node, opset, composer, progress);
+    },
   );
   return {
     finishRun: (...args) =>

@@ -12,14 +12,15 @@ import { NeedsValues, requireFit, requireSupported, requireValid, requireWithin 
 import { checkedAxis, type Shape, tableSize, tabulate } from './shapes.js';
 import { type Operand, Value } from './value.js';
 
-/** For one node of the model's own graph, with all that lies within it. */
-const MOST_NODES = 100_000;
+/** For all the nodes of one graph together. Nothing can interrupt the writing, so this bounds its time. */
+const MOST_NODES = 200_000;
 
 /** Shared by a node and those in its subgraphs. */
 export interface Progress {
   depth: number;
-  /** How many have been written for the outermost. */
+  /** How many have been written for the outermost, and for the whole graph. */
   nodes: number;
+  total: number;
   /** Whether to make up the values that are not known, in place of blocking. */
   guesses: boolean;
 }
@@ -192,7 +193,8 @@ export class NodeContext extends Attributes {
   }
 
   #newNames(count: number, nodes: number): string[] {
-    requireWithin((this.progress.nodes += nodes), MOST_NODES, 'or more nodes, once it is written out');
+    this.progress.nodes += nodes;
+    requireWithin((this.progress.total += nodes), MOST_NODES, 'or more nodes, with those written out before it');
     return Array.from({ length: count }, () => `t${this.#nextName++}`);
   }
 }

@@ -3,6 +3,8 @@ import { ElementType, type GraphAttribute, type OperandFacts } from '../engine/m
 import type { NodeContext } from './node.js';
 import { product, range, sameShape, type Shape } from './shapes.js';
 
+export const LARGEST_FLOAT = 3.4028234663852886e38;
+
 export type Operand = Value | number;
 
 /** Axes are not negative. A step that would change nothing writes no node. */

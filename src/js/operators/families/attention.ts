@@ -2,7 +2,7 @@
 import { ElementType } from '../../engine/module.js';
 import type { NodeContext, Operator } from '../node.js';
 import { requireFit, requireValid } from '../refusals.js';
-import type { Value } from '../value.js';
+import { LARGEST_FLOAT, type Value } from '../value.js';
 
 /** As [batch, heads, positions, size]. With three axes, the last holds as many heads as the attribute says. */
 function byHeads(node: NodeContext, input: number, attribute: string): Value {
@@ -73,7 +73,9 @@ function lowerAttention(node: NodeContext): Value[] {
   const biased = masked(node, products, node.optional(4)?.shape[2] ?? 0);
   const cap = node.number('softcap', 0);
   const capped = cap > 0 ? biased.div(cap).apply('Tanh').mul(cap) : biased;
-  const weights = capped.apply('Softmax');
+  // As in ONNX Runtime, a query from which all keys are hidden takes their mean, and gives no NaN.
+  const mayHideAll = node.optional(3) ?? node.optional(6);
+  const weights = (mayHideAll ? capped.clip(-LARGEST_FLOAT, Infinity) : capped).apply('Softmax');
   const y = grouped(weights).matMul(values).reshape([batch, heads, count, values.shape[3]]);
   const shown = [products, biased, capped, weights][node.integer('qk_matmul_output_mode', 0)];
   requireValid(shown, 'qk_matmul_output_mode must be an integer');

@@ -10,6 +10,8 @@ import type { Value } from '../value.js';
 
 /** A Loop that would take more nodes than this, with those around and within it, runs one iteration at a time. */
 const MOST_UNROLLED_NODES = 10_000;
+/** So does every Loop once this many have been written for its graph. */
+const MOST_NODES_BEFORE = 30_000;
 
 export function isTrue({ type, data }: HostTensor): boolean {
   requireValid(type === ElementType.bool && data.length === 1, 'A condition must be one boolean');
@@ -70,9 +72,10 @@ function lowerLoop(node: NodeContext): Value[] {
   const scans = scanned.map((): Value[] => []);
   let goesOn = node.optional(1) ?? node.filled(counterShape(body, 1), 1, ElementType.bool);
   for (let iteration = 0; iteration < trips && isTrue(node.read(goesOn, 'Its condition')); iteration++) {
-    const isTooLong = node.progress.nodes + body.nodes.length > MOST_UNROLLED_NODES;
+    const { nodes, total } = node.progress;
+    const isTooLong = nodes + body.nodes.length > MOST_UNROLLED_NODES || total > MOST_NODES_BEFORE;
     if (node.progress.guesses && iteration > 0 && (isTooLong || !goesOn.isKnown)) break;
-    if (isTooLong && iteration > 0) throw new NeedsValues(`An end within ${MOST_UNROLLED_NODES} nodes`);
+    if (isTooLong && iteration > 0) throw new NeedsValues('It is too long to write out, so its end');
     const counter = node.constant(BigInt64Array.of(BigInt(iteration)), counterShape(body, 0));
     const outputs = node.call('body', [counter, goesOn, ...carried]);
     goesOn = outputs[0];

@@ -2,9 +2,7 @@
 import { ElementType } from '../../engine/module.js';
 import type { NodeContext, Operator } from '../node.js';
 import { product } from '../shapes.js';
-import type { Value } from '../value.js';
-
-const LARGEST_FLOAT = 3.4028234663852886e38;
+import { LARGEST_FLOAT, type Value } from '../value.js';
 
 /** c0 x + c1 x³ + c2 x⁵ + ... */
 function oddSeries(x: Value, coefficients: number[]): Value {

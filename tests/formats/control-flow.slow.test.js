@@ -135,6 +135,28 @@ test('functions that call themselves, or that multiply, are refused', async () =
   await assert.rejects(load(nestedFunctions(30, 2)), { code: 'LIMIT_EXCEEDED', message: /100000 nodes/ });
 });
 
+test('what is written out for a whole graph is bounded, and so is what a subgraph captures', async () => {
+  // Cutting the sequence into its steps would alone pass the limit.
+  const weights = [tensor('w', [1, 1, 1], [1])];
+  const steps = file([node('RNN', ['x', 'w', 'w'], ['y'])], { shape: [200_001, 1, 1], initializers: weights });
+  assert.match((await inspect(steps)).unsupported[0].reason, /the limit is 200000/);
+  const names = Array.from({ length: 2049 }, (_, i) => `c${i}`);
+  const initializers = names.map((name) => tensor(name, [], [1]));
+  const reading = file([...SIGN, choice([node('Sum', names, ['t'])], NEGATE)], { initializers });
+  await assert.rejects(load(reading), { code: 'LIMIT_EXCEEDED', message: /"choice" reads more than 2048/ });
+});
+
+test('a table that is read by computed indices along its second axis keeps the samples of a batch apart', async () => {
+  const picking = [
+    node('TopK', ['x', 'k'], ['', 'best']),
+    node('Gather', ['table', 'best'], ['picked'], { axis: 1 }),
+    node('Flatten', ['picked'], ['y'], { axis: 0 }),
+  ];
+  const initializers = [tensor('k', [1], [1], INT64), tensor('table', [2, 2], [1, 2, 3, 4])];
+  const model = await load(file(picking, { shape: [1, 2], outputs: [declare('y', [1, 2])], initializers }), WASM);
+  assert.deepEqual([...(await model.predict({ data: Float32Array.of(1, 0, 0, 1), shape: [2, 2] })).data], [1, 3, 2, 4]);
+});
+
 test('a subgraph that reads what nothing defines, or the output of its own node, is refused', async () => {
   const reading = (name) => load(file([...SIGN, choice([node('Relu', [name], ['t'])], NEGATE)]));
   await assert.rejects(reading('ghost'), { code: 'INVALID_MODEL', message: /"choice" reads the tensor "ghost"/ });
