@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/reference/kernels.h"
 #include "backend/reference/reference_backend.h"
 #include "formats/onnx/dataflow.h"
 #include "formats/onnx/structure.h"
