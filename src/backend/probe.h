@@ -24,8 +24,10 @@ enum class Choice {
   Winograd,
   // Integer products
   Words,
+  ShortSums,
   BytePairs,
   ByteQuads,
+  SignedQuads,
   Requantized,
   Table,
   // Epilogues

@@ -4,9 +4,9 @@
 // Lowering writes only the first of these, and all else as float arithmetic. passes/lower_quantization.cpp writes the
 // others, or turns that one into floats too.
 // - A Cast that is a Quantize: (x, scale, zero) -> code_of(x / scale, zero), where the last two are one float each.
-//   As an Int16, the result is that code less `zero`.
 // - A Cast that is a Lookup: (codes, a constant table of 256 codes or floats) -> table[code].
 // - A Conv with an IntegerProduct.
+// - A Reduce with two results, which are the largest of all of x and of -x.
 #pragma once
 
 #include <vector>
@@ -18,13 +18,12 @@ namespace convlet {
 inline constexpr int kLargestCode = 255;
 inline constexpr int kCodeCount = kLargestCode + 1;
 
-// The input is codes, or Int16 from -255 to 255 with a `zero` of 0. The filter is a constant of such Int16. The sum of
-// (input - zero) * filter is exact, and y = sum * scales[channel] + offsets[channel] is rounded twice, as floats.
+// (codes, a constant filter of Int16 from -255 to 255, zero: one float), and then the inputs of the epilogue. The sum
+// of (code - zero) * filter is exact, and y = sum * scales[channel] + offsets[channel] is rounded twice, as floats.
 struct IntegerProduct {
   // Sums of this many products fit an int32.
   static constexpr int kMostTerms = 1 << 15;
 
-  int zero = 0;
   std::vector<float> scales;
   std::vector<float> offsets;
 

@@ -33,6 +33,17 @@ Value input_of(const Value& value, int position) {
   return {value.graph, value.graph->producer(value.id).inputs[position]};
 }
 
+bool is_quantized(const Value& value) {
+  const auto* cast = value.graph->made_by<op::Cast>(value.id);
+  return cast != nullptr && cast->conversion == op::Cast::Conversion::Quantize;
+}
+
+Value move_before_quantizing(const Op& op, const Value& codes) {
+  Graph& graph = *codes.graph;
+  if (is_quantized(codes)) return quantize(emit(graph, op, {input_of(codes)}), input_of(codes, 1), input_of(codes, 2));
+  return quantize(emit(graph, op, {cast(codes, ElementType::Float)}), scalar(graph, 1), scalar(graph, 0));
+}
+
 float known_number(const Value& value) {
   const auto* constant = value.graph->made_by<op::Constant>(value.id);
   const bool is_known = constant != nullptr && value.graph->type(value.id).is_one_float();

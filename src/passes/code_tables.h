@@ -31,6 +31,12 @@ Graph merge_tables(const Graph& graph);
 // The input at this position of the node that makes a value.
 Value input_of(const Value& value, int position = 0);
 
+// Whether a Quantize makes the value.
+bool is_quantized(const Value& value);
+
+// Applies a Transpose or a MaxPool to codes, by way of floats: those that they are made from, if there are any.
+Value move_before_quantizing(const Op& op, const Value& codes);
+
 // NaN unless the value is a constant of one float.
 float known_number(const Value& value);
 

@@ -165,8 +165,10 @@ class Fusion {
       merged = merge(graph_, group, carrier);
       merged.inputs.erase(merged.inputs.begin());
       op = graph_.producer(carrier).op;
-      *epilogue_of(op) = merged.expression;
       inputs = rewriter_.visit(graph_.producer(carrier));
+      // An integer product has a third input of its own.
+      for (Instruction& step : merged.expression.code) step.input += step.input > 0 && inputs.size() > 2 ? 1 : 0;
+      *epilogue_of(op) = merged.expression;
     } else {
       std::get<op::Map>(op).expression = merged.expression;
     }

@@ -19,30 +19,32 @@ Value before_reshape(const Value& value) {
   return value.graph->made_by<op::Reshape>(value.id) != nullptr ? input_of(value) : value;
 }
 
-// The floats (integers - zero) * scale.
-struct ScaledIntegers {
-  Value integers;
-  int zero = 0;
+// The floats (codes - zero) * scale.
+struct ScaledCodes {
+  Value codes;
+  Value zero;
   float scale = 1;
 };
 
 // Matches codes - zero where the run itself computes the zero, as in dynamic quantisation.
-Value centred_codes(const Value& x) {
-  if (!is_result_of(*x.graph, x.id, Scalar::Sub)) return {};
-  const auto* widening = x.graph->made_by<op::Cast>(input_of(x).id);
+ScaledCodes centred_codes(const Value& x) {
+  const bool is_moved = x.graph->made_by<op::Transpose>(x.id) != nullptr;
+  const Value difference = is_moved ? input_of(x) : x;
+  if (!is_result_of(*x.graph, difference.id, Scalar::Sub)) return {};
+  const auto* widening = x.graph->made_by<op::Cast>(input_of(difference).id);
   if (widening == nullptr || widening->conversion != op::Cast::Conversion::Plain) return {};
-  const Value codes = input_of(input_of(x));
-  const auto* cast = x.graph->made_by<op::Cast>(codes.id);
-  if (cast == nullptr || cast->conversion != op::Cast::Conversion::Quantize) return {};
-  const Value zero = input_of(codes, 2);
-  if (zero.id != input_of(x, 1).id) return {};
-  return emit(*x.graph, op::Cast{ElementType::Int16, false, op::Cast::Conversion::Quantize},
-              {input_of(codes), input_of(codes, 1), zero});
+  const Value codes = input_of(input_of(difference));
+  const Value zero = input_of(difference, 1);
+  // The zero of a Quantize is known to be a code.
+  Value part = codes;
+  while (x.graph->made_by<op::Concat>(part.id) != nullptr) part = input_of(part);
+  if (!is_quantized(part) || input_of(part, 2).id != zero.id) return {};
+  return {is_moved ? move_before_quantizing(Op(x.graph->producer(x.id).op), codes) : codes, zero};
 }
 
-ScaledIntegers as_scaled_integers(const Value& x) {
+ScaledCodes as_scaled_codes(const Value& x) {
   const Tabled tabled = as_tabled(x);
-  if (!tabled) return {centred_codes(before_reshape(x))};
+  if (!tabled) return centred_codes(before_reshape(x));
   const std::vector<float>& table = tabled.table;
   const int zero = static_cast<int>(std::ranges::find(table, 0.0F) - table.begin());
   if (zero == kCodeCount) return {};
@@ -50,7 +52,7 @@ ScaledIntegers as_scaled_integers(const Value& x) {
   for (int code = 0; code < kCodeCount; ++code) {
     if (!(std::abs(table[code] / scale - static_cast<float>(code - zero)) < kGridTolerance * kCodeCount)) return {};
   }
-  return {tabled.codes, zero, scale};
+  return {tabled.codes, scalar(*x.graph, zero), scale};
 }
 
 // Finds the largest step of which all `count` weights, `stride` apart, are multiples from -255 to 255, and writes those
@@ -96,22 +98,22 @@ Value with_product(const Value& value, IntegerProduct product) {
   op::Conv conv = *value.graph->made_by<op::Conv>(value.id);
   conv.integers = std::make_shared<const IntegerProduct>(std::move(product));
   value.graph->origin = value.graph->producer(value.id).origin;
-  return emit(*value.graph, std::move(conv), {input_of(value), input_of(value, 1)});
+  return emit(*value.graph, std::move(conv), {input_of(value), input_of(value, 1), input_of(value, 2)});
 }
 
 Value integer_product(const Op& op, const std::vector<Value>& inputs) {
   Graph& graph = *inputs[0].graph;
   const auto* matrices = std::get_if<op::MatMul>(&op);
   if (matrices != nullptr && (matrices->transpose_a || inputs[0].rank() != 2)) return {};
-  const ScaledIntegers x = as_scaled_integers(inputs[0]);
+  const ScaledCodes x = as_scaled_codes(inputs[0]);
   const auto* weights = graph.made_by<op::Constant>(inputs[1].id);
-  if (!x.integers || weights == nullptr) return {};
+  if (!x.codes || weights == nullptr) return {};
 
   const bool is_transposed = matrices != nullptr && matrices->transpose_b;
   const int columns = inputs[1].size(is_transposed ? 0 : -1);
   const int depth = element_count(weights->shape) / columns;
   if (depth > IntegerProduct::kMostTerms) return {};
-  IntegerProduct product{x.zero, std::vector<float>(columns), std::vector<float>(columns)};
+  IntegerProduct product{std::vector<float>(columns), std::vector<float>(columns)};
   std::vector<uint8_t> filter(sizeof(int16_t) * depth * columns);
   for (int column = 0; column < columns; ++column) {
     const float step =
@@ -125,10 +127,10 @@ Value integer_product(const Op& op, const std::vector<Value>& inputs) {
   const int rows = inputs[0].size(0);
   op::Conv conv = matrices != nullptr ? op::Conv{{.x = {.input = rows, .output = rows}}} : std::get<op::Conv>(op);
   conv.integers = std::make_shared<const IntegerProduct>(std::move(product));
-  const Value image = reshape(x.integers, matrices != nullptr ? Shape{1, 1, rows, depth} : inputs[0].shape());
+  const Value image = reshape(x.codes, matrices != nullptr ? Shape{1, 1, rows, depth} : inputs[0].shape());
   op::Constant multiples{matrices != nullptr ? Shape{1, 1, depth, columns} : inputs[1].shape(),
                          std::make_shared<const std::vector<uint8_t>>(std::move(filter)), ElementType::Int16};
-  const Value result = emit(graph, std::move(conv), {image, emit(graph, std::move(multiples), {})});
+  const Value result = emit(graph, std::move(conv), {image, emit(graph, std::move(multiples), {}), x.zero});
   return matrices != nullptr ? reshape(result, {rows, columns}) : result;
 }
 
@@ -147,7 +149,6 @@ Value requantized_product(const Value& x, float scale, float zero) {
   }
   const auto* conv = graph.made_by<op::Conv>(sum.id);
   if (conv == nullptr || !conv->integers || element_count(sum.shape()) != element_count(x.shape())) return {};
-  product.zero = conv->integers->zero;
   product.scales = conv->integers->scales;
   product.offsets = conv->integers->offsets;
   if (bias.size() > 1 && bias.size() != product.scales.size()) return {};

@@ -5,6 +5,7 @@
 // Each node is written in the best form that the graph so far allows. The forms that nothing reads are dropped.
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "passes/code_tables.h"
 #include "passes/integer_products.h"
@@ -30,18 +31,18 @@ bool is_quantize(const Node& node) {
 
 Value codes_of(const Value& x, const Value& scale, const Value& zero, int depth = 0) {
   Graph& graph = *x.graph;
+  if (const auto* join = graph.made_by<op::Concat>(x.id); join != nullptr && depth < kDeepestSplit) {
+    const int axis = join->axis;
+    std::vector<Value> parts(graph.producer(x.id).inputs.size());
+    for (int i = 0; i < std::ssize(parts); ++i) parts[i] = codes_of(input_of(x, i), scale, zero, depth + 1);
+    return concat(parts, axis);
+  }
   const float step = known_number(scale);
   const float shift = known_number(zero);
   if (!(step > 0) || std::isnan(shift)) return quantize(x, scale, zero);
   if (Tabled tabled = as_tabled(x)) {
     for (float& entry : tabled.table) entry = static_cast<float>(code_of(entry / step, shift));
     return look_up(tabled.codes, tabled.table, ElementType::Uint8);
-  }
-  if (const auto* join = graph.made_by<op::Concat>(x.id); join != nullptr && depth < kDeepestSplit) {
-    const int axis = join->axis;
-    std::vector<Value> parts(graph.producer(x.id).inputs.size());
-    for (int i = 0; i < std::ssize(parts); ++i) parts[i] = codes_of(input_of(x, i), scale, zero, depth + 1);
-    return concat(parts, axis);
   }
   const Value requantized = requantized_product(x, step, shift);
   return requantized ? requantized : quantize(x, scale, zero);
@@ -74,16 +75,39 @@ Value move_codes(const Op& op, std::vector<Value> inputs) {
   }
   const bool keeps_order = std::holds_alternative<op::MaxPool>(op) && std::ranges::is_sorted(first.table);
   if (!keeps_order && !std::holds_alternative<op::Transpose>(op)) return {};
-  const Value moved = emit(graph, op, {cast(first.codes, ElementType::Float)});
-  return look_up(quantize(moved, scalar(graph, 1), scalar(graph, 0)), first.table);
+  return look_up(move_before_quantizing(op, first.codes), first.table);
 }
 
 struct QuantizationLowering {
   Evaluator evaluate;
   bool multiplies_integers;
+  bool has_variables = false;  // so far
+  std::map<ValueId, Value> extents;
+
+  // The largest of all of x, or of -x, as dynamic quantisation needs them. One pass gives both. A concatenation's come
+  // from its parts, so that only its codes are ever joined.
+  Value largest(const Value& x, bool is_negated, int depth = 0) {
+    Graph& graph = *x.graph;
+    if (graph.made_by<op::Concat>(x.id) != nullptr && depth < kDeepestSplit) {
+      std::vector<Value> parts(graph.producer(x.id).inputs.size());
+      for (int i = 0; i < std::ssize(parts); ++i) parts[i] = largest(input_of(x, i), is_negated, depth + 1);
+      return reduce(op::Reduction::Max, concat(parts, 0), {0});
+    }
+    Value& both = extents[x.id];
+    const Expression terms{{{.op = Scalar::Input}, {.op = Scalar::Neg}}, {0, 1}};
+    if (!both) both = emit(graph, op::Reduce{op::Reduction::Max, x.shape(), 0, x.rank(), terms}, {x});
+    return {&graph, both.id + (is_negated ? 1 : 0)};
+  }
+
+  // Empty for another reduction, and for one that may need a gradient.
+  Value extent(const op::Reduce& op, const Value& x) {
+    if (op.reduction != op::Reduction::Max || op.last - op.first != x.rank() || has_variables) return {};
+    const bool is_negated = is_result_of(*x.graph, x.id, Scalar::Neg);
+    return largest(is_negated ? input_of(x) : x, is_negated);
+  }
 
   // For a node with one output.
-  Value write(const Op& op, std::vector<Value> inputs) const {
+  Value write(const Op& op, std::vector<Value> inputs) {
     const Value x = inputs[0];
     const ElementType type = x.type();
     if (const auto* conversion = std::get_if<op::Cast>(&op)) {
@@ -101,6 +125,8 @@ struct QuantizationLowering {
     if (multiplies_integers && type == ElementType::Float) {
       if (const auto* map = std::get_if<op::Map>(&op)) {
         better = map_as_table(*map, inputs, evaluate);
+      } else if (const auto* reduce = std::get_if<op::Reduce>(&op)) {
+        better = extent(*reduce, x);
       } else {
         better = holds_any<op::Conv, op::MatMul>(op) ? integer_product(op, inputs) : move_codes(op, inputs);
       }
@@ -113,9 +139,10 @@ struct QuantizationLowering {
 
 Graph lower_quantization(Graph graph, Evaluator evaluate, bool multiplies_integers) {
   if (std::ranges::none_of(graph.nodes(), is_quantize)) return graph;
-  const QuantizationLowering lowering{evaluate, multiplies_integers};
+  QuantizationLowering lowering{evaluate, multiplies_integers};
   Rewriter rewriter(graph);
   for (const Node& node : graph.nodes()) {
+    lowering.has_variables = lowering.has_variables || std::holds_alternative<op::Variable>(node.op);
     if (node.inputs.empty() || node.outputs.size() > 1) {
       rewriter.copy(node);
     } else {

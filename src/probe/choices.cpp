@@ -32,10 +32,14 @@ const char* name_of(Choice choice) {
       return "winograd";
     case Choice::Words:
       return "words";
+    case Choice::ShortSums:
+      return "short-sums";
     case Choice::BytePairs:
       return "byte-pairs";
     case Choice::ByteQuads:
       return "byte-quads";
+    case Choice::SignedQuads:
+      return "signed-quads";
     case Choice::Requantized:
       return "requantized";
     case Choice::Table:

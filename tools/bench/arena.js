@@ -5,7 +5,12 @@ import { startServer } from '../server/static-server.js';
 import { launchChromium } from '../setup/chromium.js';
 import { root } from '../setup/files.js';
 
-const MOUNTS = { '/tools/bench/': join(root, 'tools/bench'), '/data/': join(root, 'data'), '/fixtures/': fixturesDir };
+const MOUNTS = {
+  '/tools/bench/': join(root, 'tools/bench'),
+  '/data/': join(root, 'data'),
+  '/fixtures/': fixturesDir,
+  '/tests/formats/': join(root, 'tests/formats'),
+};
 
 /** Calls `use({ browser, blankUrl })`. From a page at that address, `/dist/` is the package in `dist`. */
 export async function inArena({ dist = join(root, 'dist'), webgl, webgpu }, use) {

@@ -6,16 +6,17 @@
 // `run(input)`: one image, resolving to the first output's values. `load` and `run` may have a method `count()`, which
 // resolves to the `{ dispatches, deviceBytes, transferredBytes, gpuMs }` of one step or image.
 
-const ALL_KINDS = ['training', 'inference', 'convolution'];
+const ALL_KINDS = ['training', 'inference', 'convolution', 'quantized'];
 
 const wasm = (threads, more) => ({
   file: 'convlet.js',
   options: { backend: 'wasm', threads },
   kinds: ALL_KINDS,
   cores: threads,
-  peers: [`pytorch-${threads}`, `ort-${threads}`],
+  peers: [`pytorch-${threads}`, `ort-${threads}`, `${more?.withoutRelaxedSimd ? 'plain-' : ''}floats-${threads}`],
   ...more,
 });
+const floats = (threads, more) => wasm(threads, { kinds: ['quantized'], peers: [], keepsFloats: true, ...more });
 const pytorch = (threads) => ({ file: 'pytorch.js', options: { threads }, kinds: ['training'], inNode: true });
 const ort = (options, kinds) => ({ file: 'onnxruntime.js', options, kinds, needsPeers: true });
 
@@ -35,6 +36,9 @@ export const CONTESTANTS = {
     peers: ['tfjs-webgpu', 'ort-webgpu'],
   },
   webgl: { file: 'convlet.js', options: { backend: 'webgl' }, kinds: ALL_KINDS, peers: ['tfjs-webgl', 'ort-webgl'] },
+  'floats-1': floats(1),
+  'floats-2': floats(2),
+  'plain-floats-1': floats(1, { withoutRelaxedSimd: true }),
   'pytorch-1': pytorch(1),
   'pytorch-2': pytorch(2),
   'tfjs-webgpu': { file: 'tfjs.js', options: { backend: 'webgpu' }, kinds: ['training'], needsPeers: true },

@@ -65,7 +65,7 @@ export async function enter(arena, name, workload, seconds) {
   if (workload.kind === 'startup' || workload.kind === 'memory') {
     return { takeTurn: () => measureFirstRun(arena, contestant, workload).catch(blame), close() {} };
   }
-  const file = workload.kind === 'training' ? 'turns.js' : 'inference-turns.js';
+  const file = workload.turns ?? (workload.kind === 'training' ? 'turns.js' : 'inference-turns.js');
   const { call, close } = await (contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
   const facts = await call('prepare', contestant, workload, seconds).catch(async (error) => {
     // A child process of the contestant would keep this one from exiting.

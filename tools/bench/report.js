@@ -5,6 +5,7 @@ import { CONTESTANTS } from './contestants.js';
 const UNITS = {
   training: 'ms a step',
   inference: 'ms an image',
+  quantized: 'ms a batch',
   convolution: 'ms',
   startup: 'ms from page load',
   memory: 'MB at the peak',

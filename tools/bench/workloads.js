@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fixturesDir } from '../../tests/support/fixtures.js';
 import { ToolError } from '../setup/commands.js';
+import { mobileLayers } from './mobile.js';
 
 const CLASSES = 10;
 const conv = (filters, kernelSize) => ({ type: 'conv2d', filters, kernelSize, padding: 'same', activation: 'relu' });
@@ -13,6 +14,8 @@ const training = (input, batchSize, layers) => ({ kind: 'training', input, batch
 const inference = (model, shape, more) => ({ kind: 'inference', model, shape, ...more });
 // ONNX Runtime Web's WebGL refuses these, and a software driver takes seconds over one image.
 const wasmOnly = { without: ['webgl', 'ort-webgl'] };
+// GPUs compute these in floats.
+const int8 = { turns: 'quantized-turns.js', without: ['webgl', 'ort-webgl', 'webgpu', 'ort-webgpu'] };
 
 /** Training is with Adam and cross-entropy; without `layers`, the name is a preset's. */
 export const WORKLOADS = {
@@ -26,6 +29,9 @@ export const WORKLOADS = {
   squeezenet: inference('squeezenet1_1', [1, 3, 224, 224]),
   yolox: inference('yolox_nano', [1, 3, 416, 416], wasmOnly),
   ultraface: inference('ultraface_rfb_320', [1, 3, 240, 320]),
+  'yolov8n-int8': inference('yolov8n_int8', [1, 3, 640, 640], int8),
+  'yolo11n-int8': inference('yolo11n_static_int8', [1, 3, 640, 640], int8),
+  'mobile-int8': { ...training([96, 96, 3], 16, mobileLayers(CLASSES)), kind: 'quantized', ...int8 },
   'one-conv': { kind: 'convolution' },
   'first-result': inference('mnist_8', [1, 1, 28, 28], { kind: 'startup' }),
   'u2netp-memory': inference('u2netp', [1, 3, 320, 320], { kind: 'memory' }),

@@ -2,7 +2,6 @@
 #include "backend/simd/codes.h"
 
 #include "backend/simd/kernel.h"
-#include "graph/quantization.h"
 
 namespace convlet::simd {
 namespace {
@@ -24,25 +23,17 @@ CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table,
   look_up(to, codes, table, count);
 }
 
-// Writes groups of 8 codes: as bytes, or less their zero as words.
-[[gnu::noinline]] void quantize_groups(uint8_t* to, const float* from, int groups, float scale, float zero,
-                                       bool as_words) {
+// Writes groups of 8 codes.
+[[gnu::noinline]] void quantize_groups(uint8_t* to, const float* from, int groups, float scale, float zero) {
   const Vec divisor = splat(scale);
   const Vec low = splat(-zero);
-  const Vec high = splat(kLargestCode - zero);
   const Vec rounder = constant<kRounder>();
-  const Ints origin = bits(rounder) - (as_words ? 0 : static_cast<int>(zero));
-  // With `low` first, a NaN gives that.
-  const auto whole = [&](Vec x) { return bits(lesser(greater(low, x / divisor), high) + rounder) - origin; };
-  for (; groups > 0; --groups, from = opaque(from + kGroup)) {
-    const v128_t words = wasm_i16x8_narrow_i32x4(whole(load(from)), whole(load(from + 4)));
-    if (as_words) {
-      wasm_v128_store(to, words);
-      to += 2 * kGroup;
-    } else {
-      wasm_v128_store64_lane(to, wasm_u8x16_narrow_i16x8(words, words), 0);
-      to += kGroup;
-    }
+  const Ints origin = bits(rounder) - static_cast<int>(zero);
+  // With `low` first, a NaN gives that. Narrowing saturates what is too large.
+  const auto code = [&](Vec x) { return bits(greater(low, x / divisor) + rounder) - origin; };
+  for (; groups > 0; --groups, from = opaque(from + kGroup), to += kGroup) {
+    const v128_t words = wasm_i16x8_narrow_i32x4(code(load(from)), code(load(from + 4)));
+    wasm_v128_store64_lane(to, wasm_u8x16_narrow_i16x8(words, words), 0);
   }
 }
 
@@ -73,12 +64,12 @@ class CodeKernel final : public Kernel {
  private:
   void quantize(uint8_t* to, const float* from, int count) const {
     const int whole = count / kGroup * kGroup;
-    quantize_groups(to, from, count / kGroup, **scale_or_table_, **zero_, width_ == 2);
+    quantize_groups(to, from, count / kGroup, **scale_or_table_, **zero_);
     float rest[kGroup]{};
-    uint8_t codes[2 * kGroup];
+    uint8_t codes[kGroup];
     copy_floats(rest, from + whole, count - whole);
-    quantize_groups(codes, rest, 1, **scale_or_table_, **zero_, width_ == 2);
-    copy_bytes(to + whole * width_, codes, (count - whole) * width_);
+    quantize_groups(codes, rest, 1, **scale_or_table_, **zero_);
+    copy_bytes(to + whole, codes, count - whole);
   }
 
   Address input_;

@@ -1,295 +1,311 @@
 // A Conv with an IntegerProduct: dense, grouped or depthwise, or a matrix product. As in direct_convolution.cpp, each
-// task multiplies the windows of one patch by the packed filter. The sums are exact in every method, so the choice of
-// one never changes a result.
-#include "backend/simd/codes.h"
+// task multiplies the windows of one patch by the packed filter. For Winograd's method a window is that of a whole
+// tile. The sums are exact in every method, so the choice of one never changes a result.
+#include <utility>
+
 #include "backend/simd/epilogue.h"
-#include "backend/simd/integer_tiles.h"
-#include "backend/simd/memory.h"
-#include "backend/simd/patches.h"
+#include "backend/simd/integer_panels.h"
+#include "backend/simd/integer_patches.h"
+#include "backend/simd/integer_winograd.h"
 #include "graph/quantization.h"
 
 namespace convlet::simd {
 namespace {
 
-constexpr int kVectorBytes = sizeof(v128_t);
+// Blocks of up to 4 by 10 tiles mostly fill the micro-kernel's rows, and their products for a panel stay near L1.
+constexpr int kTilesInBlock = 40;
+// With fewer, reading the transformed filter takes longer than the products save.
+constexpr int kFewestTiles = 12;
 
-// Brings the input into the form that the method reads. Padding stands for 0.
-class IntegerPatchWriter final : public PatchWriter {
- public:
-  enum class Conversion : uint8_t { CopyWords, WidenCodes, CopyCodes, SignCodes };
+// Of the 16 in a tile, on average.
+constexpr int kFewestUsedPixels = 11;
 
-  IntegerPatchWriter(Conversion conversion, int zero, const uint8_t* input, uint8_t* patch)
-      : conversion_(conversion), zero_(zero), input_(input), patch_(patch) {}
+struct IntegerMethod {
+  DotForm form;
+  Window window;  // in Winograd's method, from tile to tile
+  int batch;
+  std::vector<int16_t> transformed;  // the filter, for Winograd's method
 
-  void copy(int to, int from, int count) const override {
-    if (conversion_ == Conversion::CopyWords) return copy_bytes(patch_ + 2 * to, input_ + 2 * from, 2 * count);
-    const int whole = count / kVectorBytes * kVectorBytes;
-    convert(to, input_ + from, whole);
-    if (whole == count) return;
-    uint8_t rest[kVectorBytes]{};
-    copy_bytes(rest, input_ + from + whole, count - whole);
-    convert(to + whole, rest, kVectorBytes);
-  }
-
-  void pad(int to, int count) const override {
-    const int width = conversion_ <= Conversion::WidenCodes ? 2 : 1;
-    const v128_t lanes = wasm_u8x16_splat(width == 2 ? 0 : zero_ ^ flip());
-    for (uint8_t *at = patch_ + width * to, *end = at + width * count; at < end; at = opaque(at + kVectorBytes)) {
-      wasm_v128_store(at, lanes);
+  [[clang::minsize]] IntegerMethod(const op::Conv& op, const Operands& operands, DotForm fastest)
+      : form(fastest), window(op.window), batch(operands.in[0].shape[0]) {
+    flatten_pointwise(window, batch);
+    const int inputs = operands.in[1].shape[2];
+    const int outputs = operands.in[1].shape[3];
+    if (op.groups > 1 && inputs == 1 && outputs == op.groups) form = DotForm::Depthwise;
+    // On Arm, where the codes are signed, a product of bytes is several times as fast as one of words.
+    bool suits =
+        op.groups == 1 && form != DotForm::SignedQuads && outputs >= 16 && inputs >= (takes_bytes(form) ? 32 : 16);
+    Window tiles = window;
+    for (WindowAxis* axis : {&tiles.y, &tiles.x}) {
+      suits = suits && axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
+      *axis = {
+          kIntegerTileSide + 2, kIntegerTileSide, 1, axis->pad, axis->input, divide_up(axis->output, kIntegerTileSide)};
     }
-  }
-
-  // Whole vectors are written, and read. What runs over is written again later, or meets weights of 0.
-  static constexpr int kSpareBytes = 2 * kVectorBytes;
-
- private:
-  int flip() const { return conversion_ == Conversion::SignCodes ? 0x80 : 0; }
-
-  [[gnu::noinline]] void convert(int position, const uint8_t* from, int count) const {
-    const uint8_t* const end = from + count;
-    if (conversion_ == Conversion::WidenCodes) {
-      const v128_t zero = wasm_i16x8_splat(static_cast<int16_t>(zero_));
-      for (uint8_t* to = patch_ + 2 * position; from < end; from = opaque(from + 16), to = opaque(to + 32)) {
-        wasm_v128_store(to, wasm_i16x8_sub(wasm_u16x8_load8x8(from), zero));
-        wasm_v128_store(to + 16, wasm_i16x8_sub(wasm_u16x8_load8x8(from + 8), zero));
-      }
-    } else {
-      const v128_t mask = wasm_u8x16_splat(flip());
-      for (uint8_t* to = patch_ + position; from < end; from = opaque(from + 16), to = opaque(to + 16)) {
-        wasm_v128_store(to, wasm_v128_load(from) ^ mask);
-      }
-    }
-  }
-
-  Conversion conversion_;
-  int zero_;
-  const uint8_t* input_;
-  uint8_t* patch_;
-};
-
-using Conversion = IntegerPatchWriter::Conversion;
-
-// The filter as runs of weights, whose inputs lie side by side in a patch.
-struct IntegerFilter {
-  const int16_t* weights;  // [depth, channels]
-  int channels;
-  int depth;
-  int run_length;
-  bool is_depthwise;
-
-  IntegerFilter(const op::Conv& op, const Operand& filter)
-      : weights(reinterpret_cast<const int16_t*>(filter.constant)),
-        channels(filter.shape[3]),
-        depth(element_count(filter.shape, 0, 3)),
-        run_length(filter.shape[2] * (op.groups == 1 && op.window.x.dilation == 1 ? op.window.x.size : 1)),
-        is_depthwise(op.groups > 1 && filter.shape[2] == 1 && channels == op.groups) {}
-
-  [[clang::minsize]] DotMethod choose_method(bool has_codes) const {
-    if (is_depthwise) return {DotForm::Depthwise};
-    if (!has_codes) return {};
-    int widest_pair = 0;
-    for (int k = 0; k < depth; ++k) {
-      const bool is_second = k % run_length % 2 == 1;
-      for (const int16_t *at = weights + k * channels, *end = at + channels; at < end; ++at) {
-        if (*at < INT8_MIN || *at > INT8_MAX) return {};
-        if (is_second) widest_pair = std::max(widest_pair, std::abs(*at + at[-channels]));
-      }
-    }
-    return choose_byte_method(widest_pair);
+    const int count = tiles.y.output * tiles.x.output;
+    const bool are_full = window.y.output * window.x.output / count >= kFewestUsedPixels;
+    if (!suits || !are_full || count * batch < kFewestTiles) return;
+    transformed = transform_integer_filter(reinterpret_cast<const int16_t*>(operands.in[1].constant), inputs, outputs);
+    if (transformed.empty()) return;
+    form = DotForm::Words;
+    window = tiles;
   }
 };
 
 class IntegerConvolution final : public Kernel {
  public:
-  [[clang::minsize]] IntegerConvolution(const op::Conv& op, const Window& window, int batch, const Operands& operands)
+  [[clang::minsize]] IntegerConvolution(const op::Conv& op, const Operands& operands, const IntegerMethod& method)
       : product_(op.integers),
         input_(operands.in[0].address),
+        zero_(operands.in[2].address),
         output_(operands.out[0].address),
-        output_count_(element_count(operands.out[0].shape)),
-        filter_(op, operands.in[1]),
-        method_(filter_.choose_method(operands.in[0].type == ElementType::Uint8)),
-        conversion_(operands.in[0].type == ElementType::Int16 ? Conversion::CopyWords
-                    : !method_.takes_bytes()                  ? Conversion::WidenCodes
-                    : method_.is_signed                       ? Conversion::SignCodes
-                                                              : Conversion::CopyCodes),
-        input_width_(method_.takes_bytes() ? 1 : 2),
+        form_(method.form),
+        side_(method.transformed.empty() ? 1 : kIntegerTileSide),
+        input_width_(takes_bytes(form_) ? 1 : 2),
         output_width_(element_size(product_->result)),
+        channels_(operands.in[1].shape[3]),
         group_inputs_(operands.in[1].shape[2]),
-        group_outputs_(filter_.is_depthwise ? filter_.channels : filter_.channels / op.groups),
+        group_outputs_(form_ == DotForm::Depthwise ? channels_ : channels_ / op.groups),
         group_panels_(divide_up(group_outputs_, kPanel)),
-        panels_(filter_.channels / group_outputs_ * group_panels_),
-        grid_(PixelGrid::dense(window.y.output, window.x.output, filter_.channels * output_width_)),
-        patches_(window, batch, op.groups * group_inputs_,
-                 block_pixels(output_count_ / filter_.channels, divide_up(op.groups * group_inputs_ * input_width_, 4),
-                              divide_up(filter_.channels * output_width_, 4), filter_.depth * filter_.channels / 2),
-                 !can_read_in_place()),
-        runs_(patches_.runs(filter_.run_length > group_inputs_)),
+        panel_count_(channels_ / group_outputs_ * group_panels_),
+        run_length_(group_inputs_ * (op.groups == 1 && op.window.x.dilation == 1 ? op.window.x.size : 1)),
+        output_count_(element_count(operands.out[0].shape)),
+        height_((side_ > 1 ? op.window : method.window).y.output),
+        width_((side_ > 1 ? op.window : method.window).x.output),
+        patches_(method.window, method.batch, op.groups * group_inputs_, block_size(op, operands.in[1].shape),
+                 input_width_ > 1 || form_ == DotForm::SignedQuads || run_length_ % kLaneBytes != 0),
         epilogue_(op.epilogue, operands, false) {
-    for (int& run : runs_) run *= input_width_;
-    if (filter_.is_depthwise && runs_.size() % 2 == 1) runs_.push_back(runs_[0]);
-    strip_ = {.runs = runs_.data(),
-              .run_count = static_cast<int>(runs_.size()),
-              .run_lanes = divide_up(filter_.run_length * input_width_, kLaneBytes),
-              .gives_codes = output_width_ == 1,
-              .least = static_cast<float>(product_->low - product_->result_zero),
-              .origin = kRounderBits - product_->result_zero,
-              .highest = static_cast<uint8_t>(product_->high)};
-    pack();
-    const int64_t work = int64_t{patches_.max_pixels()} * filter_.depth * filter_.channels;
-    const auto parts =
-        std::min<int64_t>(patches_.count() < kEnoughTasks ? kEnoughTasks : 1, work / (32 * kTaskFloats) + 1);
-    task_panels_ = divide_up(panels_, static_cast<int>(parts));
-    local_size = std::max<int64_t>(
-        epilogue_.local_size(),
-        tables_size() + (patches_.size() * input_width_ + IntegerPatchWriter::kSpareBytes) / kLaneBytes + 1);
-    holds_filter = true;
-    note_choices();
-  }
-
-  void run(const Executor& executor) override {
-    const int parts = divide_up(panels_, task_panels_);
-    executor.each(patches_.count() * parts, [&](int task, float* local) {
-      const PixelBlock block = patches_.block(task / parts);
-      const int first = task % parts * task_panels_;
-      multiply_block(block, first, std::min(panels_, first + task_panels_), local);
-      // A block of several images holds each of them whole, so its rows are evenly spaced.
-      for (int row = 0; parts == 1 && row < block.images * block.rows; ++row) {
-        finish(grid_.at(block.image, block.y + row, block.x) / output_width_, block.columns * filter_.channels, local);
-      }
-    });
-    if (parts == 1) return;
-    executor.ranges(output_count_, kTaskFloats,
-                    [&](int begin, int end, float* local) { finish(begin, end - begin, local); });
-  }
-
- private:
-  // Whether the input has the right form, and no lane reaches past it.
-  bool can_read_in_place() const {
-    if (conversion_ != Conversion::CopyWords && conversion_ != Conversion::CopyCodes) return false;
-    return (filter_.is_depthwise ? filter_.channels % kPanel : filter_.run_length * input_width_ % kLaneBytes) == 0;
-  }
-
-  // In floats. Three tables of offsets, and the results of a panel that is not full.
-  int tables_size() const { return (3 + kPanel) * patches_.table_size(); }
-
-  PanelHead* panel_at(int panel) const { return reinterpret_cast<PanelHead*>(packed_.data() + panel * panel_size_); }
-
-  [[clang::minsize]] void pack() {
-    // A depthwise filter is packed as one run of all its taps.
-    const int length = filter_.is_depthwise ? filter_.depth : filter_.run_length;
-    const int per_lane = kLaneBytes / input_width_;
-    const int run_lanes = divide_up(length, per_lane);
-    panel_size_ = static_cast<int>(sizeof(PanelHead) / sizeof(float)) + filter_.depth / length * run_lanes * kPanel;
-    packed_ = Memory(int64_t{panels_} * panel_size_);
-    fill_floats(packed_.data(), 0, panels_ * panel_size_);
-    // Words have had their zero taken off. For bytes, the sums start with what it amounts to.
-    const int zero = method_.takes_bytes() ? product_->zero + (method_.is_signed ? INT8_MIN : 0) : 0;
-    for (int channel = 0; channel < filter_.channels; ++channel) {
-      const int column = channel % group_outputs_ % kPanel;
-      PanelHead* head = panel_at(channel / group_outputs_ * group_panels_ + channel % group_outputs_ / kPanel);
-      head->scales[column] = product_->scales[channel];
-      head->offsets[column] = product_->offsets[channel];
-      const int16_t* weight = filter_.weights + channel;
-      uint8_t* lanes = reinterpret_cast<uint8_t*>(head + 1) + column * kLaneBytes;
-      for (int run = 0; run < filter_.depth / length; ++run, lanes += run_lanes * kPanel * kLaneBytes) {
-        for (int byte = 0; byte < length * input_width_; byte += input_width_, weight += filter_.channels) {
-          uint8_t* to = lanes + byte / kLaneBytes * kPanel * kLaneBytes + byte % kLaneBytes;
-          to[input_width_ - 1] = static_cast<uint8_t>(*weight >> 8);
-          to[0] = static_cast<uint8_t>(*weight);
-          head->first_sums[column] -= zero * *weight;
-        }
-      }
+    std::vector<int> runs = patches_.runs(run_length_ > group_inputs_);
+    for (int& run : runs) run *= input_width_;
+    IntegerMatrix matrix{reinterpret_cast<const int16_t*>(operands.in[1].constant), runs, run_length_,
+                         channels_ / group_outputs_, group_outputs_};
+    if (side_ > 1) {
+      row_step_ = runs[1];
+      matrix = {method.transformed.data(), {runs.data(), 1}, group_inputs_, 1, panel_count_ * kIntegerPoints * kPanel};
     }
+    panels_ = IntegerPanels(form_, matrix);
+    factors_.resize(2 * kPanel * panel_count_);
+    for (int channel = 0; channel < channels_; ++channel) {
+      const int column = channel % group_outputs_;
+      float* factor =
+          &factors_[2 * kPanel * (channel / group_outputs_ * group_panels_ + column / kPanel) + column % kPanel];
+      factor[0] = product_->scales[channel] / (side_ > 1 ? kIntegerWinogradGain : 1);
+      factor[kPanel] = product_->offsets[channel];
+    }
+    const int64_t work = int64_t{patches_.max_pixels()} * side_ * element_count(operands.in[1].shape);
+    const int most_parts = patches_.count() >= kEnoughTasks ? 1
+                           : side_ > 1                      ? kEnoughTasks / 2 / patches_.count()
+                                                            : kEnoughTasks;
+    task_panels_ = divide_up(
+        panel_count_, static_cast<int>(std::clamp<int64_t>(work / (32 * kTaskFloats) + 1, 1, std::max(most_parts, 1))));
+    local_size = std::max<int64_t>(epilogue_.local_size(), Scratch(*this).size);
+    holds_filter = true;
   }
+
+  DotForm form() const { return form_; }
+  DotForm best_form() const { return panels_.best_form; }
 
   void note_choices() const {
-    constexpr Choice kForms[] = {Choice::Words, Choice::Depthwise, Choice::BytePairs, Choice::ByteQuads};
-    probe::note(kForms[static_cast<int>(method_.form)]);
+    constexpr Choice kForms[] = {Choice::Words,     Choice::Depthwise, Choice::ShortSums,
+                                 Choice::BytePairs, Choice::ByteQuads, Choice::SignedQuads};
+    probe::note(kForms[static_cast<int>(form_)]);
+    if (side_ > 1) probe::note(Choice::Winograd);
     if (patches_.size() == 0) probe::note(Choice::InPlace);
-    if (strip_.gives_codes) probe::note(Choice::Requantized);
+    if (output_width_ == 1) probe::note(Choice::Requantized);
     if (!product_->table.bytes().empty()) probe::note(Choice::Table);
     epilogue_.note_parts();
   }
 
-  // Computes the panels in [first, end).
-  [[clang::minsize]] void multiply_block(const PixelBlock& block, int first, int end, float* local) const {
-    const int table_size = patches_.table_size();
-    int* a_rows = reinterpret_cast<int*>(local);
-    int* c_rows = a_rows + table_size;
-    int* spill_rows = c_rows + table_size;
-    auto* spill = reinterpret_cast<uint8_t*>(spill_rows + table_size);
-    auto* patch = reinterpret_cast<uint8_t*>(local + tables_size());
-    const auto* input = reinterpret_cast<const uint8_t*>(*input_);
-    patches_.stage(IntegerPatchWriter(conversion_, product_->zero, input, patch), block, a_rows);
-    grid_.list(block, c_rows);
+  void run(const Executor& executor) override {
+    const int parts = divide_up(panel_count_, task_panels_);
+    executor.each(patches_.count() * parts, [&](int task, float* local) {
+      const int first = task % parts * task_panels_;
+      run_task(patches_.block(task / parts), first, std::min(panel_count_, first + task_panels_), local);
+    });
+    if (parts == 1) return;
+    executor.ranges(output_count_, kTaskFloats,
+                    [&](int begin, int end, float* local) { finish(begin, end - begin, 1, local); });
+  }
 
-    IntegerStrip strip = strip_;
-    const int pixels = block.pixels();
-    strip.rows = round_up(pixels, kIntegerTileRows);
-    strip.a_rows = a_rows;
-    for (int row = 0; input_width_ == 2 && row < pixels; ++row) a_rows[row] *= 2;
-    // The last tile is filled up by repeating the last pixel.
-    for (int row = pixels; row < strip.rows; ++row) {
-      a_rows[row] = a_rows[pixels - 1];
-      c_rows[row] = c_rows[pixels - 1];
+ private:
+  // The parts of a thread's scratch, as offsets in floats.
+  struct Scratch {
+    int size = 0;
+    int a_rows, c_rows, spill_rows, spill, tile_rows, product_rows, products, transformed, patch;
+
+    [[clang::minsize, gnu::noinline]] explicit Scratch(const IntegerConvolution& kernel) {
+      const int windows = kernel.patches_.table_size();
+      const int pixels = windows * kernel.side_ * kernel.side_;
+      const int tiles = kernel.side_ > 1 ? windows : 0;
+      const auto take = [this](int64_t floats) {
+        return std::exchange(size, size + round_up(static_cast<int>(floats), 16));
+      };
+      a_rows = take(windows);
+      c_rows = take(pixels);
+      spill_rows = take(pixels);
+      spill = take(pixels * kPanel);
+      tile_rows = take(tiles);
+      product_rows = take(tiles);
+      products = take(tiles * kIntegerPoints * kPanel);
+      transformed = take(kIntegerPoints * kernel.point_step(tiles) / kLaneBytes);
+      patch = take((kernel.patches_.size() * kernel.input_width_ + IntegerPatchWriter::kSpareBytes) / kLaneBytes + 1);
     }
+  };
+
+  [[clang::minsize]] int block_size(const op::Conv& op, const Shape& filter) const {
+    if (side_ > 1) return kTilesInBlock;
+    return block_pixels(output_count_ / channels_, divide_up(op.groups * group_inputs_ * input_width_, kLaneBytes),
+                        divide_up(channels_ * output_width_, kLaneBytes), element_count(filter) / 2);
+  }
+
+  // Transformed inputs are words of [point, tile, channel]. These are its steps in bytes. An extra cache line keeps the
+  // points in different cache sets.
+  int tile_step() const { return 2 * round_up(group_inputs_, kPanel); }
+  int point_step(int tiles) const { return tiles * tile_step() + 64; }
+
+  // Lists where each result of the block goes, tile by tile, and -1 for one outside the image. Says if there is such.
+  [[clang::minsize]] bool list_tile_pixels(const PixelBlock& block, const PixelGrid& grid, int* offsets) const {
+    bool is_ragged = false;
+    for (int tile = 0; tile < block.pixels(); ++tile) {
+      const int image = block.image + tile / block.columns / block.rows;
+      const int top = (block.y + tile / block.columns % block.rows) * side_;
+      const int left = (block.x + tile % block.columns) * side_;
+      for (int y = top; y < top + side_; ++y, offsets += side_) {
+        list_offsets(offsets, side_, grid.at(image, y, left), grid.column_step);
+        for (int x = y < height_ ? width_ - left : 0; x < side_; ++x) offsets[x] = -1;
+        is_ragged = is_ragged || offsets[side_ - 1] < 0;
+      }
+    }
+    return is_ragged;
+  }
+
+  // Computes the panels in [first, end).
+  [[clang::minsize, gnu::noinline]] void run_task(const PixelBlock& block, int first, int end, float* local) const {
+    const Scratch scratch(*this);
+    const auto table = [local](int part) { return reinterpret_cast<int*>(local + part); };
+    const auto bytes = [local](int part) { return reinterpret_cast<uint8_t*>(local + part); };
+    int* a_rows = table(scratch.a_rows);
+    int* c_rows = table(scratch.c_rows);
+    const auto* input = reinterpret_cast<const uint8_t*>(*input_);
+    const int zero = static_cast<int>(**zero_);
+    patches_.stage(IntegerPatchWriter(form_, zero, input, bytes(scratch.patch)), block, a_rows);
+    if (patches_.size() > 0) input = bytes(scratch.patch);
+    const int windows = block.pixels();
+    const int rows = round_up(windows, kIntegerTileRows);
+    for (int row = 0; input_width_ == 2 && row < windows; ++row) a_rows[row] *= 2;
+
+    const PixelGrid grid = PixelGrid::dense(height_, width_, channels_ * output_width_);
+    const int pixels = windows * side_ * side_;
+    bool is_ragged = false;
+    IntegerStrip points{.rows = rows, .a_rows = table(scratch.tile_rows), .c_rows = table(scratch.product_rows)};
+    if (side_ > 1) {
+      is_ragged = list_tile_pixels(block, grid, c_rows);
+      list_offsets(table(scratch.tile_rows), rows, 0, tile_step());
+      list_offsets(table(scratch.product_rows), rows, 0, kIntegerPoints * kStepBytes);
+      for (int tile = 0; tile < windows; ++tile) {
+        transform_integer_input(bytes(scratch.transformed) + tile * tile_step(), point_step(rows), input + a_rows[tile],
+                                row_step_, group_inputs_);
+      }
+    } else {
+      grid.list(block, c_rows);
+      // The last tile is filled up by repeating the last pixel.
+      for (int row = windows; row < rows; ++row) {
+        a_rows[row] = a_rows[windows - 1];
+        c_rows[row] = c_rows[windows - 1];
+      }
+    }
+
+    IntegerStrip strip{.rows = round_up(pixels, kIntegerTileRows),
+                       .a = bytes(scratch.products),
+                       .a_rows = a_rows,
+                       .zero = zero + (form_ == DotForm::SignedQuads ? INT8_MIN : 0),
+                       .result = output_width_ == 1 ? IntegerResult::Codes : IntegerResult::Floats,
+                       .least = static_cast<float>(product_->low - product_->result_zero),
+                       .origin = kRounderBits - product_->result_zero,
+                       .highest = static_cast<uint8_t>(product_->high)};
     for (int panel = first; panel < end; ++panel) {
       const int group = panel / group_panels_;
       const int column = panel % group_panels_ * kPanel;
       const int columns = std::min(kPanel, group_outputs_ - column);
       uint8_t* c = reinterpret_cast<uint8_t*>(*output_) + (group * group_outputs_ + column) * output_width_;
-      const bool spills = columns < kPanel;
-      if (spills) list_offsets(spill_rows, strip.rows, 0, kPanel * output_width_);
-      strip.a = (patches_.size() > 0 ? patch : input) +
-                (filter_.is_depthwise ? column : group * group_inputs_) * input_width_;
-      strip.panel = panel_at(panel);
-      strip.c = spills ? spill : c;
-      strip.c_rows = spills ? spill_rows : c_rows;
-      multiply_integers(method_.form, strip);
+      // Results that are not all wanted go to scratch first.
+      const bool spills = columns < kPanel || is_ragged;
+      if (spills) list_offsets(table(scratch.spill_rows), strip.rows, 0, kPanel * output_width_);
+      strip.c = spills ? bytes(scratch.spill) : c;
+      strip.c_rows = spills ? table(scratch.spill_rows) : c_rows;
+      strip.factors = &factors_[2 * kPanel * panel];
+      if (side_ > 1) {
+        for (int point = 0; point < kIntegerPoints; ++point) {
+          points.a = bytes(scratch.transformed) + point * point_step(rows);
+          points.panel = panels_[panel * kIntegerPoints + point];
+          points.c = bytes(scratch.products) + point * kStepBytes;
+          multiply_integers(form_, points);
+        }
+        transform_integer_outputs(strip);
+      } else {
+        strip.a = input + (form_ == DotForm::Depthwise ? column : group * group_inputs_) * input_width_;
+        strip.panel = panels_[panel];
+        multiply_integers(form_, strip);
+      }
       for (int row = 0; spills && row < pixels; ++row) {
-        copy_bytes(c + c_rows[row], spill + spill_rows[row], columns * output_width_);
+        if (c_rows[row] >= 0) copy_bytes(c + c_rows[row], strip.c + strip.c_rows[row], columns * output_width_);
       }
     }
+
+    if (end - first < panel_count_) return;
+    // A block of several images holds each of them whole, so its rows are evenly spaced.
+    const auto extent = [this](int start, int count, int size) {
+      return std::min(count * side_, size - start * side_);
+    };
+    finish(grid.at(block.image, block.y * side_, block.x * side_) / output_width_,
+           extent(block.x, block.columns, width_) * channels_, block.images * extent(block.y, block.rows, height_),
+           local);
   }
 
-  // Applies the table or the epilogue to a run of results.
-  [[gnu::noinline]] void finish(int begin, int count, float* local) const {
+  // Applies the table or the epilogue to `length` results in each of some rows of the image.
+  [[gnu::noinline]] void finish(int begin, int length, int rows, float* local) const {
     const std::span<const uint8_t> table = view_as<uint8_t>(product_->table.bytes());
-    uint8_t* codes = reinterpret_cast<uint8_t*>(*output_) + begin;
-    if (!table.empty()) look_up_codes(codes, codes, table.data(), count);
-    epilogue_.apply_rest(begin, count, 1, 0, local);
+    for (int row = 0; !table.empty() && row < rows; ++row) {
+      uint8_t* codes = reinterpret_cast<uint8_t*>(*output_) + begin + row * width_ * channels_;
+      look_up_codes(codes, codes, table.data(), length);
+    }
+    epilogue_.apply_rest(begin, length, rows, width_ * channels_, local);
   }
 
   std::shared_ptr<const IntegerProduct> product_;
   Address input_;
+  Address zero_;
   Address output_;
-  int output_count_;
-  IntegerFilter filter_;  // its weights are gone after planning
-  DotMethod method_;
-  Conversion conversion_;
+  DotForm form_;
+  int side_;         // of the square of results that a window gives
   int input_width_;  // of an element of a patch, in bytes
   int output_width_;
+  int channels_;
   int group_inputs_;
   int group_outputs_;  // a depthwise filter counts as a single group
   int group_panels_;
-  int panels_;
-  PixelGrid grid_;  // of the output, in bytes
+  int panel_count_;
+  int run_length_;  // of weights whose inputs lie side by side
+  int output_count_;
+  int height_;
+  int width_;
   Patches patches_;
-  std::vector<int> runs_;
   Epilogue epilogue_;
-  IntegerStrip strip_;
-  Memory packed_;
-  int panel_size_ = 0;  // in floats
+  IntegerPanels panels_;
+  std::vector<float> factors_;  // see IntegerStrip
+  int row_step_ = 0;            // of a patch in bytes, for Winograd's method
   int task_panels_ = 0;
 };
 
 }  // namespace
 
-KernelPtr make_integer_convolution(const op::Conv& op, const Operands& operands) {
-  Window window = op.window;
-  int batch = operands.in[0].shape[0];
-  flatten_pointwise(window, batch);
-  return std::make_unique<IntegerConvolution>(op, window, batch, operands);
+[[clang::minsize]] KernelPtr make_integer_convolution(const op::Conv& op, const Operands& operands) {
+  for (DotForm form = fastest_dot_form();;) {
+    auto kernel = std::make_unique<IntegerConvolution>(op, operands, IntegerMethod(op, operands, form));
+    form = kernel->best_form();
+    if (form != kernel->form()) continue;
+    kernel->note_choices();
+    return kernel;
+  }
 }
 
 }  // namespace convlet::simd

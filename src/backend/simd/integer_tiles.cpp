@@ -1,14 +1,18 @@
 #include "backend/simd/integer_tiles.h"
 
-#include <algorithm>
-
-#include "backend/simd/codes.h"
-
 namespace convlet::simd {
 namespace {
 
 constexpr int kRows = kIntegerTileRows;
-constexpr int kStepBytes = kPanel * kLaneBytes;
+
+using Tile = v128_t[kRows][2];
+
+// Unlike `opaque`, this stays where it is written. Out of a loop, the additions of offsets would no longer fold.
+template <class T>
+CONVLET_INLINE T* pinned(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
 
 // V8 would build a literal anew at each use.
 CONVLET_INLINE v128_t word_ones() {
@@ -16,126 +20,145 @@ CONVLET_INLINE v128_t word_ones() {
   return wasm_v128_load32_splat(opaque(&kOnes));
 }
 
+// In the ShortSums form, the sums are words.
 template <DotForm kForm>
-CONVLET_INLINE v128_t add_dot(v128_t sums, v128_t inputs, v128_t weights, [[maybe_unused]] v128_t ones) {
+CONVLET_INLINE v128_t add_dot(v128_t sums, v128_t inputs, v128_t weights, [[maybe_unused]] v128_t ones = {}) {
 #ifdef __wasm_relaxed_simd__
   if constexpr (kForm == DotForm::ByteQuads) return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(weights, inputs, sums);
+  if constexpr (kForm == DotForm::ShortSums)
+    return wasm_i16x8_add(sums, wasm_i16x8_relaxed_dot_i8x16_i7x16(weights, inputs));
   if constexpr (kForm == DotForm::BytePairs) {
-    return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(wasm_i16x8_relaxed_dot_i8x16_i7x16(weights, inputs), ones));
+    return add_dot<DotForm::Words>(sums, wasm_i16x8_relaxed_dot_i8x16_i7x16(weights, inputs), ones);
   }
 #endif
   return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(inputs, weights));
 }
 
-// No multiply-add is fused, so all flavours give the same bits.
-CONVLET_INLINE void store_tile(const IntegerStrip& strip, const v128_t (&sums)[kRows][2], const int* c_rows) {
-  const PanelHead* head = opaque(strip.panel);
-  const Vec scales[2] = {load(head->scales), load(head->scales + 4)};
-  const Vec offsets[2] = {load(head->offsets), load(head->offsets + 4)};
-  const auto result = [&](int r, int v) { return __builtin_convertvector(sums[r][v], Vec) * scales[v] + offsets[v]; };
-  uint8_t* c = strip.c;
-  if (!strip.gives_codes) {
+// Calls visit(row, vector) for each of a tile's sums.
+template <class Visit>
+CONVLET_INLINE void each_sum(const Visit& visit) {
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      auto* to = reinterpret_cast<float*>(opaque(c + c_rows[r]));
-      store(to, result(r, 0));
-      store(to + 4, result(r, 1));
-    }
-    return;
-  }
-  const auto code = [&](int r, int v) {
-    const Vec rounded = greater(result(r, v), load_splat(&strip.least)) + constant<kRounder>();
-    return wasm_i32x4_sub(bits(rounded), wasm_v128_load32_splat(&strip.origin));
+  for (int at = 0; at < 2 * kRows; ++at) visit(at / 2, at % 2);
+}
+
+CONVLET_INLINE void advance(const uint8_t* (&rows)[kRows], int bytes) {
+#pragma unroll
+  for (int r = 0; r < kRows; ++r) rows[r] = opaque(rows[r] + bytes);
+}
+
+// Moves `a` on to the last group of four lanes.
+template <DotForm kForm>
+CONVLET_INLINE void add_run(Tile& sums, const uint8_t* (&a)[kRows], const uint8_t* b, int lanes) {
+  const v128_t ones = word_ones();
+  const auto step = [&](int k) {
+    const v128_t weights[2] = {wasm_v128_load(b + k * kStepBytes), wasm_v128_load(b + k * kStepBytes + 16)};
+    each_sum([&](int r, int v) {
+      sums[r][v] = add_dot<kForm>(sums[r][v], wasm_v128_load32_splat(a[r] + k * kLaneBytes), weights[v], ones);
+    });
   };
-  const auto words = [&](int r) { return wasm_i16x8_narrow_i32x4(code(r, 0), code(r, 1)); };
+  // As in tiles.cpp, the early exits also keep the compilers from interleaving the steps.
+  for (;; lanes -= 4, b = opaque(b + 4 * kStepBytes), advance(a, 4 * kLaneBytes)) {
+    step(0);
+    if (lanes == 1) break;
+    step(1);
+    if (lanes == 2) break;
+    step(2);
+    if (lanes == 3) break;
+    step(3);
+    if (lanes == 4) break;
+  }
+}
+
+CONVLET_INLINE void add_taps(Tile& sums, const uint8_t* (&a)[kRows], const RunHead& run, const uint8_t* b) {
+  const v128_t weights[2] = {wasm_v128_load(b), wasm_v128_load(b + 16)};
 #pragma unroll
-  for (int r = 0; r < kRows; r += 2) {
-    const v128_t codes =
-        wasm_u8x16_min(wasm_u8x16_narrow_i16x8(words(r), words(r + 1)), wasm_v128_load8_splat(&strip.highest));
-    wasm_v128_store64_lane(c + c_rows[r], codes, 0);
-    wasm_v128_store64_lane(c + c_rows[r + 1], codes, 1);
+  for (int r = 0; r < kRows; ++r) {
+    const v128_t x = wasm_v128_load(a[r] + run.offset);
+    const v128_t y = wasm_v128_load(a[r] + run.second_offset);
+    sums[r][0] = add_dot<DotForm::Words>(sums[r][0], wasm_i16x8_shuffle(x, y, 0, 8, 1, 9, 2, 10, 3, 11), weights[0]);
+    sums[r][1] = add_dot<DotForm::Words>(sums[r][1], wasm_i16x8_shuffle(x, y, 4, 12, 5, 13, 6, 14, 7, 15), weights[1]);
   }
 }
 
 template <DotForm kForm>
 [[gnu::noinline]] void run_integer_tiles(const IntegerStrip& strip) {
+  // In memory: the sums that a tile starts with, and in the ShortSums form those of its runs so far.
+  Tile first;
+  [[maybe_unused]] Tile kept;
+  each_sum([&](int r, int v) {
+    const v128_t shift = wasm_i32x4_mul(wasm_v128_load(strip.panel->weight_sums + 4 * v), wasm_i32x4_splat(strip.zero));
+    first[r][v] = wasm_i32x4_sub(wasm_v128_load(strip.panel->first_sums + 4 * v), shift);
+  });
   for (int row = 0; row < strip.rows; row += kRows) {
-    const v128_t ones = word_ones();
-    const PanelHead* head = opaque(strip.panel);
     const int* a_rows = opaque(strip.a_rows + row);
-    v128_t sums[kRows][2];
     const uint8_t* a[kRows];
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) {
-      a[r] = strip.a + a_rows[r];
-      sums[r][0] = wasm_v128_load(head->first_sums);
-      sums[r][1] = wasm_v128_load(head->first_sums + 4);
-    }
-    const auto advance = [&](int bytes) {
-#pragma unroll
-      for (int r = 0; r < kRows; ++r) a[r] = opaque(a[r] + bytes);
-    };
-    const auto* b = reinterpret_cast<const uint8_t*>(head + 1);
-    const int* run = strip.runs;
-    const int* const last_run = run + strip.run_count;
-    if constexpr (kForm == DotForm::Depthwise) {
-      for (; run != last_run; run = opaque(run + 2), b = opaque(b + kStepBytes)) {
-        const v128_t weights[2] = {wasm_v128_load(b), wasm_v128_load(b + 16)};
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          const v128_t x = wasm_v128_load(a[r] + run[0]);
-          const v128_t y = wasm_v128_load(a[r] + run[1]);
-          sums[r][0] = add_dot<kForm>(sums[r][0], wasm_i16x8_shuffle(x, y, 0, 8, 1, 9, 2, 10, 3, 11), weights[0], ones);
-          sums[r][1] =
-              add_dot<kForm>(sums[r][1], wasm_i16x8_shuffle(x, y, 4, 12, 5, 13, 6, 14, 7, 15), weights[1], ones);
+    for (int r = 0; r < kRows; ++r) a[r] = strip.a + a_rows[r];
+    const v128_t* earlier = opaque(&first[0][0]);
+    Tile sums;
+    if constexpr (kForm != DotForm::ShortSums) each_sum([&](int r, int v) { sums[r][v] = earlier[v]; });
+    const auto* b = reinterpret_cast<const uint8_t*>(strip.panel + 1);
+    for (int runs = strip.panel->run_count, position = 0;;) {
+      const RunHead& run = *reinterpret_cast<const RunHead*>(b);
+      const uint8_t* weights = b + sizeof(RunHead);
+      if constexpr (kForm == DotForm::Depthwise) {
+        add_taps(sums, a, run, weights);
+        b = opaque(weights + kStepBytes);
+      } else {
+        if constexpr (kForm == DotForm::ShortSums) {
+          each_sum([&](int r, int v) { sums[r][v] = wasm_v128_load(weights + 16 * v); });
+          weights += kStepBytes;
         }
+        advance(a, run.offset - position);
+        position = run.offset + ((run.lanes - 1) & ~3) * kLaneBytes;
+        b = opaque(weights + run.lanes * kStepBytes);
+        add_run<kForm>(sums, a, opaque(weights), run.lanes);
+      }
+      if constexpr (kForm == DotForm::ShortSums) {
+        const v128_t ones = word_ones();
+        earlier = pinned(earlier);
+        each_sum([&](int r, int v) {
+          sums[r][v] = add_dot<DotForm::Words>(wasm_v128_load(earlier + 2 * r + v), sums[r][v], ones);
+        });
+      }
+      if (--runs == 0) break;
+      if constexpr (kForm == DotForm::ShortSums) {
+        v128_t* to = pinned(&kept[0][0]);
+        each_sum([&](int r, int v) { wasm_v128_store(to + 2 * r + v, sums[r][v]); });
+        earlier = to;
+      }
+    }
+    const int* c_rows = opaque(strip.c_rows + row);
+    if (kForm == DotForm::Words && strip.result == IntegerResult::Sums) {
+      uint8_t* c = strip.c;
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        uint8_t* to = opaque(c + c_rows[r]);
+        wasm_v128_store(to, sums[r][0]);
+        wasm_v128_store(to + 16, sums[r][1]);
       }
     } else {
-      const auto step = [&](int k) {
-        const v128_t weights[2] = {wasm_v128_load(b + k * kStepBytes), wasm_v128_load(b + k * kStepBytes + 16)};
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          const v128_t inputs = wasm_v128_load32_splat(a[r] + k * kLaneBytes);
-          sums[r][0] = add_dot<kForm>(sums[r][0], inputs, weights[0], ones);
-          sums[r][1] = add_dot<kForm>(sums[r][1], inputs, weights[1], ones);
-        }
-      };
-      for (int position = 0; run != last_run; ++run) {
-        advance(*run - position);
-        // As in tiles.cpp, the early exits also keep the compilers from interleaving the steps.
-        for (int left = strip.run_lanes;; left -= 4, b = opaque(b + 4 * kStepBytes), advance(4 * kLaneBytes)) {
-          step(0);
-          if (left == 1) break;
-          step(1);
-          if (left == 2) break;
-          step(2);
-          if (left == 3) break;
-          step(3);
-          if (left == 4) break;
-        }
-        const int last = strip.run_lanes - 1;
-        position = *run + (last & ~3) * kLaneBytes;
-        b = opaque(b + ((last & 3) + 1) * kStepBytes);
-      }
+      store_results(strip, sums, c_rows);
     }
-    store_tile(strip, sums, opaque(strip.c_rows + row));
   }
 }
 
 #ifdef __wasm_relaxed_simd__
 // The specification defines these products only for inputs below 128. Beyond that it lets an engine read them as signed
 // or as unsigned, and saturate the sum of a pair, but always in the same way. So the extremes show what it does.
-bool is_exact(DotMethod method, int magnitude) {
+[[clang::minsize]] bool is_exact(DotForm form) {
+  const auto repeated = [](int number) {
+    const auto byte = static_cast<uint8_t>(number);
+    return wasm_v128_load8_splat(opaque(&byte));
+  };
+  const bool has_pairs = form == DotForm::ShortSums;
   for (int corner = 0; corner < 4; ++corner) {
-    const int weight = corner < 2 ? -magnitude : std::min<int>(magnitude, INT8_MAX);
-    const int input = corner % 2 * UINT8_MAX + (method.is_signed ? INT8_MIN : 0);
-    const auto repeated = [](int number) {
-      const auto byte = static_cast<uint8_t>(number);
-      return wasm_v128_load8_splat(opaque(&byte));
-    };
-    const v128_t sums = method.form == DotForm::ByteQuads
-                            ? add_dot<DotForm::ByteQuads>(v128_t{}, repeated(input), repeated(weight), word_ones())
-                            : add_dot<DotForm::BytePairs>(v128_t{}, repeated(input), repeated(weight), word_ones());
+    const int weight = (corner < 2 ? -1 : 1) * (has_pairs ? kWidestPair / 2 : INT8_MAX);
+    const int input = corner % 2 * UINT8_MAX + (form == DotForm::SignedQuads ? INT8_MIN : 0);
+    const v128_t sums =
+        has_pairs
+            ? wasm_i32x4_extadd_pairwise_i16x8(add_dot<DotForm::ShortSums>(v128_t{}, repeated(input), repeated(weight)))
+            : add_dot<DotForm::ByteQuads>(v128_t{}, repeated(input), repeated(weight));
     if (sums[0] != kLaneBytes * input * weight) return false;
   }
   return true;
@@ -144,23 +167,20 @@ bool is_exact(DotMethod method, int magnitude) {
 
 }  // namespace
 
-DotMethod choose_byte_method([[maybe_unused]] int widest_pair) {
+[[clang::minsize]] DotForm fastest_dot_form() {
 #ifdef __wasm_relaxed_simd__
-#pragma nounroll
-  for (int candidate = 0; candidate < 4; ++candidate) {
-    const DotMethod method{candidate < 2 ? DotForm::ByteQuads : DotForm::BytePairs, candidate % 2 == 1};
-    // Quads that saturate are no instruction of the processor's, and V8 emulates them more slowly than pairs do.
-    const int magnitude = std::max(divide_up(widest_pair, 2), candidate < 2 ? INT8_MAX : 1);
-    if (is_exact(method, magnitude)) return method;
+  for (const DotForm form : {DotForm::ByteQuads, DotForm::SignedQuads, DotForm::ShortSums}) {
+    if (is_exact(form)) return form;
   }
 #endif
-  return {};
+  return DotForm::Words;
 }
 
 void multiply_integers(DotForm form, const IntegerStrip& strip) {
 #ifdef __wasm_relaxed_simd__
+  if (form == DotForm::ShortSums) return run_integer_tiles<DotForm::ShortSums>(strip);
   if (form == DotForm::BytePairs) return run_integer_tiles<DotForm::BytePairs>(strip);
-  if (form == DotForm::ByteQuads) return run_integer_tiles<DotForm::ByteQuads>(strip);
+  if (form >= DotForm::ByteQuads) return run_integer_tiles<DotForm::ByteQuads>(strip);
 #endif
   if (form == DotForm::Depthwise) return run_integer_tiles<DotForm::Depthwise>(strip);
   run_integer_tiles<DotForm::Words>(strip);

@@ -103,6 +103,7 @@ KernelPtr make_picking_kernel(const op::Resample& op, const Operands& operands);
 KernelPtr make_runs_kernel(const Op& op, const Operands& operands);
 // For the primitives of graph/quantization.h.
 KernelPtr make_integer_convolution(const op::Conv& op, const Operands& operands);
+KernelPtr make_extent_kernel(const Operands& operands);
 KernelPtr make_code_kernel(const op::Cast& op, const Operands& operands);
 
 }  // namespace convlet::simd

@@ -147,6 +147,7 @@ class ReduceKernel final : public Kernel {
 }  // namespace
 
 KernelPtr make_kernel(const op::Reduce& op, const Operands& operands) {
+  if (operands.out.size() == 2) return make_extent_kernel(operands);
   return std::make_unique<ReduceKernel>(op, operands);
 }
 

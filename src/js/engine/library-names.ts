@@ -12,6 +12,14 @@ export const LIBRARY_NAMES = [
   'SimplifiedLayerNormalization', 'Sin', 'Sinh', 'SoftmaxCrossEntropyLoss', 'Tan', 'TensorScatter', 'TopK', 'Trilu',
   'Unique', 'com.microsoft.BiasGelu', 'com.microsoft.FastGelu', 'com.microsoft.FusedConv', 'com.microsoft.FusedGemm',
   'com.microsoft.FusedMatMul', 'com.microsoft.Gelu', 'com.microsoft.QuickGelu', 'com.microsoft.SkipLayerNormalization',
+  // Quantised
+  'QLinearConv', 'QLinearMatMul', 'com.microsoft.DequantizeLinear', 'com.microsoft.DynamicQuantizeLSTM',
+  'com.microsoft.DynamicQuantizeMatMul', 'com.microsoft.MatMulIntegerToFloat', 'com.microsoft.MatMulNBits',
+  'com.microsoft.NhwcMaxPool', 'com.microsoft.QGemm', 'com.microsoft.QLinearAdd', 'com.microsoft.QLinearAveragePool',
+  'com.microsoft.QLinearConcat', 'com.microsoft.QLinearConv', 'com.microsoft.QLinearGlobalAveragePool',
+  'com.microsoft.QLinearLeakyRelu', 'com.microsoft.QLinearMul', 'com.microsoft.QLinearReduceMean',
+  'com.microsoft.QLinearSigmoid', 'com.microsoft.QLinearSoftmax', 'com.microsoft.QLinearWhere',
+  'com.microsoft.QuantizeLinear',
 ] as const;
 
 export type LibraryName = (typeof LIBRARY_NAMES)[number];

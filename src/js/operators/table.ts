@@ -10,6 +10,7 @@ import { fusedOperators } from './families/fused.js';
 import { gatheringOperators } from './families/gathering.js';
 import { lossOperators } from './families/loss.js';
 import { normalizationOperators } from './families/normalization.js';
+import { quantizedOperators } from './families/quantized.js';
 import { recurrentOperators } from './families/recurrent.js';
 import { samplingOperators } from './families/sampling.js';
 import { selectionOperators } from './families/selection.js';
@@ -27,6 +28,7 @@ export const OPERATORS: Record<string, Operator> = {
   ...gatheringOperators,
   ...lossOperators,
   ...normalizationOperators,
+  ...quantizedOperators,
   ...recurrentOperators,
   ...samplingOperators,
   ...selectionOperators,

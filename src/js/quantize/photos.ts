@@ -7,6 +7,7 @@ import { photoSetOf } from '../data/photos/photo-set.js';
 import type { AnnotationKind, Photo, PhotoSet } from '../data/photos/types.js';
 import { identifyFiles, ofKind } from '../data/survey.js';
 import type { DataFiles } from '../data/types.js';
+import { CPU } from '../devices/table.js';
 import { ConvletError } from '../errors.js';
 import { load } from '../load.js';
 import { type Core, type PhotoTask } from '../model/core.js';
@@ -58,7 +59,7 @@ export function feederOf(core: Core, signal?: AbortSignal): ImageFeeder {
 async function scoreTask(model: Model, kind: Kind, set: PhotoSet, options: QuantizeOptions): Promise<Score> {
   const { onUnreadable, signal } = options;
   const task = await LOADERS[kind](await model.save({ trainingState: false }), {
-    backend: 'wasm',
+    backend: CPU,
     threads: model.threads,
   });
   const figures = await task.evaluate(set, { onUnreadable, signal }).finally(() => task.dispose());

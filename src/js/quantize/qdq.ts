@@ -12,9 +12,11 @@ export interface RoundedLayer extends RoundedWeights {
 /** Gives the nodes that must come before `node`. `grid` is that of its input, if that is bytes. */
 function writeWeights(file: OnnxFile, node: OnnxNode, rounded: RoundedLayer, grid?: Grid): OnnxNode[] {
   const { layer, integers, scales, bias } = rounded;
-  const dequantizer = (stored: string, factors: Float32Array, axis: number): OnnxNode =>
-    file.newNode('DequantizeLinear', [stored, file.store(factors)]).set('axis', axis);
-  const weights = dequantizer(file.store(integers, layer.weights.shape), scales, layer.axis);
+  const dequantizer = (axis: number, ...inputs: string[]): OnnxNode =>
+    file.newNode('DequantizeLinear', inputs).set('axis', axis);
+  // ONNX lets zeros be left out, but ONNX Runtime's fused Gemm then fails.
+  const zeros = file.store(new Int8Array(scales.length));
+  const weights = dequantizer(layer.axis, file.store(integers, layer.weights.shape), file.store(scales), zeros);
   node.inputs[1] = weights.name;
   if (!bias) return [weights];
   if (!grid) {
@@ -22,7 +24,8 @@ function writeWeights(file: OnnxFile, node: OnnxNode, rounded: RoundedLayer, gri
     return [weights];
   }
   const steps = scales.map((scale) => scale * grid.scale);
-  const sums = dequantizer(file.store(Int32Array.from(bias, (value, at) => Math.round(value / steps[at]))), steps, 0);
+  const multiples = Int32Array.from(bias, (value, at) => Math.round(value / steps[at]));
+  const sums = dequantizer(0, file.store(multiples), file.store(steps));
   node.inputs[2] = sums.name;
   return [weights, sums];
 }

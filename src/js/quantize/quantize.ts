@@ -1,6 +1,7 @@
 // Makes a model of 8-bit integers from one of floats. It is loaded at the first call.
 import { openModel } from '../calls/model.js';
 import { anything, callback, type Check, integer, object, satisfying, signal } from '../checks/check.js';
+import { CPU } from '../devices/table.js';
 import { ConvletError } from '../errors.js';
 import { load } from '../load.js';
 import { type Core, cores, isQuantized } from '../model/core.js';
@@ -96,8 +97,8 @@ export async function quantize(
   if (isQuantized(core.facts)) throw new ConvletError('UNSUPPORTED', 'quantize: the model is quantised already.');
   report('calibrate', 0);
 
-  // A copy, whose weights stand still. On wasm it gives the same ranges on every device, and compiles no shaders.
-  const onCpu: ModelOptions = { backend: 'wasm', threads: settings.threads };
+  // A copy, whose weights stand still. On the CPU it gives the same ranges on every device, and compiles no shaders.
+  const onCpu: ModelOptions = { backend: CPU, threads: settings.threads };
   const floats = await model.save({ precision: 'float32', trainingState: false });
   const original =
     core.photoTask || core.traits.loader

@@ -18,9 +18,11 @@ export const rounded = (g, x, scale, zero) => dequantize(g, quantize(g, x, scale
 
 const INPUT_SCALE = 2 ** -7;
 
-/** Each covers every code, and saturates at both ends. */
 const inputs = {
   stored: (g, shape, zero) => rounded(g, g.input(shape, { low: -2.1, high: 2.1 }), INPUT_SCALE, zero),
+  bright: (g, shape, zero) => rounded(g, g.input(shape, { low: 1.9, high: 4 }), INPUT_SCALE, zero),
+  // Nearly all are at one end or the other, which takes Winograd's transform furthest.
+  stark: (g, shape, zero) => rounded(g, g.input(shape, { low: -99, high: 99 }), INPUT_SCALE, zero),
   // The run is given the scale and the zero, as in dynamic quantisation.
   computed(g, shape, zero) {
     const [scale, shift] = [INPUT_SCALE, zero].map((value) => g.input([], { values: [value] }));
@@ -31,10 +33,16 @@ const inputs = {
 
 /** Each makes an integer of a number from 0 to 1. They decide which products of bytes are exact. */
 const WEIGHTS = {
+  // Long runs of 16-bit sums, and a few weights that need a run of their own.
+  crowded: (share) => (share < 0.003 ? 227 : share > 0.997 ? -200 : Math.round(80 * (share - 0.5) ** 3 * 2)),
+  // Each 16-bit sum reaches an end of its range for inputs that are all 255.
+  positive: (share) => (share < 0.9 ? 32 : 33),
+  negative: (share) => (share < 0.9 ? -32 : -33),
   narrow: (share) => Math.floor(129 * share) - 64,
   justWider: (share) => (share < 0.5 ? 65 : share < 0.9 ? 64 : -1),
   full: (share) => Math.floor(255 * share) - 127,
   extreme: (share) => (share < 0.5 ? -128 : 127),
+  huge: (share) => (share < 0.95 ? 255 : -254),
   offCentre: (share) => Math.floor(256 * share) - 20,
 };
 
@@ -80,7 +88,7 @@ const endings = {
 };
 
 function finish(g, y, { ending = 'codes', input = 'stored' }, depth, channels) {
-  const step = 2 ** Math.round(Math.log2(Math.sqrt(depth) / 64)) / (input === 'stored' ? 1 : INPUT_SCALE);
+  const step = 2 ** Math.round(Math.log2(Math.sqrt(depth) / 64)) / (input === 'computed' ? INPUT_SCALE : 1);
   return endings[ending](g, y, channels, step);
 }
 
@@ -103,8 +111,8 @@ function matrixProduct(g, options) {
 
 const variety = (pick) => ({
   zero: pick([0, 1, 117, 128, 255]),
-  input: pick(['stored', 'stored', 'stored', 'computed']),
-  weights: pick(['narrow', ...Object.keys(WEIGHTS)]),
+  input: pick(['stored', ...Object.keys(inputs)]),
+  weights: pick(['crowded', 'narrow', ...Object.keys(WEIGHTS)]),
   ending: pick(Object.keys(endings)),
 });
 
@@ -133,6 +141,19 @@ export const quantizedProducts = {
         { size: [3, 3], ci: 64, co: 70, ending },
       ]),
       { size: [12, 12], kernel: 7, stride: 2, pad: 3, ci: 3, co: 16 },
+    ],
+    convolution,
+  ),
+  "integer convolutions that suit Winograd's method": sweep(
+    [
+      ...drawn(4, 10, (pick) => ({
+        ...variety(pick),
+        ...pick([{ size: [12, 16] }, { size: [15, 14] }, { size: [7, 8], n: 3 }, { size: [18, 13], pad: 0 }]),
+        ci: pick([16, 32, 33]),
+        co: pick([16, 19]),
+      })),
+      { size: [26, 45], ci: 32, co: 16, ending: 'table', weights: 'crowded' },
+      { size: [12, 16], ci: 32, co: 64, ending: 'epilogue', input: 'computed' },
     ],
     convolution,
   ),
@@ -173,6 +194,15 @@ export const quantizedSweeps = {
     });
     const y = rounded(g, x, 1, 101);
     return [quantize(g, x, 0.5, 0), y, quantize(g, g.apply('abs', y), 2, 3), g.apply('tanh', y)];
+  }),
+  'the range of dynamic quantisation': sweep([1, 3, 4, 17, 8193, 70000], (g, count) => {
+    const [x, y] = [g.input([2, count], { low: 1, high: 3 }), g.input([2, 5], { low: -4, high: -2 })];
+    const broken = g.input([count + 1], {
+      values: Array.from({ length: count + 1 }, (_, i) => (i === count >> 1 ? NaN : i)),
+    });
+    const joined = g.node('concat', [x, y], { axis: 1 });
+    const extents = (z, axes) => [z, g.apply('neg', z)].map((terms) => g.node('max', [terms], { axes }));
+    return [...[x, y, joined].flatMap((z) => extents(z, [0, 1])), ...extents(broken, [0]), quantize(g, joined, 0.5, 9)];
   }),
   'moving codes': sweep([1, 3, 15, 16, 17, 40], (g, channels) => {
     const [x, y] = [117, 3].map((zero) => inputs.stored(g, [2, 4, 6, channels], zero));

@@ -22,7 +22,7 @@ for (const [family, cases] of Object.entries(quantizedSweeps)) {
 test('every product of those sweeps runs on an integer kernel', async () => {
   for (const { name, build } of Object.values(quantizedProducts).flat()) {
     const products = (await choicesOf(build)).filter((choice) => /conv|matMul/.test(choice));
-    assert.match(products.join('; '), /^wasm conv (words|depthwise)( in-place| requantized| table| rest)*$/, name);
+    assert.match(products.join('; '), /^wasm conv (words|depthwise)( winograd| requantized| table| rest)*$/, name);
   }
 });
 
@@ -31,6 +31,15 @@ test('the bias, the bounds, requantising and a whole activation are part of the 
   assert.deepEqual(await kernels('clipped'), ['wasm cast', 'wasm conv words requantized']);
   assert.deepEqual(await kernels('table'), ['wasm cast', 'wasm conv words requantized table']);
   assert.deepEqual(await kernels('epilogue'), ['wasm cast', 'wasm conv words rest']);
+});
+
+test("Winograd's method is chosen for wide 3x3 filters, unless a word or a sum could overflow", async () => {
+  const method = async (options) =>
+    (await choicesOf((g) => convolution(g, { size: [12, 16], ci: 16, co: 16, ...options })))[1];
+  assert.equal(await method({}), 'wasm conv words winograd requantized');
+  for (const options of [{ stride: 2 }, { ci: 8 }, { weights: 'huge' }, { ci: 120, weights: 'extreme' }]) {
+    assert.equal(await method(options), 'wasm conv words requantized', JSON.stringify(options));
+  }
 });
 
 test('weights that are no multiples of a step stay floats', async () => {

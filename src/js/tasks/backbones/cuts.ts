@@ -30,8 +30,15 @@ const RECTIFIERS_AND_NORMS = /^(Relu|Clip|HardSwish|LeakyRelu|PRelu|Gelu|Erf|Elu
 /** These pick answers out of a map, as a pose model picks its keypoints. */
 const SEARCHES = /^(ArgMax|TopK|GatherND|NonMaxSuppression)$/;
 
-const varyingInputs = ({ varying }: Survey, { inputs }: GraphNode): string[] =>
-  inputs.filter((name) => varying.has(name));
+/** The scale and the zero point of dynamic quantisation, which have no axes, do not count. */
+const varyingInputs = ({ varying, shapes }: Survey, { inputs }: GraphNode): string[] =>
+  inputs.filter((name) => varying.has(name) && shapes.get(name)?.length !== 0);
+
+/** The floats that a tensor was quantised from, or else the tensor. */
+function unrounded({ nodes }: Survey, tensor: string): string {
+  const maker = nodes.find(({ outputs }) => outputs[0] === tensor);
+  return maker?.opType.endsWith('QuantizeLinear') ? maker.inputs[0] : tensor;
+}
 
 const hasWeights = (survey: Survey, node: GraphNode): boolean =>
   isLinear(node) && varyingInputs(survey, node).length === 1;
@@ -46,14 +53,14 @@ export function findPredictors(survey: Survey): Predictor[] {
     if (inner.has(node)) return [];
     const after = descendants(nodes, node.outputs);
     const later = nodes.filter(({ inputs }) => inputs.some((name) => after.has(name)));
-    const units = shapes.get(node.outputs[0])!.at(node.opType.startsWith('Conv') ? 1 : -1)!;
+    const units = shapes.get(node.outputs[0])!.at(node.opType.includes('Conv') ? 1 : -1)!;
     const makesFeatures = (other: GraphNode): boolean =>
       RECTIFIERS_AND_NORMS.test(other.opType) ||
       (/^(Add|Mul)$/.test(other.opType) && varyingInputs(survey, other).length === 2);
     const classifies = units === IMAGENET_CLASSES || later.some(({ opType }) => opType.endsWith('Softmax'));
     const isSearched = later.some(({ opType }) => SEARCHES.test(opType));
     return classifies || isSearched || !later.some(makesFeatures)
-      ? [{ node, input: varyingInputs(survey, node)[0], units }]
+      ? [{ node, input: unrounded(survey, varyingInputs(survey, node)[0]), units }]
       : [];
   });
 }
@@ -77,8 +84,14 @@ interface MadeMap extends FeatureMap {
 function findMaps({ shapes, size }: Survey, nodes: GraphNode[]): Map<string, MadeMap> {
   const maps = new Map<string, MadeMap>();
   for (const node of nodes) {
+    // Its bytes have another scale for each image, so the floats stand for them.
+    const source = node.opType === 'DynamicQuantizeLinear' && maps.get(node.inputs[0]);
+    if (source) {
+      maps.set(node.outputs[0], source);
+      continue;
+    }
     const keepsAxes = !/^(Transpose|Reshape)$/.test(node.opType) && node.inputs.some((name) => maps.has(name));
-    if (!keepsAxes && !node.opType.startsWith('Conv')) continue;
+    if (!keepsAxes && !node.opType.includes('Conv')) continue;
     // Other nodes' further outputs, such as a dropout's mask, hold no features.
     for (const tensor of node.opType === 'Split' ? node.outputs : node.outputs.slice(0, 1)) {
       const [, channels, height, width, ...more] = shapes.get(tensor) ?? [];

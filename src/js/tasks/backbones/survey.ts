@@ -22,7 +22,10 @@ export interface Survey {
 export const readsOnlySizes = ({ opType }: GraphNode): boolean => opType === 'Shape' || opType === 'Size';
 
 /** A convolution or matrix product. */
-export const isLinear = ({ opType }: GraphNode): boolean => /^(Conv|ConvTranspose|Gemm|MatMul)$/.test(opType);
+export const isLinear = ({ opType }: GraphNode): boolean =>
+  /^(ConvTranspose|(QLinear)?(Conv|MatMul)(Integer)?|Q?Gemm|DynamicQuantizeMatMul|MatMul(IntegerToFloat|NBits))$/.test(
+    opType,
+  );
 
 /** The tensors whose values depend on those of the `sources`, which are included. */
 export function descendants(nodes: readonly GraphNode[], sources: readonly string[]): Set<string> {

@@ -1,7 +1,7 @@
 // Starts a new run: puts a recipe's head on a backbone, and plans the phases of its training.
 import type { LayerEntry } from '../../engine/module.js';
 import { ConvletError } from '../../errors.js';
-import { type Core, cores } from '../../model/core.js';
+import { type Core, cores, isQuantized } from '../../model/core.js';
 import { imageInputShape } from '../../model/feeds.js';
 import type { Model } from '../../types.js';
 import { borderOf, lastBlocks, valueCount } from '../backbones/border.js';
@@ -92,7 +92,11 @@ async function planPhases(
   const backbone = new Set(nodesBehind(survey.nodes, frozenUpTo));
   const own = new Set(survey.nodes.filter((node) => !backbone.has(node)));
   const flops = survey.flops([...backbone]);
-  const fineTunes = options.fineTune ?? (recipe.fineTunes && flops < MOST_FLOPS_TO_FINE_TUNE);
+  const isFixed = isQuantized(core.facts);
+  if (isFixed && options.fineTune) {
+    throw new ConvletError('INVALID_OPTION', 'A quantised backbone cannot learn. Leave out the `fineTune` option.');
+  }
+  const fineTunes = options.fineTune ?? (recipe.fineTunes && !isFixed && flops < MOST_FLOPS_TO_FINE_TUNE);
   const epochs = epochsOf(recipe.epochsFor(split.training.length, fineTunes), options.epochs);
   const hasPretrainedLayers = epochs[1] > 0 || head.inherited !== undefined;
   const magnitudes = hasPretrainedLayers ? await magnitudesOf(core) : new Map<string, number>();

@@ -1,0 +1,63 @@
+// The largest of all of x and of -x, in one pass. Dynamic quantisation asks that of every activation.
+#include "backend/simd/kernel.h"
+
+namespace convlet::simd {
+namespace {
+
+// Writes the largest and the least of some floats, side by side. A NaN wins both.
+[[gnu::noinline]] void find_extremes(float* to, const float* from, int count) {
+  Vec most[2] = {load_splat(from), load_splat(from)};
+  Vec least[2] = {most[0], most[0]};
+  Ints has_nan{};
+  const auto take = [&](int chain, Vec x) {
+    most[chain] = greater(most[chain], x);
+    least[chain] = lesser(least[chain], x);
+    has_nan |= is_nan(x);
+  };
+  for (; count >= 8; count -= 8, from = opaque(from + 8)) {
+    take(0, load(from));
+    take(1, load(from + 4));
+  }
+#pragma nounroll
+  for (int i = 0; i < count; ++i) take(0, load_splat(from + i));
+  const Vec high = greater(most[0], most[1]);
+  const Vec low = lesser(least[0], least[1]);
+  const bool is_number = !wasm_v128_any_true(has_nan);
+  to[0] = is_number ? std::max({high[0], high[1], high[2], high[3]}) : kNaN;
+  to[1] = is_number ? std::min({low[0], low[1], low[2], low[3]}) : kNaN;
+}
+
+class ExtentKernel final : public Kernel {
+ public:
+  explicit ExtentKernel(const Operands& operands)
+      : input_(operands.in[0].address),
+        largest_(operands.out[0].address),
+        largest_negated_(operands.out[1].address),
+        count_(element_count(operands.in[0].shape)) {
+    shared_size = int64_t{2} * divide_up(count_, kGrain);
+  }
+
+  void run(const Executor& executor) override {
+    executor.ranges(count_, kGrain, [&](int begin, int end, float* /*local*/) {
+      find_extremes(executor.shared + begin / kGrain * 2, *input_ + begin, end - begin);
+    });
+    float extremes[2];
+    find_extremes(extremes, executor.shared, static_cast<int>(shared_size));
+    **largest_ = extremes[0];
+    **largest_negated_ = -extremes[1];
+  }
+
+ private:
+  static constexpr int kGrain = 4 * kTaskFloats;
+
+  Address input_;
+  Address largest_;
+  Address largest_negated_;
+  int count_;
+};
+
+}  // namespace
+
+KernelPtr make_extent_kernel(const Operands& operands) { return std::make_unique<ExtentKernel>(operands); }
+
+}  // namespace convlet::simd

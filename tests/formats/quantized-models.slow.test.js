@@ -1,0 +1,41 @@
+// The quantised fixtures give ONNX Runtime's results under Node, also after save and load.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { folderOf } from '../data/files.js';
+import { kept, load } from '../support/disposal.js';
+import { skipWithoutFixtures } from '../support/fixtures.js';
+import { importPackage } from '../support/package.js';
+import { skipWithoutWebgpu } from '../support/webgpu.js';
+import { classFiles } from '../tasks/scenes.js';
+import { astronaut, fixtureFile, storedResults } from './quantized-files.js';
+import { checkEarlyTensor, checkFixture, DETECTORS, inputOf } from './quantized-models.js';
+
+const skip = skipWithoutFixtures();
+
+for (const name of [...DETECTORS, 'qoperator']) {
+  test(`${name} matches ONNX Runtime, with the same bits on two threads after save and load`, { skip }, async () => {
+    const [model, photo] = [await load(fixtureFile(name), { backend: 'wasm', threads: 1 }), await astronaut()];
+    const first = await checkFixture(model, name, photo, storedResults);
+    const again = await load(await model.save(), { backend: 'wasm', threads: 2 });
+    const second = await checkFixture(again, name, photo, storedResults);
+    assert.ok(first.every((value, at) => value === second[at]));
+    const { early } = storedResults[name];
+    if (!early) return;
+    const { [early.tensor]: inner } = await model.activations(inputOf(photo, 640), [early.tensor]);
+    checkEarlyTensor(inner.data, storedResults[name]);
+  });
+
+  test(`${name} matches ONNX Runtime on WebGPU`, { skip: skip || skipWithoutWebgpu() }, async () => {
+    await checkFixture(await load(fixtureFile(name), { backend: 'webgpu' }), name, await astronaut(), storedResults);
+  });
+}
+
+for (const name of ['yolov8n_int8', 'qoperator']) {
+  test(`${name} is a backbone for trainClassifier`, { skip }, async () => {
+    const { trainClassifier } = await importPackage('tasks');
+    const options = { backbone: fixtureFile(name), preprocessing: 'unit', size: [64, 64], seed: 1, threads: 1 };
+    const classifier = await kept(trainClassifier(folderOf(await classFiles([8, 8])), options));
+    const { accuracy } = await classifier.evaluate(folderOf(await classFiles([6, 6], 1000)));
+    assert.ok(accuracy > 0.9, `accuracy ${accuracy}`);
+  });
+}
