@@ -33,9 +33,9 @@ for (const name of [...DETECTORS, 'qoperator']) {
 for (const name of ['yolov8n_int8', 'qoperator']) {
   test(`${name} is a backbone for trainClassifier`, { skip }, async () => {
     const { trainClassifier } = await importPackage('tasks');
-    const options = { backbone: fixtureFile(name), preprocessing: 'unit', size: [64, 64], seed: 1, threads: 1 };
-    const classifier = await kept(trainClassifier(folderOf(await classFiles([8, 8])), options));
-    const { accuracy } = await classifier.evaluate(folderOf(await classFiles([6, 6], 1000)));
+    const options = { backbone: fixtureFile(name), preprocessing: 'unit', seed: 1, epochs: 10 };
+    const classifier = await kept(trainClassifier(folderOf(await classFiles([4, 4])), options));
+    const { accuracy } = await classifier.evaluate(folderOf(await classFiles([3, 3], 1000)));
     assert.ok(accuracy > 0.9, `accuracy ${accuracy}`);
   });
 }

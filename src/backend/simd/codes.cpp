@@ -2,6 +2,7 @@
 #include "backend/simd/codes.h"
 
 #include "backend/simd/kernel.h"
+#include "graph/quantization.h"
 
 namespace convlet::simd {
 namespace {
@@ -21,6 +22,17 @@ CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table,
 
 [[gnu::noinline]] void look_up_floats(float* to, const uint8_t* codes, const float* table, int count) {
   look_up(to, codes, table, count);
+}
+
+// (code - zero) * scale, for whole vectors of codes.
+[[gnu::noinline]] void dequantize_vectors(float* to, const uint8_t* codes, int count, int zero, float scale) {
+  const v128_t shift = wasm_i16x8_splat(static_cast<int16_t>(zero));
+  const Vec factor = splat(scale);
+  for (; count > 0; count -= kGroup, to = opaque(to + kGroup), codes += kGroup) {
+    const v128_t words = wasm_i16x8_sub(wasm_u16x8_load8x8(codes), shift);
+    store(to, __builtin_convertvector(wasm_i32x4_extend_low_i16x8(words), Vec) * factor);
+    store(to + 4, __builtin_convertvector(wasm_i32x4_extend_high_i16x8(words), Vec) * factor);
+  }
 }
 
 // Writes groups of 8 codes.
@@ -45,7 +57,9 @@ class CodeKernel final : public Kernel {
         zero_(op.conversion == op::Cast::Conversion::Quantize ? operands.in[2].address : nullptr),
         output_(operands.out[0].address),
         width_(element_size(op.type)),
-        count_(element_count(operands.out[0].shape)) {}
+        count_(element_count(operands.out[0].shape)) {
+    if (op.type == ElementType::Float) find_line(operands.in[1].constant);
+  }
 
   void run(const Executor& executor) override {
     executor.ranges(count_, 2 * kTaskFloats, [&](int begin, int end, float* /*local*/) {
@@ -56,12 +70,25 @@ class CodeKernel final : public Kernel {
       } else if (width_ == 1) {
         look_up_codes(to, codes, reinterpret_cast<const uint8_t*>(*scale_or_table_), end - begin);
       } else {
-        look_up_floats(*output_ + begin, codes, *scale_or_table_, end - begin);
+        const int whole = line_zero_ < 0 ? 0 : (end - begin) / kGroup * kGroup;
+        dequantize_vectors(*output_ + begin, codes, whole, line_zero_, line_scale_);
+        look_up_floats(*output_ + begin + whole, codes + whole, *scale_or_table_, end - begin - whole);
       }
     });
   }
 
  private:
+  // Most tables of floats only dequantise, and that is faster to compute than to look up.
+  [[clang::minsize]] void find_line(const float* table) {
+    int zero = 0;
+    while (zero < kLargestCode && table[zero] != 0) ++zero;
+    line_scale_ = zero > 0 ? -table[zero - 1] : table[1];
+    for (int code = 0; code < kCodeCount; ++code) {
+      if (table[code] != static_cast<float>(code - zero) * line_scale_) return;
+    }
+    line_zero_ = zero;
+  }
+
   void quantize(uint8_t* to, const float* from, int count) const {
     const int whole = count / kGroup * kGroup;
     quantize_groups(to, from, count / kGroup, **scale_or_table_, **zero_);
@@ -78,11 +105,13 @@ class CodeKernel final : public Kernel {
   Address output_;
   int width_;  // of a result, in bytes
   int count_;
+  int line_zero_ = -1;  // -1 unless the table is (code - line_zero_) * line_scale_
+  float line_scale_ = 0;
 };
 
 }  // namespace
 
-void look_up_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count) {
+[[gnu::noinline]] void look_up_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count) {
   look_up(to, codes, table, count);
 }
 

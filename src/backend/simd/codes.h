@@ -1,4 +1,4 @@
-// Making codes from floats, and looking them up. See graph/quantization.h.
+// What the kernels of quantised models share. See graph/quantization.h.
 #pragma once
 
 #include "backend/simd/vector.h"
@@ -11,5 +11,8 @@ inline constexpr int32_t kRounderBits = 0x4b400000;
 
 // to[i] = table[codes[i]]. The two may be the same.
 void look_up_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count);
+
+// Writes the largest and the least of some floats, side by side. A NaN wins both.
+void find_extremes(float* to, const float* from, int count);
 
 }  // namespace convlet::simd

@@ -1,10 +1,9 @@
 // The largest of all of x and of -x, in one pass. Dynamic quantisation asks that of every activation.
+#include "backend/simd/codes.h"
 #include "backend/simd/kernel.h"
 
 namespace convlet::simd {
-namespace {
 
-// Writes the largest and the least of some floats, side by side. A NaN wins both.
 [[gnu::noinline]] void find_extremes(float* to, const float* from, int count) {
   Vec most[2] = {load_splat(from), load_splat(from)};
   Vec least[2] = {most[0], most[0]};
@@ -27,6 +26,8 @@ namespace {
   to[1] = is_number ? std::min({low[0], low[1], low[2], low[3]}) : kNaN;
 }
 
+namespace {
+
 class ExtentKernel final : public Kernel {
  public:
   explicit ExtentKernel(const Operands& operands)
@@ -34,15 +35,17 @@ class ExtentKernel final : public Kernel {
         largest_(operands.out[0].address),
         largest_negated_(operands.out[1].address),
         count_(element_count(operands.in[0].shape)) {
+    if (operands.in[0].producer) tracked_ = operands.in[0].producer->track_extremes();
     shared_size = int64_t{2} * divide_up(count_, kGrain);
   }
 
   void run(const Executor& executor) override {
-    executor.ranges(count_, kGrain, [&](int begin, int end, float* /*local*/) {
+    const std::span<const float> parts = tracked_.empty() ? std::span<const float>(executor.shared, shared_size) : tracked_;
+    executor.ranges(tracked_.empty() ? count_ : 0, kGrain, [&](int begin, int end, float* /*local*/) {
       find_extremes(executor.shared + begin / kGrain * 2, *input_ + begin, end - begin);
     });
     float extremes[2];
-    find_extremes(extremes, executor.shared, static_cast<int>(shared_size));
+    find_extremes(extremes, parts.data(), static_cast<int>(parts.size()));
     **largest_ = extremes[0];
     **largest_negated_ = -extremes[1];
   }
@@ -54,6 +57,7 @@ class ExtentKernel final : public Kernel {
   Address largest_;
   Address largest_negated_;
   int count_;
+  std::span<const float> tracked_;  // the extremes of x's parts, if its producer finds them
 };
 
 }  // namespace

@@ -115,11 +115,17 @@ class IntegerConvolution final : public Kernel {
     epilogue_.note_parts();
   }
 
+  std::span<const float> track_extremes() override {
+    if (task_panels_ == panel_count_) extremes_.resize(2 * static_cast<size_t>(patches_.count()));
+    return extremes_;
+  }
+
   void run(const Executor& executor) override {
     const int parts = divide_up(panel_count_, task_panels_);
     executor.each(patches_.count() * parts, [&](int task, float* local) {
       const int first = task % parts * task_panels_;
-      run_task(patches_.block(task / parts), first, std::min(panel_count_, first + task_panels_), local);
+      float* extremes = extremes_.empty() ? nullptr : &extremes_[2 * task];
+      run_task(patches_.block(task / parts), first, std::min(panel_count_, first + task_panels_), extremes, local);
     });
     if (parts == 1) return;
     executor.ranges(output_count_, kTaskFloats,
@@ -179,7 +185,7 @@ class IntegerConvolution final : public Kernel {
   }
 
   // Computes the panels in [first, end).
-  [[clang::minsize, gnu::noinline]] void run_task(const PixelBlock& block, int first, int end, float* local) const {
+  [[clang::minsize, gnu::noinline]] void run_task(const PixelBlock& block, int first, int end, float* extremes, float* local) const {
     const Scratch scratch(*this);
     const auto table = [local](int part) { return reinterpret_cast<int*>(local + part); };
     const auto bytes = [local](int part) { return reinterpret_cast<uint8_t*>(local + part); };
@@ -256,9 +262,15 @@ class IntegerConvolution final : public Kernel {
     const auto extent = [this](int start, int count, int size) {
       return std::min(count * side_, size - start * side_);
     };
-    finish(grid.at(block.image, block.y * side_, block.x * side_) / output_width_,
-           extent(block.x, block.columns, width_) * channels_, block.images * extent(block.y, block.rows, height_),
-           local);
+    const int begin = grid.at(block.image, block.y * side_, block.x * side_) / output_width_;
+    const int length = extent(block.x, block.columns, width_) * channels_;
+    const int lines = block.images * extent(block.y, block.rows, height_);
+    finish(begin, length, lines, local);
+    for (int line = 0; extremes && line < lines; ++line) {
+      float both[4] = {extremes[0], extremes[1]};
+      find_extremes(both + 2, *output_ + begin + line * width_ * channels_, length);
+      find_extremes(extremes, line == 0 ? both + 2 : both, line == 0 ? 2 : 4);
+    }
   }
 
   // Applies the table or the epilogue to `length` results in each of some rows of the image.
@@ -292,6 +304,7 @@ class IntegerConvolution final : public Kernel {
   Epilogue epilogue_;
   IntegerPanels panels_;
   std::vector<float> factors_;  // see IntegerStrip
+  std::vector<float> extremes_;  // two for each block, if they are tracked
   int row_step_ = 0;            // of a patch in bytes, for Winograd's method
   int task_panels_ = 0;
 };

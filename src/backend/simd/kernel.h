@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "backend/probe.h"
@@ -19,11 +20,14 @@ using probe::Choice;
 // and variables are copied. Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 
+class Kernel;
+
 struct Operand {
   Shape shape;
   Address address = nullptr;
   const float* constant = nullptr;  // the values, if they are known while planning
   ElementType type = ElementType::Float;
+  Kernel* producer = nullptr;  // of a first input, if that is known
 };
 
 struct Operands {
@@ -67,6 +71,9 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
   virtual void run(const Executor& executor) = 0;
+  // Asks it to note the extremes of each part of its output while that is in the cache. Gives the floats in which each
+  // run leaves them, or none if it cannot.
+  virtual std::span<const float> track_extremes() { return {}; }
 
   // Floats of scratch: for all threads together, and for each.
   int64_t shared_size = 0;

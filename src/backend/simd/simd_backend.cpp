@@ -18,6 +18,8 @@ namespace convlet::simd {
 namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
+// How far back the producer of a node's first input is looked for.
+constexpr size_t kRecentKernels = 64;
 // Each kernel packs its own copy of a constant. A matrix that every step of a recurrent layer reads would take too much
 // memory that way, so past this many bytes in further copies it is packed at each run.
 constexpr int64_t kMostRepackedBytes = 1 << 26;
@@ -207,6 +209,9 @@ class SimdProgram final : public Program {
     if (is_any<op::MatMul>(node.op) &&
         (uses[node.inputs[1]] - 1) * graph.byte_count(node.inputs[1]) > kMostRepackedBytes) {
       operands.in[1].constant = nullptr;
+    }
+    for (const KernelCall& call : std::span(kernels_).last(std::min(kernels_.size(), kRecentKernels))) {
+      if (!node.inputs.empty() && call.node == graph.producer_index(node.inputs[0])) operands.in[0].producer = call.kernel.get();
     }
     KernelPtr kernel = choose_kernel(node, operands);
     if (!kernel) return;

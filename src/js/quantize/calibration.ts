@@ -117,7 +117,8 @@ export class Calibration {
       onSample();
     }
     const risks = new Map<string, number>();
-    for (const { tensor, source, floor } of this.#activations) {
+    for (const activation of this.#activations) {
+      const { tensor, source } = activation;
       const statistics = this.#statistics.get(tensor)!;
       if (!statistics.isFinite) {
         throw new ConvletError(
@@ -126,7 +127,7 @@ export class Calibration {
         );
       }
       if (source !== tensor) continue;
-      this.#grids.set(tensor, statistics.grid(floor));
+      this.#grids.set(tensor, statistics.grid(activation));
       const isRead = this.layers.some(({ input }) =>
         this.#activations.some((own) => own.tensor === input && own.source === tensor),
       );

@@ -32,6 +32,8 @@ export interface Activation {
   source: string;
   /** What reads it gives the same for all values below this. */
   floor: number;
+  /** Whether a Clip makes it. */
+  isClipped: boolean;
 }
 
 const MOVING = [
@@ -196,6 +198,6 @@ export function findActivations(file: OnnxFile, layers: readonly WeightedLayer[]
     for (let node = wiring.producers.get(tensor); node?.is(...MOVING); node = wiring.producers.get(node.inputs[0])) {
       if (planarity.has(node.inputs[0])) [source] = node.inputs;
     }
-    return { tensor, isPlanar, source, floor: floorOf(wiring, tensor) };
+    return { tensor, isPlanar, source, floor: floorOf(wiring, tensor), isClipped: wiring.producers.get(tensor)?.is('Clip') ?? false };
   });
 }

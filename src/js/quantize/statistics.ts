@@ -1,5 +1,6 @@
 // What an activation held over the samples, and the grid of bytes that follows from that.
 import type { FloatTensor } from '../types.js';
+import type { Activation } from './layers.js';
 
 /** A byte stands for (byte - zero) * scale. */
 export interface Grid {
@@ -45,11 +46,15 @@ export class Statistics {
     return this.#sums.map((sum) => sum / this.#count);
   }
 
-  /** Values below `floor` need no bytes of their own. */
-  grid(floor: number): Grid {
+  grid({ floor, isClipped }: Activation): Grid {
     const min = Math.max(this.#min, Math.min(floor, 0));
     const scale = Math.fround((this.#max - min) / 255) || 1;
-    return { scale, zero: Math.round(Math.abs(min) / scale) };
+    const steps = Math.abs(min) / scale;
+    if (!isClipped || min === this.#max) return { scale, zero: Math.round(steps) };
+    // ONNX Runtime 1.24 cannot load a graph whose bytes reach less than half a step past the bounds of a Clip.
+    const zero = steps < 128 ? Math.floor(steps) : Math.min(Math.ceil(steps), 255);
+    const inner = Math.min(zero > 0 ? -min / zero : Infinity, zero < 255 ? this.#max / (255 - zero) : Infinity);
+    return { scale: Math.fround(inner * (1 - 1e-6)), zero };
   }
 
   /** How likely the grid is to do harm: the share of a channel's variance that its rounding adds, on average. */

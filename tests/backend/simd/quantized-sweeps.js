@@ -204,6 +204,13 @@ export const quantizedSweeps = {
     const extents = (z, axes) => [z, g.apply('neg', z)].map((terms) => g.node('max', [terms], { axes }));
     return [...[x, y, joined].flatMap((z) => extents(z, [0, 1])), ...extents(broken, [0]), quantize(g, joined, 0.5, 9)];
   }),
+  'the range of an integer product': sweep(
+    [{}, { size: [37, 41], n: 2 }, { size: [26, 45], ci: 32, co: 16 }, { size: [3, 3], ci: 64, co: 70 }],
+    (g, options) => {
+      const y = convolution(g, { ...options, ending: 'epilogue' });
+      return [y, g.apply('neg', y)].map((terms) => g.node('max', [terms], { axes: [0, 1, 2, 3] }));
+    },
+  ),
   'moving codes': sweep([1, 3, 15, 16, 17, 40], (g, channels) => {
     const [x, y] = [117, 3].map((zero) => inputs.stored(g, [2, 4, 6, channels], zero));
     return [
