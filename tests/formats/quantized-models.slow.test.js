@@ -24,16 +24,18 @@ for (const name of [...DETECTORS, 'qoperator']) {
     const { [early.tensor]: inner } = await model.activations(inputOf(photo, 640), [early.tensor]);
     checkEarlyTensor(inner.data, storedResults[name]);
   });
-
-  test(`${name} matches ONNX Runtime on WebGPU`, { skip: skip || skipWithoutWebgpu() }, async () => {
-    await checkFixture(await load(fixtureFile(name), { backend: 'webgpu' }), name, await astronaut(), storedResults);
-  });
 }
+
+// A GPU in software takes most of a minute for each detector, so those run only on WebGL: quantized.browser.test.js.
+test('qoperator matches ONNX Runtime on WebGPU', { skip: skip || skipWithoutWebgpu() }, async () => {
+  const model = await load(fixtureFile('qoperator'), { backend: 'webgpu' });
+  await checkFixture(model, 'qoperator', await astronaut(), storedResults);
+});
 
 for (const name of ['yolov8n_int8', 'qoperator']) {
   test(`${name} is a backbone for trainClassifier`, { skip }, async () => {
     const { trainClassifier } = await importPackage('tasks');
-    const options = { backbone: fixtureFile(name), preprocessing: 'unit', seed: 1, epochs: 10 };
+    const options = { backbone: fixtureFile(name), preprocessing: 'unit', seed: 1, epochs: 10, threads: 1 };
     const classifier = await kept(trainClassifier(folderOf(await classFiles([4, 4])), options));
     const { accuracy } = await classifier.evaluate(folderOf(await classFiles([3, 3], 1000)));
     assert.ok(accuracy > 0.9, `accuracy ${accuracy}`);

@@ -101,6 +101,20 @@ test('a quantised model is a frozen backbone, under a head that learns', async (
   await assert.rejects(small.fit(samples), failure('INVALID_OPTION', /nothing to train/));
 });
 
+const graphOf = (nodes) =>
+  writeModel({
+    nodes,
+    initializers: [tensor('w', [2, 2], [0.3, -1, 0.7, 2])],
+    inputs: [declare('x', ['N', 2])],
+    outputs: [declare('y', ['N', 2])],
+  });
+
+test("what weighs a softmax's results, as YOLO's decoding of boxes does, is left alone", async () => {
+  const nodes = [node('MatMul', ['x', 'w'], ['a']), node('Softmax', ['a'], ['p']), node('MatMul', ['p', 'w'], ['y'])];
+  const { quantization } = await kept((await load(graphOf(nodes))).quantize({ inputs: noise([8, 2]) }));
+  assert.equal(quantization.layers.total, 1);
+});
+
 test('what cannot be quantised is refused with the cause', async () => {
   const refusal = (own, data, options, code, message) =>
     assert.rejects(own.quantize(data, options), failure(code, message));
@@ -126,6 +140,8 @@ test('what cannot be quantised is refused with the cause', async () => {
     'UNSUPPORTED',
     /"product" computes in float16/,
   );
+  const fused = await load(graphOf([node('FusedGemm', ['x', 'w'], ['y'], { domain: 'com.microsoft', activation: 'Relu' })]));
+  await refusal(fused, { inputs: noise([4, 2]) }, {}, 'UNSUPPORTED', /FusedGemm.*optimiser/);
   const controller = new AbortController();
   const onProgress = ({ fraction }) => fraction > 0.1 && controller.abort();
   await assert.rejects(model.quantize(samples, { signal: controller.signal, onProgress }), { name: 'AbortError' });

@@ -40,7 +40,7 @@ CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table,
   const Vec divisor = splat(scale);
   const Vec low = splat(-zero);
   const Vec rounder = constant<kRounder>();
-  const Ints origin = bits(rounder) - static_cast<int>(zero);
+  const Ints origin = bits(rounder) - code_of(0, zero);
   // With `low` first, a NaN gives that. Narrowing saturates what is too large.
   const auto code = [&](Vec x) { return bits(greater(low, x / divisor) + rounder) - origin; };
   for (; groups > 0; --groups, from = opaque(from + kGroup), to += kGroup) {

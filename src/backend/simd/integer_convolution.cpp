@@ -192,7 +192,7 @@ class IntegerConvolution final : public Kernel {
     int* a_rows = table(scratch.a_rows);
     int* c_rows = table(scratch.c_rows);
     const auto* input = reinterpret_cast<const uint8_t*>(*input_);
-    const int zero = static_cast<int>(**zero_);
+    const int zero = code_of(0, **zero_);
     patches_.stage(IntegerPatchWriter(form_, zero, input, bytes(scratch.patch)), block, a_rows);
     if (patches_.size() > 0) input = bytes(scratch.patch);
     const int windows = block.pixels();

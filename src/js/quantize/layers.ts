@@ -89,10 +89,23 @@ class Wiring {
   }
 }
 
+/** As the fixed convolution with which YOLO decodes its boxes does. That is no layer: the answers come before it. */
+function weighsProbabilities(wiring: Wiring, node: OnnxNode): boolean {
+  let maker = wiring.producers.get(node.inputs[0]);
+  while (maker?.is(...MOVING)) maker = wiring.producers.get(maker.inputs[0]);
+  return maker?.is('Softmax') ?? false;
+}
+
 function hasWeights(wiring: Wiring, node: OnnxNode): boolean {
   const [input, ...others] = node.inputs;
+  if (/^Fused(Conv|Gemm)$/.test(node.opType)) {
+    throw new ConvletError(
+      'UNSUPPORTED',
+      `quantize cannot take ${node.opType}, which ONNX Runtime's optimiser wrote. Quantise the file from before that.`,
+    );
+  }
   if (!node.is('Conv', 'ConvTranspose', 'Gemm', 'MatMul') || !wiring.varying.has(input)) return false;
-  if (others.some((name) => wiring.varying.has(name))) return false;
+  if (others.some((name) => wiring.varying.has(name)) || weighsProbabilities(wiring, node)) return false;
   const type = wiring.typeOf(others[0]);
   if (type !== ElementType.float16 && type !== ElementType.double) return type === ElementType.float;
   throw new ConvletError(

@@ -19,6 +19,7 @@ export class Statistics {
 
   /** The channels are the last axis. If its size changes from sample to sample, the moments are those since then. */
   add({ data, shape }: FloatTensor): void {
+    if (data.length === 0) return;
     const channels = shape.at(-1) ?? 1;
     if (channels !== this.#sums.length) {
       [this.#sums, this.#squares, this.#count] = [new Float64Array(channels), new Float64Array(channels), 0];
@@ -61,7 +62,7 @@ export class Statistics {
   risk({ scale }: Grid): number {
     const variances = this.means.map((mean, channel) => this.#squares[channel] / this.#count - mean * mean);
     const shares = variances.map((variance) => (variance > 0 ? Math.min(scale ** 2 / 12 / variance, 1) : 0));
-    return shares.reduce((sum, share) => sum + share, 0) / shares.length;
+    return shares.reduce((sum, share) => sum + share, 0) / (shares.length || 1);
   }
 }
 
@@ -70,14 +71,18 @@ const sumOf = (values: Float32Array, term: (value: number, at: number) => number
 
 /**
  * The root mean square of the differences, over the standard deviation of the expected values. Both lists have the
- * same tensors for each sample, and each of those counts alike.
+ * same tensors for each sample, and each of those counts alike. One that has changed its size, as a list of found
+ * boxes may, counts as zeros.
  */
 export function relativeError(actual: Float32Array[][], expected: Float32Array[][]): number {
   const shares = expected[0].map((_, tensor) => {
     const total = (term: (value: number, at: number, sample: number) => number): number =>
       expected.reduce((sum, own, sample) => sum + sumOf(own[tensor], (value, at) => term(value, at, sample)), 0);
     const mean = total((value) => value) / total(() => 1);
-    const error = total((value, at, sample) => (actual[sample][tensor][at] - value) ** 2);
+    const error = total((value, at, sample) => {
+      const own = actual[sample][tensor];
+      return ((own.length === expected[sample][tensor].length ? own[at] : 0) - value) ** 2;
+    });
     return error === 0 ? 0 : error / (total((value) => (value - mean) ** 2) || total((value) => value ** 2));
   });
   return Math.sqrt(shares.reduce((sum, share) => sum + share, 0) / shares.length);

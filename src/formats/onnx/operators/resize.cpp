@@ -109,10 +109,12 @@ Value extrapolate(const Value& x, const ResizedAxis& axis, const Sampling& sampl
 }
 
 void resize(NodeContext& node, std::vector<ResizedAxis> axes, const Sampling& sampling) {
-  if (sampling.mode != "nearest" && !is_floating(node.type(0))) {
-    fail("UNSUPPORTED", "Tensors of type ", type_name(node.type(0)), " can only be resized with mode \"nearest\".");
+  const ElementType type = node.type(0);
+  const bool blends_bytes = sampling.mode == "linear" && (type == ElementType::Uint8 || type == ElementType::Int8);
+  if (sampling.mode != "nearest" && !is_floating(type) && !blends_bytes) {
+    fail("UNSUPPORTED", "Tensors of type ", type_name(type), " cannot be resized with mode \"", sampling.mode, "\".");
   }
-  Value x = node.input(0);
+  Value x = blends_bytes ? cast(node.input(0), ElementType::Float) : node.input(0);
   // Axes that shrink go first, so that no tensor is larger than both the input and the output.
   for (const bool shrinking : {true, false}) {
     for (const ResizedAxis& axis : axes) {
@@ -123,7 +125,8 @@ void resize(NodeContext& node, std::vector<ResizedAxis> axes, const Sampling& sa
       if (sampling.outside != 0 && sampling.coordinates == kCropping) x = extrapolate(x, axis, sampling);
     }
   }
-  node.output(x);
+  // ONNX Runtime cuts the fraction off. The factor keeps a blend of equal values from falling just short of them.
+  node.output(blends_bytes ? cast(x * 1.000001, node.input(0).type()) : x);
 }
 
 int size_near(float size) { return checked_size(static_cast<int64_t>(std::min(size, 1e18F))); }

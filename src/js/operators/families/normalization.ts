@@ -22,8 +22,8 @@ function lowerLpNormalization(node: NodeContext): Value {
   return x.div(norm.equal(0).choose(1, norm));
 }
 
-/** An average that counts the padding, times the window's size. */
-function sumPool(node: NodeContext, x: Value): Value {
+/** An average that divides by the window's whole size, also where that reaches past the padding. */
+export function averageOfWholeWindows(node: NodeContext, x: Value): Value {
   const kernel = node.integers('kernel_shape');
   const window = { ...node.pick('auto_pad', 'dilations', 'kernel_shape', 'pads', 'strides'), count_include_pad: 1 };
   let means = x.apply('AveragePool', { ...window, ...node.pick('ceil_mode') });
@@ -39,8 +39,11 @@ function sumPool(node: NodeContext, x: Value): Value {
     });
     means = x.apply('AveragePool', { ...window, auto_pad: 'NOTSET', pads: [...before, ...after] });
   }
-  return means.mul(kernel.reduce((count, size) => count * size, 1));
+  return means;
 }
+
+const sumPool = (node: NodeContext, x: Value): Value =>
+  averageOfWholeWindows(node, x).mul(node.integers('kernel_shape').reduce((count, size) => count * size, 1));
 
 function lowerGlobalLpPool(node: NodeContext): Value {
   const { rank, shape } = node.input(0);

@@ -5,6 +5,7 @@ import type { NodeContext, Operator } from '../node.js';
 import { requireFit, requireSupported, requireValid } from '../refusals.js';
 import { tableSize } from '../shapes.js';
 import type { Value } from '../value.js';
+import { averageOfWholeWindows } from './normalization.js';
 
 const CONVOLUTION = ['auto_pad', 'dilations', 'group', 'kernel_shape', 'pads', 'strides'];
 const WINDOW = ['auto_pad', 'ceil_mode', 'kernel_shape', 'pads', 'strides'];
@@ -150,7 +151,8 @@ const pool = (opType: string, ...attributes: string[]): Operator => ({
   inputs: 'vvvvv',
   attributes: ['channels_last', ...attributes].join(' '),
   lower(node) {
-    const apply = (x: Value) => x.apply(opType, node.pick(...attributes));
+    const apply = (x: Value) =>
+      node.flag('count_include_pad') ? averageOfWholeWindows(node, x) : x.apply(opType, node.pick(...attributes));
     return quantize(node, withChannelsFirst(node.flag('channels_last'), real(node, 0), apply), 3);
   },
 });

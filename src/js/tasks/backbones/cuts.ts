@@ -40,8 +40,12 @@ function unrounded({ nodes }: Survey, tensor: string): string {
   return maker?.opType.endsWith('QuantizeLinear') ? maker.inputs[0] : tensor;
 }
 
+/** YOLO since version 8 decodes the four sides of its boxes with a fixed convolution, over the bins of each. */
+const decodesBoxes = ({ shapes }: Survey, { opType, outputs }: GraphNode): boolean =>
+  opType.includes('Conv') && shapes.get(outputs[0])?.slice(1, 3).join() === '1,4';
+
 const hasWeights = (survey: Survey, node: GraphNode): boolean =>
-  isLinear(node) && varyingInputs(survey, node).length === 1;
+  isLinear(node) && varyingInputs(survey, node).length === 1 && !decodesBoxes(survey, node);
 
 /** A model that gives features has none: its last linear nodes are followed by activations, norms or residual sums. */
 export function findPredictors(survey: Survey): Predictor[] {
