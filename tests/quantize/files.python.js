@@ -28,11 +28,18 @@ async function assertSameInOnnxRuntime(model, inputs) {
 
 test('a layer list', async () => {
   const { data, shape } = colouredNoise(12).inputs;
-  const inputs = floats(Array.from(data, (byte) => byte / 255), shape);
+  const inputs = floats(
+    Array.from(data, (byte) => byte / 255),
+    shape,
+  );
   const operators = await assertSameInOnnxRuntime(await trainedClassifier(sequential), inputs);
-  assert.deepEqual(operators.filter((name) => /Conv|Gemm|MatMul/.test(name)), ['QLinearConv', 'QLinearConv', 'QGemm', 'QGemm']);
+  assert.deepEqual(
+    operators.filter((name) => /Conv|Gemm|MatMul/.test(name)),
+    ['QLinearConv', 'QLinearConv', 'QGemm', 'QGemm'],
+  );
 });
 
 for (const opset of [9, 11]) {
-  test(`a file of opset ${opset}`, async () => void (await assertSameInOnnxRuntime(await load(oldFile(opset)), noise([8, 2, 6, 6]))));
+  test(`a file of opset ${opset}`, async () =>
+    void (await assertSameInOnnxRuntime(await load(oldFile(opset)), noise([8, 2, 6, 6]))));
 }

@@ -140,7 +140,9 @@ test('what cannot be quantised is refused with the cause', async () => {
     'UNSUPPORTED',
     /"product" computes in float16/,
   );
-  const fused = await load(graphOf([node('FusedGemm', ['x', 'w'], ['y'], { domain: 'com.microsoft', activation: 'Relu' })]));
+  const fused = await load(
+    graphOf([node('FusedGemm', ['x', 'w'], ['y'], { domain: 'com.microsoft', activation: 'Relu' })]),
+  );
   await refusal(fused, { inputs: noise([4, 2]) }, {}, 'UNSUPPORTED', /FusedGemm.*optimiser/);
   const controller = new AbortController();
   const onProgress = ({ fraction }) => fraction > 0.1 && controller.abort();

@@ -40,7 +40,8 @@ class ExtentKernel final : public Kernel {
   }
 
   void run(const Executor& executor) override {
-    const std::span<const float> parts = tracked_.empty() ? std::span<const float>(executor.shared, shared_size) : tracked_;
+    const std::span<const float> parts =
+        tracked_.empty() ? std::span<const float>(executor.shared, shared_size) : tracked_;
     executor.ranges(tracked_.empty() ? count_ : 0, kGrain, [&](int begin, int end, float* /*local*/) {
       find_extremes(executor.shared + begin / kGrain * 2, *input_ + begin, end - begin);
     });

@@ -185,7 +185,8 @@ class IntegerConvolution final : public Kernel {
   }
 
   // Computes the panels in [first, end).
-  [[clang::minsize, gnu::noinline]] void run_task(const PixelBlock& block, int first, int end, float* extremes, float* local) const {
+  [[clang::minsize, gnu::noinline]] void run_task(const PixelBlock& block, int first, int end, float* extremes,
+                                                  float* local) const {
     const Scratch scratch(*this);
     const auto table = [local](int part) { return reinterpret_cast<int*>(local + part); };
     const auto bytes = [local](int part) { return reinterpret_cast<uint8_t*>(local + part); };
@@ -303,9 +304,9 @@ class IntegerConvolution final : public Kernel {
   Patches patches_;
   Epilogue epilogue_;
   IntegerPanels panels_;
-  std::vector<float> factors_;  // see IntegerStrip
+  std::vector<float> factors_;   // see IntegerStrip
   std::vector<float> extremes_;  // two for each block, if they are tracked
-  int row_step_ = 0;            // of a patch in bytes, for Winograd's method
+  int row_step_ = 0;             // of a patch in bytes, for Winograd's method
   int task_panels_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "backend/simd/integer_tiles.h"
 
+#include <initializer_list>
+
 namespace convlet::simd {
 namespace {
 

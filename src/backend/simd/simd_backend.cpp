@@ -211,7 +211,8 @@ class SimdProgram final : public Program {
       operands.in[1].constant = nullptr;
     }
     for (const KernelCall& call : std::span(kernels_).last(std::min(kernels_.size(), kRecentKernels))) {
-      if (!node.inputs.empty() && call.node == graph.producer_index(node.inputs[0])) operands.in[0].producer = call.kernel.get();
+      if (!node.inputs.empty() && call.node == graph.producer_index(node.inputs[0]))
+        operands.in[0].producer = call.kernel.get();
     }
     KernelPtr kernel = choose_kernel(node, operands);
     if (!kernel) return;

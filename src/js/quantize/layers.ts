@@ -211,6 +211,12 @@ export function findActivations(file: OnnxFile, layers: readonly WeightedLayer[]
     for (let node = wiring.producers.get(tensor); node?.is(...MOVING); node = wiring.producers.get(node.inputs[0])) {
       if (planarity.has(node.inputs[0])) [source] = node.inputs;
     }
-    return { tensor, isPlanar, source, floor: floorOf(wiring, tensor), isClipped: wiring.producers.get(tensor)?.is('Clip') ?? false };
+    return {
+      tensor,
+      isPlanar,
+      source,
+      floor: floorOf(wiring, tensor),
+      isClipped: wiring.producers.get(tensor)?.is('Clip') ?? false,
+    };
   });
 }

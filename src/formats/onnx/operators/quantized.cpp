@@ -157,7 +157,8 @@ Value centred_factor(const NodeContext& node, int input, int axis) {
 }
 
 // Models cast the result to floats at once. Any other use wants every bit, which a long sum of floats loses. So each
-// factor is cut into two digits of base 16. Their sums are exact, short of thousands of large terms in a Winograd kernel.
+// factor is cut into two digits of base 16. Their sums are exact, short of thousands of large terms in a Winograd
+// kernel.
 void lower_integer_product(NodeContext& node, const char* op_type, int left_axis, int right_axis) {
   constexpr int kBase = 16;
   const Value a = centred_factor(node, 0, left_axis);
