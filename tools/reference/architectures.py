@@ -76,7 +76,7 @@ def real_models(folder):
     resnet.load_state_dict(load_file(folder / "resnet18.a1_in1k/model.safetensors"))
     yield "resnet18", 64, resnet
     dino = transformers.Dinov2ForImageClassification.from_pretrained(folder / "dinov2-small", num_labels=3)
-    varied(dino.classifier)  # whose bias is zeros, which the newer exporter would drop
+    nn.init.normal_(dino.classifier.bias, std=0.1)  # the newer exporter would drop a bias of zeros
     yield "dinov2", 56, Picking(dino, "logits")
     detr = transformers.DetrForObjectDetection.from_pretrained(folder / "detr-resnet-50")
     yield "detr", 128, Picking(detr, "logits", "pred_boxes")
