@@ -51,7 +51,9 @@ export const figure = async (locator) => Number(/\d[\d,.]*/.exec(await locator.i
 
 export async function startProject(page, names = [], kind = 'Drawings') {
   await button(page, 'Start your own').click();
-  await button(page, kind).click();
+  await dialog(page)
+    .getByRole('button', { name: new RegExp(`^${kind}`) })
+    .click();
   await page
     .locator('.project-bar option:checked', { hasText: `My ${kind.toLowerCase()}` })
     .waitFor({ state: 'attached' });

@@ -32,12 +32,10 @@ function NewProject({ onClose }: { onClose: () => void }): JSX.Element {
       <ul class="offers">
         {OFFERS.map(([kind, title, text]) => (
           <li key={kind}>
-            <Button aria-label={title} aria-describedby={`offer-${kind}`} action={() => start(emptyProject(kind))}>
+            <Button action={() => start(emptyProject(kind))}>
               <Icon name={kind} />
               <b>{title}</b>
-              <span class="note" id={`offer-${kind}`}>
-                {text}
-              </span>
+              <span class="note">{text}</span>
             </Button>
           </li>
         ))}
