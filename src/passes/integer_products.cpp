@@ -37,7 +37,8 @@ ScaledCodes centred_codes(const Value& x) {
   const Value zero = input_of(difference, 1);
   // The zero of a Quantize is known to be a code.
   Value part = codes;
-  while (x.graph->made_by<op::Concat>(part.id) != nullptr) part = input_of(part);
+  while (x.graph->made_by<op::Concat>(part.id) != nullptr || x.graph->made_by<op::Resample>(part.id) != nullptr)
+    part = input_of(part);
   if (!is_quantized(part) || input_of(part, 2).id != zero.id) return {};
   return {is_moved ? move_before_quantizing(Op(x.graph->producer(x.id).op), codes) : codes, zero};
 }

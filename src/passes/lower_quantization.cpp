@@ -29,25 +29,6 @@ bool is_quantize(const Node& node) {
   return cast != nullptr && cast->conversion == op::Cast::Conversion::Quantize;
 }
 
-Value codes_of(const Value& x, const Value& scale, const Value& zero, int depth = 0) {
-  Graph& graph = *x.graph;
-  if (const auto* join = graph.made_by<op::Concat>(x.id); join != nullptr && depth < kDeepestSplit) {
-    const int axis = join->axis;
-    std::vector<Value> parts(graph.producer(x.id).inputs.size());
-    for (int i = 0; i < std::ssize(parts); ++i) parts[i] = codes_of(input_of(x, i), scale, zero, depth + 1);
-    return concat(parts, axis);
-  }
-  const float step = known_number(scale);
-  const float shift = known_number(zero);
-  if (!(step > 0) || std::isnan(shift)) return quantize(x, scale, zero);
-  if (Tabled tabled = as_tabled(x)) {
-    for (float& entry : tabled.table) entry = static_cast<float>(code_of(entry / step, shift));
-    return look_up(tabled.codes, tabled.table, ElementType::Uint8);
-  }
-  const Value requantized = requantized_product(x, step, shift);
-  return requantized ? requantized : quantize(x, scale, zero);
-}
-
 // Whether the back end has a fast way to do this to bytes.
 bool moves_bytes(const Op& op, const Shape& input) {
   if (const auto* slice = std::get_if<op::Slice>(&op)) return slice->step == 1;
@@ -58,6 +39,63 @@ bool moves_bytes(const Op& op, const Shape& input) {
     if (taps.starts[row + 1] != row + 1 || taps.weights[row] != 1) return false;
   }
   return element_count(input, resample->axis + 1, rank(input)) >= kShortestPickedRun;
+}
+
+// Whether x holds every element of its node's input and nothing else, as after nearest upsampling, and its codes can
+// be made in the same way.
+bool repeats_input(const Value& x) {
+  const auto* resample = x.graph->made_by<op::Resample>(x.id);
+  if (resample == nullptr || !moves_bytes(x.graph->producer(x.id).op, input_of(x).shape())) return false;
+  int reached = 0;
+  for (const int source : resample->taps->sources) reached += source == reached ? 1 : 0;
+  return reached == input_of(x).size(resample->axis);
+}
+
+// The inputs of a concatenation. Two that are the halves of one value may count as that value.
+std::vector<Value> parts_of(const Value& x, bool joins_halves = true) {
+  Graph& graph = *x.graph;
+  const int axis = graph.made_by<op::Concat>(x.id)->axis;
+  const auto is_slice_from = [&](const Value& part, int start) {
+    const auto* slice = graph.made_by<op::Slice>(part.id);
+    return slice != nullptr && slice->axis == axis && slice->step == 1 && slice->start == start;
+  };
+  std::vector<Value> parts;
+  for (const ValueId id : graph.producer(x.id).inputs) {
+    const Value part{&graph, id};
+    if (joins_halves && !parts.empty() && is_slice_from(parts.back(), 0) &&
+        is_slice_from(part, parts.back().size(axis)) && input_of(part).id == input_of(parts.back()).id &&
+        parts.back().size(axis) + part.size(axis) == input_of(part).size(axis)) {
+      parts.back() = input_of(part);
+    } else {
+      parts.push_back(part);
+    }
+  }
+  return parts;
+}
+
+Value codes_of(const Value& x, const Value& scale, const Value& zero, int depth = 0) {
+  Graph& graph = *x.graph;
+  const float step = known_number(scale);
+  const float shift = known_number(zero);
+  const bool is_dynamic = !(step > 0) || std::isnan(shift);
+  if (const auto* join = graph.made_by<op::Concat>(x.id); join != nullptr && depth < kDeepestSplit) {
+    const int axis = join->axis;
+    // With a stored scale, a product would requantise the whole value itself, and round differently.
+    std::vector<Value> parts = parts_of(x, is_dynamic);
+    for (Value& part : parts) part = codes_of(part, scale, zero, depth + 1);
+    return concat(parts, axis);
+  }
+  if (is_dynamic && depth < kDeepestSplit && repeats_input(x)) {
+    const Op resample = graph.producer(x.id).op;
+    return emit(graph, resample, {codes_of(input_of(x), scale, zero, depth + 1)});
+  }
+  if (is_dynamic) return quantize(x, scale, zero);
+  if (Tabled tabled = as_tabled(x)) {
+    for (float& entry : tabled.table) entry = static_cast<float>(code_of(entry / step, shift));
+    return look_up(tabled.codes, tabled.table, ElementType::Uint8);
+  }
+  const Value requantized = requantized_product(x, step, shift);
+  return requantized ? requantized : quantize(x, scale, zero);
 }
 
 // A node that moves the elements of tabled values, as a table of moved codes. Empty for any other node.
@@ -89,10 +127,11 @@ struct QuantizationLowering {
   Value largest(const Value& x, bool is_negated, int depth = 0) {
     Graph& graph = *x.graph;
     if (graph.made_by<op::Concat>(x.id) != nullptr && depth < kDeepestSplit) {
-      std::vector<Value> parts(graph.producer(x.id).inputs.size());
-      for (int i = 0; i < std::ssize(parts); ++i) parts[i] = largest(input_of(x, i), is_negated, depth + 1);
+      std::vector<Value> parts = parts_of(x);
+      for (Value& part : parts) part = largest(part, is_negated, depth + 1);
       return reduce(op::Reduction::Max, concat(parts, 0), {0});
     }
+    if (depth < kDeepestSplit && repeats_input(x)) return largest(input_of(x), is_negated, depth + 1);
     Value& both = extents[x.id];
     const Expression terms{{{.op = Scalar::Input}, {.op = Scalar::Neg}}, {0, 1}};
     if (!both) both = emit(graph, op::Reduce{op::Reduction::Max, x.shape(), 0, x.rank(), terms}, {x});

@@ -1,6 +1,8 @@
 // The Quantize and Lookup casts.
 #include "backend/simd/codes.h"
 
+#include <utility>
+
 #include "backend/simd/kernel.h"
 #include "graph/quantization.h"
 
@@ -9,7 +11,6 @@ namespace {
 
 constexpr int kGroup = 8;
 
-// Sixteen swizzles would look up a vector of bytes, but take longer than sixteen loads.
 template <class Entry>
 CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table, int count) {
   for (; count >= kGroup; count -= kGroup, to = opaque(to + kGroup), codes = opaque(codes + kGroup)) {
@@ -19,6 +20,75 @@ CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table,
 #pragma nounroll
   for (int i = 0; i < count; ++i) to[i] = table[*opaque(codes + i)];
 }
+
+#ifdef __wasm_relaxed_simd__
+// A row of a table is the 16 entries that one swizzle reads.
+constexpr int kRow = sizeof(v128_t);
+constexpr int kSwizzledVectors = 4;
+constexpr int kSwizzledGroup = kSwizzledVectors * kRow;
+// Fewer codes span fewer rows, but finding their span costs more for each.
+constexpr int kSwizzledPart = 1024;
+constexpr int kHalfTable = kCodeCount / 2;
+
+// For an index from 16 to 127, a relaxed swizzle either always gives 0, or always takes the low four bits, as on x86.
+bool swizzle_wraps() {
+  const v128_t indices = wasm_v128_load8_splat(opaque(&kRow));
+  return wasm_v128_any_true(wasm_i8x16_relaxed_swizzle(indices, indices));
+}
+
+// The first entries of the lowest and the highest row that some whole groups of codes reach.
+CONVLET_INLINE std::pair<int, int> find_rows(const uint8_t* codes, const uint8_t* end) {
+  v128_t most{};
+  v128_t least = ~most;
+  for (; codes < end; codes = opaque(codes + 2 * kRow)) {
+    const v128_t x = wasm_v128_load(codes);
+    const v128_t y = wasm_v128_load(codes + kRow);
+    most = wasm_u8x16_max(most, wasm_u8x16_max(x, y));
+    least = wasm_u8x16_min(least, wasm_u8x16_min(x, y));
+  }
+  v128_t both = wasm_u8x16_max(wasm_i64x2_shuffle(~least, most, 0, 2), wasm_i64x2_shuffle(~least, most, 1, 3));
+  for (const int shift : {32, 16, 8}) both = wasm_u8x16_max(both, wasm_u64x2_shr(both, shift));
+  return {(kLargestCode - wasm_u8x16_extract_lane(both, 0)) & -kRow, wasm_u8x16_extract_lane(both, 8) & -kRow};
+}
+
+// Looks up whole groups, with a swizzle that wraps. That gives 0 for a negative index, so as the indices fall by 16
+// from row to row, each code collects the changes between the rows up to its own. Signed bytes reach half of the table.
+[[gnu::noinline]] void swizzle_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count) {
+  const uint8_t* const end = codes + count;
+  const auto [first, last] = find_rows(codes, end);
+  uint8_t changes[kCodeCount];
+  v128_t before{};
+#pragma nounroll
+  for (int row = first; row <= last; row += kRow) {
+    if (row == first + kHalfTable) before = v128_t{};
+    const v128_t entries = wasm_v128_load(table + row);
+    wasm_v128_store(changes + row, entries ^ std::exchange(before, entries));
+  }
+  const v128_t fall = wasm_v128_load8_splat(opaque(&kRow));
+  __builtin_assume(first <= last);
+  for (; codes < end; codes = opaque(codes + kSwizzledGroup), to = opaque(to + kSwizzledGroup)) {
+    v128_t results[kSwizzledVectors]{};
+#pragma nounroll
+    for (int start = first; start <= last; start += kHalfTable) {
+      v128_t indices[kSwizzledVectors];
+      for (int v = 0; v < kSwizzledVectors; ++v) {
+        indices[v] = wasm_i8x16_sub(wasm_v128_load(codes + v * kRow), wasm_u8x16_splat(start));
+      }
+      const uint8_t* row = changes + start;
+      const uint8_t* const last_row = changes + std::min(last, start + kHalfTable - kRow);
+      do {
+        const v128_t change = wasm_v128_load(row);
+        for (int v = 0; v < kSwizzledVectors; ++v) {
+          results[v] ^= wasm_i8x16_relaxed_swizzle(change, indices[v]);
+          indices[v] = wasm_i8x16_sub_sat(indices[v], fall);
+        }
+        row = opaque(row + kRow);
+      } while (row <= last_row);
+    }
+    for (int v = 0; v < kSwizzledVectors; ++v) wasm_v128_store(to + v * kRow, results[v]);
+  }
+}
+#endif
 
 [[gnu::noinline]] void look_up_floats(float* to, const uint8_t* codes, const float* table, int count) {
   look_up(to, codes, table, count);
@@ -51,7 +121,7 @@ CONVLET_INLINE void look_up(Entry* to, const uint8_t* codes, const Entry* table,
 
 class CodeKernel final : public Kernel {
  public:
-  CodeKernel(const op::Cast& op, const Operands& operands)
+  [[clang::minsize]] CodeKernel(const op::Cast& op, const Operands& operands)
       : input_(operands.in[0].address),
         scale_or_table_(operands.in[1].address),
         zero_(op.conversion == op::Cast::Conversion::Quantize ? operands.in[2].address : nullptr),
@@ -112,6 +182,15 @@ class CodeKernel final : public Kernel {
 }  // namespace
 
 [[gnu::noinline]] void look_up_codes(uint8_t* to, const uint8_t* codes, const uint8_t* table, int count) {
+#ifdef __wasm_relaxed_simd__
+  while (count >= kSwizzledGroup && swizzle_wraps()) {
+    const int part = std::min(count & -kSwizzledGroup, kSwizzledPart);
+    swizzle_codes(to, codes, table, part);
+    to += part;
+    codes += part;
+    count -= part;
+  }
+#endif
   look_up(to, codes, table, count);
 }
 

@@ -6,7 +6,7 @@ namespace {
 bool is_product(const Instruction& instruction) { return instruction.op == Scalar::Input && instruction.input == 0; }
 
 // The only instruction that uses the one at `head`, and only once, or -1.
-int sole_user(const Expression& expression, int head) {
+[[clang::minsize]] int sole_user(const Expression& expression, int head) {
   int user = -1;
   int uses = expression.results[0] == head ? 1 : 0;
   for (size_t at = 0; at < expression.code.size(); ++at) {
@@ -21,7 +21,31 @@ int sole_user(const Expression& expression, int head) {
 
 }  // namespace
 
-Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp)
+[[clang::minsize]] Expression take_scale_and_bias(Expression& epilogue, const Operands& operands) {
+  std::vector<Instruction>& code = epilogue.code;
+  const int product = static_cast<int>(std::ranges::find_if(code, is_product) - code.begin());
+  if (std::ranges::count_if(code, is_product) != 1) return {};
+  Expression factors = epilogue;
+  factors.results.clear();
+  int head = product;
+  for (const Scalar op : {Scalar::Mul, Scalar::Add}) {
+    const int next = sole_user(epilogue, head);
+    if (next < 0 || code[next].op != op) return {};
+    factors.results.push_back(code[next].operands[code[next].operands[0] == head ? 1 : 0]);
+    head = next;
+  }
+  const std::vector<bool> live = factors.live();
+  for (size_t at = 0; at < code.size(); ++at) {
+    if (!live[at] || code[at].op != Scalar::Input) continue;
+    const Shape& shape = operands.in[code[at].input + 1].shape;
+    if (!shape.empty() && element_count(shape) != shape.back()) return {};
+  }
+  code[head] = code[product];
+  if (epilogue.results[0] == head) code.clear();
+  return factors;
+}
+
+[[clang::minsize]] Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp)
     : output_(operands.out[0].address), output_size_(element_count(operands.out[0].shape)) {
   if (expression.empty()) return;
   std::vector<Instruction>& code = expression.code;
@@ -40,7 +64,8 @@ Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies
 }
 
 // Takes `next` into the store, which adds the bias, then raises to the low bound, then lowers to the high one.
-bool Epilogue::absorb(const Expression& expression, const Instruction& next, int head, const Operands& operands) {
+[[clang::minsize]] bool Epilogue::absorb(const Expression& expression, const Instruction& next, int head,
+                                         const Operands& operands) {
   if (operand_count(next.op) < 2 || high_ != kInfinity) return false;
   const bool leads = next.operands[0] == head;
   const Instruction& other = expression.code[next.operands[leads ? 1 : 0]];

@@ -9,6 +9,10 @@
 
 namespace convlet::simd {
 
+// If an epilogue starts with product * scale + bias, where those two are the same for every pixel, takes that out of
+// it, and gives the expression of the two. Otherwise gives an empty one.
+Expression take_scale_and_bias(Expression& epilogue, const Operands& operands);
+
 class Epilogue {
  public:
   // For a kernel that cannot apply a BiasAndClamp, the interpreter applies the whole epilogue.

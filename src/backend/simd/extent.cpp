@@ -7,21 +7,29 @@ namespace convlet::simd {
 [[gnu::noinline]] void find_extremes(float* to, const float* from, int count) {
   Vec most[2] = {load_splat(from), load_splat(from)};
   Vec least[2] = {most[0], most[0]};
-  Ints has_nan{};
-  const auto take = [&](int chain, Vec x) {
-    most[chain] = greater(most[chain], x);
-    least[chain] = lesser(least[chain], x);
-    has_nan |= is_nan(x);
+  Ints are_numbers = ~Ints{};
+  // A NaN in x passes into `high`, so one comparison checks both vectors.
+  const auto take = [&](int chain, Vec x, Vec y) {
+    const Vec high = greater(x, y);
+    are_numbers &= y <= high;
+    most[chain] = greater(most[chain], high);
+    least[chain] = lesser(least[chain], lesser(x, y));
   };
-  for (; count >= 8; count -= 8, from = opaque(from + 8)) {
-    take(0, load(from));
-    take(1, load(from + 4));
+  for (; count >= 16; count -= 16, from = opaque(from + 16)) {
+    take(0, load(from), load(from + 8));
+    take(1, load(from + 4), load(from + 12));
+  }
+  if (count >= 8) {
+    take(0, load(from), load(from));
+    take(1, load(from + 4), load(from + 4));
+    count -= 8;
+    from += 8;
   }
 #pragma nounroll
-  for (int i = 0; i < count; ++i) take(0, load_splat(from + i));
+  for (int i = 0; i < count; ++i) take(0, load_splat(from + i), load_splat(from + i));
   const Vec high = greater(most[0], most[1]);
   const Vec low = lesser(least[0], least[1]);
-  const bool is_number = !wasm_v128_any_true(has_nan);
+  const bool is_number = wasm_i32x4_all_true(are_numbers);
   to[0] = is_number ? std::max({high[0], high[1], high[2], high[3]}) : kNaN;
   to[1] = is_number ? std::min({low[0], low[1], low[2], low[3]}) : kNaN;
 }

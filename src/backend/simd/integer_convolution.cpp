@@ -1,6 +1,8 @@
 // A Conv with an IntegerProduct: dense, grouped or depthwise, or a matrix product. As in direct_convolution.cpp, each
 // task multiplies the windows of one patch by the packed filter. For Winograd's method a window is that of a whole
 // tile. The sums are exact in every method, so the choice of one never changes a result.
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "backend/simd/epilogue.h"
@@ -20,14 +22,25 @@ constexpr int kFewestTiles = 12;
 // Of the 16 in a tile, on average.
 constexpr int kFewestUsedPixels = 11;
 
+// Results up to this fit a word, with their zero and any error of rounding.
+constexpr float kLargestUnclamped = 32000;
+
 struct IntegerMethod {
   DotForm form;
   Window window;  // in Winograd's method, from tile to tile
   int batch;
   std::vector<int16_t> transformed;  // the filter, for Winograd's method
+  // In dynamic quantisation the product gives the bare sums, and the run computes their scales and offsets.
+  Expression epilogue;
+  Expression factors;
 
   [[clang::minsize]] IntegerMethod(const op::Conv& op, const Operands& operands, DotForm fastest)
-      : form(fastest), window(op.window), batch(operands.in[0].shape[0]) {
+      : form(fastest), window(op.window), batch(operands.in[0].shape[0]), epilogue(op.epilogue) {
+    const IntegerProduct& product = *op.integers;
+    bool is_bare = product.result == ElementType::Float;
+    for (size_t i = 0; i < product.scales.size(); ++i)
+      is_bare = is_bare && product.scales[i] == 1 && product.offsets[i] == 0;
+    if (is_bare) factors = take_scale_and_bias(epilogue, operands);
     flatten_pointwise(window, batch);
     const int inputs = operands.in[1].shape[2];
     const int outputs = operands.in[1].shape[3];
@@ -73,7 +86,7 @@ class IntegerConvolution final : public Kernel {
         width_((side_ > 1 ? op.window : method.window).x.output),
         patches_(method.window, method.batch, op.groups * group_inputs_, block_size(op, operands.in[1].shape),
                  input_width_ > 1 || form_ == DotForm::SignedQuads || run_length_ % kLaneBytes != 0),
-        epilogue_(op.epilogue, operands, false) {
+        epilogue_(method.epilogue, operands, false) {
     std::vector<int> runs = patches_.runs(run_length_ > group_inputs_);
     for (int& run : runs) run *= input_width_;
     IntegerMatrix matrix{reinterpret_cast<const int16_t*>(operands.in[1].constant), runs, run_length_,
@@ -83,13 +96,10 @@ class IntegerConvolution final : public Kernel {
       matrix = {method.transformed.data(), {runs.data(), 1}, group_inputs_, 1, panel_count_ * kIntegerPoints * kPanel};
     }
     panels_ = IntegerPanels(form_, matrix);
-    factors_.resize(2 * kPanel * panel_count_);
-    for (int channel = 0; channel < channels_; ++channel) {
-      const int column = channel % group_outputs_;
-      float* factor =
-          &factors_[2 * kPanel * (channel / group_outputs_ * group_panels_ + column / kPanel) + column % kPanel];
-      factor[0] = product_->scales[channel] / (side_ > 1 ? kIntegerWinogradGain : 1);
-      factor[kPanel] = product_->offsets[channel];
+    plan_results(reinterpret_cast<const int16_t*>(operands.in[1].constant), element_count(operands.in[1].shape));
+    if (!method.factors.empty()) {
+      factors_of_run_.emplace(method.factors, Shape{1, 1, 1, channels_}, std::span(operands.in).subspan(1));
+      shared_size = factors_of_run_->local_size();
     }
     const int64_t work = int64_t{patches_.max_pixels()} * side_ * element_count(operands.in[1].shape);
     const int most_parts = patches_.count() >= kEnoughTasks ? 1
@@ -112,6 +122,7 @@ class IntegerConvolution final : public Kernel {
     if (patches_.size() == 0) probe::note(Choice::InPlace);
     if (output_width_ == 1) probe::note(Choice::Requantized);
     if (!product_->table.bytes().empty()) probe::note(Choice::Table);
+    if (factors_of_run_) probe::note(Choice::Bias);
     epilogue_.note_parts();
   }
 
@@ -121,6 +132,11 @@ class IntegerConvolution final : public Kernel {
   }
 
   void run(const Executor& executor) override {
+    if (factors_of_run_) {
+      float* const rows[] = {factors_.data(), factors_.data() + channels_};
+      const Address outputs[] = {rows, rows + 1};
+      Interpreter::Frame(*factors_of_run_, executor.shared).store(0, channels_, outputs);
+    }
     const int parts = divide_up(panel_count_, task_panels_);
     executor.each(patches_.count() * parts, [&](int task, float* local) {
       const int first = task % parts * task_panels_;
@@ -156,6 +172,32 @@ class IntegerConvolution final : public Kernel {
       patch = take((kernel.patches_.size() * kernel.input_width_ + IntegerPatchWriter::kSpareBytes) / kLaneBytes + 1);
     }
   };
+
+  // Sets the factors, and how codes are rounded.
+  [[clang::minsize]] void plan_results(const int16_t* filter, int filter_size) {
+    const IntegerProduct& product = *product_;
+    const bool is_odd = product.result_zero % 2 == 1;
+    const float sign = output_width_ == 1 && !is_odd ? -1 : 1;
+    bool clamps = product.low > 0 || product.high < kLargestCode;
+    factors_.resize(2 * channels_ + kPanel);
+    for (int channel = 0; channel < channels_; ++channel) {
+      const float scale = product.scales[channel];
+      float offset = product.offsets[channel];
+      // A NaN would pass the clamp.
+      if (output_width_ == 1 && std::isnan(offset)) offset = std::copysign(kInfinity, offset);
+      factors_[channel] = sign * scale;
+      factors_[channels_ + channel] = sign * offset;
+      int largest_sum = 0;
+      for (int at = channel; output_width_ == 1 && at < filter_size; at += channels_)
+        largest_sum += kLargestCode * std::abs(filter[at]);
+      clamps = clamps || !(static_cast<float>(largest_sum) * std::abs(scale) + std::abs(offset) <= kLargestUnclamped);
+    }
+    result_ = output_width_ > 1 ? IntegerResult::Floats : clamps ? IntegerResult::ClampedCodes : IntegerResult::Codes;
+    const auto bound = [&](int code) { return splat(sign * static_cast<float>(code - product.result_zero)); };
+    const int even_zero = is_odd ? kLargestCode - product.result_zero : product.result_zero;
+    rounding_ = {splat(-kRounder - static_cast<float>(even_zero)), wasm_i32x4_splat(is_odd ? -1 : 0),
+                 bound(is_odd ? product.low : product.high), bound(is_odd ? product.high : product.low)};
+  }
 
   [[clang::minsize]] int block_size(const op::Conv& op, const Shape& filter) const {
     if (side_ > 1) return kTilesInBlock;
@@ -225,10 +267,8 @@ class IntegerConvolution final : public Kernel {
                        .a = bytes(scratch.products),
                        .a_rows = a_rows,
                        .zero = zero + (form_ == DotForm::SignedQuads ? INT8_MIN : 0),
-                       .result = output_width_ == 1 ? IntegerResult::Codes : IntegerResult::Floats,
-                       .least = static_cast<float>(product_->low - product_->result_zero),
-                       .origin = kRounderBits - product_->result_zero,
-                       .highest = static_cast<uint8_t>(product_->high)};
+                       .result = result_,
+                       .rounding = rounding_};
     for (int panel = first; panel < end; ++panel) {
       const int group = panel / group_panels_;
       const int column = panel % group_panels_ * kPanel;
@@ -239,7 +279,11 @@ class IntegerConvolution final : public Kernel {
       if (spills) list_offsets(table(scratch.spill_rows), strip.rows, 0, kPanel * output_width_);
       strip.c = spills ? bytes(scratch.spill) : c;
       strip.c_rows = spills ? table(scratch.spill_rows) : c_rows;
-      strip.factors = &factors_[2 * kPanel * panel];
+      for (int v = 0; v < 2; ++v) {
+        const float* scales = &factors_[group * group_outputs_ + column + 4 * v];
+        strip.scales[v] = load(scales);
+        strip.offsets[v] = load(scales + channels_);
+      }
       if (side_ > 1) {
         for (int point = 0; point < kIntegerPoints; ++point) {
           points.a = bytes(scratch.transformed) + point * point_step(rows);
@@ -304,7 +348,10 @@ class IntegerConvolution final : public Kernel {
   Patches patches_;
   Epilogue epilogue_;
   IntegerPanels panels_;
-  std::vector<float> factors_;   // see IntegerStrip
+  IntegerResult result_ = IntegerResult::Floats;
+  CodeRounding rounding_{};
+  std::vector<float> factors_;  // the scales of IntegerStrip, its offsets, and room to read a panel past them
+  std::optional<Interpreter> factors_of_run_;
   std::vector<float> extremes_;  // two for each block, if they are tracked
   int row_step_ = 0;             // of a patch in bytes, for Winograd's method
   int task_panels_ = 0;

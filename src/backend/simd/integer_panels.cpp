@@ -34,7 +34,10 @@ class PanelWriter {
   [[clang::minsize]] void start_panel() {
     head_ = grow(sizeof(PanelHead));
     next_offset_ = -1;
+    group_offset_ = 0;
   }
+
+  void end_panel() { grow(sizeof(RunHead)); }
 
   // Appends as much of the weights as fits, and takes that off them. Says whether anything is left.
   [[clang::minsize]] bool add_step(Step& weights, int offset, int second_offset) {
@@ -53,7 +56,7 @@ class PanelWriter {
       has_rest = has_rest || weights[i] != 0;
     }
     if (!fits) start_run(offset, second_offset);
-    ++at<RunHead>(run_)->lanes;
+    if (at<RunHead>(run_)->lanes++ % 4 == 0 && form_ != DotForm::Depthwise) group_offset_ = offset;
     next_offset_ = offset + kLaneBytes;
     ++step_count;
     auto* bytes = at<int8_t>(grow(kStepBytes));
@@ -81,8 +84,7 @@ class PanelWriter {
 
   [[clang::minsize]] void start_run(int offset, int second_offset) {
     run_ = grow(sizeof(RunHead) + (form_ == DotForm::ShortSums ? kStepBytes : 0));
-    *at<RunHead>(run_) = {offset, 0, second_offset};
-    ++at<PanelHead>(head_)->run_count;
+    *at<RunHead>(run_) = {offset - group_offset_, 0, second_offset};
     if (form_ != DotForm::ShortSums) return;
     spent_ = {};
     ++run_count;
@@ -99,6 +101,7 @@ class PanelWriter {
   size_t head_ = 0;
   size_t run_ = 0;
   int next_offset_ = -1;
+  int group_offset_ = 0;  // of the last group of four lanes
   std::array<int, kStepWords> spent_{};
 };
 
@@ -134,6 +137,7 @@ class PanelWriter {
         if (writer.add_step(steps[lane], offset, second_offset)) lanes.push_back(lane);
       }
     }
+    writer.end_panel();
     first += columns;
   }
   const int64_t in_words = int64_t{kWordsCost} * std::ssize(starts_) * std::ssize(runs) * divide_up(run_length, 2);

@@ -36,15 +36,7 @@ CONVLET_INLINE v128_t add_dot(v128_t sums, v128_t inputs, v128_t weights, [[mayb
   return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(inputs, weights));
 }
 
-// Calls visit(row, vector) for each of a tile's sums.
-template <class Visit>
-CONVLET_INLINE void each_sum(const Visit& visit) {
-#pragma unroll
-  for (int at = 0; at < 2 * kRows; ++at) visit(at / 2, at % 2);
-}
-
 CONVLET_INLINE void advance(const uint8_t* (&rows)[kRows], int bytes) {
-#pragma unroll
   for (int r = 0; r < kRows; ++r) rows[r] = opaque(rows[r] + bytes);
 }
 
@@ -93,28 +85,27 @@ template <DotForm kForm>
   });
   for (int row = 0; row < strip.rows; row += kRows) {
     const int* a_rows = opaque(strip.a_rows + row);
+    const auto* run = reinterpret_cast<const RunHead*>(strip.panel + 1);
+    const uint8_t* start = opaque(strip.a + (kForm == DotForm::Depthwise ? 0 : run->offset));
     const uint8_t* a[kRows];
 #pragma unroll
-    for (int r = 0; r < kRows; ++r) a[r] = strip.a + a_rows[r];
+    for (int r = 0; r < kRows; ++r) a[r] = start + a_rows[r];
     const v128_t* earlier = opaque(&first[0][0]);
     Tile sums;
     if constexpr (kForm != DotForm::ShortSums) each_sum([&](int r, int v) { sums[r][v] = earlier[v]; });
-    const auto* b = reinterpret_cast<const uint8_t*>(strip.panel + 1);
-    for (int runs = strip.panel->run_count, position = 0;;) {
-      const RunHead& run = *reinterpret_cast<const RunHead*>(b);
-      const uint8_t* weights = b + sizeof(RunHead);
+    for (;;) {
+      const auto* weights = reinterpret_cast<const uint8_t*>(run + 1);
       if constexpr (kForm == DotForm::Depthwise) {
-        add_taps(sums, a, run, weights);
-        b = opaque(weights + kStepBytes);
+        add_taps(sums, a, *run, weights);
+        run = reinterpret_cast<const RunHead*>(opaque(weights + kStepBytes));
       } else {
         if constexpr (kForm == DotForm::ShortSums) {
           each_sum([&](int r, int v) { sums[r][v] = wasm_v128_load(weights + 16 * v); });
           weights += kStepBytes;
         }
-        advance(a, run.offset - position);
-        position = run.offset + ((run.lanes - 1) & ~3) * kLaneBytes;
-        b = opaque(weights + run.lanes * kStepBytes);
-        add_run<kForm>(sums, a, opaque(weights), run.lanes);
+        const int lanes = run->lanes;
+        run = reinterpret_cast<const RunHead*>(opaque(weights + lanes * kStepBytes));
+        add_run<kForm>(sums, a, opaque(weights), lanes);
       }
       if constexpr (kForm == DotForm::ShortSums) {
         const v128_t ones = word_ones();
@@ -123,12 +114,13 @@ template <DotForm kForm>
           sums[r][v] = add_dot<DotForm::Words>(wasm_v128_load(earlier + 2 * r + v), sums[r][v], ones);
         });
       }
-      if (--runs == 0) break;
+      if (run->lanes == 0) break;
       if constexpr (kForm == DotForm::ShortSums) {
         v128_t* to = pinned(&kept[0][0]);
         each_sum([&](int r, int v) { wasm_v128_store(to + 2 * r + v, sums[r][v]); });
         earlier = to;
       }
+      if constexpr (kForm != DotForm::Depthwise) advance(a, run->offset);
     }
     const int* c_rows = opaque(strip.c_rows + row);
     if (kForm == DotForm::Words && strip.result == IntegerResult::Sums) {

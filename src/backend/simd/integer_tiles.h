@@ -31,17 +31,16 @@ constexpr bool takes_pairs(DotForm form) { return form == DotForm::ShortSums || 
 // The fastest of the forms that this engine computes exactly.
 DotForm fastest_dot_form();
 
-// A panel starts with this, and goes on with its runs.
+// A panel starts with this, and goes on with its runs, of which there is at least one. A run of no lanes ends it.
 struct PanelHead {
   int32_t first_sums[kPanel];
   int32_t weight_sums[kPanel];
-  int32_t run_count;  // at least 1
-  int32_t unused[3];
 };
 
-// A run multiplies `lanes` adjacent lanes, from `offset` bytes into each row. Their weights follow this head, in the
-// ShortSums form after a step of first values for the 16-bit sums. In the Depthwise form a run is one step, for the
-// two taps at `offset` and `second_offset`.
+// A run multiplies `lanes` adjacent lanes of each row. They start `offset` bytes after the last group of four lanes in
+// the run before, or after the row's start. Their weights follow this head, in the ShortSums form after a step of first
+// values for the 16-bit sums. In the Depthwise form a run is one step, for the two taps at `offset` and
+// `second_offset` from the row's start.
 struct RunHead {
   int32_t offset;
   int32_t lanes;
@@ -49,7 +48,18 @@ struct RunHead {
   int32_t unused;
 };
 
-enum class IntegerResult : uint8_t { Sums, Floats, Codes };
+// Results that might not fit a word, or that have narrower bounds than a byte, are clamped before they are rounded.
+enum class IntegerResult : uint8_t { Sums, Floats, Codes, ClampedCodes };
+
+// Adding -(kRounder + an even number) to -y leaves the rounded y plus that number in the low word of the float, and
+// a negative high word. So narrowing twice to unsigned bytes gives saturated codes. An odd zero would turn ties the
+// wrong way, so then y keeps its sign, which gives 255 - code with the even number 255 - zero.
+struct CodeRounding {
+  Vec rounder;
+  v128_t flip;  // all ones for an odd zero
+  Vec least;    // the bounds of ClampedCodes, for y or -y
+  Vec most;
+};
 
 // Offsets count bytes. Row i of A starts at a + a_rows[i], and row i of C is 8 results at c + c_rows[i].
 struct IntegerStrip {
@@ -62,41 +72,46 @@ struct IntegerStrip {
   const int* c_rows = nullptr;
 
   IntegerResult result = IntegerResult::Sums;
-  const float* factors = nullptr;  // 8 scales, and then 8 offsets
-  // For codes:
-  float least = 0;     // the lowest, less their zero
-  int32_t origin = 0;  // kRounderBits, less their zero
-  uint8_t highest = 0;
+  // For floats and codes. For codes with an even zero, they are negated.
+  Vec scales[2];
+  Vec offsets[2];
+  CodeRounding rounding;
 };
 
 void multiply_integers(DotForm form, const IntegerStrip& strip);
 
+// Calls visit(row, vector) for each of a tile's sums.
+template <class Visit>
+CONVLET_INLINE void each_sum(const Visit& visit) {
+#pragma unroll
+  for (int at = 0; at < 2 * kIntegerTileRows; ++at) visit(at / 2, at % 2);
+}
+
 // Stores four rows of floats or codes. No multiply-add is fused, so all flavours give the same bits.
 CONVLET_INLINE void store_results(const IntegerStrip& strip, const v128_t (&sums)[kIntegerTileRows][2],
                                   const int* c_rows) {
-  const float* factors = opaque(strip.factors);
-  const Vec scales[2] = {load(factors), load(factors + 4)};
-  const Vec offsets[2] = {load(factors + 8), load(factors + 12)};
-  const auto result = [&](int r, int v) { return __builtin_convertvector(sums[r][v], Vec) * scales[v] + offsets[v]; };
+  Vec y[kIntegerTileRows][2];
+  each_sum(
+      [&](int r, int v) { y[r][v] = __builtin_convertvector(sums[r][v], Vec) * strip.scales[v] + strip.offsets[v]; });
   uint8_t* c = strip.c;
   if (strip.result == IntegerResult::Floats) {
 #pragma unroll
     for (int r = 0; r < kIntegerTileRows; ++r) {
       auto* to = reinterpret_cast<float*>(opaque(c + c_rows[r]));
-      store(to, result(r, 0));
-      store(to + 4, result(r, 1));
+      store(to, y[r][0]);
+      store(to + 4, y[r][1]);
     }
     return;
   }
-  const Vec least = load_splat(&strip.least);
-  const Vec rounder = constant<kRounder>();
-  const v128_t origin = wasm_v128_load32_splat(&strip.origin);
-  const v128_t highest = wasm_v128_load8_splat(&strip.highest);
-  const auto code = [&](int r, int v) { return wasm_i32x4_sub(bits(greater(result(r, v), least) + rounder), origin); };
-  const auto words = [&](int r) { return wasm_i16x8_narrow_i32x4(code(r, 0), code(r, 1)); };
+  if (strip.result == IntegerResult::ClampedCodes) {
+    each_sum([&](int r, int v) { y[r][v] = clamp(y[r][v], strip.rounding.least, strip.rounding.most); });
+  }
+  const Vec rounder = strip.rounding.rounder;
+  const v128_t flip = strip.rounding.flip;
+  const auto words = [&](int r) { return wasm_u8x16_narrow_i16x8(bits(y[r][0] + rounder), bits(y[r][1] + rounder)); };
 #pragma unroll
   for (int r = 0; r < kIntegerTileRows; r += 2) {
-    const v128_t codes = wasm_u8x16_min(wasm_u8x16_narrow_i16x8(words(r), words(r + 1)), highest);
+    const v128_t codes = wasm_u8x16_narrow_i16x8(words(r), words(r + 1)) ^ flip;
     wasm_v128_store64_lane(c + c_rows[r], codes, 0);
     wasm_v128_store64_lane(c + c_rows[r + 1], codes, 1);
   }

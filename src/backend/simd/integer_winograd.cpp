@@ -7,6 +7,7 @@ namespace convlet::simd {
 namespace {
 
 constexpr int kSide = 6;
+// A product with this and a shift by 6 divide by 576.
 constexpr uint32_t kInverseOf9 = 0x38e38e39;
 // 64 times a sum must fit an int32.
 constexpr int kLargestSum = (1 << 25) - 1;
@@ -104,7 +105,8 @@ void transform_integer_outputs(const IntegerStrip& strip) {
       v128_t sums[kIntegerTileRows][2];
 #pragma unroll
       for (int v = 0; v < 2; ++v) {
-        mix_outputs(from + v, 2, [&](int x, Sums sum) { sums[x][v] = reinterpret_cast<v128_t>(sum * inverse); });
+        mix_outputs(from + v, 2,
+                    [&](int x, Sums sum) { sums[x][v] = wasm_i32x4_shr(reinterpret_cast<v128_t>(sum * inverse), 6); });
       }
       store_results(strip, sums, opaque(strip.c_rows + row));
     }

@@ -10,8 +10,6 @@ namespace convlet::simd {
 
 inline constexpr int kIntegerTileSide = 4;
 inline constexpr int kIntegerPoints = 36;
-// The output transform divides by 9. The rest of the 576 is left to the scales.
-inline constexpr float kIntegerWinogradGain = 64;
 
 // From [3, 3, inputs, outputs] to [inputs, panel, point, column]. Empty if a word or a sum could overflow.
 std::vector<int16_t> transform_integer_filter(const int16_t* filter, int inputs, int outputs);

@@ -61,7 +61,8 @@ void Interpreter::InputWalk::gather(float* to, int begin, int count) const {
   }
 }
 
-Interpreter::Interpreter(const Expression& expression, const Shape& domain, std::span<const Operand> inputs, int period)
+[[clang::minsize]] Interpreter::Interpreter(const Expression& expression, const Shape& domain,
+                                            std::span<const Operand> inputs, int period)
     : period_(block_unit(period) != 0 ? period : 1) {
   const std::vector<Instruction>& code = expression.code;
   expect(code.size() <= kMaxInstructions, "fusion keeps expressions short");
@@ -108,7 +109,7 @@ int Interpreter::loop_count() const {
   return count;
 }
 
-void Interpreter::pair_steps() {
+[[clang::minsize]] void Interpreter::pair_steps() {
   std::array<int, kMaxInstructions> uses{};
   for (const Step& step : steps_) {
     for (int i = 0; i < step.operand_count; ++i) ++uses[step.operands[i]];
@@ -138,7 +139,7 @@ void Interpreter::pair_steps() {
 }
 
 // A Varying value's register is free again after its last use. All others must outlast the block.
-void Interpreter::assign_registers() {
+[[clang::minsize]] void Interpreter::assign_registers() {
   const int count = static_cast<int>(steps_.size());
   std::array<int, kMaxInstructions> last_use{};
   for (int at = 0; at < count; ++at) {

@@ -46,10 +46,10 @@ const WEIGHTS = {
   offCentre: (share) => Math.floor(256 * share) - 20,
 };
 
-/** Each channel has a scale of its own. */
-function weightsOf(g, shape, kind, channelOf) {
+/** Each channel has a scale of its own, unless they are whole numbers. */
+function weightsOf(g, shape, kind, channelOf, areWhole = false) {
   const random = seededRandom(elementCount(shape));
-  const weight = (_, at) => WEIGHTS[kind](random()) * 2 ** -(6 + (channelOf(at) % 3));
+  const weight = (_, at) => WEIGHTS[kind](random()) * (areWhole ? 1 : 2 ** -(6 + (channelOf(at) % 3)));
   return g.constant(shape, { values: Array.from({ length: elementCount(shape) }, weight) });
 }
 
@@ -66,13 +66,13 @@ const endings = {
   epilogue: (g, y, channels, step) =>
     g.apply('mul', g.apply('max', biased(g, y, channels, step), 0), g.input([channels])),
   codes: (g, y, channels, step) => quantize(g, biased(g, y, channels, step / 4), step, 121),
-  saturated: (g, y, channels, step) => quantize(g, y, step * 2 ** -30, 128),
-  clipped: (g, y, channels, step) =>
+  saturated: (g, y, channels, step, { finer = 30, resultZero = 128 }) => quantize(g, y, step * 2 ** -finer, resultZero),
+  clipped: (g, y, channels, step, { resultZero = 30 }) =>
     quantize(
       g,
       g.apply('min', g.apply('clamp', biased(g, y, channels, step), -9 * step, 70 * step), 50 * step),
       step,
-      30,
+      resultZero,
     ),
   // x * hardSigmoid(x), with each step rounded.
   table(g, y, channels, step) {
@@ -87,9 +87,19 @@ const endings = {
   },
 };
 
-function finish(g, y, { ending = 'codes', input = 'stored' }, depth, channels) {
+/** As in dynamic quantisation, the sums of whole numbers get a scale that the run computes, and a bias. */
+function rescaled(g, y, channels, { scale, isRectified }) {
+  const shape = { single: [], channel: [channels], pixel: [5, 6, 1] }[scale];
+  const factor = g.apply('mul', g.input(shape, { low: 1, high: 2 }), 2 ** -14);
+  const sum = biased(g, g.apply('mul', y, factor), channels, 1);
+  return isRectified ? g.apply('max', sum, 0) : sum;
+}
+
+function finish(g, y, options, depth, channels) {
+  const { ending = 'codes', input = 'stored', scale } = options;
+  if (scale) return rescaled(g, y, channels, options);
   const step = 2 ** Math.round(Math.log2(Math.sqrt(depth) / 64)) / (input === 'computed' ? INPUT_SCALE : 1);
-  return endings[ending](g, y, channels, step);
+  return endings[ending](g, y, channels, step, options);
 }
 
 export function convolution(g, options) {
@@ -98,7 +108,7 @@ export function convolution(g, options) {
   const filter = [...window.kernel, ci, groups * co];
   const operands = [
     inputs[input](g, [n, ...size, groups * ci], zero),
-    weightsOf(g, filter, weights, (at) => at % filter[3]),
+    weightsOf(g, filter, weights, (at) => at % filter[3], options.scale !== undefined),
   ];
   return finish(g, g.node('conv', operands, { window, groups }), options, elementCount(filter) / filter[3], filter[3]);
 }
@@ -141,6 +151,16 @@ export const quantizedProducts = {
         { size: [3, 3], ci: 64, co: 70, ending },
       ]),
       { size: [12, 12], kernel: 7, stride: 2, pad: 3, ci: 3, co: 16 },
+      // Odd and even zeros round in different ways, and results on either side of a word's range saturate.
+      ...[0, 1, 254, 255].flatMap((resultZero) => [
+        { ending: 'clipped', resultZero },
+        ...[0, 3, 9, 11].map((finer) => ({ ending: 'saturated', finer, resultZero })),
+      ]),
+      ...['single', 'channel', 'pixel'].flatMap((scale) => [
+        { input: 'computed', scale, co: 1 },
+        { input: 'computed', scale, co: 11, groups: 2, isRectified: true },
+        { input: 'computed', scale, co: 400 },
+      ]),
     ],
     convolution,
   ),
@@ -154,6 +174,7 @@ export const quantizedProducts = {
       })),
       { size: [26, 45], ci: 32, co: 16, ending: 'table', weights: 'crowded' },
       { size: [12, 16], ci: 32, co: 64, ending: 'epilogue', input: 'computed' },
+      { size: [12, 16], ci: 32, co: 19, input: 'computed', scale: 'channel' },
     ],
     convolution,
   ),
@@ -194,6 +215,42 @@ export const quantizedSweeps = {
     });
     const y = rounded(g, x, 1, 101);
     return [quantize(g, x, 0.5, 0), y, quantize(g, g.apply('abs', y), 2, 3), g.apply('tanh', y)];
+  }),
+  'tables of codes that span some of their rows': sweep(
+    [
+      [0, 0],
+      [255, 255],
+      [15, 16],
+      [16, 143],
+      [16, 144],
+      [100, 255],
+      [127, 128],
+      [0, 255],
+    ],
+    (g, [least, most]) => {
+      const values = Array.from({ length: 1200 }, (_, i) => least + ((i * 37) % (most - least + 1)));
+      const x = rounded(g, g.input([values.length], { values }), 1, 0);
+      const turns = g.apply('mul', g.apply('mul', x, x), 5 / 256);
+      return quantize(g, g.apply('sub', turns, g.apply('floor', turns)), 2 ** -8, 0);
+    },
+  ),
+  'dynamic quantisation of moved values': sweep([16, 21], (g, channels) => {
+    const x = g.input([2, 4, 6, channels]);
+    const slice = (start, count) => g.node('slice', [x], { axis: 3, start, step: 1, count });
+    const joined = (...parts) => g.node('concat', parts, { axis: 3 });
+    const [scale, zero] = [INPUT_SCALE, 120].map((value) => g.input([], { values: [value] }));
+    return [
+      joined(slice(0, 7), slice(7, channels - 7)),
+      joined(slice(0, 7), slice(7, channels - 7), g.input([2, 4, 6, 3])),
+      joined(slice(7, channels - 7), slice(0, 7)),
+      joined(slice(0, 1), slice(1, 1)),
+      g.resample(g.resample(x, 2, repeatedRows(6)), 1, repeatedRows(4)),
+      g.resample(x, 2, repeatedRows(1)),
+      g.resample(x, 1, [[], ...repeatedRows(4)]),
+    ].flatMap((moved) => [
+      g.node('quantize', [moved, scale, zero]),
+      ...[moved, g.apply('neg', moved)].map((terms) => g.node('max', [terms], { axes: [0, 1, 2, 3] })),
+    ]);
   }),
   'the range of dynamic quantisation': sweep([1, 3, 4, 17, 8193, 70000], (g, count) => {
     const [x, y] = [g.input([2, count], { low: 1, high: 3 }), g.input([2, 5], { low: -4, high: -2 })];

@@ -22,7 +22,11 @@ for (const [family, cases] of Object.entries(quantizedSweeps)) {
 test('every product of those sweeps runs on an integer kernel', async () => {
   for (const { name, build } of Object.values(quantizedProducts).flat()) {
     const products = (await choicesOf(build)).filter((choice) => /conv|matMul/.test(choice));
-    assert.match(products.join('; '), /^wasm conv (words|depthwise)( winograd| requantized| table| rest)*$/, name);
+    assert.match(
+      products.join('; '),
+      /^wasm conv (words|depthwise)( winograd| requantized| table| bias| rest)*$/,
+      name,
+    );
   }
 });
 
@@ -31,6 +35,13 @@ test('the bias, the bounds, requantising and a whole activation are part of the 
   assert.deepEqual(await kernels('clipped'), ['wasm cast', 'wasm conv words requantized']);
   assert.deepEqual(await kernels('table'), ['wasm cast', 'wasm conv words requantized table']);
   assert.deepEqual(await kernels('epilogue'), ['wasm cast', 'wasm conv words rest']);
+});
+
+test('a computed scale and a bias are applied as the sums are stored, if all pixels share them', async () => {
+  const product = async (options) => (await choicesOf((g) => convolution(g, { input: 'computed', ...options }))).at(-1);
+  assert.equal(await product({ scale: 'single' }), 'wasm conv words bias');
+  assert.equal(await product({ scale: 'channel', isRectified: true }), 'wasm conv words bias rest');
+  assert.equal(await product({ scale: 'pixel' }), 'wasm conv words rest');
 });
 
 test("Winograd's method is chosen for wide 3x3 filters, unless a word or a sum could overflow", async () => {
