@@ -19,6 +19,9 @@ const CALLS = {
   values: 'trainRegressor',
 } as const satisfies Record<Kind, string>;
 
+/** Before this share of the work is done, the time left can be several times off. */
+const LEAST_TIMED_SHARE = 0.05;
+
 const FLIPS = { auto: undefined, never: false, sideways: true, both: 'both' } as const;
 
 const isSame = (a: RecipeSettings, b: RecipeSettings): boolean =>
@@ -80,7 +83,11 @@ export async function trainByRecipe(signal: AbortSignal, goesOn: boolean): Promi
     const { phase, epoch, secondsLeft, fraction } = progress;
     if (phase === 'backbone' || !isOpen()) return;
     run = withProgress(run, progress);
-    const shownProgress = { secondsLeft, fraction, epoch: phase === 'photos' ? 0 : epoch + 1 };
+    const shownProgress = {
+      secondsLeft: fraction < LEAST_TIMED_SHARE ? null : secondsLeft,
+      fraction,
+      epoch: phase === 'photos' ? 0 : epoch + 1,
+    };
     training.set({ phase: signal.aborted ? 'pausing' : 'training', run, progress: shownProgress });
   }
   const options: PhotoTrainingOptions = {
