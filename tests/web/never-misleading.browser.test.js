@@ -54,10 +54,11 @@ test('the page, the download and the snippet agree on drawings in any place and 
     assert.equal((await runSnippet(page))[0][0], 'triangle');
     await showToBoth(page, DOUBTFUL_DRAWING);
     const [printed] = await runSnippet(page);
-    assert.ok(printed[1] < 0.99, `${printed} is too sure to show a wrong preprocessing`);
     await showsBar(page, 0, printed);
+    return printed[1];
   }
-  await assertAgreement();
+  // Only the stored weights are known to be in doubt. New ones start from a random seed.
+  assert.ok((await assertAgreement()) < 0.99, 'the answer is too sure to show a wrong preprocessing');
   await button(page, 'Make it smaller').click();
   await shows(page.locator('#small-model'), /KB in place of .* On 3 samples it scores 100.0%, against 100.0%/);
   await showToBoth(page, drawn('circle', '#fff', '#000'));
