@@ -6,8 +6,8 @@ import { project } from '../project/current.js';
 import type { Picture } from '../samples/images.js';
 import { see, sightOf } from '../samples/seeing.js';
 import { showError } from '../state/notices.js';
-import { useStore } from '../state/store.js';
 import { DrawingPad } from './drawing-pad.js';
+import { useSightText } from './pictures.js';
 
 /** Runs `work` on the newest frame, one at a time, and hands each result to `onResult`. */
 export function useFrames<T>(
@@ -38,7 +38,7 @@ interface Pad {
 }
 
 export function usePad(label: string): Pad {
-  const sightText = useStore(project, (state) => JSON.stringify(sightOf(state)));
+  const sightText = useSightText();
   const [drawing, setDrawing] = useState<ImageData | null>(null);
   const [seen, setSeen] = useState<{ sheet: number; picture: Picture } | null>(null);
   const [sheet, setSheet] = useState(0);

@@ -40,8 +40,11 @@ export function FileView({ file, label = '' }: { file: Blob; label?: string }): 
   return <img class="file-view" src={useObjectUrl(file)} alt={label} draggable={false} />;
 }
 
+/** Changes whenever the user's own layers would see an image differently. */
+export const useSightText = (): string => useStore(project, (state) => JSON.stringify(sightOf(state)));
+
 function SeenSample({ sample, label }: { sample: Sample; label?: string }): JSX.Element {
-  const sightText = useStore(project, (state) => JSON.stringify(sightOf(state)));
+  const sightText = useSightText();
   const { usesLayers } = project.value;
   const picture = useResult(
     async () =>

@@ -15,7 +15,7 @@ import { Button, DropZone, FileButton, IMAGE_TYPES, optionsOf, Segments } from '
 import { useResult } from './hooks.js';
 import { LayerViews } from './layer-views.js';
 import { Panel } from './panel.js';
-import { Gallery, Thumbnail } from './pictures.js';
+import { Gallery, Thumbnail, useSightText } from './pictures.js';
 import { Prediction } from './prediction.js';
 
 const SOURCES = { sample: 'Sample', drawing: 'Drawing', camera: 'Live video', photo: 'Photo' };
@@ -25,8 +25,6 @@ function useProbe(picture: Picture | null | undefined): void {
   useEffect(() => (picture ? setProbe(picture) : clearProbe()), [picture]);
   useEffect(() => clearProbe, []);
 }
-
-const useSightText = (): string => useStore(project, (state) => JSON.stringify(sightOf(state)));
 
 /** Only the example starts with a sample shown. Elsewhere its answer could be taken for the user's latest. */
 function SampleProbe(): JSX.Element {

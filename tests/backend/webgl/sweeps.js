@@ -8,7 +8,7 @@ const add = (name, build) => sweeps.push({ name, build });
 const EDGES = [1, 2, 3, 4, 5, 7, 8, 17];
 const positive = { low: 0.5, high: 2 };
 
-function convolutions(g, { batch = 1, size, ci, co, groups = 1, ...options }) {
+export function convolutions(g, { batch = 1, size, ci, co, groups = 1, ...options }) {
   const window = slidingWindow(size, options);
   const x = g.input([batch, ...size, ci]);
   const dy = g.input([batch, ...window.output, co]);

@@ -1,22 +1,9 @@
 // Cases around the edges of the WebGPU back end's quads, tiles, phases and parts, in the form of ../cases.js. Each builds
 // many outputs in one graph, from few distinct shaders.
-import { slidingWindow } from '../../support/graph.js';
 import { integerSweeps } from '../simd/integer-sweeps.js';
-import { sweeps as edgeSweeps } from '../webgl/sweeps.js';
+import { convolutions, sweeps as edgeSweeps } from '../webgl/sweeps.js';
 
 const positive = { low: 0.5, high: 2 };
-
-function convolutions(g, { batch = 1, size, ci, co, groups = 1, ...options }) {
-  const window = slidingWindow(size, options);
-  const x = g.input([batch, ...size, ci]);
-  const dy = g.input([batch, ...window.output, co]);
-  const filter = g.input([...window.kernel, ci / groups, co]);
-  return [
-    g.node('conv', [x, filter], { window, groups }),
-    g.node('convInputGradient', [dy, filter], { window, groups }),
-    g.node('convFilterGradient', [x, dy], { window, groups }),
-  ];
-}
 
 /** Large enough for every tiling, on a device that one invocation fills. */
 export const tiledCases = [
