@@ -121,6 +121,7 @@ export async function bundlePackage({ dist, flavours, minify }) {
     { ...shared, entryPoints: { heic: 'src/js/images/heic/index.ts' } },
     { ...shared, entryPoints: { webgpu: 'src/js/devices/webgpu/index.ts' }, plugins: [wgslSources] },
     { ...shared, entryPoints: { operators: 'src/js/operators/index.ts' } },
+    { ...shared, entryPoints: { imaging: 'src/js/tasks/training/imaging/thread.ts' } },
     ...flavours.map((flavour) => ({
       ...shared,
       entryPoints: { [`${flavour}.worker`]: 'src/js/bridge/worker.ts' },

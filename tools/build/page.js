@@ -51,7 +51,7 @@ export async function buildPage({ dist, site = join(root, 'build/web') }) {
   });
   writeIfChanged(join(site, 'THIRD-PARTY-NOTICES.txt'), licenceNotices([...inputs, UPSCALER]));
   copy(join(root, 'web'), /^[^/]+\.(html|svg)$/, site);
-  copy(dist, /^(?!cli\.js$|.*\.engine\.js$)[^/]+\.(js|map|wasm|txt)$/, join(site, 'convlet'));
+  copy(dist, /^(?!cli\.js$|imaging\.js|.*\.engine\.js$)[^/]+\.(js|map|wasm|txt)$/, join(site, 'convlet'));
   copy(join(root, 'data'), /(\.gz|LICENSE)$/, join(site, 'data'));
   copy(join(root, UPSCALER), /^x[24]\//, join(site, 'upscaler'));
   writeOfflineWorker(site);

@@ -1,11 +1,11 @@
 // Lists the photos that a task is trained or scored on, and visits them.
-import { forEachImage } from '../bridge/image-tensors.js';
 import { anything, callback } from '../checks/check.js';
 import { blamesFile, type Failure, reportFailures } from '../data/image-decoding.js';
 import { listPhotos } from '../data/photos/list.js';
 import type { AnnotationKind, ListPhotosOptions, Photo, PhotoSet } from '../data/photos/types.js';
 import type { DataPart } from '../data/types.js';
 import { ConvletError } from '../errors.js';
+import { mapAhead } from './ahead.js';
 import type { PhotoReadingOptions, PhotoSource } from './training/types.js';
 
 /** `listPhotos` checks their values. */
@@ -52,22 +52,27 @@ export function firstPart({ photos }: PhotoSet, parts: readonly (DataPart | unde
   return [];
 }
 
-/** Visits a few photos at a time, and gives those whose files could be used. The others are reported by name. */
+/** Visits some photos `atOnce`, and gives those whose files could be used. The others are reported by name. */
 export async function visitPhotos(
   photos: readonly Photo[],
-  visit: (photo: Photo, index: number) => Promise<unknown>,
+  visit: (photo: Photo) => Promise<unknown>,
   options: Options,
+  atOnce = 3,
 ): Promise<Photo[]> {
-  const failures: (Failure | null)[] = photos.map(() => null);
-  async function tryVisit(index: number): Promise<void> {
+  async function tryVisit(photo: Photo): Promise<Failure | null> {
+    options.signal?.throwIfAborted();
     try {
-      await visit(photos[index], index);
+      await visit(photo);
+      return null;
     } catch (error) {
+      options.signal?.throwIfAborted();
       if (!blamesFile(error)) throw error;
-      failures[index] = { name: photos[index].name, error };
+      return { name: photo.name, error };
     }
   }
-  await forEachImage(0, photos.length, tryVisit, options.signal);
+  const failures: (Failure | null)[] = [];
+  for await (const failure of mapAhead(photos, atOnce, tryVisit)) failures.push(failure);
+  options.signal?.throwIfAborted();
   reportFailures(failures, options);
   return photos.filter((_, index) => !failures[index]);
 }

@@ -21,6 +21,13 @@ export interface Lighting {
   offset: number;
 }
 
+/** How a photo goes on the canvas: by default in its own light, and on all of it. */
+export interface Placing {
+  pose: Pose;
+  lighting?: Lighting;
+  clip?: Region;
+}
+
 export type Corners = [left: number, top: number, right: number, bottom: number];
 
 /** A box of which less shows is left unlabelled. */
@@ -76,6 +83,9 @@ function mappingOf([height, width]: readonly number[], pose: Pose): Record<'orig
   return { origin, across, down };
 }
 
+/** All of a canvas of this `[height, width, channels]`. */
+export const wholeOf = ([height, width]: readonly number[]): Region => ({ left: 0, top: 0, width, height });
+
 export class Canvas {
   readonly image: ByteTensor;
   /** The class of each pixel. One that no photo with a mask covers is to be ignored. */
@@ -87,7 +97,7 @@ export class Canvas {
     const [height, width, channels] = shape;
     this.image = { data: new Uint8Array(height * width * channels).fill(CANVAS_GREY), shape: [...shape] };
     this.mask = new Uint8Array(height * width).fill(IGNORED);
-    this.whole = { left: 0, top: 0, width, height };
+    this.whole = wholeOf(shape);
   }
 
   /** Samples the image bilinearly, and the mask by its nearest pixel. The edges of `clip` are whole numbers. */

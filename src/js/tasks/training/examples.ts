@@ -1,14 +1,15 @@
 // The examples of one phase: which view of which photo comes when, and their way into the engine in chunks.
-import { forEachImage } from '../../bridge/image-tensors.js';
 import type { Photo } from '../../data/photos/types.js';
-import { yieldToEventLoop } from '../../engine/pauses.js';
 import type { HeldArray, SampleArrays } from '../../host/arrays.js';
-import { type Example, type Features, unpack } from './features.js';
-import type { PhotoStore, ResizedPhoto } from './photo-store.js';
+import { mapAhead } from '../ahead.js';
+import { type Example, type Features, unpack, type View } from './features.js';
+import type { Imaging, Patch } from './imaging/imaging.js';
+import { PHOTOS_AHEAD, type PhotoStore, type ResizedPhoto } from './photo-store.js';
 import { randomFor, shuffled } from './random.js';
-import type { Lesson, Variation } from './recipe.js';
+import type { Lesson, PlacedPhoto, Variation } from './recipe.js';
 import type { Phase, RunRecord } from './record.js';
 import type { Split } from './split.js';
+import { inStage } from './stages.js';
 
 const CHUNK_BYTES = 2 ** 25;
 const MOST_CHUNK_SAMPLES = 4096;
@@ -23,6 +24,9 @@ export interface ExampleSources {
   split: Split;
   lesson: Lesson;
   store: PhotoStore;
+  imaging: Imaging;
+  /** The model's `[height, width, channels]`. */
+  shape: readonly number[];
   /** Each photo's place in the lists as they were before unreadable photos left them. */
   numbers: Map<Photo, number>;
   signal: AbortSignal;
@@ -67,7 +71,7 @@ export class Examples {
 
   /** The epoch's examples from position `first` on, as many whole batches as fit in a chunk. */
   async chunk(epoch: number, first: number): Promise<SampleArrays> {
-    const { record, split, lesson, signal } = this.#sources;
+    const { record, split, lesson } = this.#sources;
     const { sizes } = this.features;
     const bytes = 4 * [...sizes, ...lesson.targets.map(({ size }) => size)].reduce((sum, size) => sum + size);
     const batches = Math.max(Math.floor(Math.min(CHUNK_BYTES / bytes, MOST_CHUNK_SAMPLES) / record.batchSize), 1);
@@ -75,12 +79,14 @@ export class Examples {
     const photos = order.slice(first, first + batches * record.batchSize);
     const inputs = sizes.map((size) => new Float32Array(photos.length * size));
     const targets: HeldArray[] = lesson.targets.map(({ size }) => new Float32Array(photos.length * size));
-    const place = async (sample: number): Promise<void> => {
-      const example = await this.#inEpoch(photos[sample], epoch);
-      example.features.forEach((packed, at) => unpack(packed, inputs[at], sample));
-      example.targets.forEach((target, at) => targets[at].set(target, sample * target.length));
-    };
-    await forEachImage(0, photos.length, place, signal);
+    let sample = 0;
+    for await (const example of mapAhead(photos, PHOTOS_AHEAD, (photo) => this.#inEpoch(photo, epoch))) {
+      await inStage('packing', () => {
+        example.features.forEach((packed, at) => unpack(packed, inputs[at], sample));
+        example.targets.forEach((target, at) => targets[at].set(target, sample * target.length));
+      });
+      sample++;
+    }
     return { inputs, targets, count: photos.length };
   }
 
@@ -92,22 +98,26 @@ export class Examples {
   }
 
   #variation(photo: Photo, purpose: number, number: number, isMild: boolean): Variation {
-    const { record, split, store } = this.#sources;
+    const { record, split } = this.#sources;
     const random = randomFor(record.seed, purpose, number, this.#sources.numbers.get(photo)!);
-    async function other(): Promise<[Photo, ResizedPhoto]> {
-      const chosen = split.training[Math.floor(random() * split.training.length)];
-      return [chosen, await store.read(chosen)];
-    }
-    return { random, isMild, other };
+    return { random, isMild, other: () => split.training[Math.floor(random() * split.training.length)] };
   }
 
-  #example(key: string | undefined, photo: Photo, variation?: Variation, resized?: ResizedPhoto): Promise<Example> {
-    const { lesson, store } = this.#sources;
-    return this.features.of(key, async () => {
-      // Under Node the engine is on this thread, and only a pause lets a signal or a timer through.
-      await yieldToEventLoop();
-      await this.#onDraw();
-      return lesson.draw(photo, resized ?? (await store.read(photo)), variation);
-    });
+  async #example(key: string | undefined, photo: Photo, variation?: Variation, resized?: ResizedPhoto) {
+    const { signal } = this.#sources;
+    signal.throwIfAborted();
+    return this.features.of(key, () => this.#draw(photo, variation, resized), signal);
+  }
+
+  async #draw(own: Photo, variation?: Variation, resized?: ResizedPhoto): Promise<View> {
+    const { lesson, store, imaging, shape, signal } = this.#sources;
+    const read = async (photo: Photo): Promise<ResizedPhoto> => (photo === own && resized) || store.read(photo, signal);
+    const plan = lesson.planView(own, variation);
+    const patches: Patch[] = [];
+    const readPart = async ({ photo, ...placing }: PlacedPhoto) => ({ ...placing, resized: await read(photo) });
+    for await (const patch of mapAhead(plan.parts ?? [], PHOTOS_AHEAD, readPart)) patches.push(patch);
+    const view = await (plan.parts ? imaging.paint(shape, patches) : read(own));
+    await this.#onDraw();
+    return { image: view.image, targets: plan.targetsOf(view) };
   }
 }

@@ -1,8 +1,14 @@
 // Decodes photos at the size that a model needs, and keeps as many as fit in a budget.
-import type { Connection } from '../../bridge/connection.js';
-import { imageToBytes } from '../../bridge/image-tensors.js';
 import type { ClassMask, Photo } from '../../data/photos/types.js';
 import type { ByteTensor, ImageShape } from '../../images/prepare.js';
+import { Semaphore } from '../ahead.js';
+import { DECODED_AT_ONCE, type Imaging } from './imaging/imaging.js';
+
+/**
+ * How many photos are read, and how many views are made, ahead of the engine. Under Node a file takes several turns of
+ * the event loop to read, and the engine leaves only one turn between two of its jobs.
+ */
+export const PHOTOS_AHEAD = 16;
 
 export interface ResizedPhoto {
   /** `[height, width, channels]`. */
@@ -23,22 +29,29 @@ function resizeMask({ data, width, height }: ClassMask, [rows, columns]: number[
 
 /** Epochs visit all photos in turn, so nothing is gained by dropping a kept photo for a new one. */
 export class PhotoStore {
-  readonly #connection: Connection;
+  readonly #imaging: Imaging;
   readonly #shapeOf: (photo: Photo) => ImageShape;
   readonly #kept = new Map<Photo, ResizedPhoto>();
+  readonly #files = new Semaphore(PHOTOS_AHEAD);
+  readonly #masks = new Semaphore(DECODED_AT_ONCE);
   #freeBytes: number;
 
-  constructor(connection: Connection, shapeOf: (photo: Photo) => ImageShape, budget: number) {
-    this.#connection = connection;
+  constructor(imaging: Imaging, shapeOf: (photo: Photo) => ImageShape, budget: number) {
+    this.#imaging = imaging;
     this.#shapeOf = shapeOf;
     this.#freeBytes = budget;
   }
 
-  async read(photo: Photo): Promise<ResizedPhoto> {
+  /** After an abort, a photo that is still waiting for its turn is not read. */
+  async read(photo: Photo, signal: AbortSignal): Promise<ResizedPhoto> {
     const kept = this.#kept.get(photo);
     if (kept) return kept;
-    const image = await imageToBytes(this.#connection, await photo.read(), this.#shapeOf(photo));
-    const resized = { image, mask: photo.mask && resizeMask(await photo.mask(), image.shape) };
+    const image = await this.#files.run(async () => {
+      signal.throwIfAborted();
+      return this.#imaging.decode(await photo.read(), this.#shapeOf(photo));
+    });
+    const mask = photo.mask && (await this.#masks.run(async () => resizeMask(await photo.mask!(), image.shape)));
+    const resized = { image, mask };
     const bytes = image.data.length + (resized.mask?.length ?? 0);
     if (bytes <= this.#freeBytes && !this.#kept.has(photo)) {
       this.#freeBytes -= bytes;

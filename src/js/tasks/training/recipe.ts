@@ -2,11 +2,11 @@
 import type { AnnotationKind, Photo } from '../../data/photos/types.js';
 import type { OptimizerSettings, TrainerSettings } from '../../engine/module.js';
 import type { HeldArray } from '../../host/arrays.js';
-import type { ByteTensor, ImageShape } from '../../images/prepare.js';
 import type { Core } from '../../model/core.js';
 import type { FloatTensor, Model } from '../../types.js';
 import type { Size, Survey } from '../backbones/survey.js';
 import type { BackboneName } from '../types.js';
+import type { Placing } from './canvas.js';
 import type { HeadWriter } from './head-writer.js';
 import type { ResizedPhoto } from './photo-store.js';
 import type { Random } from './random.js';
@@ -33,14 +33,19 @@ export interface Variation {
   random: Random;
   /** A view that stays close to what the model will meet. The last epochs have only these. */
   isMild: boolean;
-  /** Reads another training photo, at random. */
-  other(): Promise<[Photo, ResizedPhoto]>;
+  /** Picks another training photo, at random. */
+  other(): Photo;
 }
 
-export interface View {
-  /** Of the model's input shape. */
-  image: ByteTensor;
-  targets: HeldArray[];
+export interface PlacedPhoto extends Placing {
+  photo: Photo;
+}
+
+/** Says what a view shows. It holds no pixels, so they can be read and painted later, and on another thread. */
+export interface ViewPlan {
+  /** They are painted in turn on a canvas of the model's input shape. Without any, the view is the resized photo. */
+  parts?: PlacedPhoto[];
+  targetsOf(view: ResizedPhoto): HeldArray[];
 }
 
 /** Scores a model on the validation photos. */
@@ -54,9 +59,9 @@ export interface Judge {
 /** A recipe applied to one set of photos and one model. */
 export interface Lesson extends Pick<TrainerSettings, 'targets' | 'losses'> {
   /** What the photo is resized to before any view is drawn. */
-  shapeOf(photo: Photo): ImageShape;
+  shapeOf(photo: Photo): readonly [height: number, width: number, channels: number];
   /** Without a variation, the view is what the trained model would make of the photo. */
-  draw(photo: Photo, resized: ResizedPhoto, variation?: Variation): View | Promise<View>;
+  planView(photo: Photo, variation?: Variation): ViewPlan;
   judge(): Judge;
   /** Before the first step. It may look at the features of all training views, at the first phase's border. */
   calibrate?(model: Model, views: AsyncIterable<[Photo, Float32Array]>): Promise<void>;

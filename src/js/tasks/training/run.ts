@@ -4,17 +4,22 @@ import { handOver } from '../../bridge/model-link.js';
 import type { Photo } from '../../data/photos/types.js';
 import type { TrainerSettings } from '../../engine/module.js';
 import { ConvletError } from '../../errors.js';
+import type { SampleArrays } from '../../host/arrays.js';
 import type { FitPlan, HeldChunk } from '../../host/epochs.js';
 import { type Core, cores } from '../../model/core.js';
 import { heldArrays } from '../../samples/chunks.js';
 import type { FloatTensor, Model } from '../../types.js';
+import { mapAhead } from '../ahead.js';
 import type { Survey } from '../backbones/survey.js';
 import { visitPhotos } from '../photo-sets.js';
+import { ChunkFeed, type Position } from './chunk-feed.js';
 import { Examples, type ExampleSources } from './examples.js';
-import { Features, unpack } from './features.js';
+import { type Example, Features, inferencesAtOnce, unpack } from './features.js';
 import { modelOptionsOf } from './options.js';
+import { PHOTOS_AHEAD } from './photo-store.js';
 import { costOfEpochs, type Costs, costsOf, ProgressReporter } from './progress.js';
 import { epochCount, type Phase, saveCheckpoint } from './record.js';
+import { inStage } from './stages.js';
 import type { PhotoTrainingOptions } from './types.js';
 
 const WARM_UP_SHARE = 0.15;
@@ -50,6 +55,8 @@ export class Run {
   readonly #progress: ProgressReporter;
   /** Aborted by the user's signal, or by a callback's failure. */
   readonly #halt = new AbortController();
+  /** Aborted by a halt or a failure. It ends the work that was started ahead. */
+  readonly #abandon = new AbortController();
   #hasReadPhotos = false;
   #checkpointDue = performance.now() + CHECKPOINT_SPACING_MS;
 
@@ -92,6 +99,7 @@ export class Run {
 
   #stop(reason: unknown): void {
     this.#halt.abort(reason);
+    this.#abandon.abort(reason);
     // If the worker has died, the call that this would hasten says so.
     this.#core.link.call('interrupt', 'fit').catch(() => undefined);
   }
@@ -110,9 +118,11 @@ export class Run {
   async #trainPhase(placed: PlacedPhase): Promise<void> {
     const { survey, options, featureBudget, record } = this.#settings;
     const { phase, firstEpoch, endEpoch, costs } = placed;
-    const features = await Features.open(this.#core, survey, phase.border, featureBudget, modelOptionsOf(options));
+    const features = await inStage('backbone', () =>
+      Features.open(this.#core, survey, phase.border, featureBudget, modelOptionsOf(options)),
+    );
     try {
-      const sources = { ...this.#settings, numbers: this.#numbers, signal: this.#halt.signal };
+      const sources = { ...this.#settings, numbers: this.#numbers, signal: this.#abandon.signal };
       const examples = new Examples(sources, phase, firstEpoch, features, () => this.#progress.advance(costs.features));
       if (!this.#hasReadPhotos) await this.#readPhotos(examples, placed);
       this.#progress.phase = phase.name;
@@ -128,14 +138,14 @@ export class Run {
     const { model, split, lesson, store, options, cachesAtOnce } = this.#settings;
     const isValidation = new Set(split.validation);
     const read = async (photo: Photo): Promise<void> => {
-      const resized = await store.read(photo);
+      const resized = await store.read(photo, this.#halt.signal);
       await this.#progress.advance(costs.reading);
       if (!cachesAtOnce) return;
       if (isValidation.has(photo)) await examples.plain(photo, resized);
       else for (let view = 0; view < phase.views; view++) await examples.cached(photo, view, resized);
     };
     const all = [...split.training, ...split.validation];
-    const readable = await visitPhotos(all, read, { ...options, signal: this.#halt.signal });
+    const readable = await visitPhotos(all, read, { ...options, signal: this.#halt.signal }, PHOTOS_AHEAD);
     split.training = readable.filter((photo) => !isValidation.has(photo));
     split.validation = readable.filter((photo) => isValidation.has(photo));
     if (split.training.length === 0) throw new ConvletError('INVALID_DATA', 'None of the training photos can be read.');
@@ -170,14 +180,20 @@ export class Run {
     const settings = this.#trainerSettings(examples.features, placed);
     const { step, position } = link.status.cursor;
     // An abort may have come after an epoch's last step. The engine then skips the batch that it is given.
-    let next = Math.min(position, split.training.length - 1);
-    next -= next % record.batchSize;
+    const first = Math.min(position, split.training.length - 1);
+    const start = { epoch: record.epochs.length, first: first - (first % record.batchSize) };
+    const prepare = ({ epoch, first }: Position): Promise<SampleArrays> => examples.chunk(epoch, first);
+    const chunks = new ChunkFeed(prepare, start, split.training.length, placed.endEpoch);
 
     const nextChunk = async (): Promise<HeldChunk | undefined> => {
-      if (next === split.training.length) return void (next = 0);
-      const chunk = { ...(await examples.chunk(record.epochs.length, next)), first: next, settings };
-      next += chunk.count;
-      return chunk;
+      const chunk = await chunks.take();
+      return chunk && { ...chunk, settings };
+    };
+    /** The engine is resumed first, so that it has work while the next chunk is begun. */
+    const resume = (chunk?: HeldChunk): Promise<unknown> => {
+      const paused = link.ask('resume', 'fit', chunk && handOver(chunk, heldArrays(chunk)));
+      chunks.prepareNext();
+      return paused;
     };
     link.onFitEvent = (event) => {
       if (event.type !== 'steps') return;
@@ -194,7 +210,7 @@ export class Run {
         abandonsEpoch: false,
         keepsBestWeights: true,
       };
-      let state = await link.ask('fit', handOver(plan, heldArrays(plan.training.chunk)));
+      let state = await inStage('steps', () => link.ask('fit', handOver(plan, heldArrays(plan.training.chunk))));
       while (!state.done) {
         const pause = state.value;
         if (pause.reason === 'epochEnded') {
@@ -204,9 +220,13 @@ export class Run {
         signal.throwIfAborted();
         if (performance.now() > this.#checkpointDue) await this.#saveCheckpoint();
         const chunk = pause.reason === 'needsChunk' ? await nextChunk() : undefined;
-        state = (await link.ask('resume', 'fit', chunk && handOver(chunk, heldArrays(chunk)))) as typeof state;
+        state = (await inStage('steps', () => resume(chunk))) as typeof state;
       }
+    } catch (error) {
+      this.#abandon.abort(error);
+      throw error;
     } finally {
+      await chunks.settled();
       await link.ask('endLoop', 'fit');
       link.onFitEvent = undefined;
     }
@@ -219,18 +239,19 @@ export class Run {
     const result = record.epochs.at(-1)!;
     const judge = lesson.judge();
     const request = { feeds: examples.features.feeds, wanted: [{ tensor: facts.outputs[0].name }] };
-    for (const photo of split.validation) {
+    const exampleOf = async (photo: Photo) => ({ photo, ...(await examples.plain(photo)) });
+    const answer = async ({ photo, features, targets }: Example & { photo: Photo }) => {
+      const inputs = await inStage('packing', () => features.map((packed) => unpack(packed)));
+      const [output] = await inStage('validation', () => link.ask('infer', request, handOver(inputs, inputs)));
+      return { photo, targets, output: output as FloatTensor };
+    };
+    const answers = mapAhead(mapAhead(split.validation, PHOTOS_AHEAD, exampleOf), inferencesAtOnce(this.#core), answer);
+    for await (const { photo, targets, output } of answers) {
       this.#halt.signal.throwIfAborted();
-      const { features, targets } = await examples.plain(photo);
-      const [output] = await link.ask(
-        'infer',
-        request,
-        features.map((packed) => unpack(packed)),
-      );
-      await judge.add(photo, targets, output as FloatTensor);
+      await inStage('validation', () => judge.add(photo, targets, output));
       await this.#progress.advance(costs.judging);
     }
-    const verdict = split.validation.length > 0 ? judge.verdict() : undefined;
+    const verdict = split.validation.length > 0 ? await inStage('validation', () => judge.verdict()) : undefined;
     if (verdict) result.validation = verdict.figures;
     // Without a score, as when no validation photo has a box, the last epoch is kept.
     const topScore = Math.max(record.best?.score ?? -Infinity, verdict?.score ?? NaN);

@@ -6,9 +6,12 @@ import { ConvletError } from '../../errors.js';
 import { load } from '../../load.js';
 import { cores } from '../../model/core.js';
 import { imageInputShape } from '../../model/feeds.js';
+import { isNode } from '../../platform.js';
 import type { LoadProgress, Model, ModelOptions } from '../../types.js';
 import { readBackbone } from '../backbones/open.js';
 import { surveyGraph } from '../backbones/survey.js';
+import { localImaging } from './imaging/imaging.js';
+import { ImagingWorker } from './imaging/worker.js';
 import { modelOptionsOf, trainingOptions } from './options.js';
 import { PhotoStore } from './photo-store.js';
 import { startRun } from './plan.js';
@@ -20,6 +23,7 @@ import { classifierRecipe, regressorRecipe } from './recipes/whole-photos.js';
 import { epochCount, readRecord, type RunRecord } from './record.js';
 import { Run } from './run.js';
 import { DEFAULT_VALIDATION_SPLIT, hashOfSplit, type Split, splitPhotos } from './split.js';
+import { inStage } from './stages.js';
 import type { PhotoSource, PhotoTrainingOptions, Trained } from './types.js';
 
 export const RECIPES = {
@@ -55,7 +59,7 @@ async function begin(recipe: Recipe, source: PhotoSource, options: PhotoTraining
     cacheFolder,
     signal,
   } = options;
-  const split = await splitPhotos(source, recipe.kinds, options, { seed, validationSplit });
+  const split = await inStage('listing', () => splitPhotos(source, recipe.kinds, options, { seed, validationSplit }));
   recipe.check(split);
   const onProgress = (download: LoadProgress): unknown =>
     options.onProgress?.({ phase: 'backbone', fraction: 0, secondsLeft: null, epoch: 0, epochs: 0, download });
@@ -66,12 +70,9 @@ async function begin(recipe: Recipe, source: PhotoSource, options: PhotoTraining
     signal,
     onProgress,
   };
-  const file = await readBackbone(options.backbone ?? recipe.backbone, reading);
-  const { model, plan } = await startRun(file, seed, {
-    recipe,
-    split,
-    options,
-    featureBudget: featureBudgetOf(options),
+  const { model, plan } = await inStage('backbone', async () => {
+    const file = await readBackbone(options.backbone ?? recipe.backbone, reading);
+    return startRun(file, seed, { recipe, split, options, featureBudget: featureBudgetOf(options) });
   });
   const { batchSize = recipe.batchSize, flip = recipe.flipsByDefault(split) } = options;
   const settings = {
@@ -140,6 +141,7 @@ export function trainOnPhotos<T extends object>(
   return whileEngineStarts(async () => {
     const { model, record, split } = await (options.resume === undefined ? begin : resume)(recipe, source, options);
     let file: Uint8Array;
+    let worker: ImagingWorker | undefined;
     try {
       const core = cores.get(model)!;
       const shape = imageInputShape(core) as [number, number, number];
@@ -149,12 +151,17 @@ export function trainOnPhotos<T extends object>(
       const cachesAtOnce = recipe.describesWholePhotos;
       const keepsPhotos = !cachesAtOnce || record.phases.length > 1;
       const photoBudget = keepsPhotos ? (featureBudget * (1 - FEATURE_SHARE)) / FEATURE_SHARE : 0;
-      const store = new PhotoStore(core.link.connection, (photo) => lesson.shapeOf(photo), photoBudget);
-      const survey = await surveyGraph(core, [shape[0], shape[1]]);
-      await new Run({ model, survey, record, split, lesson, store, options, featureBudget, cachesAtOnce }).train();
+      const local = localImaging(core.link.connection);
+      if (isNode) worker = await ImagingWorker.start(local);
+      const imaging = worker ?? local;
+      const store = new PhotoStore(imaging, (photo) => lesson.shapeOf(photo), photoBudget);
+      const survey = await inStage('backbone', () => surveyGraph(core, [shape[0], shape[1]]));
+      const sources = { record, split, lesson, store, imaging, shape };
+      await new Run({ ...sources, model, survey, options, featureBudget, cachesAtOnce }).train();
       for (const name of record.fixed) core.traits.frozen.add(name);
-      file = await model.save({ trainingState: false });
+      file = await inStage('saving', () => model.save({ trainingState: false }));
     } finally {
+      await worker?.close();
       await model.dispose();
     }
     const training = {
@@ -165,6 +172,6 @@ export function trainOnPhotos<T extends object>(
       bestEpoch: record.best?.epoch ?? record.epochs.length - 1,
       warnings: split.warnings,
     };
-    return Object.assign(await open(file, modelOptionsOf(options)), { training });
+    return Object.assign(await inStage('saving', () => open(file, modelOptionsOf(options))), { training });
   });
 }

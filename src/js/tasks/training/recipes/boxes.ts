@@ -14,9 +14,8 @@ import {
   judgePhoto,
   LEAST_SCORED_THRESHOLD,
 } from '../../scores/average-precision.js';
-import { Canvas, drawLighting, drawMirrors, drawPlace, drawQuarters, moveBox } from '../canvas.js';
+import { drawLighting, drawMirrors, drawPlace, drawQuarters, moveBox, wholeOf } from '../canvas.js';
 import { type HeadMap, type HeadWriter, vector } from '../head-writer.js';
-import type { ResizedPhoto } from '../photo-store.js';
 import { factorBetween, type Random } from '../random.js';
 import * as shared from '../recipe.js';
 import { clamp, quantile, toMultiple } from '../recipe.js';
@@ -143,46 +142,42 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
   const mostBoxes = Math.max(quantile(counts, 0.95), Math.ceil(3 * usual) + 4);
   const plainPlace = ({ size }: Photo): Region => placeOf(size!, yolox, shape);
 
-  /** Paints one photo within `clip`, and gives a row of the target for each box that shows. */
-  function paint(canvas: Canvas, [photo, resized]: [Photo, ResizedPhoto], clip: Region, zoom: number, random: Random) {
-    const { image } = resized;
+  function drawPart(photo: Photo, clip: Region, zoom: number, random: Random): Required<shared.PlacedPhoto> {
+    const { width, height } = plainPlace(photo);
     const stretch = factorBetween(random, 0.9, 1 / 0.9);
-    const place = drawPlace(random, clip, image.shape[1] * zoom * stretch, (image.shape[0] * zoom) / stretch);
-    const pose = { ...place, ...drawMirrors(random, flip) };
-    canvas.paint(resized, pose, drawLighting(random), clip);
-    return photo.boxes!.flatMap(({ box, index, isCrowd }) => {
-      const corners = isCrowd ? undefined : moveBox(box, photo.size!, pose, clip);
-      return corners ? [[...corners, index]] : [];
-    });
+    const place = drawPlace(random, clip, width * zoom * stretch, (height * zoom) / stretch);
+    return { photo, pose: { ...place, ...drawMirrors(random, flip) }, lighting: drawLighting(random), clip };
   }
 
-  function viewOf({ image }: Canvas, rows: number[][]): shared.View {
+  /** The target has a row for each box that shows. Gives undefined if there are too many. */
+  function viewOf(parts: Required<shared.PlacedPhoto>[]): shared.ViewPlan | undefined {
+    const rows = parts.flatMap(({ photo, pose, clip }) =>
+      photo.boxes!.flatMap(({ box, index, isCrowd }) => {
+        const corners = isCrowd ? undefined : moveBox(box, photo.size!, pose, clip);
+        return corners ? [[...corners, index]] : [];
+      }),
+    );
+    if (rows.length > mostBoxes) return undefined;
     const target = new Float32Array(5 * mostBoxes).fill(-1);
     target.set(rows.flat());
-    return { image, targets: [target] };
+    return { parts, targetsOf: () => [target] };
   }
 
-  async function draw(photo: Photo, resized: ResizedPhoto, variation?: shared.Variation): Promise<shared.View> {
-    if (!variation) {
-      const canvas = new Canvas(shape);
-      canvas.paint(resized, plainPlace(photo));
-      return { image: canvas.image, targets: [] };
-    }
+  function planView(photo: Photo, variation?: shared.Variation): shared.ViewPlan {
+    if (!variation) return { parts: [{ photo, pose: plainPlace(photo) }], targetsOf: () => [] };
     const { random, isMild } = variation;
     if (!isMild && random() < MOSAIC_SHARE) {
-      const [mosaic, rows] = [new Canvas(shape), [] as number[][]];
-      for (const [at, clip] of drawQuarters(random, mosaic.whole).entries()) {
-        const part = at === 0 ? ([photo, resized] as [Photo, ResizedPhoto]) : await variation.other();
-        rows.push(...paint(mosaic, part, clip, factorBetween(random, 0.5, 1.1), random));
-      }
-      if (rows.length <= mostBoxes) return viewOf(mosaic, rows);
+      const parts = drawQuarters(random, wholeOf(shape)).map((clip, at) =>
+        drawPart(at === 0 ? photo : variation.other(), clip, factorBetween(random, 0.5, 1.1), random),
+      );
+      const mosaic = viewOf(parts);
+      if (mosaic) return mosaic;
     }
     const zoom = isMild ? factorBetween(random, 0.85, 1.1) : factorBetween(random, 0.7, 1.3);
     for (let share = 1; ; share *= 0.7) {
-      const canvas = new Canvas(shape);
       const clip = { left: 0, top: 0, width: Math.floor(share * shape[1]), height: Math.floor(share * shape[0]) };
-      const rows = paint(canvas, [photo, resized], clip, zoom, random);
-      if (rows.length <= mostBoxes) return viewOf(canvas, rows);
+      const view = viewOf([drawPart(photo, clip, zoom, random)]);
+      if (view) return view;
     }
   }
 
@@ -206,7 +201,7 @@ function lesson({ labels, training }: Split, { shape, outputs, flip }: shared.Le
     targets: [{ size: 5 * mostBoxes }],
     losses: [{ type: 'detection', outputs, targets: [0], classes: labels.length, grids, mostBoxes }],
     shapeOf: (photo) => [plainPlace(photo).height, plainPlace(photo).width, shape[2]],
-    draw,
+    planView,
     judge,
   };
 }

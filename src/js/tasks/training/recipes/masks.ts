@@ -6,8 +6,9 @@ import { findDepths } from '../../backbones/cuts.js';
 import type { Size, Survey } from '../../backbones/survey.js';
 import { Overlaps } from '../../scores/overlap.js';
 import { bestClasses } from '../../segment.js';
-import { Canvas, drawLighting, drawMirrors, drawPlace, drawQuarters } from '../canvas.js';
+import { drawLighting, drawMirrors, drawPlace, drawQuarters, wholeOf } from '../canvas.js';
 import type { HeadMap, HeadWriter } from '../head-writer.js';
+import type { ResizedPhoto } from '../photo-store.js';
 import { between, factorBetween } from '../random.js';
 import * as shared from '../recipe.js';
 import { clamp, quantile, toMultiple } from '../recipe.js';
@@ -87,24 +88,24 @@ function lesson({ labels }: Split, { shape, outputs, flip }: shared.LessonSettin
     classes: labels.length,
     ignoreIndex: IGNORED,
   });
+  const targetsOf = ({ mask }: ResizedPhoto): Uint8Array[] => [mask!];
   return {
     targets: [{ size: height * width }],
     losses: [loss('crossEntropy'), loss('dice')],
     shapeOf: () => shape,
-    async draw(_, resized, variation) {
-      if (!variation) return { image: resized.image, targets: [resized.mask!] };
+    planView(own, variation) {
+      if (!variation) return { targetsOf };
       const { random, isMild } = variation;
-      const canvas = new Canvas(shape);
-      const clips = !isMild && random() < MOSAIC_SHARE ? drawQuarters(random, canvas.whole) : [canvas.whole];
-      for (const [at, clip] of clips.entries()) {
+      const clips = !isMild && random() < MOSAIC_SHARE ? drawQuarters(random, wholeOf(shape)) : [wholeOf(shape)];
+      const parts = clips.map((clip, at): shared.PlacedPhoto => {
         const zoom = isMild ? factorBetween(random, 0.9, 1.15) : factorBetween(random, 0.75, 1.4);
         const stretch = factorBetween(random, 0.9, 1 / 0.9);
         const place = drawPlace(random, clip, width * zoom * stretch, (height * zoom) / stretch);
         const angle = between(random, -1, 1) * LARGEST_ANGLE * (isMild ? 0.5 : 1);
-        const part = at === 0 ? resized : (await variation.other())[1];
-        canvas.paint(part, { ...place, ...drawMirrors(random, flip), angle }, drawLighting(random), clip);
-      }
-      return { image: canvas.image, targets: [canvas.mask] };
+        const photo = at === 0 ? own : variation.other();
+        return { photo, pose: { ...place, ...drawMirrors(random, flip), angle }, lighting: drawLighting(random), clip };
+      });
+      return { parts, targetsOf };
     },
     judge() {
       const overlaps = new Overlaps(labels);

@@ -7,7 +7,7 @@ import { ConvletError } from '../../../errors.js';
 import type { Model } from '../../../types.js';
 import { findGeneralEmbedding } from '../../backbones/cuts.js';
 import type { Survey } from '../../backbones/survey.js';
-import { Canvas, drawLighting, drawMirrors, drawPlace } from '../canvas.js';
+import { drawLighting, drawMirrors, drawPlace, wholeOf } from '../canvas.js';
 import { type HeadWriter, vector } from '../head-writer.js';
 import { between } from '../random.js';
 import { clamp, type Head, type Judge, type Lesson, type LessonSettings, type Recipe, toMultiple } from '../recipe.js';
@@ -168,21 +168,16 @@ function lesson(split: Split, { shape, outputs, fixed, flip }: LessonSettings): 
     shapeOf: () => shape,
     judge,
     calibrate,
-    draw(photo, { image }, variation) {
-      const targets = [Float32Array.from(targetOf(photo)), Float32Array.of(weightOf(photo))];
-      if (!variation || variation.isMild) return { image, targets };
+    planView(photo, variation) {
+      const targetsOf = (): Float32Array[] => [Float32Array.from(targetOf(photo)), Float32Array.of(weightOf(photo))];
+      if (!variation || variation.isMild) return { targetsOf };
       const { random } = variation;
-      const canvas = new Canvas(shape);
       // A value may be a size, a count or a brightness, which a crop or other light would change.
       const keepsContent = kind === 'values';
       const zoom = (size: number): number => (keepsContent ? size : size * between(random, 1, 1.3));
-      const place = drawPlace(random, canvas.whole, zoom(shape[1]), zoom(shape[0]));
-      canvas.paint(
-        { image },
-        { ...place, ...drawMirrors(random, flip) },
-        keepsContent ? undefined : drawLighting(random),
-      );
-      return { image: canvas.image, targets };
+      const place = drawPlace(random, wholeOf(shape), zoom(shape[1]), zoom(shape[0]));
+      const pose = { ...place, ...drawMirrors(random, flip) };
+      return { parts: [{ photo, pose, lighting: keepsContent ? undefined : drawLighting(random) }], targetsOf };
     },
   };
 }
