@@ -1,64 +1,39 @@
-// npm run bench:photos [-- JOB...] [--seed N]: trains on the fixtures' photo sets with default settings, from the files
-// to a saved model, and scores photos that training never saw. It measures the package in dist/, under Node.
+// npm run bench:photos [-- JOB...] [--seed N] [--epochs N]: trains on the fixtures' photo sets, from the files to a saved
+// model, times each stage, and scores photos that training never saw. It measures the package in dist/, under Node.
+// Without --seed and --epochs, it writes the results into docs/photo-training.md.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
-import { fixturePath } from '../../tests/support/fixtures.js';
 import { existingPackage } from '../build/package.js';
-import { main, ToolError } from '../setup/commands.js';
+import { capture, main, ToolError } from '../setup/commands.js';
+import { root } from '../setup/files.js';
+import { JOBS } from './photos/jobs.js';
+import { describeJob, withResult } from './photos/tables.js';
 
-const flowers = { call: 'trainClassifier', data: 'flowers/train', unseen: 'flowers/val', figures: ['accuracy'] };
-const JOBS = {
-  flowers,
-  'flowers-dinov2': { ...flowers, backbone: 'dinov2-small' },
-  bccd: {
-    call: 'trainDetector',
-    data: 'bccd',
-    figures: ['map50', 'map'],
-    backbone: fixturePath('models/yolox_nano/model.onnx'),
-  },
-  weeds: { call: 'trainSegmenter', data: 'weeds', figures: ['meanIou'] },
-};
+const PAGE = join(root, 'docs/photo-training.md');
 
-async function measure(tasks, name, seed) {
-  const { call, data, unseen = data, figures, backbone } = JOBS[name];
-  const seconds = {};
-  const start = performance.now();
-  let last = start;
-  function onProgress({ phase, result, secondsLeft }) {
-    const now = performance.now();
-    seconds[phase] = (seconds[phase] ?? 0) + (now - last) / 1000;
-    last = now;
-    if (result) console.error(`${name}: ${JSON.stringify(result)}; ${Math.round(secondsLeft)} s left`);
-  }
-  const task = await tasks[call](fixturePath('data', data), { backbone, seed, backend: 'wasm', onProgress });
-  const { length } = await task.model.save();
-  const total = (performance.now() - start) / 1000;
-  const scores = await task.evaluate(fixturePath('data', unseen));
-  await task.dispose();
-
-  const phases = Object.entries(seconds).map(([phase, time]) => `${phase} ${time.toFixed(1)}`);
-  const { epochs, bestEpoch, photos } = task.training;
-  console.log(
-    `${name}: ${figures.map((key) => `${key} ${scores[key].toFixed(4)}`).join(', ')} on ${scores.photos} photos`,
-  );
-  for (const { label, ap50, iou, recall } of scores.classes)
-    console.log(`  ${label}: ${(ap50 ?? iou ?? recall).toFixed(3)}`);
-  console.log(`  ${total.toFixed(1)} s (${phases.join(', ')}); ${(length / 1e6).toFixed(1)} MB`);
-  console.log(
-    `  ${photos.training} photos; epoch ${bestEpoch + 1} of ${epochs.length} was the best on ${photos.validation}`,
-  );
-  console.log(`  peak memory of the process so far: ${Math.round(process.resourceUsage().maxRSS / 1024)} MiB`);
+function measure(name, options) {
+  const args = ['tools/bench/photos/measure.js', name, JSON.stringify({ seed: 1, ...options })];
+  return JSON.parse(capture(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] }));
 }
 
-await main(async () => {
+await main(() => {
   const { values, positionals } = parseArgs({
-    options: { seed: { type: 'string', default: '1' } },
+    options: { seed: { type: 'string' }, epochs: { type: 'string' } },
     allowPositionals: true,
   });
-  const names = positionals.length > 0 ? positionals : Object.keys(JOBS);
-  const unknown = names.find((name) => !Object.hasOwn(JOBS, name));
-  if (unknown) throw new ToolError(`Unknown job "${unknown}". Choose from ${Object.keys(JOBS).join(', ')}.`);
-  const tasks = await import(pathToFileURL(join(existingPackage(), 'tasks.js')).href);
-  for (const name of names) await measure(tasks, name, Number(values.seed));
+  const options = Object.fromEntries(Object.entries(values).map(([key, value]) => [key, Number(value)]));
+  const all = Object.keys(JOBS);
+  const unknown = positionals.find((name) => !all.includes(name));
+  if (unknown) throw new ToolError(`Unknown job "${unknown}". Choose from ${all.join(', ')}.`);
+  existingPackage();
+  const machine = `Under Node ${parseInt(process.versions.node)}, on ${availableParallelism()} cores of ${cpus()[0].model}:`;
+  console.log(`${machine}\n`);
+  for (const name of positionals.length > 0 ? positionals : all) {
+    const result = measure(name, options);
+    console.log(describeJob(result));
+    if (Object.keys(options).length > 0) continue;
+    writeFileSync(PAGE, withResult(readFileSync(PAGE, 'utf8'), result, all, machine));
+  }
 });
