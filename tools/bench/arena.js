@@ -4,11 +4,13 @@ import { fixturesDir } from '../../tests/support/fixtures.js';
 import { startServer } from '../server/static-server.js';
 import { launchChromium } from '../setup/chromium.js';
 import { root } from '../setup/files.js';
+import { generatedModelsDir } from './generated-models.js';
 
 const MOUNTS = {
   '/tools/bench/': join(root, 'tools/bench'),
   '/data/': join(root, 'data'),
   '/fixtures/': fixturesDir,
+  '/generated/': generatedModelsDir,
   '/tests/formats/': join(root, 'tests/formats'),
 };
 

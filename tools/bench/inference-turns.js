@@ -19,8 +19,8 @@ function check(actual, expected) {
 }
 
 /** Returns when the first result arrived, by the page's clock. */
-async function openModel({ file, options }, { model, shape }) {
-  const folder = `${location.origin}/fixtures/models/${model}`;
+async function openModel({ file, options }, { address, shape }) {
+  const folder = location.origin + address;
   const [run, inputFile] = await Promise.all([
     import(`./contestants/${file}`).then(({ open }) => open(`${folder}/model.onnx`, shape, options)),
     fetchBytes(`${folder}/test_data_set_0/input_0.pb`),

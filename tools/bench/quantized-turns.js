@@ -15,9 +15,9 @@ async function astronaut() {
   return context.getImageData(0, 0, bitmap.width, bitmap.height);
 }
 
-async function openDetector({ file, options }, { model, shape }) {
+async function openDetector({ file, options }, { model, address, shape }) {
   const { open } = await import(`./contestants/${file}`);
-  const run = await open(`${location.origin}/fixtures/models/${model}/model.onnx`, shape, options);
+  const run = await open(`${location.origin}${address}/model.onnx`, shape, options);
   const { data } = inputOf(await astronaut(), shape[2]);
   const stored = await (await fetch('/tests/formats/quantized-models.json')).json();
   checkDetections(await run(data), stored[model]);

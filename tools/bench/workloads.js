@@ -1,9 +1,10 @@
 // What is measured. A workload is plain data, from which any contestant of its kind can build its model.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fixturesDir } from '../../tests/support/fixtures.js';
 import { ToolError } from '../setup/commands.js';
-import { mobileLayers } from './mobile.js';
+import { ensureGeneratedModel } from './generated-models.js';
+import { mobileLayers, oddMobileLayers, resnetLayers, unetLayers } from './networks.js';
 
 const CLASSES = 10;
 const conv = (filters, kernelSize) => ({ type: 'conv2d', filters, kernelSize, padding: 'same', activation: 'relu' });
@@ -24,6 +25,11 @@ export const WORKLOADS = {
   vgg: training([32, 32, 3], 32),
   'odd-small': training([29, 23, 3], 13, [conv(11, 3), pool, conv(23, 5), pool, ...classifier]),
   'odd-wide': training([19, 37, 2], 7, [conv(19, 5), conv(37, 3), pool, conv(53, 3), ...classifier]),
+  resnet: training([32, 32, 3], 32, resnetLayers(CLASSES)),
+  mobile: training([96, 96, 3], 16, mobileLayers(CLASSES)),
+  'odd-mobile': training([83, 101, 3], 13, oddMobileLayers(CLASSES)),
+  unet: { ...training([64, 64, 3], 8, unetLayers(CLASSES)), labelsPixels: true },
+  transformer: inference('transformer', [1, 3, 224, 224], { generated: true, without: ['ort-webgl'] }),
   u2netp: inference('u2netp', [1, 3, 320, 320], { without: ['ort-webgl'] }),
   espcn: inference('super_resolution_10', [1, 1, 224, 224], wasmOnly),
   squeezenet: inference('squeezenet1_1', [1, 3, 224, 224]),
@@ -44,21 +50,34 @@ async function describeTraining(name, { presets, sequential }) {
   await model.dispose();
   // The forward pass and both gradients, except that nothing needs the gradient of the image.
   const flops = batchSize * (3 * summary.flops - summary.layers.find((layer) => layer.flops > 0).flops);
-  return { layers, classes: CLASSES, learningRate: 1e-3, flops };
+  return { layers, classes: CLASSES, learningRate: 1e-3, flops, weights: summary.trainableParameters };
 }
 
-async function describeInference({ model: folder }, { load }) {
-  const path = join(fixturesDir, 'models', folder, 'model.onnx');
-  if (!existsSync(path)) throw new ToolError(`${path} is missing. Set CONVLET_FIXTURES, or choose other --workloads.`);
-  const model = await load(path, { backend: 'wasm', threads: 1 });
+/** The folder with the model and its reference output, and that folder's address in the arena. */
+async function locateModel({ model, generated }) {
+  if (generated) {
+    const folder = await ensureGeneratedModel(model);
+    return { folder, address: `/generated/${basename(folder)}` };
+  }
+  const folder = join(fixturesDir, 'models', model);
+  if (!existsSync(folder)) {
+    throw new ToolError(`${folder} is missing. Set CONVLET_FIXTURES, or choose other --workloads.`);
+  }
+  return { folder, address: `/fixtures/models/${model}` };
+}
+
+async function describeModel(workload, { load }) {
+  const { folder, address } = await locateModel(workload);
+  if (workload.kind !== 'inference') return { address };
+  const model = await load(join(folder, 'model.onnx'), { backend: 'wasm', threads: 1 });
   const { flops } = await model.summary();
   await model.dispose();
-  return { flops };
+  return { address, flops };
 }
 
 /** `flops` is that of one step or image, as direct convolution. */
 export async function describeWorkload(name, convlet) {
   const workload = { name, ...WORKLOADS[name] };
   if (workload.kind === 'training') return { ...workload, ...(await describeTraining(name, convlet)) };
-  return workload.kind === 'inference' ? { ...workload, ...(await describeInference(workload, convlet)) } : workload;
+  return workload.model ? { ...workload, ...(await describeModel(workload, convlet)) } : workload;
 }

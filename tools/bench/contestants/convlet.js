@@ -16,12 +16,13 @@ function withCounts(work, model, backend, job) {
   return Object.assign(work, { count });
 }
 
-export async function start({ input, layers, batchSize, learningRate }, { backend, threads }) {
+export async function start({ input, layers, batchSize, learningRate, labelsPixels }, { backend, threads }) {
   const model = await sequential({ input, layers, seed: 1 }, { backend, threads });
   const load =
     ({ pixels, shape, labels }) =>
     async () => {
-      const data = { inputs: { data: pixels, shape }, targets: labels };
+      const targets = labelsPixels ? { data: labels, shape: shape.slice(0, 3) } : labels;
+      const data = { inputs: { data: pixels, shape }, targets };
       const history = await model.fit(data, { batchSize, optimizer: { type: 'adam', learningRate } });
       if (model.placement[backend] < 0.99) throw new Error(`Only part of the step ran on ${backend}.`);
       if (threads && model.threads !== threads) throw new Error(`Got ${model.threads} threads, not ${threads}.`);

@@ -4,6 +4,8 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { ensurePython } from '../../setup/python.js';
 
+const base64 = (array) => Buffer.from(array.buffer).toString('base64');
+
 export async function start(workload, { threads }) {
   const script = fileURLToPath(new URL('pytorch_steps.py', import.meta.url));
   const python = spawn(await ensurePython(), [script, JSON.stringify({ ...workload, threads })], {
@@ -17,7 +19,7 @@ export async function start(workload, { threads }) {
     return JSON.parse(value);
   }
   async function load({ pixels, shape, labels }) {
-    await ask({ pixels: Buffer.from(pixels).toString('base64'), shape, labels: [...labels] });
+    await ask({ pixels: base64(pixels), shape, labels: base64(labels) });
     return () => ask('train');
   }
   return Object.assign(load, { close: () => python.stdin.end() });

@@ -2,9 +2,31 @@
 import * as tf from '/tools/bench/peers/node_modules/@tensorflow/tfjs/dist/tf.fesm.min.js';
 
 /** Our layer options are Keras's, so only the names of the types differ. */
-const LAYER_NAMES = { maxPool2d: 'maxPooling2d', batchNorm: 'batchNormalization' };
+const LAYER_NAMES = {
+  maxPool2d: 'maxPooling2d',
+  globalAveragePool2d: 'globalAveragePooling2d',
+  batchNorm: 'batchNormalization',
+};
 
-export async function start({ input, layers, batchSize, classes, learningRate }, { backend }) {
+function buildModel(input, layers) {
+  const named = { input: tf.input({ shape: input }) };
+  let last = named.input;
+  for (const { type, inputs, activation, size, ...options } of layers) {
+    const sources = inputs?.map((name) => named[name]) ?? [last];
+    const settings = {
+      ...options,
+      activation: activation === 'silu' ? 'swish' : activation,
+      size: size && [size, size],
+    };
+    last = tf.layers[LAYER_NAMES[type] ?? type](settings).apply(sources.length > 1 ? sources : sources[0]);
+    // Its layers that merge branches take no activation.
+    if (activation && sources.length > 1) last = tf.layers.activation({ activation: settings.activation }).apply(last);
+    named[options.name] = last;
+  }
+  return tf.model({ inputs: named.input, outputs: tf.layers.softmax().apply(last) });
+}
+
+export async function start({ input, layers, batchSize, classes, learningRate, labelsPixels }, { backend }) {
   tf.env().set('SOFTWARE_WEBGL_ENABLED', true);
   if (backend === 'webgpu') {
     // Its module imports the core by name, so this is the build that looks for a global.
@@ -12,10 +34,7 @@ export async function start({ input, layers, batchSize, classes, learningRate },
     await import('/tools/bench/peers/node_modules/@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.es2017.min.js');
   }
   if (!(await tf.setBackend(backend))) throw new Error(`TF.js could not start its ${backend} back end.`);
-  const model = tf.sequential();
-  model.add(tf.layers.inputLayer({ inputShape: input }));
-  for (const { type, ...options } of layers) model.add(tf.layers[LAYER_NAMES[type] ?? type](options));
-  model.add(tf.layers.softmax());
+  const model = buildModel(input, layers);
   model.compile({ optimizer: tf.train.adam(learningRate), loss: 'categoricalCrossentropy' });
 
   let tensors = [];
@@ -23,7 +42,7 @@ export async function start({ input, layers, batchSize, classes, learningRate },
     tf.dispose(tensors);
     tensors = tf.tidy(() => [
       tf.tensor(pixels, shape).div(255),
-      tf.oneHot(tf.tensor1d(labels, 'int32'), classes).toFloat(),
+      tf.oneHot(tf.tensor(labels, shape.slice(0, labelsPixels ? 3 : 1), 'int32'), classes).toFloat(),
     ]);
     // Reading a sum back waits for the queued work, and leaves the tensors themselves on the GPU.
     const sums = tensors.map((tensor) => tensor.sum());
