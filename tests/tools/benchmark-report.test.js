@@ -1,7 +1,8 @@
 // The benchmark's arithmetic.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { formatTable, summarise } from '../../tools/bench/report.js';
+import { formatTable } from '../../tools/bench/report.js';
+import { summarise } from '../../tools/bench/summary.js';
 import { describeWorkload } from '../../tools/bench/workloads.js';
 import { importPackage } from '../support/package.js';
 
@@ -26,8 +27,25 @@ test('ratios are taken within a round, and the share counts every core', () => {
   assert.deepEqual(ours.figures, { median: 10, min: 5, max: 40, turns: [10, 40, 5] });
   assert.equal(ours.gflops, 40);
   assert.equal(ours.shareOfBareKernel, 0.5);
-  assert.deepEqual(ours.speedUp, { over: 'pytorch-2', ratio: 30 });
-  assert.equal(theirs.speedUp, null);
+  assert.deepEqual(ours.againstPeers, [{ name: 'pytorch-2', median: 300, ratio: 30 }]);
+  assert.equal(ours.againstReleased, null);
+  assert.deepEqual(theirs.againstPeers, []);
+});
+
+test('two builds are compared by their shortest turns, which also give the serial share', () => {
+  const contestants = [
+    { name: 'wasm-1', figures: [30, 8, 16] },
+    { name: 'released-1', figures: [12, 40, 16] },
+    { name: 'wasm-2', figures: [9, 20, 5] },
+    { name: 'released-2', figures: [10, 9, 30] },
+  ];
+  const [lenet] = summarise({ ...turns, workloads: [{ ...turns.workloads[0], contestants }] }).workloads;
+  assert.deepEqual(
+    lenet.contestants.map(({ againstReleased }) => againstReleased),
+    [{ min: 12, ratio: 1.5 }, null, { min: 9, ratio: 1.8 }, null],
+  );
+  // Of 8 ms, 2 are serial and 6 halve to 3. Of 12 ms, 6 are serial and 6 halve to 3.
+  assert.deepEqual([lenet.serialShare, lenet.releasedSerialShare], [0.25, 0.5]);
 });
 
 test('the table has a column for each figure', () => {
@@ -36,8 +54,8 @@ test('the table has a column for each figure', () => {
     .filter((line) => line.startsWith('  '))
     .map((line) => line.trim().split(/ {3,}/));
   assert.deepEqual(rows, [
-    ['contestant', 'ms a step', 'min', 'max', 'GFLOP/s', 'of bare kernel', 'better by', 'than'],
-    ['wasm-2', '10.0', '5.00', '40.0', '40.0', '50%', '30.0x', 'pytorch-2'],
+    ['contestant', 'ms a step', 'min', 'max', 'GFLOP/s', 'of bare kernel', 'against peers'],
+    ['wasm-2', '10.0', '5.00', '40.0', '40.0', '50%', '30.0x pytorch-2'],
     ['pytorch-2', '300', '250', '400', '1.33'],
   ]);
 });

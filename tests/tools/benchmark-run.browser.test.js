@@ -16,7 +16,13 @@ test('a contestant that learns is timed in every round, beside the bare kernel',
   }
 });
 
-test('a contestant whose loss does not fall is not timed', async () => {
-  const stuck = { ...tiny, learningRate: 1e-12 };
-  await assert.rejects(runContest({ ...settings, workloads: [stuck] }), /wasm-1 on tiny failed.*did not fall/);
+test('a contestant whose loss does not fall is not timed, and later workloads still are', async () => {
+  const stuck = { ...tiny, name: 'stuck', learningRate: 1e-12 };
+  let saved;
+  const onProgress = ({ workloads }) => (saved = workloads.map(({ name }) => name));
+  await assert.rejects(
+    runContest({ ...settings, workloads: [stuck, tiny], onProgress }),
+    /wasm-1 on stuck failed.*did not fall/,
+  );
+  assert.deepEqual(saved, ['tiny']);
 });

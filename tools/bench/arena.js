@@ -14,13 +14,17 @@ const MOUNTS = {
   '/tests/formats/': join(root, 'tests/formats'),
 };
 
-/** Calls `use({ browser, blankUrl })`. From a page at that address, `/dist/` is the package in `dist`. */
-export async function inArena({ dist = join(root, 'dist'), webgl, webgpu }, use) {
-  const server = await startServer({ mounts: { ...MOUNTS, '/dist/': dist } });
+/**
+ * Calls `use({ browser, blankUrl, mounts })`. From a page at that address, `/dist/` is the package in `dist`, and
+ * `/released/` that in `released`.
+ */
+export async function inArena({ dist = join(root, 'dist'), released, webgl, webgpu }, use) {
+  const mounts = { ...MOUNTS, '/dist/': dist, ...(released && { '/released/': released }) };
+  const server = await startServer({ mounts });
   let browser;
   try {
     browser = await launchChromium({ webgl, webgpu });
-    return await use({ browser, blankUrl: `${server.origin}/tools/bench/blank.html` });
+    return await use({ browser, blankUrl: `${server.origin}/tools/bench/blank.html`, mounts });
   } finally {
     await browser?.close();
     await server.close();

@@ -8,43 +8,70 @@
 
 const ALL_KINDS = ['training', 'inference', 'convolution', 'quantized'];
 
-const wasm = (threads, more) => ({
-  file: 'convlet.js',
-  options: { backend: 'wasm', threads },
-  kinds: ALL_KINDS,
-  cores: threads,
-  peers: [`pytorch-${threads}`, `ort-${threads}`, `${more?.withoutRelaxedSimd ? 'plain-' : ''}floats-${threads}`],
-  ...more,
+const convlet = (options, more) => ({ file: 'convlet.js', mount: '/dist/', options, kinds: ALL_KINDS, ...more });
+const wasm = (threads, more) =>
+  convlet(
+    { backend: 'wasm', threads },
+    {
+      cores: threads,
+      peers: ['pytorch', 'ort', 'litert', more.withoutRelaxedSimd ? 'plain-floats' : 'floats'].map(
+        (peer) => `${peer}-${threads}`,
+      ),
+      ...more,
+    },
+  );
+const gpu = (backend, label) =>
+  convlet({ backend }, { label, gpu: backend, peers: [`tfjs-${backend}`, `ort-${backend}`] });
+
+/** Today's build under `name`, and the released one in the same setting under `baseline`, to take the next turn. */
+function bothBuilds(name, baseline, contestant) {
+  const { label, peers, ...setting } = contestant;
+  return {
+    [name]: { ...setting, label, peers, baseline },
+    [baseline]: { ...setting, mount: '/released/', isReleased: true },
+  };
+}
+
+const floats = (threads, more) =>
+  wasm(threads, { library: 'Convlet in floats', kinds: ['quantized'], peers: [], keepsFloats: true, ...more });
+const pytorch = (threads) => ({
+  library: 'PyTorch',
+  file: 'pytorch.js',
+  options: { threads },
+  kinds: ['training'],
+  inNode: true,
+  needsPython: true,
 });
-const floats = (threads, more) => wasm(threads, { kinds: ['quantized'], peers: [], keepsFloats: true, ...more });
-const pytorch = (threads) => ({ file: 'pytorch.js', options: { threads }, kinds: ['training'], inNode: true });
-const ort = (options, kinds) => ({ file: 'onnxruntime.js', options, kinds, needsPeers: true });
+const npmPeer = (library, file, options, more) => ({ library, file, options, needsPeers: true, ...more });
+const tfjs = (backend) => npmPeer('TF.js', 'tfjs.js', { backend }, { kinds: ['training'], gpu: backend });
+const ort = (options, more) => npmPeer('ORT', 'onnxruntime.js', options, { kinds: ['inference'], ...more });
+const litert = (threads) => npmPeer('LiteRT.js', 'litert.js', { threads }, { kinds: ['inference'], readsTflite: true });
 
 /**
- * A contestant takes part in the workloads of its `kinds`. Its speed is compared with the first of its `peers` that
- * takes part too, and with the bare kernel's times `cores`. It runs in a page of its own, unless `inNode`.
+ * A contestant takes part in the workloads of its `kinds`. Its speed is compared with those of its `peers` that take
+ * part too, with its `baseline`, and with the bare kernel's times `cores`. It runs in a page of its own, unless
+ * `inNode`. The docs call one of today's build by its `label`, and a peer by its `library`.
  */
 export const CONTESTANTS = {
-  'wasm-1': wasm(1, { kinds: [...ALL_KINDS, 'startup', 'memory'] }),
-  'wasm-2': wasm(2),
-  'plain-simd-1': wasm(1, { withoutRelaxedSimd: true }),
-  'node-1': wasm(1, { kinds: ['training'], inNode: true }),
-  webgpu: {
-    file: 'convlet.js',
-    options: { backend: 'webgpu' },
-    kinds: ALL_KINDS,
-    peers: ['tfjs-webgpu', 'ort-webgpu'],
-  },
-  webgl: { file: 'convlet.js', options: { backend: 'webgl' }, kinds: ALL_KINDS, peers: ['tfjs-webgl', 'ort-webgl'] },
+  ...bothBuilds('wasm-1', 'released-1', wasm(1, { label: '1 thread', kinds: [...ALL_KINDS, 'startup', 'memory'] })),
+  ...bothBuilds('wasm-2', 'released-2', wasm(2, { label: '2 threads' })),
+  ...bothBuilds('plain-simd-1', 'released-plain-simd-1', wasm(1, { label: 'Plain SIMD', withoutRelaxedSimd: true })),
+  ...bothBuilds('node-1', 'released-node-1', wasm(1, { label: 'Node', kinds: ['training'], inNode: true })),
+  webgpu: gpu('webgpu', 'WebGPU'),
+  ...bothBuilds('webgl', 'released-webgl', gpu('webgl', 'WebGL')),
   'floats-1': floats(1),
   'floats-2': floats(2),
   'plain-floats-1': floats(1, { withoutRelaxedSimd: true }),
   'pytorch-1': pytorch(1),
   'pytorch-2': pytorch(2),
-  'tfjs-webgpu': { file: 'tfjs.js', options: { backend: 'webgpu' }, kinds: ['training'], needsPeers: true },
-  'tfjs-webgl': { file: 'tfjs.js', options: { backend: 'webgl' }, kinds: ['training'], needsPeers: true },
-  'ort-1': ort({ backend: 'wasm', threads: 1 }, ['inference', 'startup', 'memory']),
-  'ort-2': ort({ backend: 'wasm', threads: 2 }, ['inference']),
-  'ort-webgpu': ort({ backend: 'webgpu' }, ['inference']),
-  'ort-webgl': ort({ backend: 'webgl' }, ['inference']),
+  'tfjs-webgpu': tfjs('webgpu'),
+  'tfjs-webgl': tfjs('webgl'),
+  'ort-1': ort({ backend: 'wasm', threads: 1 }, { kinds: ['inference', 'startup', 'memory'] }),
+  'ort-2': ort({ backend: 'wasm', threads: 2 }),
+  'ort-webgpu': ort({ backend: 'webgpu' }, { gpu: 'webgpu' }),
+  'ort-webgl': ort({ backend: 'webgl' }, { gpu: 'webgl' }),
+  'litert-1': litert(1),
+  'litert-2': litert(2),
 };
+
+export const isSoftwareDriver = (driver) => /swiftshader|llvmpipe|software|warp|basic render/i.test(driver);

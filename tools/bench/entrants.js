@@ -1,7 +1,13 @@
 // Sets a contestant up for one workload: in a page, in this process, or anew for every turn.
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { ToolError } from '../setup/commands.js';
 import { CONTESTANTS } from './contestants.js';
+import { withDeadline } from './deadline.js';
+
+/** In seconds. */
+export const DEFAULT_TIMEOUT = 180;
 
 /** Opens a page with an empty cache; `call(name, ...args)` runs an export of `file` there. */
 export async function openPage({ browser, blankUrl }, file, { withoutRelaxedSimd } = {}) {
@@ -56,21 +62,35 @@ async function measureFirstRun(arena, contestant, workload) {
   }
 }
 
-/** Returns `{ facts, takeTurn(), close() }` once the contestant has shown that its results are right. */
-export async function enter(arena, name, workload, seconds) {
-  const contestant = CONTESTANTS[name];
+/** A contestant of ours is told where to import its build from. */
+function withPackageUrl({ mounts }, contestant) {
+  const { mount, inNode, options } = contestant;
+  if (!mount) return contestant;
+  const packageUrl = inNode ? pathToFileURL(join(mounts[mount], 'index.js')).href : `${mount}index.js`;
+  return { ...contestant, options: { ...options, packageUrl } };
+}
+
+/**
+ * Returns `{ facts, takeTurn(), close() }` once the contestant has shown that its results are right. That, and each
+ * turn, may take `timeout` seconds.
+ */
+export async function enter(arena, name, workload, seconds, timeout = DEFAULT_TIMEOUT) {
+  const contestant = withPackageUrl(arena, CONTESTANTS[name]);
+  const who = `${name} on ${workload.name}`;
   const blame = (error) => {
-    throw new ToolError(`${name} on ${workload.name} failed: ${error.message}`);
+    throw new ToolError(`${who} failed: ${error.message}`);
   };
+  const watch = (work) => withDeadline(Promise.resolve(work).catch(blame), timeout, who);
   if (workload.kind === 'startup' || workload.kind === 'memory') {
-    return { takeTurn: () => measureFirstRun(arena, contestant, workload).catch(blame), close() {} };
+    return { takeTurn: () => watch(measureFirstRun(arena, contestant, workload)), close() {} };
   }
   const file = workload.turns ?? (workload.kind === 'training' ? 'turns.js' : 'inference-turns.js');
-  const { call, close } = await (contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
-  const facts = await call('prepare', contestant, workload, seconds).catch(async (error) => {
+  const host = await watch(contestant.inNode ? openHere(file) : openPage(arena, file, contestant));
+  const close = () => watch(host.close());
+  const facts = await watch(host.call('prepare', contestant, workload, seconds)).catch(async (error) => {
     // A child process of the contestant would keep this one from exiting.
     await close();
-    blame(error);
+    throw error;
   });
-  return { facts, takeTurn: () => call('takeTurn').catch(blame), close };
+  return { facts, takeTurn: () => watch(host.call('takeTurn')), close };
 }

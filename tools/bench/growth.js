@@ -4,7 +4,7 @@ import { presets } from '../../dist/index.js';
 import { main } from '../setup/commands.js';
 import { inArena } from './arena.js';
 import { enter } from './entrants.js';
-import { medianRatio } from './report.js';
+import { medianRatio } from './ratios.js';
 
 const CLASSES = 10;
 const ROUNDS = 5;

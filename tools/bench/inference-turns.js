@@ -37,6 +37,15 @@ async function openModel({ file, options }, { address, shape }) {
   return arrival;
 }
 
+async function openTflite({ file, options }, { address, shape, tflite, tfliteReference: { input, every, values } }) {
+  const { open } = await import(`./contestants/${file}`);
+  const run = await open(`${location.origin}${address}/${tflite}`, shape, options);
+  const image = new Float32Array(Uint8Array.from(atob(input), (character) => character.charCodeAt(0)).buffer);
+  runOnce = () => run(image);
+  const sample = (await runOnce()).filter((_, at) => at % every === 0);
+  check(sample, values);
+}
+
 /** 3x3, with 8 filters, on 28x28. */
 async function openConvolution({ file, options }) {
   const wave = (length) => Float32Array.from({ length }, (_, i) => Math.sin(i));
@@ -71,7 +80,8 @@ export async function takeTurn() {
 
 export async function prepare(contestant, workload, seconds) {
   secondsPerTurn = seconds;
-  await (workload.kind === 'convolution' ? openConvolution(contestant) : openModel(contestant, workload));
+  if (workload.kind === 'convolution') await openConvolution(contestant);
+  else await (contestant.readsTflite ? openTflite : openModel)(contestant, workload);
   await takeTurn();
   return { counts: await count?.() };
 }

@@ -25,8 +25,8 @@ async function openDetector({ file, options }, { model, address, shape }) {
 }
 
 /** The network with its first weights, as it is or as `quantize` makes it by default. */
-async function openNetwork({ options, keepsFloats }, { input, batchSize, layers }) {
-  const { sequential } = await import('/dist/index.js');
+async function openNetwork({ options: { packageUrl, ...options }, keepsFloats }, { input, batchSize, layers }) {
+  const { sequential } = await import(packageUrl);
   const floats = await sequential({ input, layers, seed: 1 }, options);
   const shape = [batchSize, ...input];
   const pixels = (await astronaut()).data.subarray(

@@ -61,7 +61,8 @@ def main(folder):
     data.mkdir(parents=True, exist_ok=True)
     path = str(folder / "model.onnx")
     warnings.simplefilter("ignore", DeprecationWarning)
-    torch.onnx.export(model, (image,), path, input_names=["image"], output_names=["tokens"], opset_version=17, dynamo=False)
+    names = {"input_names": ["image"], "output_names": ["tokens"]}
+    torch.onnx.export(model, (image,), path, **names, opset_version=17, dynamo=False)
     (tokens,) = onnxruntime.InferenceSession(path).run(None, {"image": image.numpy()})
     onnx.save_tensor(onnx.numpy_helper.from_array(image.numpy()), data / "input_0.pb")
     onnx.save_tensor(onnx.numpy_helper.from_array(tokens), data / "output_0.pb")

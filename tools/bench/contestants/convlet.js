@@ -1,5 +1,4 @@
 // Convlet, through its public `fit` and `run`: batch assembly, upload and the output's copy are timed.
-const { load, sequential } = await import(globalThis.process ? '../../../dist/index.js' : '/dist/index.js');
 
 /** Gives `work` the method `count` on WebGPU, whose profile has the GPU's own timestamps. */
 function withCounts(work, model, backend, job) {
@@ -16,7 +15,9 @@ function withCounts(work, model, backend, job) {
   return Object.assign(work, { count });
 }
 
-export async function start({ input, layers, batchSize, learningRate, labelsPixels }, { backend, threads }) {
+export async function start({ input, layers, batchSize, learningRate, labelsPixels }, options) {
+  const { packageUrl, backend, threads } = options;
+  const { sequential } = await import(packageUrl);
   const model = await sequential({ input, layers, seed: 1 }, { backend, threads });
   const load =
     ({ pixels, shape, labels }) =>
@@ -28,6 +29,7 @@ export async function start({ input, layers, batchSize, learningRate, labelsPixe
       if (threads && model.threads !== threads) throw new Error(`Got ${model.threads} threads, not ${threads}.`);
       return history.epochs[0].loss;
     };
+  load.close = () => model.dispose();
   return withCounts(load, model, backend, { mode: 'training', batchSize });
 }
 
@@ -41,12 +43,14 @@ function runner(model, shape, backend) {
   return withCounts(run, model, backend, { mode: 'inference', inputShapes: { [input]: shape } });
 }
 
-export async function open(url, shape, options) {
+export async function open(url, shape, { packageUrl, ...options }) {
+  const { load } = await import(packageUrl);
   return runner(await load(url, options), shape, options.backend);
 }
 
 /** One convolution with this kernel, [3, 3, 1, filters], on an image of `shape`. */
-export async function openConvolution(kernel, shape, options) {
+export async function openConvolution(kernel, shape, { packageUrl, ...options }) {
+  const { sequential } = await import(packageUrl);
   const layer = { type: 'conv2d', name: 'conv', filters: kernel.shape[3], kernelSize: 3 };
   const model = await sequential({ input: shape.slice(1), layers: [layer] }, options);
   await model.setWeights({ 'conv/kernel': kernel });

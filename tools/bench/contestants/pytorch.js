@@ -11,6 +11,8 @@ export async function start(workload, { threads }) {
   const python = spawn(await ensurePython(), [script, JSON.stringify({ ...workload, threads })], {
     stdio: ['pipe', 'pipe', 'inherit'],
   });
+  // If Python ends, `ask` says so.
+  python.stdin.on('error', () => {});
   const answers = createInterface({ input: python.stdout })[Symbol.asyncIterator]();
   async function ask(request) {
     python.stdin.write(`${JSON.stringify(request)}\n`);
@@ -22,5 +24,5 @@ export async function start(workload, { threads }) {
     await ask({ pixels: base64(pixels), shape, labels: base64(labels) });
     return () => ask('train');
   }
-  return Object.assign(load, { close: () => python.stdin.end() });
+  return Object.assign(load, { close: () => python.kill() });
 }
