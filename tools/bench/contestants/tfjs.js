@@ -23,7 +23,7 @@ function buildModel(input, layers) {
     if (activation && sources.length > 1) last = tf.layers.activation({ activation: settings.activation }).apply(last);
     named[options.name] = last;
   }
-  return tf.model({ inputs: named.input, outputs: tf.layers.softmax().apply(last) });
+  return tf.model({ inputs: named.input, outputs: tf.layers.softmax({ axis: -1 }).apply(last) });
 }
 
 export async function start({ input, layers, batchSize, classes, learningRate, labelsPixels }, { backend }) {
