@@ -32,7 +32,8 @@ std::vector<T> vector_from_js(const val& array) {
 // A typed array that owns a copy of the values.
 template <class T>
 val typed_array(std::span<const T> values) {
-  return val(emscripten::typed_memory_view(values.size(), values.data())).call<val>("slice");
+  const val view(emscripten::typed_memory_view(values.size(), values.data()));
+  return view["constructor"].new_(view);  // slice() would clear its result first
 }
 
 // A JavaScript Array.

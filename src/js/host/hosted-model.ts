@@ -67,6 +67,7 @@ export class HostedModel {
   #stagesLeft = Infinity;
   #publishedStatus = '';
   #isClosed = false;
+  #lastAnalysis?: { key: string; analysis: ForwardAnalysis };
 
   constructor(sessions: Sessions, send: (event: ModelEvent) => void) {
     this.sessions = sessions;
@@ -108,8 +109,13 @@ export class HostedModel {
     return this.sessions.network.layers(built, isImported);
   }
 
+  /** Every `fit` and `evaluate` asks, and an answer can take as long as a small step, so the last one is kept. */
   analyzeForward(feeds: Feed[]): ForwardAnalysis {
-    return this.sessions.network.analyzeForward(feeds);
+    const { network } = this.sessions;
+    if (feeds.some(({ known }) => known)) return network.analyzeForward(feeds);
+    const key = JSON.stringify(feeds);
+    if (this.#lastAnalysis?.key !== key) this.#lastAnalysis = { key, analysis: network.analyzeForward(feeds) };
+    return structuredClone(this.#lastAnalysis.analysis);
   }
 
   logitsShape(feed: Feed): number[] {
