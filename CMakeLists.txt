@@ -18,10 +18,18 @@ include(tools/build/compile-time.cmake)
 # Sources
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/backend/simd/*.cpp)
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.cpp)
 file(GLOB_RECURSE shaders CONFIGURE_DEPENDS shaders/*.glsl)
 set(pool_source ${PROJECT_SOURCE_DIR}/src/backend/simd/thread_pool.cpp)
+# Like src/backend/simd/routines, these only plan, or start kernels. They are part of the core.
+set(planning_sources convolution.cpp grouped_run.cpp kernel_list.cpp memory.cpp simd_backend.cpp)
+list(TRANSFORM planning_sources PREPEND ${PROJECT_SOURCE_DIR}/src/backend/simd/)
+list(REMOVE_ITEM kernel_sources ${planning_sources})
+# These cut work into blocks, and leave the inner loops to other files.
+set(blocking_sources direct_convolution direct_filter_gradient matmul patches shards winograd_convolution
+  winograd_filter_gradient)
+list(TRANSFORM blocking_sources REPLACE .+ ${PROJECT_SOURCE_DIR}/src/backend/simd/\\0.cpp)
 # These run over every pixel; the rest of the core runs once for each compiled plan.
 set(per_pixel_sources train/augment.cpp train/batch.cpp runtime/image_resize.cpp)
 list(TRANSFORM per_pixel_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
@@ -54,10 +62,14 @@ if(CONVLET_SANITIZE)
   set(size_level -O1)
   set(speed_level -O1)
 else()
-  add_compile_definitions(NDEBUG)
+  # Type information would only add to the download. Embind then tells types apart by addresses.
+  add_compile_options(-fno-rtti)
+  add_link_options(-fno-rtti)
+  add_compile_definitions(NDEBUG EMSCRIPTEN_HAS_UNBOUND_TYPE_NAMES=0)
   set(size_level -Oz)
   set(speed_level -O3)
   set_source_files_properties(${per_pixel_sources} PROPERTIES COMPILE_OPTIONS -O2)
+  set_source_files_properties(${blocking_sources} PROPERTIES COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 # An object file that was compiled for threads also links into a flavour without them, so the core is compiled once.
@@ -89,6 +101,7 @@ add_link_options(
   --no-entry -lembind -msimd128 -fwasm-exceptions -Wno-version-check
   -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker,node -sFILESYSTEM=0 -sWASM_BIGINT
   -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT --js-library=${PROJECT_SOURCE_DIR}/src/bindings/unused_glue.js
+  --js-library=${PROJECT_SOURCE_DIR}/src/bindings/routines.js
   -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2 -sGL_ENABLE_GET_PROC_ADDRESS=0
   -sGL_SUPPORT_AUTOMATIC_ENABLE_EXTENSIONS=0 -sGL_SUPPORT_SIMPLE_ENABLE_EXTENSIONS=0
   -sINCOMING_MODULE_JS_API=instantiateWasm,mainScriptUrlOrBlob

@@ -88,6 +88,8 @@ class Backend {
   virtual FusionLimits fusion_limits() const = 0;
   // Whether it has the kernels of graph/quantization.h. If not, it is given quantised models as float arithmetic.
   virtual bool multiplies_integers() const { return false; }
+  // Whether it takes the plans of plan_for_cache.
+  virtual bool has_cpu_cache() const { return false; }
   // Whether `gradient`, a convolution's, is to be given the `pool` behind that convolution: see op::ConvInputGradient.
   virtual PooledGradient pooled_gradient(const Graph& /*graph*/, const Node& /*gradient*/,
                                          const Window& /*pool*/) const {

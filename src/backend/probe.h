@@ -16,11 +16,11 @@ enum class Choice {
   // Products
   Depthwise,
   Direct,
-  DirectDepthwise,
   InPlace,
   Narrow,
   Pooled,
   Prepacked,
+  Sparse,
   Winograd,
   // Integer products
   Words,
@@ -42,13 +42,14 @@ enum class Choice {
   Blocks,
   Runs,
   Strided,
-  // Element-wise work
-  Loops,
+  // Sums
+  Gathered,
+  // The first node of a run
+  Grouped,
 };
 
 // Adds to the description of the kernel that is being planned.
 void note(Choice choice);
-void note(Choice choice, int count);
 
 // Ends the description of one kernel or shader.
 void note_planned(std::string_view backend, const Op& op, std::string_view shader_key = {});

@@ -191,7 +191,7 @@ class Fusion {
 }  // namespace
 
 Graph fuse(const Graph& graph, const FusionLimits& limits, bool keep_origins_apart) {
-  const Graph direct = bypass_copies(graph);
+  const Graph direct = bypass_copies(graph, limits.recomputes_norms && !keep_origins_apart);
   return Fusion(direct, limits, keep_origins_apart).run();
 }
 

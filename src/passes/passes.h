@@ -35,7 +35,7 @@ Graph prepare_pools(const Graph& graph);
 std::vector<Value> differentiate(Graph& graph, ValueId objective, const std::vector<ValueId>& sources);
 
 // The first part of `fuse`: drops the copies that element-wise nodes can do without.
-Graph bypass_copies(const Graph& graph);
+Graph bypass_copies(const Graph& graph, bool recomputes_norms);
 
 // Merges chains of element-wise nodes, and moves them into the convolution before or the reduction after them.
 // For debugging, nodes of different origins can be kept apart.
@@ -62,7 +62,11 @@ using PooledGradientRule = std::function<PooledGradient(const Node& gradient, co
 Graph fuse_pooled_gradients(const Graph& graph, const PooledGradientRule& rule);
 
 // Gives each value a place in one arena, shared with values whose lives it does not overlap.
-Plan plan_memory(const Graph& graph);
+// With `overwrites_inputs`, an element-wise node may be given the memory of an input that it is the last to read.
+Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs = {}, bool overwrites_inputs = false);
+
+// For a back end on the CPU: plan_memory with inputs overwritten, and with a training step's samples in groups.
+Plan plan_for_cache(const Graph& graph);
 
 // A part of plan_memory: gives Plan::in_place, once the values' lifetimes are known.
 std::vector<bool> find_updates_in_place(const Plan& plan);

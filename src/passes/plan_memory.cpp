@@ -1,5 +1,7 @@
 // Places the largest tensors first, each in the lowest gap among those that are alive at the same time.
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "graph/heap_sort.h"
 #include "graph/rounding.h"
@@ -46,6 +48,7 @@ std::vector<ValueLocation> find_lifetimes(const Graph& graph) {
   return locations;
 }
 
+// By value. One that is not in the arena has the size 0.
 std::vector<Block> find_blocks(const Graph& graph, const std::vector<ValueLocation>& locations) {
   std::vector<Block> blocks(graph.value_count());
   for (ValueId value = 0; value < graph.value_count(); ++value) {
@@ -58,8 +61,46 @@ std::vector<Block> find_blocks(const Graph& graph, const std::vector<ValueLocati
     block.last = std::max(block.last, locations[value].last_use);
   }
   for (const Update& update : graph.updates) blocks[update.value].size = 0;
-  std::erase_if(blocks, [](const Block& block) { return block.size == 0; });
   return blocks;
+}
+
+// All that a run reads or leaves is alive throughout it, and the rest of its values need no block.
+void span_run(const Plan& plan, const GroupedRun& run, std::vector<Block>& blocks) {
+  for (const ValueId input : run.inputs) {
+    Block& block = blocks[plan.locations[input].storage];
+    block.last = std::max(block.last, run.end - 1);
+  }
+  for (int at = run.first; at < run.end; ++at) {
+    for (const ValueId output : plan.graph.nodes()[at].outputs) {
+      blocks[output].first = run.first;
+      if (std::ranges::count(run.outputs, output) == 0) blocks[output].size = 0;
+    }
+  }
+}
+
+// Joins the block of a Map's only result to that of an input of the same size which ends there. Writing over what has
+// just been read spares the cache one stream.
+void overwrite_inputs(const Plan& plan, std::vector<Block>& blocks, std::vector<ValueId>& hosts) {
+  const Graph& graph = plan.graph;
+  for (int at = 0; at < graph.node_count(); ++at) {
+    const Node& node = graph.nodes()[at];
+    const ValueId result = node.outputs[0];
+    const auto holds_node = [at](const GroupedRun& run) { return run.first <= at && at < run.end; };
+    if (!std::holds_alternative<op::Map>(node.op) || node.outputs.size() > 1 ||
+        std::ranges::any_of(plan.runs, holds_node))
+      continue;
+    for (const ValueId input : node.inputs) {
+      const ValueId storage = plan.locations[input].storage;
+      Block& host = blocks[hosts[storage]];
+      if (blocks[result].size == 0 || host.size == 0 || host.last != at || is_source(graph.producer(storage).op) ||
+          graph.element_type(result) != ElementType::Float || graph.byte_count(input) != graph.byte_count(result)) {
+        continue;
+      }
+      host.last = blocks[result].last;
+      blocks[result].size = 0;
+      hosts[result] = host.value;
+    }
+  }
 }
 
 int64_t peak_live_bytes(const std::vector<Block>& blocks, int node_count) {
@@ -76,12 +117,17 @@ int64_t peak_live_bytes(const std::vector<Block>& blocks, int node_count) {
 
 }  // namespace
 
-Plan plan_memory(const Graph& graph) {
-  Plan plan{graph};
+Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs, bool overwrites_inputs) {
+  Plan plan{.graph = graph, .runs = std::move(runs)};
   give_updates_their_own_values(plan.graph);
   plan.locations = find_lifetimes(plan.graph);
   plan.in_place = find_updates_in_place(plan);
   std::vector<Block> blocks = find_blocks(plan.graph, plan.locations);
+  for (const GroupedRun& run : plan.runs) span_run(plan, run, blocks);
+  std::vector<ValueId> hosts(plan.graph.value_count());  // by value: whose block it lies in
+  std::iota(hosts.begin(), hosts.end(), 0);
+  if (overwrites_inputs) overwrite_inputs(plan, blocks, hosts);
+  std::erase_if(blocks, [](const Block& block) { return block.size == 0; });
   plan.peak_live_bytes = peak_live_bytes(blocks, plan.graph.node_count());
 
   heap_sort(blocks,
@@ -98,7 +144,7 @@ Plan plan_memory(const Graph& graph) {
     plan.locations[block.value].offset = block.offset;
     plan.arena_bytes = std::max(plan.arena_bytes, block.offset + block.size);
   }
-  for (ValueLocation& location : plan.locations) location.offset = plan.locations[location.storage].offset;
+  for (ValueLocation& location : plan.locations) location.offset = plan.locations[hosts[location.storage]].offset;
   return plan;
 }
 

@@ -18,8 +18,6 @@ const char* name_of(Choice choice) {
       return "depthwise";
     case Choice::Direct:
       return "direct";
-    case Choice::DirectDepthwise:
-      return "direct-depthwise";
     case Choice::InPlace:
       return "in-place";
     case Choice::Narrow:
@@ -28,6 +26,8 @@ const char* name_of(Choice choice) {
       return "pooled";
     case Choice::Prepacked:
       return "prepacked";
+    case Choice::Sparse:
+      return "sparse";
     case Choice::Winograd:
       return "winograd";
     case Choice::Words:
@@ -62,8 +62,10 @@ const char* name_of(Choice choice) {
       return "runs";
     case Choice::Strided:
       return "strided";
-    case Choice::Loops:
-      return "loops";
+    case Choice::Grouped:
+      return "grouped";
+    case Choice::Gathered:
+      return "gathered";
   }
   __builtin_unreachable();
 }
@@ -81,10 +83,6 @@ bool is_linked() { return true; }
 
 void note(Choice choice) {
   if (recorded != nullptr) pending += text(" ", name_of(choice));
-}
-
-void note(Choice choice, int count) {
-  if (recorded != nullptr) pending += text(" ", name_of(choice), "=", count);
 }
 
 void note_planned(std::string_view backend, const Op& op, std::string_view shader_key) {

@@ -57,9 +57,10 @@ void Executable::compile(const Graph& graph, Backend& main, Backend& fallback, s
   double total_work = 0;
   for (const Stage& stage : partition(graph, [&](const Node& node) { return main.supports(graph, node); })) {
     Backend& backend = stage.is_fallback ? fallback : main;
-    const Plan plan = plan_memory(fuse_pooled_gradients(stage.graph, [&](const Node& gradient, const Window& pool) {
+    const Graph fused = fuse_pooled_gradients(stage.graph, [&](const Node& gradient, const Window& pool) {
       return backend.pooled_gradient(stage.graph, gradient, pool);
-    }));
+    });
+    const Plan plan = backend.has_cpu_cache() ? plan_for_cache(fused) : plan_memory(fused);
     CompiledStage compiled{&backend, backend.compile(plan, variables), {}, slots};
     compiled.nodes = describe_nodes(plan.graph);
     if (!stage.is_fallback) {

@@ -19,7 +19,7 @@ namespace convlet {
 
 class Session final : private StepOwner {
  public:
-  // The steps that a trainer has compiled here, kept for the next trainer.
+  // The steps that a trainer has compiled here, kept for the next trainer. Only Trainer derives from it.
   struct CachedSteps {
     virtual ~CachedSteps() = default;
   };

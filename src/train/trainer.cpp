@@ -52,7 +52,7 @@ int Trainer::next_batch_size() const {
 // Empty unless the previous trainer had the same recipe, and the parameters of each group still have equal numbers of
 // updates.
 Trainer::CompiledStep Trainer::take_cached(int batch_size) {
-  auto* previous = dynamic_cast<CompiledSteps*>(session_.cached_steps().get());
+  auto* previous = static_cast<CompiledSteps*>(session_.cached_steps().get());
   if (previous == nullptr || previous->recipe != settings_.recipe) return {};
   for (const ParameterGroup& group : previous->by_batch_size[batch_size].signature.groups) {
     for (const int parameter : group.parameters) {

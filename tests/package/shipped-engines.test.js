@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { flavoursIn } from '../../tools/build/engine.js';
 import { distDir } from '../support/package.js';
 
-const WORDS_OF_THE_PROBE = ['GraphProbe', 'bareKernel', 'maxTextureSize', 'direct-depthwise', 'rest-apart'];
+const WORDS_OF_THE_PROBE = ['GraphProbe', 'bareKernel', 'maxTextureSize', 'signed-quads', 'rest-apart'];
 
 const wordsIn = (path, words) => words.filter((word) => readFileSync(join(distDir, path)).includes(word));
 

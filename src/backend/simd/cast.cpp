@@ -70,7 +70,7 @@ class CastKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Cast& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Cast& op, const Operands& operands) {
   if (op.conversion != op::Cast::Conversion::Plain) return make_code_kernel(op, operands);
   return std::make_unique<CastKernel>(operands);
 }

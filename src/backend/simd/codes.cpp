@@ -194,7 +194,7 @@ class CodeKernel final : public Kernel {
   look_up(to, codes, table, count);
 }
 
-KernelPtr make_code_kernel(const op::Cast& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_code_kernel(const op::Cast& op, const Operands& operands) {
   return std::make_unique<CodeKernel>(op, operands);
 }
 

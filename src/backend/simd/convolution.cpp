@@ -7,13 +7,13 @@
 #include "backend/simd/filter_gradient.h"
 #include "backend/simd/memory.h"
 #include "backend/simd/pooled_gradient.h"
+#include "backend/simd/routines/depthwise.h"
 #include "backend/simd/winograd_tiles.h"
 
 namespace convlet::simd {
 namespace {
 
 std::unique_ptr<CorrelationMethod> make_method(const Correlation& c) {
-  if (suits_depthwise_method(c)) return make_depthwise_method(c);
   return winograd_pays(c.window, c.batch, c.groups, c.inputs, c.outputs) ? make_winograd_method(c)
                                                                          : make_direct_method(c);
 }
@@ -27,10 +27,11 @@ class ConvolutionKernel final : public Kernel {
         is_constant_(operands.in[1].constant != nullptr),
         epilogue_(epilogue, operands) {
     int64_t packed_size = 0;
-    local_size = epilogue_.local_size();
     bool reads_weights = false;
+    const bool is_finite = is_constant_ && are_finite(operands.in[1].constant, element_count(operands.in[1].shape));
     for (Correlation correlation : correlations) {
       correlation.weights = filter_;
+      correlation.has_finite_weights = is_finite;
       methods_.push_back(make_method(correlation));
       packed_size += methods_.back()->packed_size;
       local_size = std::max(local_size, methods_.back()->local_size);
@@ -38,6 +39,7 @@ class ConvolutionKernel final : public Kernel {
     }
     with_rest_ = methods_.size() == 1 && methods_[0]->whole_pixels;
     epilogue_.note_parts(with_rest_ ? Choice::Rest : Choice::RestApart);
+    last_work = {&epilogue_.rest, with_rest_ ? methods_[0]->tasks : epilogue_.rest.task_count()};
     holds_filter = is_constant_ && !reads_weights;
     if (is_constant_) {
       probe::note(Choice::Prepacked);
@@ -55,7 +57,7 @@ class ConvolutionKernel final : public Kernel {
       method->run(*input_, packed, *output_, epilogue_, with_rest_, executor);
       packed += method->packed_size;
     }
-    if (!with_rest_) epilogue_.apply_rest(executor);
+    if (!with_rest_) epilogue_.rest.run(executor);
   }
 
  private:
@@ -101,6 +103,8 @@ struct AxisPhase {
 KernelPtr make_kernel(const op::Conv& op, const Operands& operands) {
   if (op.integers) return make_integer_convolution(op, operands);
   const Shape& filter = operands.in[1].shape;
+  if (suits_depthwise_kernels(op.window, op.groups, filter))
+    return make_depthwise_kernel(op.window, false, op.epilogue, operands);
   const int tap_size = filter[2] * filter[3];
   const int outputs = filter[3] / op.groups;
   Correlation correlation{op.window, operands.in[0].shape[0], op.groups, filter[2], outputs};
@@ -113,6 +117,8 @@ KernelPtr make_kernel(const op::Conv& op, const Operands& operands) {
 KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands) {
   if (op.pool) return make_pooled_input_gradient(op, *op.pool, operands);
   const Shape& filter = operands.in[1].shape;
+  if (suits_depthwise_kernels(op.window, op.groups, filter))
+    return make_depthwise_kernel(op.window, true, op.epilogue, operands);
   const int tap_size = filter[2] * filter[3];
   const int inputs = filter[3] / op.groups;
   Window window = op.window;
@@ -141,6 +147,7 @@ KernelPtr make_kernel(const op::ConvInputGradient& op, const Operands& operands)
 KernelPtr make_kernel(const op::ConvFilterGradient& op, const Operands& operands) {
   if (op.pool) return make_pooled_filter_gradient(op.window, *op.pool, operands);
   const Shape& filter = operands.out[0].shape;
+  if (suits_depthwise_kernels(op.window, op.groups, filter)) return make_depthwise_filter_gradient(op.window, operands);
   if (filter[3] <= 3 && suits_window_sums(op, filter[2])) return make_narrow_filter_gradient(op.window, operands);
   return winograd_pays(op.window, operands.in[0].shape[0], op.groups, filter[2], filter[3])
              ? make_winograd_filter_gradient(op.window, operands)

@@ -1,8 +1,8 @@
 // The one problem to which a convolution and its input gradient both come down: slide a filter over an image.
 #pragma once
 
-#include "backend/simd/epilogue.h"
 #include "backend/simd/patches.h"
+#include "backend/simd/routines/epilogue.h"
 
 namespace convlet::simd {
 
@@ -24,7 +24,8 @@ struct Correlation {
   int outputs = 1;  // likewise
   FilterView filter;
   PixelGrid output;
-  Address weights = nullptr;  // the node's filter
+  Address weights = nullptr;        // the node's filter
+  bool has_finite_weights = false;  // as far as is known while planning
 };
 
 // A way to compute a correlation.
@@ -40,6 +41,7 @@ class CorrelationMethod {
 
   int64_t packed_size = 0;
   int64_t local_size = 0;
+  int tasks = 0;
   // Each task computes all the channels of its pixels.
   bool whole_pixels = true;
   // Whether a run may also read the unpacked filter.
@@ -48,7 +50,5 @@ class CorrelationMethod {
 
 std::unique_ptr<CorrelationMethod> make_direct_method(const Correlation& correlation);
 std::unique_ptr<CorrelationMethod> make_winograd_method(const Correlation& correlation);
-bool suits_depthwise_method(const Correlation& correlation);
-std::unique_ptr<CorrelationMethod> make_depthwise_method(const Correlation& correlation);
 
 }  // namespace convlet::simd

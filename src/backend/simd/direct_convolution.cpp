@@ -1,39 +1,43 @@
 // A correlation as a matrix product whose rows are windows, read straight from a patch. It serves every shape. Without
 // groups or dilation, a row of taps is one run of floats, which keeps the loops long with 1 or 3 input channels.
-// Depthwise filters, and those with up to three outputs, have micro-kernels of their own.
+// Filters with up to three outputs have a micro-kernel of their own.
 #include "backend/simd/correlation.h"
+#include "backend/simd/sparse_product.h"
 
 namespace convlet::simd {
 namespace {
 
 class DirectMethod final : public CorrelationMethod {
  public:
-  explicit DirectMethod(const Correlation& problem)
+  [[clang::minsize]] explicit DirectMethod(const Correlation& problem)
       : problem_(problem),
         taps_(problem.window.y.size * problem.window.x.size),
         depth_(taps_ * problem.inputs),
-        depthwise_(problem.groups > 1 && problem.inputs == 1 && problem.outputs == 1),
         patches_(problem.window, problem.batch, problem.groups * problem.inputs,
                  block_pixels(pixels(), problem.groups * problem.inputs, channels(), int64_t{depth_} * channels()),
-                 depthwise_ && problem.groups % 4 != 0),
+                 false),
         runs_(patches_.runs(problem.groups == 1)),
         run_length_(runs_.empty() ? 0 : depth_ / static_cast<int>(runs_.size())),
         narrow_(problem.outputs <= 3 && run_length_ >= 8),
         panel_width_(narrow_ ? 1 : kPanel) {
-    if (depthwise_) {
-      problem_.outputs = problem.groups;
-      problem_.groups = problem_.filter.output_step = 1;
-    }
-    probe::note(depthwise_ ? Choice::DirectDepthwise : narrow_ ? Choice::Narrow : Choice::Direct);
+    probe::note(narrow_ ? Choice::Narrow : Choice::Direct);
     if (patches_.size() == 0) probe::note(Choice::InPlace);
+    skips_zeros_ =
+        problem.has_finite_weights && taps_ == 1 && patches_.size() == 0 && may_be_sparse(depth_, problem.outputs);
+    if (skips_zeros_) probe::note(Choice::Sparse);
     group_panels_ = divide_up(problem_.outputs, panel_width_);
     const int64_t work = int64_t{patches_.max_pixels()} * depth_ * channels();
-    const int parts = static_cast<int>(
-        std::min<int64_t>(patches_.count() < kEnoughTasks ? kEnoughTasks : 1, work / (32 * kTaskFloats) + 1));
+    // Each part of a sparse product lists the inputs anew.
+    const int most_parts = skips_zeros_                      ? divide_up(kEnoughTasks, patches_.count())
+                           : patches_.count() < kEnoughTasks ? kEnoughTasks
+                                                             : 1;
+    const int parts = static_cast<int>(std::min<int64_t>(most_parts, work / (32 * kTaskFloats) + 1));
     task_panels_ = round_up(divide_up(panels(), parts), 2);  // two panels fill a cache line of the output
     whole_pixels = task_panels_ >= panels();
+    tasks = patches_.count() * divide_up(panels(), task_panels_);
     packed_size = int64_t{panels()} * panel_step();
-    local_size = 2 * patches_.table_size() + patches_.size();
+    local_size =
+        2 * patches_.table_size() + (skips_zeros_ ? sparse_scratch_size(patches_.max_pixels()) : patches_.size());
   }
 
   void pack(const float* filter, float* packed, const Executor& executor) const override {
@@ -63,35 +67,38 @@ class DirectMethod final : public CorrelationMethod {
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
            const Executor& executor) const override {
     const int parts = divide_up(panels(), task_panels_);
-    const auto method = depthwise_ ? multiply_depthwise : narrow_ ? multiply_narrow : multiply;
-    executor.each(patches_.count() * parts, [&](int task, float* local) {
+    executor.each(tasks, [&](int task, float* local) {
       const PixelBlock block = patches_.block(task / parts);
       int* a_rows = reinterpret_cast<int*>(local);
       int* c_rows = a_rows + patches_.table_size();
-      const float* patch = patches_.stage(input, block, local + 2 * patches_.table_size(), a_rows);
+      float* scratch = local + 2 * patches_.table_size();
+      const float* patch = patches_.stage(input, block, scratch, a_rows);
       const PixelGrid& grid = problem_.output;
       grid.list(block, c_rows);
       const int begin = task % parts * task_panels_;
-      for_each_group(begin, std::min(panels(), begin + task_panels_),
-                     [&](int panel, int group, int column, int columns) {
-                       const int channel = group * problem_.outputs + column;
-                       method({.rows = block.pixels(),
-                               .columns = columns,
-                               .a = patch + (depthwise_ ? column : group * problem_.inputs),
-                               .a_rows = a_rows,
-                               .runs = runs_.data(),
-                               .run_count = static_cast<int>(runs_.size()),
-                               .run_length = run_length_,
-                               .b = packed + panel * panel_step(),
-                               .panel_step = panel_step(),
-                               .c = output + channel,
-                               .c_rows = c_rows,
-                               .bias_and_clamp = epilogue.bias_and_clamp().from_column(channel)});
-                     });
+      const int end = std::min(panels(), begin + task_panels_);
+      for_each_group(begin, end, [&](int panel, int group, int column, int columns) {
+        const int channel = group * problem_.outputs + column;
+        const Product product{.rows = block.pixels(),
+                              .columns = columns,
+                              .a = patch + group * problem_.inputs,
+                              .a_rows = a_rows,
+                              .runs = runs_.data(),
+                              .run_count = static_cast<int>(runs_.size()),
+                              .run_length = run_length_,
+                              .b = packed + panel * panel_step(),
+                              .panel_step = panel_step(),
+                              .c = output + channel,
+                              .c_rows = c_rows,
+                              .bias_and_clamp = epilogue.bias_and_clamp().from_column(channel)};
+        if (skips_zeros_) return multiply_skipping_zeros(product, scratch);
+        (narrow_ ? multiply_narrow : multiply)(product);
+      });
       if (with_rest) {
         // A block of several images holds each of them whole, so its rows are evenly spaced.
-        epilogue.apply_rest(grid.at(block.image, block.y, block.x), block.columns * channels(),
-                            block.images * block.rows, problem_.window.x.output * channels(), local);
+        epilogue.rest.start_task(task);
+        epilogue.rest.run(task, grid.at(block.image, block.y, block.x), block.columns * channels(),
+                          block.images * block.rows, problem_.window.x.output * channels());
       }
     });
   }
@@ -114,22 +121,22 @@ class DirectMethod final : public CorrelationMethod {
     }
   }
 
-  Correlation problem_;  // a depthwise one as a single group
+  Correlation problem_;
   int taps_;
   int depth_;
-  bool depthwise_;
   Patches patches_;
   std::vector<int> runs_;
   int run_length_;
   bool narrow_;
   int panel_width_;
+  bool skips_zeros_ = false;
   int group_panels_ = 0;
   int task_panels_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<CorrelationMethod> make_direct_method(const Correlation& correlation) {
+[[clang::minsize]] std::unique_ptr<CorrelationMethod> make_direct_method(const Correlation& correlation) {
   return std::make_unique<DirectMethod>(correlation);
 }
 

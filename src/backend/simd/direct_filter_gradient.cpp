@@ -11,31 +11,30 @@ namespace {
 
 class FilterGradientKernel final : public Kernel {
  public:
-  FilterGradientKernel(const Window& window, int batch, int groups, const Operands& operands)
+  [[clang::minsize]] FilterGradientKernel(const Window& window, int batch, int groups, const Operands& operands)
       : x_(operands.in[0].address),
         dy_(operands.in[1].address),
         result_(operands.out[0].address),
         size_(element_count(operands.out[0].shape)),
         inputs_(operands.out[0].shape[2]),
         channels_(operands.out[0].shape[3]),
-        depthwise_(groups > 1 && inputs_ == 1 && channels_ == groups),
-        outputs_(depthwise_ ? channels_ : channels_ / groups),
+        outputs_(channels_ / groups),
         dy_grid_(PixelGrid::dense(window.y.output, window.x.output, channels_)),
         // A block's pixels are the depth of the product, so more of them spread the cost of storing a tile.
         patches_(window, batch, groups * inputs_,
                  std::clamp(block_pixels(batch * window.y.output * window.x.output, groups * inputs_, kPanel, size_),
                             128, 512),
-                 depthwise_ && channels_ % 4 != 0),
+                 false),
         runs_(patches_.runs(groups == 1)),
         run_length_(size_ / channels_ / static_cast<int>(runs_.size())),
-        c_rows_(depthwise_ ? runs_.size() : run_length_),
+        c_rows_(run_length_),
         shards_(patches_.count(), size_),
         group_panels_(divide_up(outputs_, kPanel)),
         panels_(channels_ / outputs_ * group_panels_) {
     list_offsets(c_rows_.data(), static_cast<int>(c_rows_.size()), 0, channels_);
     const bool large = int64_t{size_} * patches_.max_pixels() > 64 * kTaskFloats;
     task_panels_ = round_up(divide_up(panels_, large ? divide_up(kEnoughTasks, shards_.count()) : 1), 2);
-    probe::note(depthwise_ ? Choice::DirectDepthwise : Choice::Direct);
+    probe::note(Choice::Direct);
     shared_size = int64_t{shards_.count() - 1} * size_;
     local_size = (1 + kPanel) * patches_.table_size() + patches_.size();
   }
@@ -74,13 +73,6 @@ class FilterGradientKernel final : public Kernel {
         pack_panels(packed + row * block.columns * kPanel, 0, dy + row * dy_grid_.row_step, channels_, 1, block.columns,
                     product.columns);
       }
-      if (depthwise_) {
-        product.a = patch + channel;
-        product.a_rows = runs_.data();
-        product.c = sum + channel;
-        multiply_depthwise(product);
-        continue;
-      }
       for (size_t run = 0; run < runs_.size(); ++run) {
         product.a = patch + runs_[run] + group * inputs_;
         product.c = sum + run * run_length_ * channels_ + channel;
@@ -95,8 +87,7 @@ class FilterGradientKernel final : public Kernel {
   int size_;
   int inputs_;    // of one group
   int channels_;  // of dy
-  bool depthwise_;
-  int outputs_;  // of one group; a depthwise filter counts as a single one
+  int outputs_;   // of one group
   PixelGrid dy_grid_;
   Patches patches_;
   std::vector<int> runs_;
@@ -110,7 +101,7 @@ class FilterGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_direct_filter_gradient(const op::ConvFilterGradient& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_direct_filter_gradient(const op::ConvFilterGradient& op, const Operands& operands) {
   Window window = op.window;
   int batch = operands.in[0].shape[0];
   flatten_pointwise(window, batch);

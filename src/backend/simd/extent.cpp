@@ -43,7 +43,7 @@ class ExtentKernel final : public Kernel {
         largest_(operands.out[0].address),
         largest_negated_(operands.out[1].address),
         count_(element_count(operands.in[0].shape)) {
-    if (operands.in[0].producer) tracked_ = operands.in[0].producer->track_extremes();
+    if (operands.producer) tracked_ = operands.producer->track_extremes();
     shared_size = int64_t{2} * divide_up(count_, kGrain);
   }
 
@@ -71,6 +71,8 @@ class ExtentKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_extent_kernel(const Operands& operands) { return std::make_unique<ExtentKernel>(operands); }
+[[clang::minsize]] KernelPtr make_extent_kernel(const Operands& operands) {
+  return std::make_unique<ExtentKernel>(operands);
+}
 
 }  // namespace convlet::simd

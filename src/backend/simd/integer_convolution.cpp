@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
-#include "backend/simd/epilogue.h"
 #include "backend/simd/integer_panels.h"
 #include "backend/simd/integer_patches.h"
 #include "backend/simd/integer_winograd.h"
+#include "backend/simd/routines/epilogue.h"
 #include "graph/quantization.h"
 
 namespace convlet::simd {
@@ -98,8 +98,10 @@ class IntegerConvolution final : public Kernel {
     panels_ = IntegerPanels(form_, matrix);
     plan_results(reinterpret_cast<const int16_t*>(operands.in[1].constant), element_count(operands.in[1].shape));
     if (!method.factors.empty()) {
-      factors_of_run_.emplace(method.factors, Shape{1, 1, 1, channels_}, std::span(operands.in).subspan(1));
-      shared_size = factors_of_run_->local_size();
+      const Shape shape{1, 1, 1, channels_};
+      const Operand rows[] = {{shape, factor_rows_.data()}, {shape, &factor_rows_[1]}};
+      factor_rows_ = {factors_.data(), factors_.data() + channels_};
+      factors_of_run_.emplace(shape).add(method.factors, std::span(operands.in).subspan(1), rows);
     }
     const int64_t work = int64_t{patches_.max_pixels()} * side_ * element_count(operands.in[1].shape);
     const int most_parts = patches_.count() >= kEnoughTasks ? 1
@@ -107,7 +109,7 @@ class IntegerConvolution final : public Kernel {
                                                             : kEnoughTasks;
     task_panels_ = divide_up(
         panel_count_, static_cast<int>(std::clamp<int64_t>(work / (32 * kTaskFloats) + 1, 1, std::max(most_parts, 1))));
-    local_size = std::max<int64_t>(epilogue_.local_size(), Scratch(*this).size);
+    local_size = Scratch(*this).size;
     holds_filter = true;
   }
 
@@ -132,11 +134,7 @@ class IntegerConvolution final : public Kernel {
   }
 
   void run(const Executor& executor) override {
-    if (factors_of_run_) {
-      float* const rows[] = {factors_.data(), factors_.data() + channels_};
-      const Address outputs[] = {rows, rows + 1};
-      Interpreter::Frame(*factors_of_run_, executor.shared).store(0, channels_, outputs);
-    }
+    if (factors_of_run_) factors_of_run_->run(0, 0, channels_);
     const int parts = divide_up(panel_count_, task_panels_);
     executor.each(patches_.count() * parts, [&](int task, float* local) {
       const int first = task % parts * task_panels_;
@@ -145,7 +143,7 @@ class IntegerConvolution final : public Kernel {
     });
     if (parts == 1) return;
     executor.ranges(output_count_, kTaskFloats,
-                    [&](int begin, int end, float* local) { finish(begin, end - begin, 1, local); });
+                    [&](int begin, int end, float* /*local*/) { finish(begin, end - begin, 1); });
   }
 
  private:
@@ -310,7 +308,7 @@ class IntegerConvolution final : public Kernel {
     const int begin = grid.at(block.image, block.y * side_, block.x * side_) / output_width_;
     const int length = extent(block.x, block.columns, width_) * channels_;
     const int lines = block.images * extent(block.y, block.rows, height_);
-    finish(begin, length, lines, local);
+    finish(begin, length, lines);
     for (int line = 0; extremes && line < lines; ++line) {
       float both[4] = {extremes[0], extremes[1]};
       find_extremes(both + 2, *output_ + begin + line * width_ * channels_, length);
@@ -319,13 +317,13 @@ class IntegerConvolution final : public Kernel {
   }
 
   // Applies the table or the epilogue to `length` results in each of some rows of the image.
-  [[gnu::noinline]] void finish(int begin, int length, int rows, float* local) const {
+  [[gnu::noinline]] void finish(int begin, int length, int rows) const {
     const std::span<const uint8_t> table = view_as<uint8_t>(product_->table.bytes());
     for (int row = 0; !table.empty() && row < rows; ++row) {
       uint8_t* codes = reinterpret_cast<uint8_t*>(*output_) + begin + row * width_ * channels_;
       look_up_codes(codes, codes, table.data(), length);
     }
-    epilogue_.apply_rest(begin, length, rows, width_ * channels_, local);
+    epilogue_.rest.run(0, begin, length, rows, width_ * channels_);
   }
 
   std::shared_ptr<const IntegerProduct> product_;
@@ -351,7 +349,8 @@ class IntegerConvolution final : public Kernel {
   IntegerResult result_ = IntegerResult::Floats;
   CodeRounding rounding_{};
   std::vector<float> factors_;  // the scales of IntegerStrip, its offsets, and room to read a panel past them
-  std::optional<Interpreter> factors_of_run_;
+  std::array<float*, 2> factor_rows_{};
+  std::optional<ElementLoop> factors_of_run_;
   std::vector<float> extremes_;  // two for each block, if they are tracked
   int row_step_ = 0;             // of a patch in bytes, for Winograd's method
   int task_panels_ = 0;

@@ -5,15 +5,15 @@
 #include <atomic>
 
 #include "backend/integers.h"
-#include "backend/simd/interpreter.h"
 #include "backend/simd/kernel.h"
+#include "backend/simd/routines/element_routine.h"
 
 namespace convlet::simd {
 namespace {
 
 class IntegerKernel final : public Kernel {
  public:
-  IntegerKernel(const Op& op, const Operands& operands)
+  [[clang::minsize]] IntegerKernel(const Op& op, const Operands& operands)
       : operands_(operands),
         type_(operands.out[0].type),
         domain_(operands.out[0].shape),
@@ -109,7 +109,7 @@ class IntegerKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_integer_kernel(const Op& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_integer_kernel(const Op& op, const Operands& operands) {
   return std::make_unique<IntegerKernel>(op, operands);
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/node_cost.h"
 #include "backend/probe.h"
 #include "backend/simd/thread_pool.h"
 #include "backend/simd/vector.h"
@@ -20,6 +21,7 @@ using probe::Choice;
 // and variables are copied. Kernels for other types than Float convert the pointer.
 using Address = float* const*;
 
+class ElementLoop;
 class Kernel;
 
 struct Operand {
@@ -27,12 +29,18 @@ struct Operand {
   Address address = nullptr;
   const float* constant = nullptr;  // the values, if they are known while planning
   ElementType type = ElementType::Float;
-  Kernel* producer = nullptr;  // of a first input, if that is known
 };
 
 struct Operands {
   std::vector<Operand> in;
   std::vector<Operand> out;
+  Kernel* producer = nullptr;  // of the input that is computed last, if that is known
+};
+
+// The element-wise work with which a kernel finishes its output. A later node may add sums to it.
+struct LastWork {
+  ElementLoop* loop = nullptr;
+  int tasks = 0;  // that run it, each after ElementLoop::start_task
 };
 
 // Light work on this many floats takes a few microseconds: enough to be worth handing to another thread.
@@ -47,6 +55,7 @@ struct Executor {
   float* shared = nullptr;
   float* locals = nullptr;
   int local_size = 0;
+  NodeCost* costs = nullptr;  // while profiling: this node's, and then those of the nodes after it
 
   // Calls body(task, local scratch) for each task in [0, count).
   template <class Body>
@@ -80,6 +89,9 @@ class Kernel {
   int64_t local_size = 0;
   // Input 1 is a constant of which the kernel holds a packed copy, so the program need not keep the original.
   bool holds_filter = false;
+  // It stands for several nodes, and adds to Executor::costs itself.
+  bool counts_costs = false;
+  LastWork last_work;
 };
 
 using KernelPtr = std::unique_ptr<Kernel>;

@@ -1,24 +1,24 @@
 // Matrix products. A task takes a rectangle of the result through the depth in slabs, which keeps B's part in L1 and
 // long sums accurate. A constant B is packed once. Any other is packed by each task a slab at a time, so a large dense
 // layer needs no second copy of its weights. A is read as it lies, transposed or not.
-#include "backend/simd/epilogue.h"
 #include "backend/simd/memory.h"
+#include "backend/simd/routines/epilogue.h"
 
 namespace convlet::simd {
 namespace {
 
 constexpr int kSlab = 256;
-constexpr int kTaskRows = 240;
+constexpr int kTaskRows = 288;
 // The part of B that a task packs at one time.
 constexpr int kSlabColumns = 4 * kPanel;
 
 class MatMulKernel final : public Kernel {
  public:
-  MatMulKernel(const op::MatMul& op, const Operands& operands)
+  [[clang::minsize]] MatMulKernel(const op::MatMul& op, const Operands& operands)
       : a_(operands.in[0].address),
         b_(operands.in[1].address),
         c_(operands.out[0].address),
-        epilogue_(op.epilogue, operands),
+        epilogue_(op.epilogue, operands, true, ElementLoop::Role::EpilogueOfColumns),
         transpose_a_(op.transpose_a),
         transpose_b_(op.transpose_b) {
     const Shape& shape = operands.out[0].shape;
@@ -47,7 +47,7 @@ class MatMulKernel final : public Kernel {
         pack(held_panel(matrix, 0), operands.in[1].constant, matrix, 0, depth_, 0, columns_);
       }
     }
-    local_size = std::max(epilogue_.local_size(), kSlab * kSlabColumns);
+    local_size = kSlab * kSlabColumns;
   }
 
   void run(const Executor& executor) override {
@@ -102,7 +102,7 @@ class MatMulKernel final : public Kernel {
         (transpose_a_ ? multiply_transposed : multiply)(product);
       }
     }
-    epilogue_.apply_rest(corner + first_column, end_column - first_column, rows, columns_, local);
+    epilogue_.rest.run(0, corner + first_column, end_column - first_column, rows, columns_);
   }
 
   Address a_;
@@ -124,7 +124,7 @@ class MatMulKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::MatMul& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::MatMul& op, const Operands& operands) {
   return std::make_unique<MatMulKernel>(op, operands);
 }
 

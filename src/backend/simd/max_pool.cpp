@@ -219,11 +219,11 @@ class MaxPoolGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::MaxPool& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::MaxPool& op, const Operands& operands) {
   return std::make_unique<MaxPoolKernel>(op, operands);
 }
 
-KernelPtr make_kernel(const op::MaxPoolGradient& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::MaxPoolGradient& op, const Operands& operands) {
   return std::make_unique<MaxPoolGradientKernel>(op, operands);
 }
 

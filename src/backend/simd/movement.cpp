@@ -12,6 +12,12 @@ void copy_runs(float* to, int to_step, const float* from, int from_step, int row
   for (int row = 0; row < rows; ++row) {
     if (length <= 4) {
       store_some(to + row * to_step, load_some(from + row * from_step, length), length);
+    } else if (length <= 64) {
+      float* line = opaque(to + row * to_step);
+      const float* source = opaque(from + row * from_step);
+#pragma nounroll
+      for (int i = 0; i < length - 4; i += 4) store(line + i, load(source + i));
+      store(line + length - 4, load(source + length - 4));
     } else {
       copy_floats(to + row * to_step, from + row * from_step, length);
     }
@@ -30,7 +36,7 @@ void gather_floats(float* to, const float* from, int step, int count) {
 // the other axes number the planes.
 class StridedCopyKernel final : public Kernel {
  public:
-  StridedCopyKernel(const Operands& operands, int origin, const std::vector<int>& strides)
+  [[clang::minsize]] StridedCopyKernel(const Operands& operands, int origin, const std::vector<int>& strides)
       : input_(operands.in[0].address), output_(operands.out[0].address), origin_(origin) {
     const Shape& shape = operands.out[0].shape;
     int size = 1;
@@ -104,7 +110,7 @@ class StridedCopyKernel final : public Kernel {
 
 class ConcatKernel final : public Kernel {
  public:
-  ConcatKernel(const op::Concat& op, const Operands& operands)
+  [[clang::minsize]] ConcatKernel(const op::Concat& op, const Operands& operands)
       : output_(operands.out[0].address), outer_(element_count(operands.out[0].shape, 0, op.axis)) {
     for (const Operand& input : operands.in) {
       parts_.push_back({input.address, length_, element_count(input.shape) / outer_});
@@ -146,19 +152,19 @@ std::vector<int> dense_strides(const Shape& shape) { return broadcast_strides(sh
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Slice& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Slice& op, const Operands& operands) {
   std::vector<int> strides = dense_strides(operands.in[0].shape);
   const int origin = op.start * strides[op.axis];
   if (op.count > 1) strides[op.axis] *= op.step;
   return std::make_unique<StridedCopyKernel>(operands, origin, strides);
 }
 
-KernelPtr make_kernel(const op::Transpose& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Transpose& op, const Operands& operands) {
   return std::make_unique<StridedCopyKernel>(operands, 0,
                                              permuted(dense_strides(operands.in[0].shape), op.permutation));
 }
 
-KernelPtr make_kernel(const op::Concat& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Concat& op, const Operands& operands) {
   return std::make_unique<ConcatKernel>(op, operands);
 }
 

@@ -70,7 +70,7 @@ int Patches::Axis::source(int first_output, int position) const {
          window.pad;
 }
 
-Patches::Patches(const Window& window, int batch, int channels, int max_pixels, bool spare)
+[[clang::minsize]] Patches::Patches(const Window& window, int batch, int channels, int max_pixels, bool spare)
     : y_{without_idle_steps(window.y)},
       x_{without_idle_steps(window.x)},
       batch_(batch),
@@ -96,7 +96,7 @@ PixelBlock Patches::block(int index) const {
           x,     std::min(x_.block, x_.window.output - x)};
 }
 
-std::vector<int> Patches::runs(bool merge) const {
+[[clang::minsize]] std::vector<int> Patches::runs(bool merge) const {
   const int row_step = (copies_ ? x_.extent : x_.window.input) * channels_;
   const int across = merge && x_.tap_step() == 1 ? std::min(x_.window.size, 1) : x_.window.size;
   std::vector<int> offsets(y_.window.size * across);

@@ -11,7 +11,7 @@ namespace {
 class PickingKernel final : public Kernel {
  public:
   // Without taps, the second input holds indices.
-  PickingKernel(const Operands& operands, int axis, std::shared_ptr<const Taps> taps)
+  [[clang::minsize]] PickingKernel(const Operands& operands, int axis, std::shared_ptr<const Taps> taps)
       : inputs_(operands.in), output_(operands.out[0].address), taps_(std::move(taps)), axis_(axis) {
     const Shape& shape = operands.out[0].shape;
     outer_ = element_count(shape, 0, axis);
@@ -63,11 +63,11 @@ class PickingKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Gather& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Gather& op, const Operands& operands) {
   return std::make_unique<PickingKernel>(operands, op.axis, nullptr);
 }
 
-KernelPtr make_picking_kernel(const op::Resample& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_picking_kernel(const op::Resample& op, const Operands& operands) {
   return std::make_unique<PickingKernel>(operands, op.axis, op.taps);
 }
 

@@ -24,7 +24,8 @@ WindowAxis compose(const WindowAxis& axis, const WindowAxis& pool) {
 
 class PooledFilterGradientKernel final : public Kernel {
  public:
-  PooledFilterGradientKernel(const Window& window, const Window& pool, bool is_pooled, const Operands& operands)
+  [[clang::minsize]] PooledFilterGradientKernel(const Window& window, const Window& pool, bool is_pooled,
+                                                const Operands& operands)
       : x_(operands.in[0].address),
         dy_(operands.in[1].address),
         result_(operands.out[0].address),
@@ -137,11 +138,12 @@ class PooledFilterGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_pooled_filter_gradient(const Window& window, const Window& pool, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_pooled_filter_gradient(const Window& window, const Window& pool,
+                                                         const Operands& operands) {
   return std::make_unique<PooledFilterGradientKernel>(window, pool, true, operands);
 }
 
-KernelPtr make_narrow_filter_gradient(const Window& window, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_narrow_filter_gradient(const Window& window, const Operands& operands) {
   const Window each_pixel{{.input = window.y.output, .output = window.y.output},
                           {.input = window.x.output, .output = window.x.output}};
   return std::make_unique<PooledFilterGradientKernel>(window, each_pixel, false, operands);

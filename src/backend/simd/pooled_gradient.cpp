@@ -43,7 +43,7 @@ constexpr auto sum_table(std::integer_sequence<int, kIndex...> /*units*/) {
 }  // namespace
 
 // Below these thresholds on the work for each winner, listing the winners costs more than it saves.
-bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
+[[clang::minsize]] bool gains_from_winners(const Graph& graph, const Node& gradient, const Window& pool) {
   if (!separates(pool.y) || !separates(pool.x)) return false;
   if (const auto* op = std::get_if<op::ConvFilterGradient>(&gradient.op)) {
     return suits_window_sums(*op, graph.shape(gradient.inputs[0])[3]);

@@ -1,8 +1,8 @@
 // The input gradient from the winners of the max pool behind it. Each winner adds its channel's filter,
 // times its gradient, to the window that it came from. Winners are listed column by column, from the top down, so all
 // that a column adds to one row of dx is a single stretch of the list, and is summed in registers.
-#include "backend/simd/epilogue.h"
 #include "backend/simd/pooled_gradient.h"
+#include "backend/simd/routines/epilogue.h"
 
 namespace convlet::simd {
 namespace {
@@ -17,7 +17,8 @@ Operands without_winners(Operands operands) {
 
 class PooledInputGradientKernel final : public Kernel {
  public:
-  PooledInputGradientKernel(const op::ConvInputGradient& op, const Window& pool, const Operands& operands)
+  [[clang::minsize]] PooledInputGradientKernel(const op::ConvInputGradient& op, const Window& pool,
+                                               const Operands& operands)
       : dy_(operands.in[0].address),
         filter_(operands.in[1].address),
         dx_(operands.out[0].address),
@@ -35,9 +36,10 @@ class PooledInputGradientKernel final : public Kernel {
         band_(even_part(y_.input, std::max(kBandBudget / pitch_, 4))) {
     probe::note(Choice::Pooled);
     epilogue_.note_parts();
+    last_work = {&epilogue_.rest, batch_ * band_count()};
     shared_size = int64_t{slab_count_} * slab_size() + winners_.size();
     const int64_t most_terms = int64_t{(source_rows() - 1) / pool.y.size + 2} * pool.x.output * outputs_;
-    local_size = std::max<int64_t>(epilogue_.local_size(), int64_t{band_} * pitch_ + table_size() + 2 * most_terms);
+    local_size = int64_t{band_} * pitch_ + table_size() + 2 * most_terms;
   }
 
   void run(const Executor& executor) override {
@@ -46,15 +48,14 @@ class PooledInputGradientKernel final : public Kernel {
                       for (int i = begin; i < end; ++i) pack(executor.shared, i / y_.size, i % y_.size);
                     });
     taps_ = winners_.pack(executor.shared + slab_count_ * slab_size(), executor);
-    const int bands = divide_up(y_.input, band_);
-    executor.each(batch_ * bands,
-                  [&](int task, float* local) { compute(task / bands, task % bands * band_, executor.shared, local); });
+    executor.each(last_work.tasks, [&](int task, float* local) { compute(task, executor.shared, local); });
   }
 
  private:
   // Each row of taps is cut into pieces of `width_` floats. A slab holds one such piece of every row, as
   // [output channel][row of taps][width_].
   int slab_size() const { return outputs_ * y_.size * width_; }
+  int band_count() const { return divide_up(y_.input, band_); }
   int source_rows() const { return band_ + y_.size - 1; }
   int table_size() const { return x_.output * source_rows() + 1; }
 
@@ -100,7 +101,9 @@ class PooledInputGradientKernel final : public Kernel {
     return count;
   }
 
-  void compute(int image, int top, const float* slabs, float* local) const {
+  void compute(int task, const float* slabs, float* local) const {
+    const int image = task / band_count();
+    const int top = task % band_count() * band_;
     const int rows = std::min(band_, y_.input - top);
     const int sources = rows + y_.size - 1;
     int* starts = reinterpret_cast<int*>(local + band_ * pitch_);
@@ -131,7 +134,8 @@ class PooledInputGradientKernel final : public Kernel {
     for (int row = 0; row < rows; ++row) {
       copy_floats(*dx_ + begin + row * length, local + row * pitch_ + x_.pad * inputs_, length);
     }
-    epilogue_.apply_rest(begin, length, rows, length, local);
+    epilogue_.rest.start_task(task);
+    epilogue_.rest.run(task, begin, length * rows);
   }
 
   Address dy_;
@@ -154,7 +158,8 @@ class PooledInputGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_pooled_input_gradient(const op::ConvInputGradient& op, const Window& pool, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_pooled_input_gradient(const op::ConvInputGradient& op, const Window& pool,
+                                                        const Operands& operands) {
   return std::make_unique<PooledInputGradientKernel>(op, pool, operands);
 }
 

@@ -43,7 +43,7 @@ class RandomKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Random& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Random& op, const Operands& operands) {
   return std::make_unique<RandomKernel>(op, operands);
 }
 

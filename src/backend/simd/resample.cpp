@@ -28,7 +28,7 @@ CONVLET_INLINE void blend(float* to, const float* from, int inner, const int* so
 
 class ResampleKernel final : public Kernel {
  public:
-  ResampleKernel(const op::Resample& op, const Operands& operands)
+  [[clang::minsize]] ResampleKernel(const op::Resample& op, const Operands& operands)
       : taps_(op.taps), input_(operands.in[0].address), output_(operands.out[0].address) {
     const Shape& shape = operands.in[0].shape;
     outer_ = element_count(shape, 0, op.axis);
@@ -82,7 +82,7 @@ class ResampleKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Resample& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Resample& op, const Operands& operands) {
   return std::make_unique<ResampleKernel>(op, operands);
 }
 

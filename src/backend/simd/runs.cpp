@@ -8,7 +8,8 @@ namespace {
 class RunsKernel final : public Kernel {
  public:
   // Each input gives its positions along `axis` from `start` on, as far as the output has room.
-  RunsKernel(const Operands& operands, int axis, int start) : inputs_(operands.in), output_(operands.out[0].address) {
+  [[clang::minsize]] RunsKernel(const Operands& operands, int axis, int start)
+      : inputs_(operands.in), output_(operands.out[0].address) {
     const Shape& shape = operands.out[0].shape;
     axis_ = axis;
     lines_ = element_count(shape, 0, axis);
@@ -43,7 +44,7 @@ class RunsKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_runs_kernel(const Op& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_runs_kernel(const Op& op, const Operands& operands) {
   const auto* join = std::get_if<op::Concat>(&op);
   const auto* slice = std::get_if<op::Slice>(&op);
   if (join == nullptr && (slice == nullptr || slice->step != 1)) return nullptr;

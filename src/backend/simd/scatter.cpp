@@ -7,7 +7,7 @@ namespace {
 
 class ScatterKernel final : public Kernel {
  public:
-  ScatterKernel(const op::Scatter& op, const Operands& operands)
+  [[clang::minsize]] ScatterKernel(const op::Scatter& op, const Operands& operands)
       : combine_(op.combine),
         type_(operands.in[0].type),
         index_type_(operands.in[1].type),
@@ -76,7 +76,7 @@ class ScatterKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::Scatter& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::Scatter& op, const Operands& operands) {
   return std::make_unique<ScatterKernel>(op, operands);
 }
 

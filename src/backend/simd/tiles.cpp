@@ -7,7 +7,7 @@
 namespace convlet::simd {
 namespace {
 
-enum class ProductForm : uint8_t { Plain, Transposed, Panels, Depthwise };
+enum class ProductForm : uint8_t { Plain, Transposed, Panels };
 
 // The part of a product that one panel gives.
 struct Strip {
@@ -39,7 +39,7 @@ struct Tile {
     }
   }
 
-  // Adds the outer product of a row of B and a column of A, which is read by a(row, vector).
+  // Adds the outer product of a row of B and a column of A, which is read by a(row).
   template <class Read>
   CONVLET_INLINE void add(const float* b, const Read& a) {
     Vec weights[kVectors];
@@ -48,16 +48,14 @@ struct Tile {
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
 #pragma unroll
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(a(r, v), weights[v], sums[r][v]);
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = multiply_add(a(r), weights[v], sums[r][v]);
     }
   }
 
   // Adds `length` such products, from floats kStep apart in each row. Moves `a` and `b` on to the last group of four.
   template <int kStep = 1>
   CONVLET_INLINE void add_run(const float* (&a)[kRows], const float*& b, int length) {
-    const auto step = [&](int k) {
-      add(b + k * kPanel, [&](int r, int /*v*/) { return load_splat(a[r] + k * kStep); });
-    };
+    const auto step = [&](int k) { add(b + k * kPanel, [&](int r) { return load_splat(a[r] + k * kStep); }); };
     // The early exits also put each step in a basic block of its own. In a single block, LLVM and Binaryen interleave
     // them, and the sums spill.
     for (;; length -= 4, b = opaque(b + 4 * kPanel), advance(a, 4 * kStep)) {
@@ -72,8 +70,12 @@ struct Tile {
     }
   }
 
+  // With kIsBare, the columns fill their vectors and nothing is clamped.
+  template <bool kIsBare>
   CONVLET_INLINE void store_at(const Product& product, const Strip& strip, int row) {
-    const auto lanes = [last = strip.width - 4 * (kVectors - 1)](int v) { return v + 1 < kVectors ? 4 : last; };
+    const auto lanes = [last = kIsBare ? 4 : strip.width - 4 * (kVectors - 1)](int v) {
+      return v + 1 < kVectors ? 4 : last;
+    };
     float* c = strip.c;
     const int* c_rows = opaque(product.c_rows + row);
     if (product.accumulate) {
@@ -83,7 +85,7 @@ struct Tile {
         for (int v = 0; v < kVectors; ++v) sums[r][v] += load_some(c + c_rows[r] + 4 * v, lanes(v));
       }
     }
-    if (strip.clamps) {
+    if (!kIsBare && strip.clamps) {
       const Vec low = load_splat(&product.bias_and_clamp.low);
       const Vec high = load_splat(&product.bias_and_clamp.high);
 #pragma unroll
@@ -105,7 +107,7 @@ struct Tile {
 template <ProductForm kForm, int kRows, int kVectors>
 void run_tiles(const Product& product, const Strip& strip, int row, int end) {
   for (; row < end; row += kRows) {
-    Tile<kRows, kVectors> tile(strip);
+    auto tile = kForm == ProductForm::Panels ? Tile<kRows, kVectors>() : Tile<kRows, kVectors>(strip);
     const float* b = strip.b;
     const int* run = product.runs;
     const int* const last_run = run + product.run_count;
@@ -113,7 +115,7 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
       const float* corner = strip.a + row;
       for (; run != last_run; ++run, b = opaque(b + kPanel)) {
         const float* a = opaque(corner + *run);
-        tile.add(b, [&](int r, int /*v*/) { return load_splat(a + r); });
+        tile.add(b, [&](int r) { return load_splat(a + r); });
       }
     } else {
       const int length = product.run_length;
@@ -124,17 +126,13 @@ void run_tiles(const Product& product, const Strip& strip, int row, int end) {
       for (int position = 0; kForm != ProductForm::Panels && run != last_run; ++run) {
         advance(a, *run - position);
         position = *run;
-        if constexpr (kForm == ProductForm::Depthwise) {
-          tile.add(b, [&](int r, int v) { return load(a[r] + 4 * v); });
-          b = opaque(b + kPanel);
-        } else {
-          tile.add_run(a, b, length);
-          position += (length - 1) & ~3;
-          b = opaque(b + (((length - 1) & 3) + 1) * kPanel);
-        }
+        tile.add_run(a, b, length);
+        position += (length - 1) & ~3;
+        b = opaque(b + (((length - 1) & 3) + 1) * kPanel);
       }
     }
-    tile.store_at(product, strip, row);
+    tile.template store_at<kForm == ProductForm::Panels>(product, strip, row);
+    if (kForm == ProductForm::Panels) product.lookahead->step();
   }
 }
 
@@ -154,11 +152,11 @@ void run_strips(const Product& product) {
   const int height = product.rows / tiles;
   const int split = product.rows % tiles * (height + 1);
   for (int column = 0; column < product.columns; column += kPanel) {
-    Strip strip{product.a + (kForm == ProductForm::Depthwise ? column : 0),
+    Strip strip{product.a,
                 product.b + column / kPanel * product.panel_step,
                 product.c + column,
                 std::min(kPanel, product.columns - column),
-                product.bias_and_clamp.low != -kInfinity || product.bias_and_clamp.high != kInfinity,
+                product.bias_and_clamp.clamps(),
                 {}};
     if (product.bias_and_clamp.bias) copy_floats(strip.bias, product.bias_and_clamp.bias + column, strip.width);
     const int wide = strip.width > 4 ? 1 : 0;
@@ -167,19 +165,27 @@ void run_strips(const Product& product) {
   }
 }
 
-[[gnu::noinline]] void run_shallow_tiles(const float* a, int a_step, const float* panel, int depth, float* c,
-                                         int c_step, int rows) {
-  for (; rows > 0; rows -= kTileRows) {
-    const float* starts[kTileRows];
+// The first `rows` rows of one product, a multiple of kTileRows.
+[[gnu::noinline]] void run_shallow_tiles(const Product& product, const float* first_a, const float* panel,
+                                         float* first_c, int rows) {
+  const int a_step = product.a_rows[1];
+  const int c_step = product.c_rows[1];
+  for (int column = 0; column < product.columns; column += kPanel, panel += product.panel_step) {
+    const float* a = first_a;
+    float* c = first_c + column;
+    for (int left = rows; left > 0; left -= kTileRows) {
+      const float* starts[kTileRows];
 #pragma unroll
-    for (int r = 0; r < kTileRows; ++r, a = opaque(a + a_step)) starts[r] = a;
-    const float* b = panel;
-    Tile<kTileRows, 2> tile;
-    tile.add_run(starts, b, depth);
+      for (int r = 0; r < kTileRows; ++r, a = opaque(a + a_step)) starts[r] = a;
+      const float* b = panel;
+      Tile<kTileRows, 2> tile;
+      tile.add_run(starts, b, product.run_length);
 #pragma unroll
-    for (int r = 0; r < kTileRows; ++r, c = opaque(c + c_step)) {
-      store(c, tile.sums[r][0]);
-      store(c + 4, tile.sums[r][1]);
+      for (int r = 0; r < kTileRows; ++r, c = opaque(c + c_step)) {
+        store(c, tile.sums[r][0]);
+        store(c + 4, tile.sums[r][1]);
+      }
+      product.lookahead->step();
     }
   }
 }
@@ -222,20 +228,19 @@ constexpr int kNarrowRows = 6;
 void multiply(const Product& product) { run_strips<ProductForm::Plain, kTileRows>(product); }
 void multiply_transposed(const Product& product) { run_strips<ProductForm::Transposed, kTileRows>(product); }
 void multiply_panels(const Product& product) { run_strips<ProductForm::Panels, kTileRows>(product); }
-void multiply_depthwise(const Product& product) { run_strips<ProductForm::Depthwise, 4>(product); }
 
-void multiply_shallow(const Product& product) {
-  int column = 0;
-  for (; product.rows % kTileRows == 0 && column + kPanel <= product.columns; column += kPanel) {
-    run_shallow_tiles(product.a, product.a_rows[1], product.b + column / kPanel * product.panel_step,
-                      product.run_length, product.c + column, product.c_rows[1], product.rows);
+void multiply_shallow(const Product& first, const ProductSeries& series) {
+  Product product = first;
+  for (int i = 0; i < series.count; ++i) {
+    if (first.rows % kTileRows == 0) {
+      run_shallow_tiles(first, product.a, product.b, product.c, first.rows);
+    } else {
+      multiply(product);
+    }
+    product.a += series.a_step;
+    product.b += series.b_step;
+    product.c += series.c_step;
   }
-  if (column == product.columns) return;
-  Product rest = product;
-  rest.columns -= column;
-  rest.b += column / kPanel * product.panel_step;
-  rest.c += column;
-  multiply(rest);
 }
 
 void multiply_narrow(const Product& product) {

@@ -2,7 +2,7 @@
 // addressed through two tables, so that it can be the windows of an image as well as a matrix. B is packed in panels.
 #pragma once
 
-#include "backend/simd/vector.h"
+#include "backend/simd/lookahead.h"
 
 namespace convlet::simd {
 
@@ -23,6 +23,8 @@ struct BiasAndClamp {
   float low = -kInfinity;
   float high = kInfinity;
 
+  bool clamps() const { return low != -kInfinity || high != kInfinity; }
+  bool changes_sums() const { return bias != nullptr || clamps(); }
   BiasAndClamp from_column(int column) const { return {bias ? bias + column : nullptr, low, high}; }
 };
 
@@ -42,28 +44,36 @@ struct Product {
   const int* c_rows = nullptr;
   bool accumulate = false;  // C's old contents join the sum
   BiasAndClamp bias_and_clamp;
+  Lookahead* lookahead = nullptr;  // multiply_shallow and multiply_panels need one, and step it after each tile
 };
 
 void multiply(const Product& product);
 
-// For a product so shallow that setting up a tile would cost a good part of it. There is one run, rows are evenly
-// spaced from offset 0, and the sums are stored as they are.
-void multiply_shallow(const Product& product);
+// How many tiles a product has.
+constexpr int tile_count(int rows, int columns) { return divide_up(rows, kTileRows) * divide_up(columns, kPanel); }
+
+// `count` products of one shape, whose operands lie evenly apart.
+struct ProductSeries {
+  int count = 0;
+  int a_step = 0;
+  int b_step = 0;
+  int c_step = 0;
+};
+
+// For products so shallow that setting up a tile would cost a good part of it. There is one run, rows are evenly spaced
+// from offset 0, the columns fill their panels, and the sums are stored as they are.
+void multiply_shallow(const Product& first, const ProductSeries& series);
 
 // For a transposed A: runs have length 1, and rows are adjacent floats. `a_rows` is not read.
 void multiply_transposed(const Product& product);
 
 // For an A whose transpose is packed in panels too: a row is `run_length` floats that lie kPanel apart. `runs` is not
-// read.
+// read, the columns are a multiple of four, and there is no bias or clamp.
 void multiply_panels(const Product& product);
 
 // For up to three columns, where a panel would be mostly padding: vectors lie along the runs. Each "panel" is a single
 // column. Does not accumulate.
 void multiply_narrow(const Product& product);
-
-// Each column has its own A, one float further on than the last one's, and runs have length 1. Reads A in whole
-// vectors, so up to three floats must follow its last column.
-void multiply_depthwise(const Product& product);
 
 // B[k][j] = from[k * row_step + j * column_step], where one of the steps is 1, goes into panels `panel_step` apart.
 void pack_panels(float* to, int panel_step, const float* from, int row_step, int column_step, int rows, int columns);

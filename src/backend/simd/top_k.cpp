@@ -31,7 +31,7 @@ struct Candidate {
 
 class TopKKernel final : public Kernel {
  public:
-  TopKKernel(const op::TopK& op, const Operands& operands)
+  [[clang::minsize]] TopKKernel(const op::TopK& op, const Operands& operands)
       : op_(op),
         input_(operands.in[0].address),
         output_(operands.out[0].address),
@@ -84,7 +84,7 @@ class TopKKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_kernel(const op::TopK& op, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_kernel(const op::TopK& op, const Operands& operands) {
   return std::make_unique<TopKKernel>(op, operands);
 }
 

@@ -4,6 +4,14 @@
 
 namespace convlet::simd {
 
+bool has_relaxed_simd() {
+#ifdef __wasm_relaxed_simd__
+  return true;
+#else
+  return false;
+#endif
+}
+
 void copy_floats(float* to, const float* from, int count) {
   for (; count >= 16; count -= 16, to = opaque(to + 16), from = opaque(from + 16)) {
 #pragma unroll
@@ -31,6 +39,12 @@ void fill_floats(float* to, float value, int count) {
     for (int i = 0; i < 16; i += 4) store(to + i, lanes);
   }
   for (; count > 0; count -= 4, to += 4) store_some(to, lanes, count);
+}
+
+bool are_finite(const float* from, int count) {
+  Ints found{};
+  for (; count > 0; count -= 4, from += 4) found |= ~(magnitude(load_some(from, count)) < splat(kInfinity));
+  return !wasm_v128_any_true(found);
 }
 
 void add_floats(float* to, const float* from, int count) {

@@ -18,6 +18,7 @@ using Vec = float __attribute__((vector_size(16)));
 // Comparisons of two Vecs give this, with all bits of a lane set or clear.
 using Ints = int32_t __attribute__((vector_size(16)));
 
+inline constexpr int kLineFloats = 16;  // in a cache line
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
@@ -62,6 +63,15 @@ CONVLET_INLINE Vec multiply_add(Vec a, Vec b, Vec c) {
 #endif
 }
 
+// c - a * b, likewise.
+CONVLET_INLINE Vec subtract_product(Vec a, Vec b, Vec c) {
+#ifdef __wasm_relaxed_simd__
+  return from_bits(wasm_f32x4_relaxed_nmadd(bits(a), bits(b), bits(c)));
+#else
+  return c - a * b;
+#endif
+}
+
 CONVLET_INLINE Vec choose(Ints mask, Vec if_set, Vec if_clear) {
 #ifdef __wasm_relaxed_simd__
   return from_bits(wasm_i32x4_relaxed_laneselect(bits(if_set), bits(if_clear), mask));
@@ -76,6 +86,7 @@ CONVLET_INLINE Vec keep(Ints mask, Vec a) { return from_bits(bits(a) & mask); }
 CONVLET_INLINE Vec lesser(Vec a, Vec b) { return from_bits(wasm_f32x4_pmin(bits(a), bits(b))); }
 CONVLET_INLINE Vec greater(Vec a, Vec b) { return from_bits(wasm_f32x4_pmax(bits(a), bits(b))); }
 CONVLET_INLINE Vec clamp(Vec a, Vec low, Vec high) { return lesser(greater(a, low), high); }
+CONVLET_INLINE Vec magnitude(Vec a) { return from_bits(wasm_f32x4_abs(bits(a))); }
 CONVLET_INLINE Ints is_nan(Vec a) { return wasm_f32x4_ne(bits(a), bits(a)); }
 // A NaN on either side wins.
 CONVLET_INLINE Vec greater_or_nan(Vec a, Vec b) { return from_bits(bits(greater(a, b)) | is_nan(b)); }
@@ -109,10 +120,14 @@ CONVLET_INLINE Vec constant() {
   return *opaque(&kLanes);
 }
 
+// For code that is compiled once for all flavours.
+bool has_relaxed_simd();
+
 // In place of memcpy and memset, which leave wasm for the host: that is slow for short runs, and on shared memory.
 void copy_bytes(void* to, const void* from, size_t count);
 void copy_floats(float* to, const float* from, int count);
 void fill_floats(float* to, float value, int count);
+bool are_finite(const float* from, int count);
 // to[i] += from[i]
 void add_floats(float* to, const float* from, int count);
 

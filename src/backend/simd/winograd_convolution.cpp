@@ -1,21 +1,20 @@
 // A correlation by Winograd's method, chosen for 3x3 and 5x5 filters at stride 1 where winograd_pays(). A task
-// transforms as many tiles as stay in L2, multiplies them by the transformed filter at each of the 36 points, and
+// transforms a few tiles, multiplies them by the transformed filter at each of the 36 points, and
 // transforms back. The transforms mix all of a tile's pixels, so a NaN, an infinity or a huge value that marks missing
 // data would spoil outputs whose windows do not hold it. Such a tile is computed by plain sums.
 #include <cmath>
 
 #include "backend/simd/correlation.h"
-#include "backend/simd/vector_math.h"
 #include "backend/simd/winograd_tiles.h"
 
 namespace convlet::simd {
 namespace {
 
-// Floats of transformed inputs and outputs in a task: 384 KB.
-constexpr int kTaskBudget = 96 << 10;
-constexpr int kLargeFilter = 320 << 10;
+// Few tiles in a task leave room in L2 for the filter, and for what the task looks ahead to.
 constexpr int kFewestTiles = 12;
-constexpr int kMostTiles = 48;
+// Every task reads the whole filter, so one with this many floats, too many for L2, needs more tiles to be worth it.
+constexpr int kLargeFilter = 320 << 10;
+constexpr int kMostTiles = 24;
 // Output channels that are multiplied and transformed back together.
 constexpr int kMostColumns = 64;
 
@@ -36,23 +35,23 @@ float size_of_products(const float* points, int step) {
 
 class WinogradMethod final : public CorrelationMethod {
  public:
-  explicit WinogradMethod(const Correlation& problem)
+  [[clang::minsize]] explicit WinogradMethod(const Correlation& problem)
       : problem_(problem),
         tiling_(problem.window, problem.batch),
         columns_(even_part(problem.outputs, kMostColumns, 8)) {
     // A last part needs a whole vector of channels.
     while ((problem.outputs - 1) % columns_ < 3) columns_ += kPanel;
-    const int cached = kTaskBudget / (kWinogradPoints * (problem.inputs + columns_));
-    // Every task reads the whole filter, so one that is too large for L2 needs more tiles to be worth it.
-    const int fewest = kWinogradPoints * point_step() > kLargeFilter ? 2 * kFewestTiles : kFewestTiles;
+    looks_ahead_ = problem.batch * problem.window.y.input * problem.window.x.input * problem.inputs >= kLookaheadFloats;
+    const bool is_filter_large = kWinogradPoints * point_step() > kLargeFilter;
     const int most =
-        std::clamp(std::min(cached, tiling_.count() / 16), fewest, kMostTiles) / kFewestTiles * kFewestTiles;
+        is_filter_large || (!looks_ahead_ && tiling_.count() >= 16 * kMostTiles) ? kMostTiles : kFewestTiles;
     task_tiles_ = even_part(tiling_.count(), most, kTileRows);
     // With very few tiles, tasks take a part of the channels each, though all must then transform the same input.
     task_columns_ = divide_up(tiling_.count(), task_tiles_) < kEnoughTasks / 2 ? columns_ : problem.outputs;
     list_offsets(a_rows_.data(), task_tiles_, 0, round_up(problem.inputs, 4));
     list_offsets(c_rows_.data(), task_tiles_, 0, output_pitch());
     whole_pixels = task_columns_ >= problem.outputs && problem.window.y.dilation == 1 && problem.window.x.dilation == 1;
+    tasks = divide_up(tiling_.count(), task_tiles_) * divide_up(problem.outputs, task_columns_);
     reads_weights = true;
     probe::note(Choice::Winograd);
     packed_size = int64_t{kWinogradPoints} * point_step();
@@ -82,7 +81,7 @@ class WinogradMethod final : public CorrelationMethod {
   void run(const float* input, const float* packed, float* output, const Epilogue& epilogue, bool with_rest,
            const Executor& executor) const override {
     const int parts = divide_up(problem_.outputs, task_columns_);
-    executor.each(divide_up(tiling_.count(), task_tiles_) * parts, [&](int task, float* local) {
+    executor.each(tasks, [&](int task, float* local) {
       const int first = task / parts * task_tiles_;
       const int tiles = std::min(task_tiles_, tiling_.count() - first);
       float* products = local + kWinogradPoints * input_step();
@@ -96,9 +95,19 @@ class WinogradMethod final : public CorrelationMethod {
         transform_input(pixels, problem_.inputs, local + a_rows_[i], input_step(), kPanel);
       }
       const int begin = task % parts * task_columns_;
+      Lookahead lookahead(kWinogradPoints * tile_count(tiles, task_columns_));
+      if (looks_ahead_) {
+        const auto [start, length] = tiling_.range(first + tiles, first + 2 * tiles, grid, true);
+        lookahead.add(input + start, length);
+      }
+      if (looks_ahead_ && with_rest) {
+        const auto [start, length] = tiling_.range(first, first + tiles, problem_.output, false);
+        epilogue.look_ahead(lookahead, start, length);
+        lookahead.add(output + start, length);
+      }
       for (int column = begin; column < std::min(problem_.outputs, begin + task_columns_); column += columns_) {
         const int columns = std::min(columns_, problem_.outputs - column);
-        multiply_points(local, packed + column * problem_.inputs, products, tiles, columns);
+        multiply_points(local, packed + column * problem_.inputs, products, tiles, columns, lookahead);
         for (int i = 0; i < tiles; ++i) {
           const float size = size_of_products(products + c_rows_[i], columns_);
           if (size < kLargeProducts || (std::isfinite(size) && !has_outlier(first + i, input, grid))) {
@@ -110,10 +119,12 @@ class WinogradMethod final : public CorrelationMethod {
           }
         }
       }
-      for (int tile = first; with_rest && tile < first + tiles;) {
+      if (!with_rest || epilogue.rest.empty()) return;
+      epilogue.rest.start_task(task);
+      for (int tile = first; tile < first + tiles;) {
         const PixelBlock strip = tiling_.take_strip(tile, first + tiles);
-        epilogue.apply_rest(problem_.output.at(strip.image, strip.y, strip.x), strip.columns * problem_.outputs,
-                            strip.rows, problem_.window.x.output * problem_.outputs, local);
+        epilogue.rest.run(task, problem_.output.at(strip.image, strip.y, strip.x), strip.columns * problem_.outputs,
+                          strip.rows, problem_.window.x.output * problem_.outputs);
       }
     });
   }
@@ -125,22 +136,22 @@ class WinogradMethod final : public CorrelationMethod {
   int output_pitch() const { return kWinogradPoints * columns_ + 16; }
   int point_step() const { return round_up(problem_.outputs, kPanel) * problem_.inputs + 16; }
 
-  void multiply_points(const float* inputs, const float* filters, float* products, int tiles, int columns) const {
+  void multiply_points(const float* inputs, const float* filters, float* products, int tiles, int columns,
+                       Lookahead& lookahead) const {
     static constexpr int kWholeRow = 0;
-    Product product{.rows = tiles,
-                    .columns = round_up(columns, 4),
-                    .a_rows = a_rows_.data(),
-                    .runs = &kWholeRow,
-                    .run_count = 1,
-                    .run_length = problem_.inputs,
-                    .panel_step = problem_.inputs * kPanel,
-                    .c_rows = c_rows_.data()};
-    for (int point = 0; point < kWinogradPoints; ++point) {
-      product.a = inputs + point * input_step();
-      product.b = filters + point * point_step();
-      product.c = products + point * columns_;
-      multiply_shallow(product);
-    }
+    multiply_shallow({.rows = tiles,
+                      .columns = round_up(columns, kPanel),
+                      .a = inputs,
+                      .a_rows = a_rows_.data(),
+                      .runs = &kWholeRow,
+                      .run_count = 1,
+                      .run_length = problem_.inputs,
+                      .b = filters,
+                      .panel_step = problem_.inputs * kPanel,
+                      .c = products,
+                      .c_rows = c_rows_.data(),
+                      .lookahead = &lookahead},
+                     {kWinogradPoints, input_step(), point_step(), columns_});
   }
 
   // Whether the tile holds a value that is far larger than all those in one of its windows.
@@ -204,6 +215,7 @@ class WinogradMethod final : public CorrelationMethod {
   Correlation problem_;
   WinogradTiling tiling_;
   int columns_;
+  bool looks_ahead_;
   int task_tiles_;
   int task_columns_;
   std::array<int, kMostTiles> a_rows_{};
@@ -212,7 +224,7 @@ class WinogradMethod final : public CorrelationMethod {
 
 }  // namespace
 
-std::unique_ptr<CorrelationMethod> make_winograd_method(const Correlation& correlation) {
+[[clang::minsize]] std::unique_ptr<CorrelationMethod> make_winograd_method(const Correlation& correlation) {
   return std::make_unique<WinogradMethod>(correlation);
 }
 

@@ -3,6 +3,7 @@
 // and one rectangle of the channels, whose sums stay in its own scratch until it transforms them back.
 
 #include "backend/simd/filter_gradient.h"
+#include "backend/simd/lookahead.h"
 #include "backend/simd/shards.h"
 #include "backend/simd/winograd_tiles.h"
 
@@ -21,7 +22,7 @@ int part_size(int channels) {
 
 class WinogradFilterGradientKernel final : public Kernel {
  public:
-  WinogradFilterGradientKernel(const Window& window, const Operands& operands)
+  [[clang::minsize]] WinogradFilterGradientKernel(const Window& window, const Operands& operands)
       : x_(operands.in[0].address),
         dy_(operands.in[1].address),
         result_(operands.out[0].address),
@@ -35,7 +36,8 @@ class WinogradFilterGradientKernel final : public Kernel {
         columns_(part_size(outputs_)),
         rectangles_(divide_up(inputs_, rows_) * divide_up(outputs_, columns_)),
         shards_(std::clamp(tiling_.count() / kMostTiles, 1, divide_up(kEnoughTasks, rectangles_))),
-        block_(even_part(divide_up(tiling_.count(), shards_), kMostTiles)),
+        // Small sums are cheap to revisit, and fewer tiles then keep all in L2.
+        block_(even_part(divide_up(tiling_.count(), shards_), rows_ * columns_ <= 1024 ? kMostTiles / 2 : kMostTiles)),
         a_rows_(rows_),
         c_rows_(rows_) {
     for (int row = 0; row < rows_; ++row) a_rows_[row] = row / kPanel * block_ * kPanel + row % kPanel;
@@ -85,6 +87,13 @@ class WinogradFilterGradientKernel final : public Kernel {
                       .panel_step = block_ * kPanel,
                       .c_rows = c_rows_.data(),
                       .accumulate = first > begin};
+      Lookahead lookahead(kWinogradPoints * tile_count(rows, columns));
+      product.lookahead = &lookahead;
+      for (const bool inputs : {true, false}) {
+        const auto [start, length] =
+            tiling_.range(first + tiles, first + 2 * tiles, inputs ? x_grid_ : dy_grid_, inputs);
+        lookahead.add(*(inputs ? x_ : dy_) + start, length);
+      }
       for (int point = 0; point < kWinogradPoints; ++point) {
         product.a = local + point * input_step();
         product.b = gradients + point * gradient_step();
@@ -118,7 +127,7 @@ class WinogradFilterGradientKernel final : public Kernel {
 
 }  // namespace
 
-KernelPtr make_winograd_filter_gradient(const Window& window, const Operands& operands) {
+[[clang::minsize]] KernelPtr make_winograd_filter_gradient(const Window& window, const Operands& operands) {
   return std::make_unique<WinogradFilterGradientKernel>(window, operands);
 }
 

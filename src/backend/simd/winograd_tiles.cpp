@@ -11,63 +11,66 @@ constexpr float kHigh = 1.41421356F;
 template <int kCount>
 using Line = std::array<Vec, kCount>;
 
-template <auto kFactor>
-CONVLET_INLINE Vec scaled_add(Vec a, Vec b) {
-  return multiply_add(constant<kFactor>(), a, b);
-}
+// The transforms along one axis, whose matrices are defined in winograd_tiles.h. They are an object so that a loop can
+// hold their few constants in registers.
+struct Factors {
+  Vec half = constant<0.5F>();
+  Vec two = constant<2>();
+  Vec low = constant<kLow>();
+  Vec high = constant<kHigh>();
 
-// Multiplies by B. The matrices are defined in winograd_tiles.h.
-CONVLET_INLINE Line<6> spread(const Line<6>& x) {
-  const Vec low_even = scaled_add<-2>(x[2], x[4]);
-  const Vec low_odd = scaled_add<-2>(x[1], x[3]) * constant<kLow>();
-  const Vec high_even = scaled_add<-0.5F>(x[2], x[4]);
-  const Vec high_odd = scaled_add<-0.5F>(x[1], x[3]) * constant<kHigh>();
-  return {scaled_add<-2.5F>(x[2], x[0] + x[4]),
-          low_even + low_odd,
-          low_even - low_odd,
-          high_even + high_odd,
-          high_even - high_odd,
-          scaled_add<-2.5F>(x[3], x[1] + x[5])};
-}
+  // Multiplies by B.
+  CONVLET_INLINE Line<6> spread(const Line<6>& x) const {
+    const Vec low_even = subtract_product(two, x[2], x[4]);
+    const Vec low_odd = subtract_product(two, x[1], x[3]);
+    const Vec high_even = subtract_product(half, x[2], x[4]);
+    const Vec high_odd = subtract_product(half, x[1], x[3]) * high;
+    const Vec scaled_odd = low_odd * low;
+    return {subtract_product(half, x[2], x[0]) + low_even,
+            low_even + scaled_odd,
+            low_even - scaled_odd,
+            high_even + high_odd,
+            high_even - high_odd,
+            subtract_product(half, low_odd, subtract_product(two, x[3], x[5]))};
+  }
 
-// The polynomial's values at a point and at its negative.
-template <float kPoint, float kSquare, int kCount>
-CONVLET_INLINE void evaluate_pair(const Line<kCount>& c, Vec& plus, Vec& minus) {
-  Vec even = c[0];
-  Vec odd = c[1];
-  if constexpr (kCount > 2) even = scaled_add<kSquare>(c[2], even);
-  if constexpr (kCount > 3) odd = scaled_add<kSquare>(c[3], odd);
-  if constexpr (kCount > 4) even = scaled_add<kSquare * kSquare>(c[4], even);
-  odd *= constant<kPoint>();
-  plus = even + odd;
-  minus = even - odd;
-}
+  // Multiplies by En.
+  template <int kCount>
+  CONVLET_INLINE Line<6> evaluate(const Line<kCount>& c) const {
+    Line<6> values{c[0], {}, {}, {}, {}, c[kCount - 1]};
+    // The polynomial's values at a point and at its negative.
+    const auto pair = [&](Vec point, Vec square, int at) __attribute__((always_inline)) {
+      Vec even = c[0];
+      Vec odd = c[1];
+      if constexpr (kCount == 5) even = multiply_add(square, multiply_add(square, c[4], c[2]), even);
+      if constexpr (kCount == 3 || kCount == 4) even = multiply_add(square, c[2], even);
+      if constexpr (kCount > 3) odd = multiply_add(square, c[3], odd);
+      odd *= point;
+      values[at] = even + odd;
+      values[at + 1] = even - odd;
+    };
+    pair(low, half, 1);
+    pair(high, two, 3);
+    return values;
+  }
 
-// Multiplies by En.
-template <int kCount>
-CONVLET_INLINE Line<6> evaluate(const Line<kCount>& c) {
-  Line<6> values{c[0], {}, {}, {}, {}, c[kCount - 1]};
-  evaluate_pair<kLow, 0.5F, kCount>(c, values[1], values[2]);
-  evaluate_pair<kHigh, 2.0F, kCount>(c, values[3], values[4]);
-  return values;
-}
-
-// Multiplies by En'.
-template <int kCount>
-CONVLET_INLINE Line<kCount> collect(const Line<6>& p) {
-  const Vec low_even = p[1] + p[2];
-  const Vec low_odd = p[1] - p[2];
-  const Vec high_even = p[3] + p[4];
-  const Vec high_odd = p[3] - p[4];
-  Line<kCount> c;
-  c[0] = p[0] + low_even + high_even;
-  c[1] = scaled_add<2>(high_odd, low_odd) * constant<kLow>();
-  if constexpr (kCount > 2) c[2] = scaled_add<2>(high_even, low_even * constant<0.5F>());
-  if constexpr (kCount > 3) c[3] = scaled_add<0.25F>(low_odd, high_odd + high_odd) * constant<kHigh>();
-  if constexpr (kCount > 4) c[4] = scaled_add<4>(high_even, low_even * constant<0.25F>());
-  c[kCount - 1] += p[5];
-  return c;
-}
+  // Multiplies by En'.
+  template <int kCount>
+  CONVLET_INLINE Line<kCount> collect(const Line<6>& p) const {
+    const Vec low_even = p[1] + p[2];
+    const Vec low_odd = (p[1] - p[2]) * low;
+    const Vec high_even = p[3] + p[4];
+    const Vec high_odd = (p[3] - p[4]) * high;
+    Line<kCount> c;
+    c[0] = p[0] + low_even + high_even;
+    c[1] = low_odd + high_odd;
+    if constexpr (kCount > 2) c[2] = multiply_add(two, high_even, low_even * half);
+    if constexpr (kCount > 3) c[3] = multiply_add(two, high_odd, low_odd * half);
+    if constexpr (kCount > 4) c[4] = multiply_add(two, high_even * two, low_even * half * half);
+    c[kCount - 1] += p[5];
+    return c;
+  }
+};
 
 // Multiplies by D.
 CONVLET_INLINE Line<6> scale(const Line<6>& p) {
@@ -76,105 +79,135 @@ CONVLET_INLINE Line<6> scale(const Line<6>& p) {
   return {p[0], p[1] * low, p[2] * low, p[3] * high, p[4] * high, p[5]};
 }
 
-// Applies `line` along both axes of a square: read(row) gives each kIn values, and write(column, values) takes each
-// kOut. The loops stay loops, which keeps the code small and stops a compiler from hoisting all the loads and spilling.
-template <int kIn, int kOut, class Read, class Transform, class Write>
-CONVLET_INLINE void both_axes(const Read& read, const Transform& line, const Write& write) {
-  Vec halfway[kOut * kIn];
+template <int kCount>
+using Places = std::array<float*, kCount>;
+
+template <int kCount>
+CONVLET_INLINE Places<kCount> evenly(const float* first, int step) {
+  Places<kCount> places;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i, first += step) places[i] = opaque(const_cast<float*>(first));
+  return places;
+}
+
+template <int kCount>
+CONVLET_INLINE Places<kCount> pixels_from(float* const* at, int step, int channel) {
+  Places<kCount> places;
+  at = opaque(at);
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) places[i] = opaque(at[i * step] + channel);
+  return places;
+}
+
+// Applies `line` along both axes of a square, for kVectors adjacent vectors of which `width` lanes are read. rows(i)
+// gives the places of a row, and columns(i) those of a column of the result, which passes through finish(values,
+// vector). The loops stay loops, which keeps the code small and stops a compiler from hoisting all the loads and
+// spilling.
+template <int kIn, int kOut, int kVectors, class Rows, class Transform, class Columns, class Finish>
+CONVLET_INLINE void both_axes(const Rows& rows, const Transform& line, const Columns& columns, const Finish& finish,
+                              int width = 4) {
+  Vec halfway[kOut * kIn * kVectors];
 #pragma nounroll
   for (int row = 0; row < kIn; ++row) {
-    const Line<kOut> values = line(read(row));
-    Vec* to = opaque(halfway + row);
+    const Places<kIn> from = rows(row);
+    Vec* to = opaque(halfway + row * kVectors);
 #pragma unroll
-    for (int i = 0; i < kOut; ++i) to[i * kIn] = values[i];
+    for (int v = 0; v < kVectors; ++v) {
+      Line<kIn> values;
+#pragma unroll
+      for (int i = 0; i < kIn; ++i) values[i] = load_some(from[i] + 4 * v, width);
+      const Line<kOut> results = line(values);
+#pragma unroll
+      for (int i = 0; i < kOut; ++i) to[i * kIn * kVectors + v] = results[i];
+    }
   }
 #pragma nounroll
   for (int column = 0; column < kOut; ++column) {
-    const Vec* from = opaque(halfway + column * kIn);
-    Line<kIn> values;
+    const Vec* from = opaque(halfway + column * kIn * kVectors);
+    const Places<kOut> to = columns(column);
 #pragma unroll
-    for (int i = 0; i < kIn; ++i) values[i] = from[i];
-    write(column, line(values));
+    for (int v = 0; v < kVectors; ++v) {
+      Line<kIn> values;
+#pragma unroll
+      for (int i = 0; i < kIn; ++i) values[i] = from[i * kVectors + v];
+      const Line<kOut> results = line(values);
+#pragma unroll
+      for (int i = 0; i < kOut; ++i) store(to[i] + 4 * v, finish(results[i], v));
+    }
   }
 }
 
-template <int kCount>
-CONVLET_INLINE Line<kCount> load_line(const float* from, int step, int width = 4) {
-  Line<kCount> values;
-#pragma unroll
-  for (int i = 0; i < kCount; ++i, from = opaque(from + step)) values[i] = load_some(from, width);
-  return values;
-}
-
-template <size_t kCount>
-CONVLET_INLINE void store_line(float* to, int step, const std::array<Vec, kCount>& values, int width = 4) {
-#pragma unroll
-  for (size_t i = 0; i < kCount; ++i, to = opaque(to + step)) store_some(to, values[i], width);
-}
-
-template <int kCount>
-CONVLET_INLINE Line<kCount> load_pixels(const TilePixels& pixels, int row, int channel, int width = 4) {
-  float* const* at = opaque(pixels.at + row * TilePixels::kPitch);
-  Line<kCount> values;
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) values[i] = load_some(at[i] + channel, width);
-  return values;
-}
+constexpr auto kAsItIs = [](Vec value, int /*vector*/) { return value; };
 
 // The last vector of channels overlaps the one before it, rather than run past the end.
 CONVLET_INLINE int vector_start(int channel, int channels) { return std::min(channel, channels - 4); }
 
-template <int kOutputs>
+template <int kOutputs, bool kFinishes>
 void transform_output(const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
                       const TilePixels& pixels) {
-  const Vec low = splat(bias_and_clamp.low);
-  const Vec high = splat(bias_and_clamp.high);
-  for (int next = 0; next < channels; next += 4) {
-    const int channel = vector_start(next, channels);
-    const Vec bias = bias_and_clamp.bias ? load(bias_and_clamp.bias + channel) : Vec{};
-    both_axes<6, kOutputs>([&](int row) { return load_line<6>(points + 6 * row * step + channel, step); },
-                           collect<kOutputs>,
-                           [&](int column, const Line<kOutputs>& y) {
-                             float* const* at = opaque(pixels.at + column);
-#pragma unroll
-                             for (int i = 0; i < kOutputs; ++i) {
-                               store(at[i * TilePixels::kPitch] + channel, clamp(y[i] + bias, low, high));
-                             }
-                           });
-  }
+  const Factors factors;
+  const auto transform = [&]<int kVectors>(int channel) __attribute__((always_inline)) {
+    Vec bias[kVectors] = {};
+    for (int v = 0; kFinishes && bias_and_clamp.bias && v < kVectors; ++v)
+      bias[v] = load(bias_and_clamp.bias + channel + 4 * v);
+    const Vec low = load_splat(&bias_and_clamp.low);
+    const Vec high = load_splat(&bias_and_clamp.high);
+    both_axes<6, kOutputs, kVectors>(
+        [&](int row) { return evenly<6>(points + 6 * row * step + channel, step); },
+        [&](const Line<6>& p) { return factors.collect<kOutputs>(p); },
+        [&](int column) { return pixels_from<kOutputs>(pixels.at + column, TilePixels::kPitch, channel); },
+        [&](Vec y, int v) { return kFinishes ? clamp(y + bias[v], low, high) : y; });
+  };
+  int channel = 0;
+  for (; channel + kPanel <= channels; channel += kPanel) transform.template operator()<2>(channel);
+  for (; channel < channels; channel += 4) transform.template operator()<1>(vector_start(channel, channels));
 }
 
-template <int kOutputs>
-void transform_gradient(const TilePixels& pixels, int channels, float* points, int step, int panel_step) {
-  for (int channel = 0; channel < channels; channel += 4) {
-    float* to = points + channel / kPanel * panel_step + channel % kPanel;
-    both_axes<kOutputs, 6>([&](int row) { return load_pixels<kOutputs>(pixels, row, channel, channels - channel); },
-                           evaluate<kOutputs>,
-                           [&](int column, const Line<6>& p) { store_line(to + column * step, 6 * step, p); });
-  }
+// From kSide x kSide pixels to the 36 points, with the channels in panels that are `panel_step` apart.
+template <int kSide>
+void transform_pixels(const TilePixels& pixels, int channels, float* points, int step, int panel_step) {
+  const Factors factors;
+  const auto transform = [&]<int kVectors>(int channel, int width) __attribute__((always_inline)) {
+    const float* to = points + channel / kPanel * panel_step + channel % kPanel;
+    both_axes<kSide, 6, kVectors>(
+        [&](int row) { return pixels_from<kSide>(pixels.at + row * TilePixels::kPitch, 1, channel); },
+        [&](const Line<kSide>& x) {
+          if constexpr (kSide == 6) {
+            return factors.spread(x);
+          } else {
+            return factors.evaluate<kSide>(x);
+          }
+        },
+        [&](int column) { return evenly<6>(to + column * step, 6 * step); }, kAsItIs, width);
+  };
+  int channel = 0;
+  for (; channel + kPanel <= channels; channel += kPanel) transform.template operator()<2>(channel, 4);
+  for (; channel < channels; channel += 4) transform.template operator()<1>(channel, channels - channel);
 }
 
 template <int kTaps>
 void transform_filters(const float* filters, int tap_step, int count, float* points, int step) {
-  for (int i = 0; i < count; i += 4) {
-    both_axes<kTaps, 6>([&](int row) { return load_line<kTaps>(filters + row * kTaps * tap_step + i, tap_step); },
-                        [](const Line<kTaps>& w) { return scale(evaluate<kTaps>(w)); },
-                        [&](int column, const Line<6>& p) { store_line(points + column * step + i, 6 * step, p); });
+  const Factors factors;
+  for (int i = 0; i < count; i += kPanel) {
+    both_axes<kTaps, 6, 2>([&](int row) { return evenly<kTaps>(filters + row * kTaps * tap_step + i, tap_step); },
+                           [&](const Line<kTaps>& w) { return scale(factors.evaluate<kTaps>(w)); },
+                           [&](int column) { return evenly<6>(points + column * step + i, 6 * step); }, kAsItIs);
   }
 }
 
 template <int kTaps>
 void restore_filters(const float* points, int step, int count, float* filters, int tap_step) {
+  const Factors factors;
   for (int next = 0; next < count; next += 4) {
     const int i = vector_start(next, count);
-    both_axes<6, kTaps>(
-        [&](int row) { return load_line<6>(points + 6 * row * step + i, step); },
-        [](const Line<6>& p) { return collect<kTaps>(scale(p)); },
-        [&](int column, const Line<kTaps>& w) { store_line(filters + column * tap_step + i, kTaps * tap_step, w); });
+    both_axes<6, kTaps, 1>([&](int row) { return evenly<6>(points + 6 * row * step + i, step); },
+                           [&](const Line<6>& p) { return factors.collect<kTaps>(scale(p)); },
+                           [&](int column) { return evenly<kTaps>(filters + column * tap_step + i, kTaps * tap_step); },
+                           kAsItIs);
   }
 }
 
-std::vector<int> tile_starts(const WindowAxis& axis) {
+[[clang::minsize]] std::vector<int> tile_starts(const WindowAxis& axis) {
   std::vector<int> starts;
   for (int first = 0; first < axis.output; first += (7 - axis.size) * axis.dilation) {
     for (int start = first; start < std::min(first + axis.dilation, axis.output); ++start) starts.push_back(start);
@@ -184,7 +217,7 @@ std::vector<int> tile_starts(const WindowAxis& axis) {
 
 }  // namespace
 
-WinogradTiling::WinogradTiling(const Window& window, int batch)
+[[clang::minsize]] WinogradTiling::WinogradTiling(const Window& window, int batch)
     : window_(window), batch_(batch), tops_(tile_starts(window.y)), lefts_(tile_starts(window.x)) {}
 
 PixelBlock WinogradTiling::take_strip(int& tile, int end) const {
@@ -199,6 +232,18 @@ PixelBlock WinogradTiling::take_strip(int& tile, int end) const {
   return {line / down, 1,
           top,         std::min(side, window_.y.output - top),
           left,        std::min(count * side, window_.x.output - left)};
+}
+
+std::pair<int, int> WinogradTiling::range(int begin, int end, const PixelGrid& grid, bool inputs) const {
+  const int across = static_cast<int>(lefts_.size());
+  const int down = static_cast<int>(tops_.size());
+  const int height = inputs ? window_.y.input : window_.y.output;
+  const auto start = [&](int tile) {
+    const int line = std::min(divide_up(tile, across), batch_ * down);
+    const int top = tops_[line % down];
+    return grid.at(line / down, std::clamp(top + (inputs && top > 0 ? taps() - 1 - window_.y.pad : 0), 0, height), 0);
+  };
+  return {start(begin), start(end) - start(begin)};
 }
 
 void WinogradTiling::find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside,
@@ -239,23 +284,18 @@ void WinogradTiling::find(int tile, bool inputs, const float* image, const Pixel
 }
 
 void transform_input(const TilePixels& pixels, int channels, float* points, int step, int panel_step) {
-  const auto transform = [&](int channel, int width) __attribute__((always_inline)) {
-    float* to = points + channel / kPanel * panel_step + channel % kPanel;
-    both_axes<6, 6>([&](int row) { return load_pixels<6>(pixels, row, channel, width); }, spread,
-                    [&](int column, const Line<6>& p) { store_line(to + column * step, 6 * step, p); });
-  };
-  int channel = 0;
-  for (; channel + 4 <= channels; channel += 4) transform(channel, 4);
-  if (channel < channels) transform(channel, channels - channel);
+  transform_pixels<6>(pixels, channels, points, step, panel_step);
 }
 
 void transform_output(int taps, const float* points, int step, int channels, const BiasAndClamp& bias_and_clamp,
                       const TilePixels& pixels) {
-  (taps == 3 ? transform_output<4> : transform_output<2>)(points, step, channels, bias_and_clamp, pixels);
+  (taps == 5                       ? transform_output<2, true>
+   : bias_and_clamp.changes_sums() ? transform_output<4, true>
+                                   : transform_output<4, false>)(points, step, channels, bias_and_clamp, pixels);
 }
 
 void transform_gradient(int taps, const TilePixels& pixels, int channels, float* points, int step, int panel_step) {
-  (taps == 3 ? transform_gradient<4> : transform_gradient<2>)(pixels, channels, points, step, panel_step);
+  (taps == 3 ? transform_pixels<4> : transform_pixels<2>)(pixels, channels, points, step, panel_step);
 }
 
 void transform_filters(int taps, const float* filters, int tap_step, int count, float* points, int step) {
@@ -266,7 +306,7 @@ void restore_filters(int taps, const float* points, int step, int count, float* 
   (taps == 3 ? restore_filters<3> : restore_filters<5>)(points, step, count, filters, tap_step);
 }
 
-bool winograd_pays(const Window& window, int batch, int groups, int inputs, int outputs) {
+[[clang::minsize]] bool winograd_pays(const Window& window, int batch, int groups, int inputs, int outputs) {
   const auto& [y, x] = window;
   // A transformed filter is up to four times as large as the plain one, so the very largest stay plain.
   constexpr int kMostFilters = 256 * 512;

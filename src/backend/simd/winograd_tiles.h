@@ -32,6 +32,10 @@ class WinogradTiling {
   // window without dilation.
   PixelBlock take_strip(int& tile, int end) const;
 
+  // The floats from the first pixel of the tiles in [begin, end) to that of the next tiles, as a start and a length.
+  // For inputs the range is shifted down to the rows that the tiles before them did not read.
+  std::pair<int, int> range(int begin, int end, const PixelGrid& grid, bool inputs) const;
+
   // Pixels past an edge get the address `outside`.
   void find_inputs(int tile, const float* image, const PixelGrid& grid, const float* outside, TilePixels& pixels) const;
   void find_outputs(int tile, const float* image, const PixelGrid& grid, const float* outside,
@@ -58,7 +62,7 @@ void transform_output(int taps, const float* points, int step, int channels, con
                       const TilePixels& pixels);
 // Em dy Em', with the channels in panels that are `panel_step` apart.
 void transform_gradient(int taps, const TilePixels& pixels, int channels, float* points, int step, int panel_step);
-// D Er w Er' D for `count` adjacent filters, a multiple of four, whose taps lie `tap_step` apart.
+// D Er w Er' D for `count` adjacent filters, a multiple of kPanel, whose taps lie `tap_step` apart.
 void transform_filters(int taps, const float* filters, int tap_step, int count, float* points, int step);
 // Er' D points D Er for `count` adjacent filters.
 void restore_filters(int taps, const float* points, int step, int count, float* filters, int tap_step);

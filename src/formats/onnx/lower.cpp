@@ -48,15 +48,20 @@ class Lowering {
           result_.tensors[name] = std::move(outputs[i]);
         }
       }
+    } catch (const NeedsValues& error) {
+      if (options_.level == Level::Composition) throw;
+      throw NeedsValues(with_node(node, error));
     } catch (const Error& error) {
       if (options_.level == Level::Composition) throw;
-      const std::string message = text("Node \"", node.name, "\" (", node.op_type, "): ", error.message());
-      if (dynamic_cast<const NeedsValues*>(&error) != nullptr) throw NeedsValues(message);
-      throw Error(error.code(), message);
+      throw Error(error.code(), with_node(node, error));
     }
   }
 
  private:
+  static std::string with_node(const Node& node, const Error& error) {
+    return text("Node \"", node.name, "\" (", node.op_type, "): ", error.message());
+  }
+
   Operand& add_parameter(const std::string& name, ElementType type) {
     const int index = parameters_[name];
     const std::vector<int>& permutation = options_.parameters[index].permutation;

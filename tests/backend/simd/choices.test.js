@@ -15,6 +15,7 @@ import {
   slice,
   transpose,
 } from '../choices.js';
+import { normalisedBlock, stepSweeps } from './step-sweeps.js';
 import { sweeps } from './sweeps.js';
 
 const engine = await loadEngine();
@@ -26,7 +27,6 @@ const choicesOf = (build) =>
 
 const depthwise = { ci: 8, co: 8, groups: 8 };
 const swish = (g, x) => g.apply('mul', x, g.apply('sigmoid', x));
-const chain = (write) => (g) => write(g, ...[0, 1, 2].map(() => g.input([9, 8])));
 const dense = (source) => (g) => biasAndRelu(g, g.node('matMul', [g.input([4, 9]), g[source]([9, 8])]), [8]);
 
 const ROWS = [
@@ -37,10 +37,17 @@ const ROWS = [
   ['3x3 at stride 2', conv({ stride: 2 }), 'conv direct'],
   ['3x3 in groups', conv({ groups: 2 }), 'conv direct'],
   ['1x1', conv({ kernel: 1 }), 'conv direct in-place'],
+  [
+    '1x1 on many channels',
+    conv({ kernel: 1, ci: 64, co: 32, filter: 'constant' }),
+    'conv direct in-place sparse prepacked',
+  ],
+  ['the same with a filter that changes', conv({ kernel: 1, ci: 64, co: 32 }), 'conv direct in-place'],
   ['three outputs', conv({ co: 3 }), 'conv narrow'],
   ['depthwise 3x3', conv(depthwise), 'conv depthwise'],
   ['depthwise 5x5 at stride 2', conv({ ...depthwise, kernel: 5, stride: 2 }), 'conv depthwise'],
-  ['depthwise 7x7', conv({ ...depthwise, kernel: 7 }), 'conv direct-depthwise'],
+  ['depthwise 7x7', conv({ ...depthwise, kernel: 7 }), 'conv depthwise'],
+  ['depthwise, too wide for a routine', conv({ ...depthwise, kernel: 65 }), 'conv direct'],
   ['a constant filter', conv({ filter: 'constant' }), 'conv winograd prepacked'],
   ['a bias and a ReLU', conv({ finish: biasAndRelu }), 'conv winograd bias clamp'],
   ['a swish', conv({ finish: swish }), 'conv winograd rest'],
@@ -56,7 +63,7 @@ const ROWS = [
   ['a filter gradient', filterGradient({}), 'convFilterGradient winograd'],
   ['a filter gradient at stride 2', filterGradient({ stride: 2 }), 'convFilterGradient direct'],
   ['a filter gradient with three outputs', filterGradient({ co: 3 }), 'convFilterGradient narrow'],
-  ['a filter gradient, depthwise', filterGradient(depthwise), 'convFilterGradient direct-depthwise'],
+  ['a filter gradient, depthwise', filterGradient(depthwise), 'convFilterGradient depthwise'],
 
   ['a dense layer', dense('variable'), 'matMul bias clamp'],
   ['a dense layer with constant weights', dense('constant'), 'matMul bias clamp prepacked'],
@@ -65,14 +72,6 @@ const ROWS = [
   ['a transpose that keeps the last axis', transpose([0, 2, 1, 3]), 'transpose runs'],
   ['a transpose that moves the last axis', transpose([0, 3, 1, 2]), 'transpose blocks'],
   ['a slice with a step', slice({ start: 0, step: 3 }), 'slice strided'],
-
-  ['a * b + c', chain((g, a, b, c) => g.apply('add', g.apply('mul', a, b), c)), 'map loops=1'],
-  ['a * b * c', chain((g, a, b, c) => g.apply('mul', g.apply('mul', a, b), c)), 'map loops=1'],
-  ['(a - b) * c', chain((g, a, b, c) => g.apply('mul', g.apply('sub', a, b), c)), 'map loops=1'],
-  ['a < b ? c : 0', chain((g, a, b, c) => g.apply('select', g.apply('less', a, b), c, 0)), 'map loops=1'],
-  ['a * sigmoid(a)', chain(swish), 'map loops=1'],
-  ['a squared, plus b', chain((g, a, b) => g.apply('add', g.apply('pow', a, 2), b)), 'map loops=1'],
-  ['a / b + c', chain((g, a, b, c) => g.apply('add', g.apply('div', a, b), c)), 'map loops=2'],
 ];
 
 for (const [name, build, expected] of ROWS) {
@@ -91,17 +90,37 @@ test('gradients behind a pool visit only its winners, unless its windows overlap
   assert.equal((await gradients({ dilation: 2, pad: 2 }))[0], 'maxPoolGradient halving');
 });
 
+test('a sum for each channel is gathered by the kernel before it, and no other sum is', async () => {
+  const sumOver = (axes) => (g) => {
+    const y = conv()(g);
+    return [y, g.node('sum', [y], { axes })];
+  };
+  assert.deepEqual(await choicesOf(sumOver([0, 1, 2])), ['conv winograd', 'reduce gathered']);
+  assert.deepEqual(await choicesOf(sumOver([1, 2])), ['conv winograd', 'reduce']);
+});
+
+test('samples go in groups only in a training step with large tensors and eight samples or more', async () => {
+  const isGrouped = async (options) =>
+    (await choicesOf((g) => normalisedBlock(g, { batch: 8, size: [32, 32], channels: 32, ...options }))).some(
+      (choice) => choice.includes('grouped'),
+    );
+  assert.equal(await isGrouped({}), true);
+  assert.equal(await isGrouped({ trains: false }), false);
+  assert.equal(await isGrouped({ channels: 31 }), false);
+  assert.equal(await isGrouped({ batch: 7, channels: 40 }), false);
+});
+
 test('the sweeps, which check the numbers, reach every one of these kernels', async () => {
   const reached = new Set();
   const kernelsIn = (choice) => {
     const [op, ...words] = choice.split(' ');
     return words.map((word) => `${op} ${word}`);
   };
-  for (const { build } of Object.values(sweeps).flat()) {
+  for (const { build } of Object.values({ ...sweeps, ...stepSweeps }).flat()) {
     for (const kernel of (await choicesOf(build)).flatMap(kernelsIn)) reached.add(kernel);
   }
   const pooled = ['convFilterGradient', 'convInputGradient'].map((op) => `${op} pooled`);
-  const wanted = [...ROWS.flatMap(([, , choice]) => kernelsIn(choice)), ...pooled];
+  const wanted = [...ROWS.flatMap(([, , choice]) => kernelsIn(choice)), ...pooled, 'reduce gathered', 'map grouped'];
   assert.deepEqual(
     wanted.filter((kernel) => !reached.has(kernel)),
     [],

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 import { openBrowser } from '../../support/browser.js';
 import { quantizedSweeps } from './quantized-sweeps.js';
+import { stepSweeps } from './step-sweeps.js';
 import { sweeps } from './sweeps.js';
 
 const browser = await openBrowser({ webgl: 'none' });
@@ -28,14 +29,15 @@ test('only the flavours with threads start any', async () => {
   );
 });
 
-for (const family of ['the table of all back ends', ...Object.keys({ ...sweeps, ...quantizedSweeps })]) {
+for (const family of ['the table of all back ends', ...Object.keys({ ...sweeps, ...stepSweeps, ...quantizedSweeps })]) {
   test(`all four flavours match the reference on a page's main thread: ${family}`, () =>
     engines.evaluate(async (all, family) => {
       const { cases } = await import('/tests/backend/cases.js');
       const { checkCases } = await import('/tests/backend/simd/check.js');
       const { sweeps } = await import('/tests/backend/simd/sweeps.js');
       const { quantizedSweeps } = await import('/tests/backend/simd/quantized-sweeps.js');
-      await checkCases(all, sweeps[family] ?? quantizedSweeps[family] ?? cases);
+      const { stepSweeps } = await import('/tests/backend/simd/step-sweeps.js');
+      await checkCases(all, sweeps[family] ?? stepSweeps[family] ?? quantizedSweeps[family] ?? cases);
     }, family));
 }
 

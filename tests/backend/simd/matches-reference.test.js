@@ -4,6 +4,7 @@ import { loadEngine } from '../../support/engine.js';
 import { cases, nonFiniteCases } from '../cases.js';
 import { checkCases, startThreads } from './check.js';
 import { integerSweeps } from './integer-sweeps.js';
+import { stepSweeps } from './step-sweeps.js';
 import { sweeps } from './sweeps.js';
 
 const engine = await loadEngine();
@@ -14,6 +15,7 @@ const families = {
   'the table of all back ends': cases,
   'NaN and infinity': nonFiniteCases,
   ...sweeps,
+  ...stepSweeps,
   ...integerSweeps,
 };
 for (const [family, members] of Object.entries(families)) {

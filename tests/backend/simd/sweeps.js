@@ -1,22 +1,9 @@
 // Cases around every tile edge and every threshold of the wasm kernels, by family. It runs in pages too.
 // A case is { name, build(graph) }, as in ../cases.js.
 import { slidingWindow } from '../../support/graph.js';
-import { seededRandom } from '../../support/numbers.js';
+import { combinations, drawn, range, sweep } from './sweep.js';
 
-const range = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
-const combinations = (lists) =>
-  Object.entries(lists).reduce(
-    (rows, [key, values]) => rows.flatMap((row) => values.map((v) => ({ ...row, [key]: v }))),
-    [{}],
-  );
-const sweep = (rows, build) => rows.map((row) => ({ name: JSON.stringify(row), build: (g) => build(g, row) }));
-
-function drawn(seed, count, draw) {
-  const random = seededRandom(seed);
-  return range(1, count).map(() => draw((choices) => choices[Math.floor(random() * choices.length)]));
-}
-
-// Each takes the product and its shape. The store applies the first few whole, and the interpreter a part of the rest.
+// Each takes the product and its shape. The store applies the first few whole, and a routine a part of the rest.
 const epilogues = {
   none: (g, y) => y,
   relu: (g, y, shape) => g.apply('max', g.apply('add', y, g.variable(shape.slice(-1))), 0),
@@ -158,6 +145,22 @@ export const sweeps = {
     ),
     convolution,
   ),
+  'pointwise convolution that skips zeros': sweep(
+    drawn(9, 60, (pick) => ({
+      pixels: pick([1, 7, 64, 65, 150]),
+      ci: pick([63, 64, 79, 128, 129, 300]),
+      co: pick([31, 32, 39, 48, 64, 77, 88, 200]),
+      groups: pick([1, 1, 1, 2]),
+      zeros: pick([0, 0.6, 0.9, 0.9, 1]),
+      epilogue: pick(epilogueNames),
+    })),
+    (g, { pixels, ci, co, groups, zeros, epilogue }) => {
+      const x = g.apply('max', g.input([1, 1, pixels, ci * groups], { low: -zeros, high: 1 - zeros }), 0);
+      const window = slidingWindow([1, pixels], { kernel: 1 });
+      const y = g.node('conv', [x, g.constant([1, 1, ci, co * groups])], { window, groups });
+      return epilogues[epilogue](g, y, [1, 1, pixels, co * groups]);
+    },
+  ),
   'depthwise convolution': sweep(
     [
       ...combinations({ groups: range(2, 9).concat(12, 16, 19), kernel: [1, 3, 5], stride: [1, 2], pad: [0, 2] }),
@@ -178,6 +181,23 @@ export const sweeps = {
         pad: row.kernel >> 1,
         epilogue: 'swish',
       })),
+      // Any window, up to the widest that a routine takes and just past it.
+      ...drawn(8, 150, (pick) => ({
+        groups: pick([2, 3, 4, 7, 10]),
+        size: [pick(range(1, 9)), pick([...range(1, 12), 25, 40, 67])],
+        kernel: [pick([1, 2, 3, 5]), pick([1, 2, 3, 4, 7, 8, 13])],
+        stride: [pick([1, 1, 2, 3, 4]), pick([1, 1, 2, 3, 4, 9])],
+        dilation: [pick([1, 1, 2, 6]), pick([1, 1, 2, 3])],
+        pad: [pick([0, 1, 2, 6]), pick([0, 1, 3, 12])],
+        padEnd: [pick([0, 1, 6]), pick([0, 1, 3, 12])],
+        epilogue: pick(epilogueNames),
+      })).filter(fitsItsImage),
+      ...[
+        [63, 16],
+        [64, 1],
+        [3, 17],
+      ].map(([taps, stride]) => ({ groups: 5, size: [2, 99], kernel: [2, taps], stride: [1, stride], pad: 1 })),
+      { groups: 6, size: [9, 9], kernel: 3, dilation: 100000, pad: 100000 },
       ...combinations({
         kernel: [3, [2, 5], [7, 3]],
         stride: [1, 2, [3, 1]],
@@ -285,7 +305,7 @@ export const sweeps = {
       ...drawn(4, 80, (pick) => ({
         batch: pick([[], [], [2]]),
         ...pick([
-          { m: pick([239, 240, 241, 500]), k: pick([3, 20]), n: pick([1, 12, 33]) },
+          { m: pick([287, 288, 289, 600]), k: pick([3, 20]), n: pick([1, 12, 33]) },
           { m: pick([1, 7, 25]), k: pick([255, 256, 257, 1030]), n: pick([4, 10, 31, 32, 33]) },
           { m: pick([1, 30]), k: pick([5, 300]), n: pick([64, 65, 530]) },
         ]),
@@ -325,12 +345,15 @@ export const sweeps = {
   ),
   'element-wise blocks and broadcasts': sweep(
     [
-      ...[...range(1, 18), 383, 384, 385, 8191, 8209, 40000].map((size) => [1, 1, size]),
+      ...[...range(1, 18), 255, 256, 257, 511, 512, 513, 8191, 8209, 40000].map((size) => [1, 1, size]),
       ...[2, 3, 10, 16, 37, 63, 65, 255, 400, 1024, 1040].map((channels) => [
         3,
         7 + Math.floor(9000 / channels),
         channels,
       ]),
+      // Fewer than four rows, and tensors so large that their rows are read in order.
+      ...[2, 3, 5].map((rows) => [1, rows, 301]),
+      ...[31, 32, 50, 4099].map((channels) => [2, Math.ceil(66000 / channels), channels]),
     ].map((shape) => ({ shape })),
     (g, { shape }) => {
       const [n, m, c] = shape;
@@ -354,6 +377,9 @@ export const sweeps = {
       ...combinations({ outer: [1, 45], length: [2, 3, 4, 5, 10, 17, 383, 385], inner: [1, 3, 8] }),
       ...combinations({ outer: [1, 3], length: [63, 64, 65, 130], inner: [37, 255, 384, 385, 1100] }),
       ...combinations({ outer: [1, 2], length: [24576, 24577, 70001], inner: [1, 5] }),
+      ...combinations({ outer: [1, 2], length: [256, 257, 1024, 1025], inner: [1, 2, 7] }),
+      ...combinations({ outer: [2], length: [5, 258], inner: [1024, 1025, 1030] }),
+      { outer: 3000, length: 47, inner: 1 },
       { outer: 1, length: 4200, inner: 390 },
     ],
     (g, { outer, length, inner }) => {

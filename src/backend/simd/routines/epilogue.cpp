@@ -1,4 +1,4 @@
-#include "backend/simd/epilogue.h"
+#include "backend/simd/routines/epilogue.h"
 
 namespace convlet::simd {
 namespace {
@@ -6,7 +6,7 @@ namespace {
 bool is_product(const Instruction& instruction) { return instruction.op == Scalar::Input && instruction.input == 0; }
 
 // The only instruction that uses the one at `head`, and only once, or -1.
-[[clang::minsize]] int sole_user(const Expression& expression, int head) {
+int sole_user(const Expression& expression, int head) {
   int user = -1;
   int uses = expression.results[0] == head ? 1 : 0;
   for (size_t at = 0; at < expression.code.size(); ++at) {
@@ -21,7 +21,7 @@ bool is_product(const Instruction& instruction) { return instruction.op == Scala
 
 }  // namespace
 
-[[clang::minsize]] Expression take_scale_and_bias(Expression& epilogue, const Operands& operands) {
+Expression take_scale_and_bias(Expression& epilogue, const Operands& operands) {
   std::vector<Instruction>& code = epilogue.code;
   const int product = static_cast<int>(std::ranges::find_if(code, is_product) - code.begin());
   if (std::ranges::count_if(code, is_product) != 1) return {};
@@ -45,8 +45,8 @@ bool is_product(const Instruction& instruction) { return instruction.op == Scala
   return factors;
 }
 
-[[clang::minsize]] Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp)
-    : output_(operands.out[0].address), output_size_(element_count(operands.out[0].shape)) {
+Epilogue::Epilogue(Expression expression, const Operands& operands, bool applies_bias_and_clamp, ElementLoop::Role role)
+    : rest(operands.out[0].shape, role) {
   if (expression.empty()) return;
   std::vector<Instruction>& code = expression.code;
   if (applies_bias_and_clamp && std::ranges::count_if(code, is_product) == 1) {
@@ -60,12 +60,11 @@ bool is_product(const Instruction& instruction) { return instruction.op == Scala
   }
   std::vector<Operand> inputs(operands.in.begin() + 1, operands.in.end());
   inputs[0] = operands.out[0];
-  rest_.emplace(expression, operands.out[0].shape, inputs);
+  rest.add(expression, inputs, operands.out);
 }
 
 // Takes `next` into the store, which adds the bias, then raises to the low bound, then lowers to the high one.
-[[clang::minsize]] bool Epilogue::absorb(const Expression& expression, const Instruction& next, int head,
-                                         const Operands& operands) {
+bool Epilogue::absorb(const Expression& expression, const Instruction& next, int head, const Operands& operands) {
   if (operand_count(next.op) < 2 || high_ != kInfinity) return false;
   const bool leads = next.operands[0] == head;
   const Instruction& other = expression.code[next.operands[leads ? 1 : 0]];
@@ -91,26 +90,10 @@ bool is_product(const Instruction& instruction) { return instruction.op == Scala
   return true;
 }
 
-void Epilogue::note_parts(Choice rest) const {
-  if (bias_) probe::note(Choice::Bias);
-  if (low_ != -kInfinity || high_ != kInfinity) probe::note(Choice::Clamp);
-  if (rest_) probe::note(rest);
-}
-
-void Epilogue::apply_rest(int begin, int length, int count, int step, float* local) const {
-  if (!rest_) return;
-  if (length == step) {
-    length *= count;
-    count = 1;
-  }
-  Interpreter::Frame frame(*rest_, local);
-  for (int i = 0; i < count; ++i) frame.store(begin + i * step, begin + i * step + length, &output_);
-}
-
-void Epilogue::apply_rest(const Executor& executor) const {
-  if (!rest_) return;
-  executor.ranges(output_size_, round_up(kTaskFloats, rest_->block()),
-                  [&](int begin, int end, float* local) { apply_rest(begin, end - begin, 1, 0, local); });
+void Epilogue::note_parts(Choice choice) const {
+  if (has_bias()) probe::note(Choice::Bias);
+  if (has_low() || has_high()) probe::note(Choice::Clamp);
+  if (!rest.empty()) probe::note(choice);
 }
 
 }  // namespace convlet::simd
