@@ -19,7 +19,7 @@ struct ValueLocation {
   // memory.
   int last_use = 0;
   // In bytes from the start of the arena, a multiple of 64. Inputs live from before the first node.
-  // kOutside if `storage` is a constant, a variable or an update's value.
+  // kOutside if `storage` is a constant, a variable or an update's value, or lies in another plan's memory.
   int64_t offset = kOutside;
 };
 

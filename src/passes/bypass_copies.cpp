@@ -35,7 +35,8 @@ std::vector<int> count_steps_from_centring(const Graph& graph) {
       most = steps[input] == 0 || (root >= 0 && root != centred[input]) ? kMostSteps : std::max(most, steps[input]);
       root = centred[input];
     }
-    if (root < 0 || most >= kMostSteps) continue;
+    // A power is computed lane by lane, which costs far more than reading it.
+    if (root < 0 || most >= kMostSteps || is_result_of(graph, value, Scalar::Pow)) continue;
     steps[value] = most + 1;
     centred[value] = root;
   }

@@ -13,8 +13,6 @@ namespace {
 constexpr int kUncachedFloats = 1 << 18;
 // The largest tensor of a group.
 constexpr int kMostGroupFloats = 1 << 18;
-// Threads share the groups.
-constexpr int kFewestGroups = 8;
 // Each group packs a filter anew, and sums its gradient apart. Winograd's method makes that dearer for wider windows.
 constexpr int kFewestPixels = 128;
 constexpr int kFewestWindowPixels = 2048;
@@ -30,6 +28,10 @@ bool is_summed(const Node& node) {
   const auto* reduce = std::get_if<op::Reduce>(&node.op);
   return reduce != nullptr ? reduce->first == 0 : is_one_of<op::ConvFilterGradient>(node);
 }
+
+// Whether so many groups would keep eight threads busy for four fifths of the time. The real number of threads must not
+// bear on a result.
+bool suits_threads(int groups) { return 5 * groups >= 4 * round_up(groups, 8) && groups >= 8; }
 
 bool has_filter(const Node& node) { return is_one_of<op::Conv, op::ConvInputGradient>(node); }
 
@@ -138,8 +140,8 @@ class SampleGrouping {
     if (is_summed(candidate) && element_count(graph_.shape(candidate.outputs[0])) > largest / batch) return false;
 
     int samples = std::max(run.samples, divide_up(fewest_pixels(candidate), domain[1] * domain[2]));
-    while (samples < batch && batch % samples != 0) ++samples;
-    if (batch / samples < kFewestGroups || largest / batch * samples > kMostGroupFloats) return false;
+    while (samples < batch && (batch % samples != 0 || !suits_threads(batch / samples))) ++samples;
+    if (samples >= batch || largest / batch * samples > kMostGroupFloats) return false;
     run.batch = batch;
     run.samples = samples;
     run.largest = largest;
@@ -198,14 +200,16 @@ void write_body(const Graph& graph, const std::vector<int>& uses, GroupedRun& ru
     ValueId result = body.add(std::move(op), inputs);
     for (const ValueId output : node.outputs) moved[output] = result++;
   }
+  std::vector<ValueId> outside = body.inputs;
   for (const Node& node : nodes) {
     for (const ValueId output : node.outputs) {
       if (uses[output] == inner_uses[output]) continue;
       body.outputs.push_back(moved[output]);
       run.outputs.push_back(output);
+      if (!is_summed(node)) outside.push_back(moved[output]);
     }
   }
-  run.body = std::make_shared<const Plan>(plan_memory(body, {}, true));
+  run.body = std::make_shared<const Plan>(plan_memory(body, {}, true, outside));
 }
 
 }  // namespace

@@ -62,8 +62,10 @@ using PooledGradientRule = std::function<PooledGradient(const Node& gradient, co
 Graph fuse_pooled_gradients(const Graph& graph, const PooledGradientRule& rule);
 
 // Gives each value a place in one arena, shared with values whose lives it does not overlap.
-// With `overwrites_inputs`, an element-wise node may be given the memory of an input that it is the last to read.
-Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs = {}, bool overwrites_inputs = false);
+// With `overwrites_inputs`, an element-wise node may be given the memory of an input that it is the last to read. The
+// values in `outside` get no place.
+Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs = {}, bool overwrites_inputs = false,
+                 std::span<const ValueId> outside = {});
 
 // For a back end on the CPU: plan_memory with inputs overwritten, and with a training step's samples in groups.
 Plan plan_for_cache(const Graph& graph);

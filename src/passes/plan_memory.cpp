@@ -117,12 +117,14 @@ int64_t peak_live_bytes(const std::vector<Block>& blocks, int node_count) {
 
 }  // namespace
 
-Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs, bool overwrites_inputs) {
+Plan plan_memory(const Graph& graph, std::vector<GroupedRun> runs, bool overwrites_inputs,
+                 std::span<const ValueId> outside) {
   Plan plan{.graph = graph, .runs = std::move(runs)};
   give_updates_their_own_values(plan.graph);
   plan.locations = find_lifetimes(plan.graph);
   plan.in_place = find_updates_in_place(plan);
   std::vector<Block> blocks = find_blocks(plan.graph, plan.locations);
+  for (const ValueId value : outside) blocks[value].size = 0;
   for (const GroupedRun& run : plan.runs) span_run(plan, run, blocks);
   std::vector<ValueId> hosts(plan.graph.value_count());  // by value: whose block it lies in
   std::iota(hosts.begin(), hosts.end(), 0);

@@ -83,11 +83,20 @@ export class MemoryLedger {
   /** Says what the work would need, and finds the largest batch that fits. It compiles, but runs nothing. */
   refusal(backend: BackendName, workload: Workload): Refusal {
     const ceiling = this.#ceiling(backend);
-    let fits = 0;
-    for (let tooMany = workload.images; tooMany - fits > 1;) {
-      const images = (fits + tooMany) >> 1;
-      if (this.#need(backend, workload.resized(images)) <= ceiling) fits = images;
-      else tooMany = images;
+    const doesFit = (images: number): boolean => this.#need(backend, workload.resized(images)) <= ceiling;
+    const largestBelow = (tooMany: number): number => {
+      let enough = 0;
+      while (tooMany - enough > 1) {
+        const images = (enough + tooMany) >> 1;
+        if (doesFit(images)) enough = images;
+        else tooMany = images;
+      }
+      return enough;
+    };
+    let fits = largestBelow(workload.images);
+    // Wasm takes some sizes from 8 up in groups, which saves memory. An epoch's last, smaller batch must fit too.
+    for (let last = fits - 1; backend === CPU && last >= Math.max(7, fits - 8); last--) {
+      if (!doesFit(last)) last = fits = largestBelow(last);
     }
     const need = this.#need(backend, workload);
     const limit = ceiling === this.#limits.budget ? 'the memory budget is' : 'WebAssembly can have';

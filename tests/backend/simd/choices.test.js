@@ -99,7 +99,7 @@ test('a sum for each channel is gathered by the kernel before it, and no other s
   assert.deepEqual(await choicesOf(sumOver([1, 2])), ['conv winograd', 'reduce']);
 });
 
-test('samples go in groups only in a training step with large tensors and eight samples or more', async () => {
+test('samples go in groups only in a training step with large tensors and a batch that eight threads can share', async () => {
   const isGrouped = async (options) =>
     (await choicesOf((g) => normalisedBlock(g, { batch: 8, size: [32, 32], channels: 32, ...options }))).some(
       (choice) => choice.includes('grouped'),
@@ -108,6 +108,7 @@ test('samples go in groups only in a training step with large tensors and eight 
   assert.equal(await isGrouped({ trains: false }), false);
   assert.equal(await isGrouped({ channels: 31 }), false);
   assert.equal(await isGrouped({ batch: 7, channels: 40 }), false);
+  assert.equal(await isGrouped({ batch: 9 }), false);
 });
 
 test('the sweeps, which check the numbers, reach every one of these kernels', async () => {

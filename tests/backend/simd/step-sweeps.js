@@ -65,7 +65,7 @@ export const stepSweeps = {
     [
       { batch: 8, size: [32, 32], channels: 32 },
       { batch: 13, size: [31, 35], channels: 19, kernel: 5, isDepthwise: true },
-      { batch: 9, size: [41, 37], channels: 21, kernel: 3, stride: 2, isDepthwise: true },
+      { batch: 14, size: [31, 29], channels: 21, kernel: 3, stride: 2, isDepthwise: true },
       // Several samples in a group, and several groups in a shard.
       { batch: 150, size: [9, 11], channels: 18 },
       { batch: 8, size: [63, 66], channels: 8, kernel: 3 },

@@ -146,7 +146,7 @@ Lanes RoutineWriter::load(Word address, int offset, int width) {
   write_access(width == 4 ? kLoad : width == 1 ? kLoadOne : kLoadPair, offset);
   if (width == 3) {
     write_access(kLoadLane, offset + 2);
-    code_ += 2;
+    code_ += '\2';  // the lane
   }
   return new_lanes();
 }
@@ -212,9 +212,10 @@ Routine RoutineWriter::finish() const {
   // One function, which is exported as r, and the start of the section with its code.
   module += "\3\2\1\0\7\5\1\1r\0\0\x0a"sv;
 
+  // Two kinds of locals: so many i32, and so many v128.
   std::string locals{2, kMostWords - Routine::kParameters, 0x7f};
   append_unsigned(locals, most_lanes_ - kMostWords);
-  locals += 0x7b;
+  locals += '\x7b';
   const size_t size = locals.size() + code_.size() + 1;
   std::string count_and_size(1, 1);
   append_unsigned(count_and_size, size);
