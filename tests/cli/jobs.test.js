@@ -44,7 +44,8 @@ test('a few large numbers are values only if the loss says so', { skip: skipWith
   const folder = folderOf({ 'first.png': await png(pixels) });
   const asked = await convlet(folder, ['train', table]);
   assert.deepEqual([asked.code, /1500, 2300, 9000.*--loss mse/.test(asked.stderr)], [2, true]);
-  await convletJson(folder, ['train', table, ...words('--loss mse -e 200 --seed 1')]);
+  // At a constant rate Adam ends in swings of up to a tenth, and rounding decides where the last step falls.
+  await convletJson(folder, ['train', table, ...words('--loss mse -e 200 --schedule cosine --seed 1')]);
   const [{ values }] = await convletJson(folder, words('predict model.onnx first.png'));
   assertClose(values, [target], 0.05);
 });
