@@ -101,6 +101,7 @@ add_link_options(
   --no-entry -lembind -msimd128 -fwasm-exceptions -Wno-version-check
   -sMODULARIZE -sEXPORT_ES6 -sENVIRONMENT=web,worker,node -sFILESYSTEM=0 -sWASM_BIGINT
   -sDYNAMIC_EXECUTION=0 -sEMBIND_AOT --js-library=${PROJECT_SOURCE_DIR}/src/bindings/unused_glue.js
+  --js-library=${PROJECT_SOURCE_DIR}/src/bindings/names.js
   --js-library=${PROJECT_SOURCE_DIR}/src/bindings/routines.js
   -sMIN_WEBGL_VERSION=2 -sMAX_WEBGL_VERSION=2 -sGL_ENABLE_GET_PROC_ADDRESS=0
   -sGL_SUPPORT_AUTOMATIC_ENABLE_EXTENSIONS=0 -sGL_SUPPORT_SIMPLE_ENABLE_EXTENSIONS=0

@@ -89,8 +89,12 @@ export class Jobs {
         if (mayUseCpu && !this.#sessions.inference(backend, request).ready()) backend = CPU;
 
         let inference!: Inference;
-        this.#admit(backend, workload, () => (inference = this.#sessions.inference(backend, request)).facts());
-        const [facts, end] = [inference.facts(), stageEndOf(inference)];
+        let facts!: ExecutableFacts;
+        this.#admit(backend, workload, () => {
+          inference = this.#sessions.inference(backend, request);
+          return (facts = inference.facts());
+        });
+        const end = stageEndOf(inference);
         if (facts.flops > FLOPS_WORTH_THREADS) await this.#sessions.waitForThreads();
         const { tensors, ms } = await this.#runVerified(backend, workload, inference, data);
         if (!training) this.#chooser.observe(workload, backend, 1, ms);

@@ -26,9 +26,7 @@ const KEPT_STAGES = 16;
 
 /** Two requests with the same key compile to the same thing. */
 export function requestKey(request: InferenceRequest): string {
-  return JSON.stringify(request, (key, value: unknown) =>
-    key === 'known' ? (value as Int32Array | undefined)?.join() : value,
-  );
+  return JSON.stringify({ ...request, feeds: request.feeds.map((feed) => ({ ...feed, known: feed.known?.join() })) });
 }
 
 interface Entry {
