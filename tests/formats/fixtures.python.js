@@ -18,7 +18,9 @@ import { packCase, REAL_MODELS, realModelCase } from './stored-cases.js';
 
 /** `sides` are the height and width for a model that leaves them free. Errors are shares of an output's range. */
 const FIXTURES = [
-  { path: 'models/deimv2_atto/model.onnx', isLarge: true, measure: 'measureRanking' },
+  // It keeps the best 300 boxes. ONNX Runtime scores the 300th and 301st 1e-4 apart in this photo, and only 3e-7 in the
+  // astronaut's, where rounding decides which is kept.
+  { path: 'models/deimv2_atto/model.onnx', isLarge: true, measure: 'measureRanking', photo: 'coffee.png' },
   { path: 'models/ppocr_rec_crnn/model.onnx', sides: [32, 64] },
   { path: 'models/retinaface_opt/model.onnx', isLarge: true },
   // ONNX Runtime rounds this one's outputs, and some of its activations, to half floats.
@@ -42,11 +44,11 @@ const { page, close } = await openBrowser();
 after(close);
 
 /** A photo from 0 to 1, in as many planes as the shape has. An input of integers is the photo's size. */
-async function inputFor({ shape: declared, type }, sides) {
+async function inputFor({ shape: declared, type }, sides, photo) {
   if (type === 'int64') return encode(tensor('', [1, 2], [512, 512], INT64));
   const shape = declared.map((size, axis) => size ?? (axis === 0 ? 1 : (sides[axis - declared.length + 2] ?? 4)));
   const [height, width] = shape.slice(-2);
-  const pixels = await sharp(fixturePath('photos/astronaut.png'))
+  const pixels = await sharp(fixturePath(`photos/${photo}`))
     .resize(width, height, { fit: 'fill' })
     .removeAlpha()
     .raw()
@@ -60,12 +62,12 @@ async function inputFor({ shape: declared, type }, sides) {
 
 async function readFixtures() {
   const cases = [];
-  for (const { path, sides = [32, 32], measure } of FIXTURES) {
+  for (const { path, sides = [32, 32], photo = 'astronaut.png', measure } of FIXTURES) {
     const model = readFileSync(fixturePath(path));
     cases.push({
       model,
       measure,
-      inputs: await Promise.all((await inspect(model)).inputs.map((input) => inputFor(input, sides))),
+      inputs: await Promise.all((await inspect(model)).inputs.map((input) => inputFor(input, sides, photo))),
     });
   }
   return withRuntimeOutputs(python, cases);

@@ -4,8 +4,6 @@ import { FLOAT16, readModel, readTensor } from './onnx-file.js';
 // ONNX's own relative tolerance. The absolute one is for results that cancel to nearly zero in float32.
 const RELATIVE = 1e-3;
 const ABSOLUTE = 2e-6;
-// Of their range. ONNX Runtime's own scores move by this much with its level of optimisation.
-const TIED_SCORES = 1e-5;
 
 function findDifference(actual, expected) {
   if (String(actual.shape) !== String(expected.shape))
@@ -73,8 +71,7 @@ export async function measureModel(load, options, testCase) {
 
 /**
  * The same for a detector whose outputs list the best boxes in order, where rounding may swap two of nearly equal score.
- * Each stored box is compared with the computed one that is nearest in all outputs. The last may have swapped with the
- * best box that was left out, so if the scores there tie, only they are compared. Scores are the last output.
+ * Each stored box is compared with the computed one that is nearest in all outputs.
  */
 export async function measureRanking(load, options, testCase) {
   const { outputs, placement } = await runModel(load, options, testCase);
@@ -92,10 +89,7 @@ export async function measureRanking(load, options, testCase) {
   );
   const computed = rowsOf(outputs);
   const distance = (a, b) => Math.max(...a.map((value, at) => Math.abs(value - b[at])));
-  const expected = rowsOf(stored);
-  const errors = expected.map((row) => Math.min(...computed.map((other) => distance(row, other))));
-  const lastScoreError = Math.abs(expected.at(-1).at(-1) - computed.at(-1).at(-1));
-  if (lastScoreError < TIED_SCORES) errors[count - 1] = lastScoreError;
+  const errors = rowsOf(stored).map((row) => Math.min(...computed.map((other) => distance(row, other))));
   return { errors: [Math.max(...errors)], placement };
 }
 
