@@ -102,9 +102,10 @@ test('a classifier learns flowers', withData, async (t) => {
   await shows(verdict(page), 'sunflowers');
   await radio(page, /^Photo$/).check();
 
-  await t.test('tags and numbers are learnt too, and their snippets agree', async () => {
+  await t.test('tags and numbers are learnt too, their snippets agree, and a run can be repeated', async () => {
     const { image, boxes } = await scene(99, [1]);
-    for (const makeFiles of [tagFiles, valueFiles]) {
+    const answers = [];
+    for (const makeFiles of [tagFiles, valueFiles, valueFiles]) {
       await startProject(page, [], 'Photos');
       await offer(page, await makeFiles(12));
       await confirmImport(page, 'Start a new project');
@@ -116,7 +117,9 @@ test('a classifier learns flowers', withData, async (t) => {
       else
         await shows(verdict(page), `value ${Number(printed[0]).toLocaleString('en', { maximumSignificantDigits: 4 })}`);
       t.diagnostic(`${printed}, where the area is ${valueOf(boxes)}`);
+      answers.push(printed);
     }
+    assert.deepEqual(answers[2], answers[1]);
   });
   assert.equal(server.downloads, downloads);
 });
@@ -213,5 +216,6 @@ test('a segmenter learns plants, and proposes masks', withData, async (t) => {
   const truth = await (await listPhotos(data('weeds/test'))).photos[0].mask();
   const count = (isIn) => truth.data.filter((value, at) => isIn(value > 0, found.data[at] > 0)).length;
   const overlap = count((a, b) => a && b) / count((a, b) => a || b);
+  t.diagnostic(`overlap ${overlap}`);
   assert.ok(overlap > 0.5, `the plants overlap by ${overlap}`);
 });

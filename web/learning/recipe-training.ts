@@ -44,9 +44,11 @@ export function changeSince(result: RecipeResult, state: Project): 'settings' | 
 
 async function startOf(
   { backbone, epochs, fineTune, mirror }: RecipeSettings,
+  seed: number,
   signal: AbortSignal,
 ): Promise<PhotoTrainingOptions> {
-  return { backbone: await getBackbone(backbone, signal), epochs: epochs || undefined, fineTune, flip: FLIPS[mirror] };
+  const file = await getBackbone(backbone, signal);
+  return { backbone: file, epochs: epochs || undefined, fineTune, flip: FLIPS[mirror], seed };
 }
 
 function withProgress(run: Run, { epochs, result }: PhotoProgress): Run {
@@ -91,7 +93,7 @@ export async function trainByRecipe(signal: AbortSignal, goesOn: boolean): Promi
     training.set({ phase: signal.aborted ? 'pausing' : 'training', run, progress: shownProgress });
   }
   const options: PhotoTrainingOptions = {
-    ...(resumed ? { resume: resumed.model } : await startOf(state.recipe, signal)),
+    ...(resumed ? { resume: resumed.model } : await startOf(state.recipe, run.number, signal)),
     ...engineOptions.value,
     validationSplit: 0,
     signal,
