@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { startServer } from '../../tools/server/static-server.js';
 import { launchChromium } from '../../tools/setup/chromium.js';
 import { root } from '../../tools/setup/files.js';
+import { FIXED_RANDOMNESS } from '../../tools/test/run-files.js';
 import { fixturesDir } from './fixtures.js';
 import { distDir } from './package.js';
 
@@ -19,9 +20,9 @@ const MOUNTS = {
 
 const browserName = process.env.CONVLET_BROWSER || 'chromium';
 
-async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, webgpu, args }) {
-  if (browserName === 'chromium') return launchChromium({ webgl, webgpu, args });
-  return (await import(`../../tools/engines/${browserName}.js`)).launch({ webgl });
+async function launch({ webgl = process.env.CONVLET_WEBGL || undefined, webgpu, args = [] }) {
+  if (browserName !== 'chromium') return (await import(`../../tools/engines/${browserName}.js`)).launch({ webgl });
+  return launchChromium({ webgl, webgpu, args: [`--js-flags=${FIXED_RANDOMNESS}`, ...args] });
 }
 
 /**

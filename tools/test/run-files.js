@@ -3,6 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { root } from '../setup/files.js';
 
+/** V8's flag that makes `Math.random` repeat itself, and with it every model that a test makes without a seed. */
+export const FIXED_RANDOMNESS = '--random-seed=1';
+
 /** Whether all pass. `node` is the command that starts Node, and `env` is added to the environment. */
 export function testsPass(
   files,
@@ -11,10 +14,11 @@ export function testsPass(
   if (files.length === 0) return true;
   const [command, ...args] = [
     ...node,
+    FIXED_RANDOMNESS,
     '--test',
     `--test-concurrency=${concurrency}`,
     ...['--test-reporter=spec', '--test-reporter-destination=stdout'],
-    ...['--test-reporter=./tools/test/skip-reporter.js', '--test-reporter-destination=stderr'],
+    ...['--test-reporter=./tools/test/closing-reporter.js', '--test-reporter-destination=stderr'],
     ...files,
   ];
   return spawnSync(command, args, { cwd: root, env: { ...process.env, ...env }, stdio: 'inherit' }).status === 0;
