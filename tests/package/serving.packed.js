@@ -66,6 +66,10 @@ describe('a page', () => {
 
     it('fetches the HEIC decoder only for such a file', () => assertReadHeicOnDemand(visited));
 
+    it('fetches the rest of the main entry in one request', () => {
+      assert.equal(files.filter((name) => name.startsWith('chunk-')).length, 1, files.join(', '));
+    });
+
     it('downloads 450 KB gzipped at most, whichever flavour it gets', (t) => {
       assert.equal(files.filter((name) => name.endsWith('.wasm')).length, 1);
       for (const flavour of FLAVOURS) {

@@ -1,6 +1,6 @@
 // Bundles src/js into a flat dist folder, and mirrors it module by module into build/js for unit tests.
 import { readFileSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import * as esbuild from 'esbuild';
 import { ToolError } from '../setup/commands.js';
 import { listFiles, readJson, root, writeIfChanged } from '../setup/files.js';
@@ -67,6 +67,16 @@ const withWholeAssetUrls = (text) =>
     return lines.join('') + '\n'.repeat(lines.length - 1);
   });
 
+/**
+ * esbuild has every entry import the chunk of its own helpers, which is the one with no source file. The main entry uses
+ * none of them, and a page would wait for that request.
+ */
+function withoutUnusedHelpers(text, { outputs }) {
+  const helpers = Object.keys(outputs).filter((path) => Object.keys(outputs[path].inputs).length === 0);
+  const names = helpers.map((path) => basename(path));
+  return text.replace(/import ?"\.\/(chunk-\w+\.js)";/g, (statement, name) => (names.includes(name) ? '' : statement));
+}
+
 /** Runs esbuild, and writes what changed. Returns the paths of its `inputs` and `outputs`. */
 async function write(options) {
   const settings = { absWorkingDir: root, format: 'esm', target: 'es2022', logLevel: 'warning', ...options };
@@ -74,7 +84,8 @@ async function write(options) {
     throw error.errors ? new ToolError('esbuild failed.') : error;
   });
   for (const { path, text } of result.outputFiles) {
-    const contents = path.endsWith('.map') ? text : withImportHints(withWholeAssetUrls(text));
+    let contents = path.endsWith('.map') ? text : withImportHints(withWholeAssetUrls(text));
+    if (basename(path) === 'index.js') contents = withoutUnusedHelpers(contents, result.metafile);
     writeIfChanged(path, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   }
   return { inputs: Object.keys(result.metafile.inputs), outputs: result.outputFiles.map(({ path }) => path) };
@@ -90,8 +101,9 @@ export async function emit(outdir, ...builds) {
   return results.flatMap(({ inputs }) => inputs);
 }
 
+/** Strings only. esbuild makes a module of any array, and so one more chunk that every page has to fetch. */
 const constantsFor = (flavours) => ({
-  BUILT_FLAVOURS: JSON.stringify(flavours),
+  BUILT_FLAVOURS: JSON.stringify(flavours.join()),
   PACKAGE_VERSION: JSON.stringify(readJson(join(root, 'package.json')).version),
 });
 

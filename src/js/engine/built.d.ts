@@ -6,7 +6,7 @@ declare module 'engine-script' {
   export default create;
 }
 
-/** All four flavours, except in a development build. */
-declare const BUILT_FLAVOURS: readonly string[];
+/** All four flavours, except in a development build. Commas separate them. */
+declare const BUILT_FLAVOURS: string;
 
 declare const PACKAGE_VERSION: string;

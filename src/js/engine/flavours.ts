@@ -54,8 +54,8 @@ export function usableFlavours(): Flavour[] {
   if (!hasSimd()) return [];
   const relaxed = hasRelaxedSimd();
   const threads = threadObstacle() === null;
+  const built = BUILT_FLAVOURS.split(',');
   return FLAVOURS.filter(
-    (flavour) =>
-      BUILT_FLAVOURS.includes(flavour.name) && (relaxed || !flavour.relaxed) && (threads || !flavour.threads),
+    (flavour) => built.includes(flavour.name) && (relaxed || !flavour.relaxed) && (threads || !flavour.threads),
   );
 }
