@@ -3,13 +3,13 @@ import { spawnSync } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import { root } from '../setup/files.js';
 
-/** V8's flag that makes `Math.random` repeat itself, and with it every model that a test makes without a seed. */
+/** V8's flag that seeds `Math.random`, from which a model takes its seed if it is given none. */
 export const FIXED_RANDOMNESS = '--random-seed=1';
 
 /** Whether all pass. `node` is the command that starts Node, and `env` is added to the environment. */
 export function testsPass(
   files,
-  { env, node = [process.execPath], concurrency = Math.min(availableParallelism(), 4) },
+  { env = {}, node = [process.execPath], concurrency = Math.min(availableParallelism(), 4) },
 ) {
   if (files.length === 0) return true;
   const [command, ...args] = [
